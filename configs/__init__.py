@@ -1,0 +1,1 @@
+"""What to build: the config, names, seeds, presets and absl flags."""

@@ -1,0 +1,61 @@
+"""Reading a config's fields from JSON and TOML."""
+
+import json
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from . import rules
+from .errors import ConfigError, refusal
+
+FORMAT = 1
+MAX_FILE_BYTES = 2**20
+
+
+def from_json(text: str | bytes) -> dict[str, Any]:
+    return _fields(text, "JSON")
+
+
+def from_file(path: str | os.PathLike[str]) -> dict[str, Any]:
+    path = Path(path).expanduser()
+    language = path.suffix.removeprefix(".").upper()
+    if language not in ("JSON", "TOML"):
+        raise ConfigError(f"{path}: the name of a config file must end in .json or .toml.")
+    try:
+        with path.open("rb") as file:
+            return _fields(file.read(MAX_FILE_BYTES + 1), language)
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot read the config file: {error.strerror}.") from None
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}") from None
+
+
+def _fields(content: str | bytes, language: str) -> dict[str, Any]:
+    if len(content) > MAX_FILE_BYTES:
+        raise ConfigError(f"A config may be at most {MAX_FILE_BYTES} bytes (1 MiB).")
+    data = content.encode() if isinstance(content, str) else content
+    try:
+        if language == "JSON":
+            fields = json.loads(data, object_pairs_hook=_without_repeats)
+        else:
+            fields = tomllib.loads(data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"The config is not UTF-8 text ({error}). Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"The config is not valid {language}: {error}.") from None
+    if not isinstance(fields, dict):
+        raise ConfigError('A config must be an object of fields, as in {"name": "CartPole-v1"}.')
+    version = fields.pop("format", FORMAT)
+    if not rules.is_integer(version) or version != FORMAT:
+        raise refusal("format", version, f"this envpair reads format {FORMAT}; upgrade for later.")
+    return fields
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in fields:
+            raise ValueError(f"{key!r} is given twice")
+        fields[key] = value
+    return fields

@@ -1,0 +1,49 @@
+"""Seeds for copies, for the eval environment and for recorded episodes, all from one seed.
+
+Hashing alone would make a shared seed unlikely; two rules make it impossible. A derived seed
+keeps its parent's remainder modulo 4, except that eval's moves on by 2: train and eval of the runs
+s and s + 1 thus fall into four different classes. And within a stream, the other 30 bits walk a
+cycle that visits every value once.
+"""
+
+import enum
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+MAX_SEED = 2**32 - 1  # dm_control's RandomState takes no more
+_CYCLE = 2**30
+
+
+class Stream(enum.IntEnum):
+    COPIES = 0
+    EVAL = 1
+    EPISODES = 2
+    RESTARTS = 3
+    DISTRACTIONS = 4
+    TASKS = 5
+
+
+def draw() -> int:
+    """A seed from the operating system's entropy."""
+    return int(np.random.SeedSequence().generate_state(1)[0])
+
+
+def derive(seed: int, stream: Stream, skip: int = 0) -> Iterator[int]:
+    """Distinct seeds, none of them `seed`, from place `skip` of the stream onwards."""
+    start, stride = np.random.SeedSequence(seed, spawn_key=(stream,)).generate_state(2).tolist()
+    for place in itertools.count(skip):
+        derived = (start + place * (stride | 1)) % _CYCLE * 4 + seed % 4
+        if derived != seed:
+            yield derived
+
+
+def for_copies(seed: int, num_envs: int | None) -> tuple[int, ...]:
+    if num_envs is None:
+        return (seed,)
+    return tuple(itertools.islice(derive(seed, Stream.COPIES), num_envs))
+
+
+def for_eval(seed: int) -> int:
+    return next(derive(seed, Stream.EVAL)) ^ 2

@@ -1,0 +1,15 @@
+"""Maps the repository root to the package `envpair`. The metadata is in pyproject.toml."""
+
+from setuptools import find_packages, setup
+
+FOLDERS = ("configs", "wrappers", "envs", "scripts", "testing")
+
+setup(
+    package_dir={"envpair": "."},
+    packages=[
+        "envpair",
+        *(f"envpair.{name}" for name in find_packages(include=[f"{top}*" for top in FOLDERS])),
+    ],
+    package_data={"envpair": ["py.typed"]},
+    include_package_data=False,
+)
