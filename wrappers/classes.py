@@ -1,0 +1,186 @@
+"""The wrappers as TF-Agents classes. Each puts one layer or stage into the shell."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ..configs import rules
+from ..configs.config import RULES
+from . import action_repeat, frame_stack, nests, pixels, rescale_action, specs, time_limit, video
+from .filter import Filter
+from .flatten import Flatten
+from .layout import layout
+from .normalize import Normalizer
+from .protocol import LAST, Camera, Stage
+from .tf_agents import PyEnvironmentSource, Shell, TimeStep, to_spec
+
+
+class ActionRepeat(Shell):
+    """Takes each action `times` times and sums the rewards. It stops at an episode's edge.
+
+    >>> from envpair.testing import ScriptedEnvironment
+    >>> env = ActionRepeat(ScriptedEnvironment(rewards=[1, 2, 3]), times=2)
+    >>> _ = env.reset()
+    >>> [float(env.step(0.0).reward) for _ in range(2)]
+    [3.0, 3.0]
+    """
+
+    def __init__(self, env: Any, times: int) -> None:
+        super().__init__(env)
+        times = rules.integer(2, 1000)("times", times)
+        self._use_layer(action_repeat.ActionRepeat(self._inner, times))
+
+    def _must_reset(self) -> bool:
+        return False
+
+
+class TimeLimit(Shell):
+    """Ends an episode after `duration` steps, and keeps that step's discount."""
+
+    def __init__(self, env: Any, duration: int) -> None:
+        super().__init__(env)
+        duration = rules.integer(1, 10**9)("duration", duration)
+        self._use_layer(time_limit.TimeLimit(self._inner, duration))
+
+    def _must_reset(self) -> bool:
+        if self._current_time_step is None:
+            return True
+        stepped = self._current_time_step is not self._inner.time_step  # a reset's stays unread
+        return stepped and self._current_time_step.step_type == LAST
+
+
+class VideoWrapper(Shell):
+    """Keeps `env.render()` of each reset and step in `frames`, after `start_rendering()`.
+
+    It also has `stop_rendering()`, `rendering` and `save_video(path, fps=None)`.
+    """
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self._use_layer(video.Video(self._inner, self._frame))
+
+    def _frame(self) -> Any:
+        frame = self._env.render(mode="rgb_array")
+        return frame.copy() if isinstance(frame, np.ndarray) else frame
+
+
+class RescaleAction(Shell):
+    """Takes actions in [-1, 1], and maps them onto the bounds of `env`'s float actions."""
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self._rescale = rescale_action.RescaleAction(self._inner.action_space)
+
+    def action_spec(self) -> Any:
+        return to_spec(self._rescale.space, "action")
+
+    def step(self, action: Any) -> TimeStep:
+        if self._must_reset():
+            return self.reset()
+        return super().step(specs.shaped_like(self._env.action_spec(), self._rescale(action)))
+
+
+class FrameStack(Shell):
+    """Joins the last `count` observations on the last axis of each array, oldest first.
+
+    >>> from envpair.testing import ScriptedEnvironment
+    >>> env = FrameStack(ScriptedEnvironment(rewards=[0, 0], observations=[5, 6, 7]), count=3)
+    >>> env.reset().observation.tolist(), env.step(0.0).observation.tolist()
+    ([5, 5, 5], [5, 5, 6])
+    """
+
+    def __init__(self, env: Any, count: int) -> None:
+        super().__init__(env)
+        count = RULES["frame_stack"]("count", count)
+        self._stage = frame_stack.FrameStack(self._inner.channels["state"], count, self._copies)
+
+
+class FlattenObservations(Shell):
+    """Joins a nested observation into one float32 vector, in sorted key order."""
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self._stage = Flatten(self._inner.channels["state"])
+
+
+class FilterObservations(Shell):
+    """Keeps only `keys` of a dict observation, in the order given."""
+
+    def __init__(self, env: Any, keys: Sequence[str]) -> None:
+        super().__init__(env)
+        self._stage = Filter(self._inner.channels["state"], rules.names("keys", keys))
+
+
+class NormalizeObservations(Shell):
+    """Standardises float observations with running statistics, and clips them to +-`clip`.
+
+    For an eval environment, pass train's `normalizer`: it is then read and never changed.
+    """
+
+    def __init__(self, env: Any, clip: float = 10.0, normalizer: Normalizer | None = None) -> None:
+        super().__init__(env)
+        clip = rules.number(1e-6, 1e30)("clip", clip)
+        self._stage = Normalizer(self._inner.channels["state"], clip, leader=normalizer)
+
+    @property
+    def normalizer(self) -> Normalizer:
+        assert isinstance(self._stage, Normalizer)
+        return self._stage
+
+
+class PixelObservations(Shell):
+    """Observes a rendered image. The arguments mean what the config's fields of their names do.
+
+    An environment of envpair's, or one with `physics`, is drawn at `image_size`. Any other's
+    `render()` is resized.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        image_size: int | tuple[int, int] = 84,
+        *,
+        observations: Sequence[str] = ("pixels",),
+        pixels_key: str = "pixels",
+        camera: Camera = None,
+        grayscale: bool = False,
+    ) -> None:
+        super().__init__(env)
+        self._stage = _Photograph(
+            self._inner,
+            rules.height_width(rules.size("image_size", image_size)),
+            rules.several(rules.one_of("state", "pixels"))("observations", observations),
+            rules.text("pixels_key", pixels_key),
+            RULES["camera"]("camera", camera),
+            rules.boolean("grayscale", grayscale),
+        )
+
+
+class _Photograph(Stage):
+    """Renders the wrapped environment, and lays the image out beside its observation."""
+
+    def __init__(
+        self,
+        source: PyEnvironmentSource,
+        size: tuple[int, int],
+        names: Sequence[str],
+        pixels_key: str,
+        camera: Camera,
+        grayscale: bool,
+    ) -> None:
+        self._source, self._size, self._camera, self._grayscale = source, size, camera, grayscale
+        self._image: spaces.Box = nests.image_space(size, 1 if grayscale else 3)
+        channels = {**source.channels, "pixels": self._image}
+        self.space, self._assemble = layout("auto", channels, names, pixels_key)
+
+    def __call__(self, observation: Any, ids: np.ndarray, first: np.ndarray) -> Any:
+        def observe(channel: str) -> Any:
+            if channel == "state":
+                return observation
+            images = self._source.render(self._size, self._camera)
+            images = pixels.to_gray(images) if self._grayscale else images
+            return images.reshape(len(ids), *self._image.shape)
+
+        return nests.map_values(lambda _, array: array, self.space, self._assemble(observe))

@@ -1,0 +1,28 @@
+"""Keeping some keys of a dict observation."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from ..configs.errors import ConfigError, unknown
+from . import nests
+from .protocol import Stage
+
+
+class Filter(Stage):
+    """The keys asked for, in the order given."""
+
+    def __init__(self, space: Space[Any], keys: Sequence[str]) -> None:
+        if not isinstance(space, spaces.Dict):
+            raise ConfigError(f"Only a dict observation can be filtered, not {space}.")
+        for key in keys:
+            if key not in space.spaces:
+                raise unknown("observation", key, space)
+        self._keys = keys
+        self.space = nests.dict_space((key, space[key]) for key in keys)
+
+    def __call__(self, observation: Any, ids: np.ndarray, first: np.ndarray) -> Any:
+        return OrderedDict((key, observation[key]) for key in self._keys)

@@ -1,0 +1,62 @@
+"""Putting a source's channels together into one observation."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from ..configs.errors import refusal
+from . import nests
+from .flatten import Flatten
+
+Observe = Callable[[str], Any]
+
+
+class Layout(NamedTuple):
+    space: Space[Any]
+    assemble: Callable[[Observe], Any]
+
+
+def layout(
+    kind: str, channels: Mapping[str, Space[Any]], names: Sequence[str], pixels_key: str
+) -> Layout:
+    """The layout `kind` of the channels `names`. A source's own keys are its channel "source"."""
+    if kind == "joint":
+        return _joint(channels["state"], channels["pixels"])
+    if kind == "auto" and len(names) == 1:
+        return Layout(channels[names[0]], lambda observe: observe(names[0]))
+
+    keys: dict[str, str | None] = {}  # by channel; None for one whose own keys are spread out
+    for name in names:
+        own = "source" if "source" in channels else "state"
+        if name == "state" and kind == "source" and isinstance(channels[own], spaces.Dict):
+            keys[own] = None
+        else:
+            keys[name] = pixels_key if name == "pixels" else name
+
+    def entries(observe: Observe) -> list[tuple[str, Any]]:
+        found = []
+        for channel, key in keys.items():
+            found += observe(channel).items() if key is None else [(key, observe(channel))]
+        return found
+
+    described = entries(channels.__getitem__)
+    if len(dict(described)) < len(described):
+        raise refusal("pixels_key", pixels_key, "another observation has that key.")
+    return Layout(nests.dict_space(described), lambda observe: dict(entries(observe)))
+
+
+def _joint(state_space: Space[Any], image_space: Space[Any]) -> Layout:
+    """Each state value as a constant channel of the image, then the pixels, all float32."""
+    flatten = Flatten(state_space)
+
+    def join(state: np.ndarray, image: np.ndarray) -> np.ndarray:
+        tiled = np.broadcast_to(state, (*image.shape[:2], len(state)))
+        return np.concatenate([tiled, image], axis=-1, dtype=np.float32)
+
+    low, high = map(join, nests.bounds(flatten.space), nests.bounds(image_space))
+    return Layout(
+        nests.FloatImage(low, high),
+        lambda observe: join(flatten.one(observe("state")), observe("pixels")),
+    )

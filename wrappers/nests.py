@@ -1,0 +1,146 @@
+"""Walking nested spaces and the values that they describe."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+Path = tuple[str | int, ...]
+
+_ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+
+
+class FloatImage(spaces.Box):
+    """Marks a float array as an image: it can go channels first, and is never normalised."""
+
+
+def is_array(space: Space[Any]) -> bool:
+    """False for the leaves with no fixed shape (Text, Sequence, Graph, OneOf)."""
+    return isinstance(space, _ARRAYS)
+
+
+def is_float(space: Space[Any]) -> bool:
+    return isinstance(space, spaces.Box) and space.dtype is not None and space.dtype.kind == "f"
+
+
+def is_image(space: Space[Any]) -> bool:
+    if isinstance(space, FloatImage):
+        return True
+    return isinstance(space, spaces.Box) and space.dtype == np.uint8 and len(space.shape) == 3
+
+
+def dict_space(items: Any) -> spaces.Dict:
+    """A Dict in the order given, where Gymnasium would sort the keys."""
+    return spaces.Dict(list(dict(items).items()))
+
+
+def map_values(
+    function: Callable[..., Any], space: Any, *values: Any, mapping: type = OrderedDict
+) -> Any:
+    """The nest of `function(leaf space, *leaf values)`."""
+    if type(space) is spaces.Box:  # spares the usual leaf two slow checks on abstract classes
+        return function(space, *values)
+    if isinstance(space, spaces.Dict):
+        return mapping(
+            (key, map_values(function, part, *(value[key] for value in values), mapping=mapping))
+            for key, part in space.spaces.items()
+        )
+    if isinstance(space, spaces.Tuple):
+        return tuple(
+            map_values(function, *parts, mapping=mapping)
+            for parts in zip(space.spaces, *values, strict=True)
+        )
+    return function(space, *values)
+
+
+def map_space(function: Callable[[Any], Space[Any]], space: Space[Any]) -> Space[Any]:
+    if isinstance(space, spaces.Dict):
+        return dict_space((key, map_space(function, part)) for key, part in space.items())
+    if isinstance(space, spaces.Tuple):
+        return spaces.Tuple([map_space(function, part) for part in space.spaces])
+    return function(space)
+
+
+def leaves(space: Space[Any], path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Each leaf space, with the keys and indices that lead to it."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        parts = space.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
+        for key, part in parts:
+            yield from leaves(part, (*path, key))
+    else:
+        yield path, space
+
+
+def at(value: Any, path: Path) -> Any:
+    for key in path:
+        value = value[key]
+    return value
+
+
+def empty(space: Space[Any], rows: int) -> Any:
+    """Room for `rows` values. Leaves with no fixed shape go into arrays of objects."""
+    return map_values(
+        lambda leaf: (
+            np.zeros((rows, *leaf.shape), leaf.dtype) if is_array(leaf) else np.empty(rows, object)
+        ),
+        space,
+    )
+
+
+def take(space: Space[Any], batch: Any, rows: Any, mapping: type = OrderedDict) -> Any:
+    return map_values(lambda _, array: array[rows], space, batch, mapping=mapping)
+
+
+def stack(space: Space[Any], values: Sequence[Any]) -> Any:
+    """Values with no leading axis as one that has."""
+    return map_values(
+        lambda leaf, *rows: np.array(rows, None if is_array(leaf) else object), space, *values
+    )
+
+
+def bounds(space: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest value of each entry of an array space."""
+    if isinstance(space, spaces.Box):
+        return space.low, space.high
+    if isinstance(space, spaces.MultiBinary):
+        return np.zeros(space.shape, space.dtype), np.ones(space.shape, space.dtype)
+    count = space.n if isinstance(space, spaces.Discrete) else space.nvec
+    return np.asarray(space.start, space.dtype), np.asarray(space.start + count - 1, space.dtype)
+
+
+def rearranged(space: Any, rearrange: Callable[[np.ndarray], np.ndarray]) -> spaces.Box:
+    """The space of `rearrange(value)`, for a function that only moves or repeats entries."""
+    low, high = (np.array(rearrange(bound)) for bound in bounds(space))
+    kind = FloatImage if isinstance(space, FloatImage) else spaces.Box
+    if space.dtype == bool:
+        return kind(0, 1, low.shape, space.dtype)
+    return kind(low, high, dtype=space.dtype)
+
+
+def as_float32(space: Space[Any]) -> Space[Any]:
+    def narrowed(leaf: Any) -> Space[Any]:
+        if not is_float(leaf) or leaf.dtype == np.float32:
+            return leaf
+        with np.errstate(over="ignore"):
+            return spaces.Box(leaf.low.astype(np.float32), leaf.high.astype(np.float32))
+
+    return map_space(narrowed, space)
+
+
+def unbounded(shape: tuple[int, ...]) -> spaces.Box:
+    return spaces.Box(-np.inf, np.inf, shape, np.float32)
+
+
+def image_space(size: tuple[int, int], channels: int = 3) -> spaces.Box:
+    return spaces.Box(0, 255, (*size, channels), np.uint8)
+
+
+def detached(value: Any) -> Any:
+    """`value` with its dicts, lists and arrays copied, so that its owner can go on using them."""
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if type(value) in (dict, OrderedDict):
+        return type(value)([(key, detached(item)) for key, item in value.items()])
+    return [detached(item) for item in value] if type(value) is list else value

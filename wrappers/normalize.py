@@ -1,0 +1,182 @@
+"""Standardising float observations with running statistics."""
+
+import io
+import json
+import os
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from ..configs.errors import ConfigError
+from . import atomic, nests
+from .protocol import Stage
+
+FORMAT = 1
+EPSILON = 1e-8  # added to the variance
+
+
+@dataclass
+class _Statistics:
+    """Its arrays are replaced, never changed, so that one handed out keeps its value."""
+
+    count: int
+    mean: dict[nests.Path, np.ndarray]
+    var: dict[nests.Path, np.ndarray]
+
+
+def _is_normalized(space: Space[Any]) -> bool:
+    return nests.is_float(space) and not nests.is_image(space)
+
+
+class Normalizer(Stage):
+    """(x - mean) / sqrt(var + 1e-8), clipped, with float64 statistics over all copies.
+
+    Each observation joins the statistics before it is normalised, unless `frozen` is set. With a
+    `leader`, it reads the leader's statistics and never changes them.
+    """
+
+    def __init__(
+        self, space: Space[Any], clip: float = 10.0, leader: "Normalizer | None" = None
+    ) -> None:
+        self._source_space = space
+        self._clip = clip
+        self._follows = leader is not None
+        self._frozen = self._follows
+        self._shapes = {
+            path: leaf.shape for path, leaf in nests.leaves(space) if _is_normalized(leaf)
+        }
+        if leader is not None and leader._shapes != self._shapes:
+            raise ConfigError(
+                "normalize_observations: eval reads train's statistics, so both need the same "
+                f"float observations, but train has {leader._source_space} and eval {space}."
+            )
+        zeros = {path: np.zeros(shape) for path, shape in self._shapes.items()}
+        ones = {path: np.ones(shape) for path, shape in self._shapes.items()}
+        self._statistics: _Statistics = (
+            leader._statistics if leader else _Statistics(0, zeros, ones)
+        )
+        self.space = nests.map_space(
+            lambda leaf: (
+                spaces.Box(-clip, clip, leaf.shape, leaf.dtype) if _is_normalized(leaf) else leaf
+            ),
+            space,
+        )
+
+    @property
+    def count(self) -> int:
+        """How many observations the statistics hold."""
+        return self._statistics.count
+
+    @property
+    def mean(self) -> Any:
+        """Nested like the observation, with only the arrays that are normalised."""
+        return _nested(self._statistics.mean)
+
+    @property
+    def var(self) -> Any:
+        return _nested(self._statistics.var)
+
+    @property
+    def frozen(self) -> bool:
+        return self._frozen
+
+    @frozen.setter
+    def frozen(self, value: bool) -> None:
+        if not value:
+            self._refuse_if_following()
+        self._frozen = bool(value)
+
+    def __call__(self, observation: Any, ids: np.ndarray, first: np.ndarray) -> Any:
+        if not self._frozen:
+            self._update(observation, len(ids))
+        paths = iter(self._shapes)
+
+        def normalized(space: Any, array: np.ndarray) -> np.ndarray:
+            if not _is_normalized(space):
+                return array
+            path = next(paths)
+            deviation = np.sqrt(self._statistics.var[path] + EPSILON)
+            standard = (array - self._statistics.mean[path]) / deviation
+            return standard.clip(-self._clip, self._clip).astype(space.dtype)
+
+        return nests.map_values(normalized, self._source_space, observation)
+
+    def _update(self, observation: Any, rows: int) -> None:
+        """Merges a batch's moments into the running ones (Chan's formula)."""
+        batches = {path: np.asarray(nests.at(observation, path), float) for path in self._shapes}
+        if not all(np.isfinite(batch).all() for batch in batches.values()):
+            raise ValueError("An observation holds a NaN or an infinity; it cannot be normalised.")
+        statistics = self._statistics
+        statistics.count += rows
+        share = rows / statistics.count
+        for path, batch in batches.items():
+            shift = batch.mean(axis=0) - statistics.mean[path]
+            within = (1 - share) * statistics.var[path] + share * batch.var(axis=0)
+            statistics.mean[path] = statistics.mean[path] + share * shift
+            statistics.var[path] = within + share * (1 - share) * shift**2
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the statistics in NumPy's .npz format, under exactly this name."""
+        buffer = io.BytesIO()
+        np.savez(buffer, format=FORMAT, **self._arrays())
+        atomic.write(path, buffer.getbuffer())
+
+    def load(self, path: str | os.PathLike[str]) -> None:
+        self._refuse_if_following()
+        try:
+            with np.load(Path(path).expanduser(), allow_pickle=False) as file:
+                arrays = dict(file)
+            version = int(arrays.pop("format"))
+        except (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile):
+            raise ValueError(f"{path} is not a file of normalisation statistics.") from None
+        if version != FORMAT:
+            raise ValueError(f"{path} has format {version}; this envpair reads format {FORMAT}.")
+        theirs, ours = (
+            {key: np.shape(a) for key, a in x.items()} for x in (arrays, self._arrays())
+        )
+        if theirs != ours:
+            raise ValueError(
+                f"{path} is for other observations: its shapes are {theirs}, not {ours}."
+            )
+        self._restore(arrays)
+
+    def get_state(self) -> Any:
+        return None if self._follows else (self._arrays(), self._frozen)
+
+    def set_state(self, state: Any) -> None:
+        if state is not None and not self._follows:
+            self._restore(state[0])
+            self._frozen = state[1]
+
+    def _arrays(self) -> dict[str, Any]:
+        arrays: dict[str, Any] = {"count": self.count}
+        for path in self._shapes:
+            arrays[f"mean{json.dumps(path)}"] = self._statistics.mean[path].copy()
+            arrays[f"var{json.dumps(path)}"] = self._statistics.var[path].copy()
+        return arrays
+
+    def _restore(self, arrays: dict[str, Any]) -> None:
+        self._statistics.count = int(arrays["count"])
+        for path in self._shapes:
+            self._statistics.mean[path] = np.array(arrays[f"mean{json.dumps(path)}"], float)
+            self._statistics.var[path] = np.array(arrays[f"var{json.dumps(path)}"], float)
+
+    def _refuse_if_following(self) -> None:
+        if self._follows:
+            raise RuntimeError("Eval only reads train's statistics. Use train's normalizer.")
+
+
+def _nested(arrays: dict[nests.Path, np.ndarray]) -> Any:
+    if () in arrays:
+        return arrays[()].copy()
+    nest: dict[Any, Any] = {}
+    for path, array in arrays.items():
+        branch = nest
+        for key in path[:-1]:
+            branch = branch.setdefault(key, {})
+        branch[path[-1]] = array.copy()
+    return nest

@@ -1,0 +1,70 @@
+"""Translating between Gymnasium's spaces and the specs of dm_env and TF-Agents."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from dm_env import specs
+from gymnasium import Space, spaces
+
+from . import nests
+
+
+def to_space(spec: Any) -> Space[Any]:
+    """The space for a nest of dm_env's or TF-Agents' specs, which have the same attributes."""
+    if isinstance(spec, Mapping):
+        return nests.dict_space((key, to_space(part)) for key, part in spec.items())
+    if isinstance(spec, list | tuple):
+        return spaces.Tuple([to_space(part) for part in spec])
+    shape, dtype = tuple(spec.shape), np.dtype(spec.dtype)
+    if dtype.kind in "OSU":
+        return spaces.Text(2**20, min_length=0)
+    if dtype.kind == "b":
+        return spaces.Box(0, 1, shape, spec.dtype)
+    if not hasattr(spec, "minimum"):
+        low, high = _widest(dtype)
+    elif dtype.kind in "iu" and not shape:
+        count = int(spec.maximum) - int(spec.minimum) + 1
+        if count <= np.iinfo(dtype).max:
+            return spaces.Discrete(count, start=int(spec.minimum), dtype=spec.dtype)
+        low, high = spec.minimum, spec.maximum
+    else:
+        low, high = spec.minimum, spec.maximum
+    return spaces.Box(np.full(shape, low, dtype), np.full(shape, high, dtype), dtype=spec.dtype)
+
+
+def to_spec(space: Space[Any], name: str) -> Any:
+    """The nest of dm_env specs for a space."""
+
+    def convert(leaf: Any) -> specs.Array:
+        if isinstance(leaf, spaces.Text):
+            return specs.StringArray((), name=name)
+        if not nests.is_array(leaf):
+            return specs.Array((), object, name)
+        if isinstance(leaf, spaces.Discrete) and leaf.start == 0:
+            return specs.DiscreteArray(int(leaf.n), leaf.dtype, name)
+        low, high = map(_collapsed, nests.bounds(leaf))
+        if leaf.dtype == bool or (np.isneginf(low).all() and np.isposinf(high).all()):
+            return specs.Array(leaf.shape, leaf.dtype, name)
+        return specs.BoundedArray(leaf.shape, leaf.dtype, low, high, name)
+
+    return nests.map_values(convert, space)
+
+
+def shaped_like(spec: Any, value: Any) -> Any:
+    """`value` in the containers of `spec`, which may be lists or named tuples."""
+    if isinstance(spec, Mapping):
+        return {key: shaped_like(part, value[key]) for key, part in spec.items()}
+    if isinstance(spec, list | tuple):
+        parts = map(shaped_like, spec, value)
+        return type(spec)(*parts) if hasattr(spec, "_fields") else type(spec)(parts)
+    return np.array(value)
+
+
+def _widest(dtype: np.dtype[Any]) -> tuple[float, float]:
+    return (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
+def _collapsed(bound: np.ndarray) -> np.ndarray:
+    """One number where all entries agree, which is how specs are usually written."""
+    return bound.flat[0] if bound.size and (bound == bound.flat[0]).all() else bound

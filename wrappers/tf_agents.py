@@ -1,0 +1,242 @@
+"""The bridge to TF-Agents: a PyEnvironment as a source, and the shell that makes one again."""
+
+import functools
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+
+from . import foreign, nests, pixels, specs
+from .protocol import Camera, Layer, Outcome, Size, Source, Stage, State
+
+try:
+    from tf_agents.environments.py_environment import PyEnvironment
+    from tf_agents.specs import ArraySpec, BoundedArraySpec
+    from tf_agents.trajectories import TimeStep
+    from tf_agents.trajectories.time_step import time_step_spec
+except ModuleNotFoundError as error:
+    if sys.version_info < (3, 12):
+        raise
+    raise ImportError(
+        "TF-Agents does not install on Python 3.12 or later. Use Python 3.11, or load with "
+        "api='gymnasium' or api='dm_env'."
+    ) from error
+
+
+def to_spec(space: Space[Any], name: str) -> Any:
+    """The nest of TF-Agents specs for a space."""
+
+    def convert(_: Space[Any], spec: Any) -> ArraySpec:
+        if hasattr(spec, "minimum"):
+            return BoundedArraySpec(spec.shape, spec.dtype, spec.minimum, spec.maximum, name)
+        return ArraySpec(spec.shape, spec.dtype, name)
+
+    return nests.map_values(convert, space, specs.to_spec(space, name))
+
+
+class BasePyEnvironment(PyEnvironment):
+    """A PyEnvironment that writes `reset` and `step` itself.
+
+    TF-Agents' own two take no seed and reset by themselves. Its constructor only sets the two
+    attributes below and forbids overriding them, so it is not called.
+    """
+
+    _handle_auto_reset = False
+    _current_time_step: TimeStep | None = None
+
+    def _reset(self) -> TimeStep:
+        return self.reset()
+
+    def _step(self, action: Any) -> TimeStep:
+        return self.step(action)
+
+
+class PyEnvironmentSource(Source):
+    """A PyEnvironment, or a mock of one. Its specs are read only when something needs them."""
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+        self.time_step: Any = None
+
+    @functools.cached_property
+    def action_space(self) -> Space[Any]:  # type: ignore[override]
+        return specs.to_space(self.env.action_spec())
+
+    @functools.cached_property
+    def channels(self) -> Mapping[str, Space[Any]]:  # type: ignore[override]
+        return {"state": specs.to_space(self.env.observation_spec())}
+
+    @functools.cached_property
+    def control_timestep(self) -> float:  # type: ignore[override]
+        return foreign.control_timestep(self.env) or Source.control_timestep
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self.time_step = self.env.reset()
+
+    def advance(self, action: Any) -> Outcome:
+        self.time_step = self.env.step(action)
+        return self.time_step.step_type, self.time_step.reward, self.time_step.discount
+
+    def observe(self, channel: str) -> Any:
+        return self.time_step.observation
+
+    def render(self, size: Size, camera: Camera = None) -> np.ndarray:
+        if isinstance(self.env, PyEnvironment):  # a bare mock would claim to have both
+            if hasattr(self.env, "render_frame"):
+                return np.asarray(self.env.render_frame(size, camera))
+            if hasattr(self.env, "physics"):
+                return self.env.physics.render(*size, camera_id=camera or 0).copy()
+        if camera is not None:
+            raise ValueError(f"camera={camera!r} is not allowed: this environment has no cameras.")
+        image = self.env.render(mode="rgb_array")
+        if is_batched(self.env):
+            return np.stack([pixels.resized(one, size) for one in image])
+        return pixels.resized(image, size)
+
+    def get_state(self) -> State:
+        return {"env": self.env.get_state()}
+
+    def set_state(self, state: State) -> None:
+        self.env.set_state(state["env"])
+
+
+def is_batched(env: Any) -> bool:
+    return getattr(env, "batched", False) is True  # a mock's answer is a mock, and truthy
+
+
+class Shell(BasePyEnvironment):
+    """A PyEnvironment around another, with one layer or one stage between them.
+
+    Public attributes that it lacks are read from, and written to, whatever inside owns them.
+    """
+
+    def __init__(self, env: Any) -> None:
+        self._env = env
+        self._inner = PyEnvironmentSource(env)
+        self._layer: Source = self._inner
+        self._stage: Stage | None = None
+
+    def _use_layer(self, layer: Layer) -> None:
+        if is_batched(self._env):
+            raise ValueError(
+                f"{type(self).__name__} needs an unbatched environment, as the copies of a batch "
+                "end at different steps. Wrap each copy, or use envpair.load's fields."
+            )
+        self._layer = layer
+
+    @property
+    def _copies(self) -> int:
+        return self._env.batch_size if is_batched(self._env) else 1
+
+    def reset(self, seed: int | None = None) -> TimeStep:
+        if seed is not None:
+            self._env.seed(seed)
+        self._layer.reset()
+        self._current_time_step = self._staged(self._inner.time_step, starts=True)
+        return self._current_time_step
+
+    def step(self, action: Any) -> TimeStep:
+        if self._must_reset():
+            return self.reset()
+        step_type, reward, _ = self._layer.advance(action)
+        inner = self._inner.time_step
+        if self._layer is not self._inner:
+            step_type, reward = np.array(step_type, np.int32), np.array(reward, np.float32)
+            inner = TimeStep(step_type, reward, inner.discount, inner.observation)
+        self._current_time_step = self._staged(inner, starts=False)
+        return self._current_time_step
+
+    def _must_reset(self) -> bool:
+        return self._current_time_step is None
+
+    def _staged(self, time_step: Any, starts: bool) -> Any:
+        if self._stage is None:
+            return time_step
+        space, batched = self._inner.channels["state"], is_batched(self._env)
+        batch = nests.map_values(
+            lambda leaf, value: np.array(value if batched else [value], leaf.dtype),
+            space,
+            time_step.observation,
+        )
+        first = np.reshape(time_step.step_type, -1) == 0
+        batch = self._stage(batch, np.arange(self._copies), first | starts)
+        observation = batch if batched else nests.take(self._stage.space, batch, (0, ...))
+        return time_step._replace(observation=observation)
+
+    def observation_spec(self) -> Any:
+        if self._stage is None:
+            return self._env.observation_spec()
+        return to_spec(self._stage.space, "observation")
+
+    def action_spec(self) -> Any:
+        return self._env.action_spec()
+
+    def reward_spec(self) -> Any:
+        return self._env.reward_spec()
+
+    def discount_spec(self) -> Any:
+        return self._env.discount_spec()
+
+    def time_step_spec(self) -> TimeStep:
+        reward = self.reward_spec() if isinstance(self._env, PyEnvironment) else None
+        return time_step_spec(self.observation_spec(), reward)
+
+    @property
+    def batched(self) -> bool:
+        return is_batched(self._env)
+
+    @property
+    def batch_size(self) -> int | None:
+        return self._copies if self.batched else None
+
+    def wrapped_env(self) -> Any:
+        return self._env
+
+    def render(self, mode: str = "rgb_array") -> Any:
+        return self._env.render(mode)
+
+    def seed(self, seed: int) -> Any:
+        return self._env.seed(seed)
+
+    def get_info(self) -> Any:
+        return self._env.get_info()
+
+    def get_state(self) -> State:
+        stage = self._stage and self._stage.get_state()
+        return self._layer.get_state() | {"stage": stage, "time_step": self._current_time_step}
+
+    def set_state(self, state: State) -> None:
+        self._layer.set_state(state)
+        if self._stage:
+            self._stage.set_state(state["stage"])
+        self._current_time_step = state["time_step"]
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _owner(self, name: str) -> Any:
+        if name in self._layer.public:
+            return self._layer
+        return foreign.owner(foreign.chain(self._env), name)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        if name in _PAST_THE_WRAPPER and self.batched:
+            raise AttributeError(
+                f"{name} would bypass {type(self).__name__}. Use envpair.load's fields on a pool."
+            )
+        return getattr(self._layer if name in self._layer.public else self._env, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        ours = name.startswith("_") or hasattr(type(self), name) or name in vars(self)
+        owner = None if ours else self._owner(name)
+        if owner is None:
+            super().__setattr__(name, value)
+        else:
+            setattr(owner, name, value)
+
+
+_PAST_THE_WRAPPER = ("send", "recv", "reset_envs")
