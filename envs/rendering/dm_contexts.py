@@ -1,0 +1,48 @@
+"""Moving dm_control's own rendering, such as `physics.render()`, onto the render thread."""
+
+import contextlib
+import weakref
+from typing import Any
+
+import numpy as np
+
+from .context import Context
+
+
+class _DmContext(Context):
+    """A context with the methods that dm_control calls on its own."""
+
+    def make_current(self) -> contextlib.AbstractContextManager[Context]:
+        return contextlib.nullcontext(self)
+
+    def to_pixels(self, buffer: np.ndarray) -> np.ndarray:
+        return np.flipud(buffer)
+
+
+class _DmScene:
+    """Stands in for dm_control's MjrContext, whose destructor would wait for the render thread."""
+
+    def __init__(self, model: Any, context: Context) -> None:
+        import mujoco
+
+        self.ptr = context.call(mujoco.MjrContext, model, mujoco.mjtFontScale.mjFONTSCALE_150)
+        context.keep_alive(self.ptr)
+
+
+def adopt(physics: Any) -> None:
+    """Makes `physics` create its contexts, if it ever needs any, on the render thread."""
+    from dm_control.mujoco.engine import Contexts
+
+    if physics._contexts is not None:
+        return
+    weak = physics if isinstance(physics, weakref.ProxyType) else weakref.proxy(physics)
+
+    def make() -> None:
+        context = _DmContext()
+        weak._contexts = Contexts(gl=context, mujoco=_DmScene(weak.model.ptr, context))
+
+    def free() -> None:
+        weak._contexts.gl.close()
+        weak._contexts = None
+
+    physics._make_rendering_contexts, physics._free_rendering_contexts = make, free

@@ -1,0 +1,37 @@
+"""Calling the `render()` of an environment whose drawing code is not ours."""
+
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...configs.errors import refusal
+from ...wrappers import pixels
+from ...wrappers.protocol import Camera, Size
+from .thread import RenderThread
+
+
+def refuse_camera(camera: Camera) -> None:
+    if camera is not None:
+        raise refusal("camera", camera, "only MuJoCo environments have cameras.")
+
+
+class ForeignRenderer:
+    """Gives the environment a thread to itself, so that any GL context it makes stays current."""
+
+    def __init__(self, render: Callable[[], Any]) -> None:
+        self._render = render
+        self._thread = RenderThread()
+        self._stop = weakref.finalize(self, self._thread.stop)
+
+    def draw(self, size: Size, camera: Camera = None) -> np.ndarray:
+        refuse_camera(camera)
+        return pixels.resized(self._thread.call(self._render), size)
+
+    def close(self, close_environment: Callable[[], None]) -> None:
+        """Closes the environment where it drew."""
+        try:
+            self._thread.call(close_environment) if self._thread.running else close_environment()
+        finally:
+            self._stop()

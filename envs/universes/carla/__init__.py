@@ -1,0 +1,63 @@
+"""Urban driving in CARLA 0.9.16, after the gym-carla environment (Chen et al., 2020).
+
+Only client.py talks to CARLA. The geometry and the images are plain functions on arrays.
+"""
+
+from ....configs.config import EnvConfig
+from ....configs.errors import refusal, require_extra
+from ....configs.names import CARLA
+from ....wrappers.protocol import Source
+from ...rendering.foreign import refuse_camera
+from .. import Plan
+from .settings import PIXOR_CHANNELS, Settings, check_apart
+
+
+def names() -> list[str]:
+    return [CARLA]
+
+
+def plan(config: EnvConfig) -> Plan:
+    settings = Settings.of(config)
+    refuse_camera(config.camera)
+    wanted = config.observations or settings.channels
+    if not settings.pixor and set(wanted) & set(PIXOR_CHANNELS):
+        raise refusal("observations", wanted, f"{', '.join(PIXOR_CHANNELS)} need pixor=True.")
+    if len(settings.port) != (config.num_envs or 1):
+        allowed = f"give one port for each of the {config.num_envs or 1} copies."
+        raise refusal("port", list(settings.port), allowed)
+    require_extra("carla", "carla")
+    if config.observations is None and config.name != CARLA:
+        wanted = ("pixels",)
+
+    def make(seed: int, index: int) -> Source:
+        from .source import CarlaSource
+
+        return CarlaSource(settings, settings.port[index], wanted, seed)
+
+    return Plan(make, settings.channels, settings.channels)
+
+
+def eval_side(config: EnvConfig) -> EnvConfig:
+    """The config on its `eval_port`, or else on as many of train's ports as it needs."""
+    settings = Settings.of(config)
+    ports = settings.eval_port or settings.port[: config.num_envs or 1]
+    arguments = {key: value for key, value in config.env_kwargs.items() if key != "eval_port"}
+    return config.replace(env_kwargs=arguments | {"port": list(ports)})
+
+
+def check_pair(train: EnvConfig, evaluation: EnvConfig) -> tuple[EnvConfig, EnvConfig]:
+    """Two environments can take turns on one simulator only within one process."""
+    ours, theirs = Settings.of(train), Settings.of(evaluation)
+    if ours.host != theirs.host:
+        return train, evaluation
+    check_apart(sorted({*ours.port, *theirs.port}))
+    if not set(ours.port) & set(theirs.port):
+        return train, evaluation
+    for config in (train, evaluation):
+        if config.num_envs is not None and config.backend in ("process", "ray"):
+            raise refusal("backend", config.backend, "without eval_port, a pair must be 'serial'.")
+    train, evaluation = (
+        config.replace(backend="serial") if config.num_envs else config
+        for config in (train, evaluation)
+    )
+    return train, evaluation

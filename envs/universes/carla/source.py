@@ -1,0 +1,135 @@
+"""The driving environment as a source."""
+
+import collections
+import itertools
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from ....wrappers import nests
+from ....wrappers.protocol import LAST, MID, Camera, Outcome, Size, Source
+from ...rendering.foreign import refuse_camera
+from . import geometry, images
+from .client import Simulator
+from .geometry import Lane, Moment
+from .settings import Settings
+
+_SENSORS = ("camera", "lidar")
+_NEAR_ROUTE_POINTS = 5  # their lanes count as the ego's, so a car across a road's end is seen
+
+
+class CarlaSource(Source):
+    def __init__(self, settings: Settings, port: int, wanted: Sequence[str], seed: int) -> None:
+        self._settings = settings
+        self._sensors = [sensor for sensor in _SENSORS if sensor in wanted]
+        self._random = np.random.default_rng(seed)
+        self.control_timestep, self.max_episode_steps = settings.dt, settings.max_time_episode
+        self.action_space, self.channels = _action_space(settings), _channels(settings)
+        self._history: collections.deque[Moment] = collections.deque(maxlen=settings.max_past_step)
+        self._observed: dict[str, Any] = {}  # at the present tick
+        self._interrupted = False
+        self._token = object()  # stands for this source, without keeping it alive
+        self._simulator = Simulator.acquire(settings, port)
+        self._release = weakref.finalize(self, self._simulator.release, self._token)
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self._random = self._random if seed is None else np.random.default_rng(seed)
+        self._simulator.begin(self._token, self._settings, self._sensors, self._random)
+        self._history.clear()
+        self._interrupted = False
+        moment = self._simulator.tick(None)
+        self._upcoming = self._simulator.route_from(moment.ego)
+        self._window: list[tuple[tuple[float, ...], Lane]] = []
+        self._take_in(moment)
+
+    def advance(self, action: Any) -> Outcome:
+        if self._simulator.driver is not self._token:  # the other half of the pair has reset
+            self._interrupted = True
+            return LAST, 0.0, 1.0
+        moment = self._simulator.tick(geometry.control(action, self._settings))
+        self._take_in(moment)
+        reward, terminated = geometry.judge(moment, self._route, self._settings)
+        return (LAST, reward, 0.0) if terminated else (MID, reward, 1.0)
+
+    def _take_in(self, moment: Moment) -> None:
+        self._history.append(moment)
+        self._observed = {}
+        self._window += itertools.islice(
+            self._upcoming, self._settings.max_waypt - len(self._window)
+        )
+        self._route = np.array([pose for pose, _ in self._window])
+        lane_at = self._simulator.lane_at
+        lanes = {lane_at(moment.ego), *(lane for _, lane in self._window[:_NEAR_ROUTE_POINTS])}
+        self._vehicle_front = any(lane_at(box) in lanes for box in geometry.close_ahead(moment))
+        del self._window[: geometry.passed(self._route, moment.ego)]
+
+    def observe(self, channel: str) -> Any:
+        if channel not in self._observed:
+            self._observed |= self._compute(channel)
+        return self._observed[channel]
+
+    def _compute(self, channel: str) -> dict[str, Any]:
+        settings, moment, side = self._settings, self._history[-1], self._settings.side
+        match channel:
+            case "camera":
+                value = images.camera(
+                    np.frombuffer(self._simulator.reading(channel), np.uint8), side
+                )
+            case "lidar":
+                points = np.frombuffer(self._simulator.reading(channel), np.float32).reshape(-1, 4)
+                value = images.lidar(points, self._route, moment.ego, settings)
+            case "birdeye" | "roadmap":
+                value = self._from_above((side, side), others=channel == "birdeye")
+            case "state":
+                value = geometry.state(moment, self._route, self._vehicle_front)
+            case "pixor_state":
+                value = geometry.pixor_state(moment)
+            case _:
+                return dict(zip(("vh_clas", "vh_regr"), images.pixor_labels(moment, settings)))
+        return {channel: value}
+
+    def _from_above(self, size: Size, others: bool) -> np.ndarray:
+        road_map = self._simulator.road_map()
+        return images.birdeye(road_map, self._route, self._history, self._settings, size, others)
+
+    def render(self, size: Size, camera: Camera = None) -> np.ndarray:
+        """The bird's-eye view."""
+        refuse_camera(camera)
+        if not self._history:
+            raise RuntimeError("There is nothing to draw yet. Call reset() first.")
+        return self._from_above(size, others=True)
+
+    def info(self) -> dict[str, Any]:
+        # A dead end's last point is repeated, so that the infos of a pool's copies can be stacked.
+        padding = (0, self._settings.max_waypt - len(self._route)), (0, 0)
+        return {
+            "waypoints": np.pad(self._route, padding, "edge"),
+            "vehicle_front": self._vehicle_front,
+            "interrupted": self._interrupted,
+        }
+
+    def close(self) -> None:
+        self._release()
+
+
+def _action_space(settings: Settings) -> Space[Any]:
+    if settings.discrete:
+        return spaces.Discrete(len(settings.discrete_acc) * len(settings.discrete_steer))
+    ranges = np.array(
+        [settings.continuous_accel_range, settings.continuous_steer_range], np.float32
+    )
+    return spaces.Box(*ranges.T)
+
+
+def _channels(settings: Settings) -> dict[str, Space[Any]]:
+    image, labels = nests.image_space((settings.side,) * 2), (settings.pixor_size,) * 2
+    return {
+        **dict.fromkeys(("camera", "lidar", "birdeye", "roadmap"), image),
+        "state": spaces.Box(*geometry.STATE_BOUNDS),
+        "vh_clas": nests.FloatImage(0, 1, (*labels, 1), np.float32),
+        "vh_regr": nests.FloatImage(-5, 5, (*labels, 6), np.float32),
+        "pixor_state": spaces.Box(*geometry.PIXOR_STATE_BOUNDS),
+    }

@@ -1,0 +1,184 @@
+"""The clips that backgrounds come from: folders of images, video files, or generated ones."""
+
+import abc
+import contextlib
+import itertools
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from ....configs.errors import ConfigError, refusal, unknown
+from . import davis
+
+IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+VIDEO_SUFFIXES = (".avi", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".webm")
+GENERATED_CLIPS = 90  # as many as DAVIS has
+_VIDEO_RUN = 16  # frames decoded at a time, since a video cannot be decoded backwards
+
+
+class Clip(abc.ABC):
+    @abc.abstractmethod
+    def __len__(self) -> int: ...
+
+    @abc.abstractmethod
+    def decode(self, frame: int) -> dict[int, Image.Image]:
+        """That frame, and any others that come cheaply with it."""
+
+
+class Player:
+    """Holds one run of decoded frames, so memory does not grow with a clip's length."""
+
+    def __init__(self, side: int) -> None:
+        self._side = side
+        self._clip: Clip | None = None
+        self._frames: dict[int, Image.Image] = {}
+
+    def frame(self, clip: Clip, index: int) -> np.ndarray:
+        if clip is not self._clip or index not in self._frames:
+            self._clip, self._frames = clip, clip.decode(index)
+        return np.asarray(self._frames[index].resize((self._side,) * 2, Image.Resampling.BILINEAR))
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Pillow and PyAV raise many kinds
+        raise ConfigError(f"Cannot read the background {path}: {error}") from None
+
+
+class ImageFolder(Clip):
+    def __init__(self, folder: Path) -> None:
+        self._files = [path for path in _entries(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
+        for path in self._files:
+            with _reading(path), Image.open(path) as image:
+                image.draft("L", (1, 1))  # a JPEG is read to its end, but at an eighth of its size
+                image.load()
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def decode(self, frame: int) -> dict[int, Image.Image]:
+        with _reading(self._files[frame]), Image.open(self._files[frame]) as image:
+            return {frame: ImageOps.exif_transpose(image).convert("RGB")}
+
+
+class VideoFile(Clip):
+    def __init__(self, path: Path) -> None:
+        import av
+
+        self._path = path
+        with _reading(path), av.open(str(path)) as container:
+            packets = container.demux(video=0)
+            self._times = sorted(p.pts for p in packets if p.pts is not None and not p.is_discard)
+            if not self._times:
+                raise ValueError("it has no frames with time stamps")
+        self.decode(0)
+
+    def __len__(self) -> int:
+        return len(self._times)
+
+    def decode(self, frame: int) -> dict[int, Image.Image]:
+        import av
+
+        first = frame - frame % _VIDEO_RUN
+        count, start = min(_VIDEO_RUN, len(self) - first), self._times[first]
+        with _reading(self._path), av.open(str(self._path)) as container:
+            stream = container.streams.video[0]
+            if first:
+                container.seek(start, stream=stream)
+            due = (f for f in container.decode(stream) if f.pts is None or f.pts >= start)
+            images = [picture.to_image() for picture in itertools.islice(due, count)]
+            # Some formats stamp more packets than they have frames. The last frame fills in.
+            return {first + i: images[min(i, len(images) - 1)] for i in range(count)}
+
+
+class Generated(Clip):
+    """Coloured waves that drift. They need no download, and are unlike natural video."""
+
+    _FRAMES, _SIDE, _WAVES = 50, 160, 10
+
+    def __init__(self, number: int) -> None:
+        self._number = number
+
+    def __len__(self) -> int:
+        return self._FRAMES
+
+    def decode(self, frame: int) -> dict[int, Image.Image]:
+        random = np.random.default_rng(self._number)
+        waves = self._WAVES
+        frequency = random.normal(size=(2, waves)) * np.geomspace(6, 60, waves)
+        phase = random.uniform(0, 2 * np.pi, waves) + frame * random.normal(0, 0.2, waves)
+        axis = np.linspace(0, 1, self._SIDE)[:, None]
+        angle = (axis * frequency[0])[:, None] + axis * frequency[1] + phase
+        bands = np.tanh(3 * np.sin(angle.astype(np.float32)))
+        image = random.uniform(70, 185, 3) + bands @ random.normal(0, 20, (waves, 3))
+        return {frame: Image.fromarray(image.clip(0, 255).astype(np.uint8))}
+
+
+def choose(values: dict[str, Any]) -> list[Clip]:
+    """The clips that the values of the background distraction ask for, each checked."""
+    if values["path"] is None:
+        numbers = {f"generated-{number:02}": number for number in range(GENERATED_CLIPS)}
+        return [Generated(numbers[name]) for name in _select(list(numbers), values)]
+    paths = _find(Path(values["path"]).expanduser().absolute())
+    with ThreadPoolExecutor(4) as threads:
+        chosen = [paths[name] for name in _select(list(paths), values)]
+        return list(threads.map(lambda p: ImageFolder(p) if p.is_dir() else VideoFile(p), chosen))
+
+
+def _find(folder: Path) -> dict[str, Path]:
+    if not folder.is_dir():
+        raise refusal("distraction.background.path", str(folder), "there is no such folder.")
+    folder = next((folder / part for part in davis.FOLDERS if (folder / part).is_dir()), folder)
+    clips = {path.name: path for path in _entries(folder) if _is_clip(path)}
+    if not clips and not _is_clip(folder):
+        allowed = "it must hold video files, or folders of images."
+        raise refusal("distraction.background.path", str(folder), allowed)
+    return clips or {folder.name: folder}
+
+
+def _is_clip(path: Path) -> bool:
+    if path.is_dir():
+        return any(entry.suffix.lower() in IMAGE_SUFFIXES for entry in _entries(path))
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def _entries(folder: Path) -> list[Path]:
+    """What is not hidden, in the order that people mean: frame2 before frame10."""
+    with _reading(folder):
+        paths = [path for path in folder.iterdir() if not path.name.startswith(".")]
+    return sorted(paths, key=lambda p: (re.sub(r"\d+", lambda n: n[0].zfill(20), p.name), p.name))
+
+
+def _select(names: list[str], values: dict[str, Any]) -> list[str]:
+    videos = values["videos"]
+    if isinstance(videos, str):
+        chosen = _splits(names)[videos]
+    else:
+        chosen = list(videos)
+        for name in chosen:
+            if name not in names:
+                raise unknown("background video", name, names)
+    chosen = [name for name in chosen if name not in values["exclude"]]
+    count = values["num_videos"]
+    if not chosen and count != 0:
+        allowed = f"of the clips {names}, none is held out. Add a clip, or use 'all'."
+        raise refusal("distraction.background.videos", videos, allowed)
+    if count is not None and count > len(chosen):
+        raise refusal("distraction.background.num_videos", count, f"there are only {len(chosen)}.")
+    return chosen[: values["at_most"] if count is None else count]
+
+
+def _splits(names: list[str]) -> dict[str, list[str]]:
+    """DAVIS has a published split. Of any other clips, the last third is held out."""
+    train, val = ([name for name in part if name in names] for part in (davis.TRAIN, davis.VAL))
+    if not (train and val):
+        edge = len(names) - max(len(names) // 3, 1) or 1
+        train, val = names[:edge], names[edge:]
+    return {"train": train, "val": val, "all": names}

@@ -1,0 +1,150 @@
+"""The meta-RL task families of MELD (Zhao et al., 2020), rebuilt for current MuJoCo."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from ....configs import names as naming
+from ....configs import rules
+from ....configs.config import EnvConfig
+from ....configs.errors import refusal, require_extra
+from ....wrappers import nests
+from ....wrappers.protocol import MID, Camera, Outcome, Size, Source, State
+from ...rendering.renderer import Renderer, camera_index
+from .. import Plan, mujoco
+from .buttons import Buttons
+from .cheetah import CheetahVelocity
+from .family import Family
+from .peg import FourBoxPeg, Peg, PegMT
+from .reach import Reach, ReachMT
+from .sawyer import Sawyer
+from .shelf import Shelf
+
+FAMILIES: dict[str, type[Family]] = {
+    "HalfCheetahVel-v0": CheetahVelocity,
+    "SawyerReach-v0": Reach,
+    "SawyerReachMT-v0": ReachMT,
+    "SawyerPeg-v0": Peg,
+    "SawyerPegMT-v0": PegMT,
+    "SawyerPegMT4box-v0": FourBoxPeg,
+    "SawyerButtons-v0": Buttons,
+    "SawyerShelfMT-v0": Shelf,
+    "SawyerShelfMT-v2": Shelf,
+}
+
+
+def _camera_or_switch(field: str, value: Any) -> Any:
+    return value if isinstance(value, bool) else rules.camera(field, value)
+
+
+_ARGUMENTS = rules.table(
+    {
+        "action_mode": rules.optional(rules.text),
+        "aux_camera": rules.optional(_camera_or_switch),
+        "model_input": rules.optional(rules.one_of("state", "pixels")),
+    }
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Settings:
+    action_mode: str | None = None
+    aux_camera: Any = None  # a camera, or True for the family's usual second one
+    model_input: str | None = None
+
+
+def names() -> list[str]:
+    return list(FAMILIES)
+
+
+def plan(config: EnvConfig) -> Plan:
+    family = FAMILIES[naming.parse(config.name).task]
+    settings = _Settings(**_ARGUMENTS("env_kwargs", config.env_kwargs))
+    if issubclass(family, Sawyer):
+        require_extra("meta", "metaworld")
+        if settings.action_mode is not None:
+            rules.one_of(*family.ACTION_MODES)("action_mode", settings.action_mode)
+    aux = settings.aux_camera
+    if aux is True and family.AUX_CAMERA is None:
+        raise refusal("env_kwargs.aux_camera", aux, "this family has no second camera.")
+    if isinstance(aux, bool):
+        settings = dataclasses.replace(settings, aux_camera=family.AUX_CAMERA if aux else None)
+    channels = ("state", "env_info") + ("aux_camera",) * (settings.aux_camera is not None)
+    return Plan(lambda seed, _: MetaSource(family, settings, config, seed), channels)
+
+
+class MetaSource(Source):
+    def __init__(
+        self, family: type[Family], settings: _Settings, config: EnvConfig, seed: int
+    ) -> None:
+        mujoco.log_warnings()
+        self._family = scene = family(seed)
+        self._settings = settings
+        if settings.action_mode is not None:
+            scene.override_action_mode(settings.action_mode)
+        self.observed_camera = "track" if config.camera is None else config.camera
+        self._renderer = Renderer(scene.model, self.observed_camera, config.render_quality)
+        self._size = height, width = rules.height_width(config.image_size)
+        self.max_episode_steps = scene.EPISODE_STEPS
+        self.control_timestep = scene.model.opt.timestep * scene.FRAME_SKIP
+        self.action_space = spaces.Box(-1, 1, (scene.model.nu,), np.float32)
+        channels: dict[str, Space[Any]] = {
+            "state": nests.unbounded(scene.observe().shape),
+            "env_info": spaces.Box(-100, 100, (5,), np.float32),
+            "pixels": nests.image_space(self._size),
+        }
+        if settings.aux_camera is not None:
+            camera_index(scene.model, settings.aux_camera)
+            channels["pixels"] = nests.image_space((2 * height, width))
+            channels["aux_camera"] = nests.image_space((width, height))
+        if settings.model_input == "state":
+            channels["pixels"] = channels["state"]
+        self.channels = channels
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self._family.reset(seed)
+
+    def advance(self, action: Any) -> Outcome:
+        reward = self._family.step(np.asarray(action, float))
+        mujoco.check_divergence(self._family.data)
+        return MID, reward, 1.0
+
+    def observe(self, channel: str) -> Any:
+        view, aux = functools.partial(self.render, self._size), self._settings.aux_camera
+        if channel == "env_info":
+            return self._family.env_info
+        if channel == "aux_camera":
+            return view(aux).swapaxes(0, 1)
+        if channel == "state" or self._settings.model_input == "state":
+            return self._family.observe()
+        main = view(self.observed_camera)
+        return main if aux is None else np.concatenate([main, view(aux)])
+
+    def info(self) -> dict[str, Any]:
+        return {"env_info": self._family.env_info, "sparse_reward": self._family.sparse_reward}
+
+    def render(self, size: Size, camera: Camera = None) -> np.ndarray:
+        """The default view is for people, and shows the goal. One from a named camera does not."""
+        visible = self._family.goal_visible
+        self._family.show_goal(camera is None if visible is None else visible)
+        try:
+            return self._renderer.draw(self._family.data, size, camera)
+        finally:
+            self._family.show_goal(bool(visible))
+
+    def simulators(self) -> list[Any]:
+        return [self._family]
+
+    def get_state(self) -> State:
+        physics = mujoco.save(self._family.model, self._family.data)
+        return {"physics": physics, "family": self._family.save()}
+
+    def set_state(self, state: State) -> None:
+        mujoco.restore(self._family.model, self._family.data, state["physics"])
+        self._family.restore(state["family"])
+
+    def close(self) -> None:
+        self._renderer.close()

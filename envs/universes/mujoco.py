@@ -1,0 +1,84 @@
+"""What all MuJoCo sources share: warnings, divergence and snapshots."""
+
+import logging
+import operator
+import sys
+from typing import Any
+
+import mujoco
+import numpy as np
+from mujoco import batch
+
+_LOG = logging.getLogger("envpair.mujoco")
+_LOG.addHandler(logging.NullHandler())
+
+# The fields that a task or a user may change. Meshes and textures are too large, and left out.
+_MODEL_FIELDS = sorted({*batch.MODEL_FIELDS, "hfield_data"})
+_DATA_FIELDS = sorted(batch.DATA_FIELDS - {"plugin", "plugin_data"})  # the two hold addresses
+_WARNINGS = list(mujoco.mjtWarning.__members__)
+
+
+def log_warnings() -> None:
+    """Sends MuJoCo's warnings to `logging`, and not to a MUJOCO_LOG.TXT in the working folder."""
+    handler = mujoco.get_mju_user_warning()
+    dm_controls = getattr(
+        sys.modules.get("dm_control.mujoco.wrapper.core"), "_warning_callback", None
+    )
+    if handler is None or handler is dm_controls:  # a user's own handler stays
+        mujoco.set_mju_user_warning(_LOG.warning)
+
+
+def divergence(data: mujoco.MjData) -> str:
+    """The message for a simulation whose warning counters have risen."""
+    raised = ", ".join(name for name, count in zip(_WARNINGS, data.warning.number) if count)
+    return f"The simulation diverged ({raised}). The next step starts a new episode."
+
+
+def check_divergence(data: mujoco.MjData) -> None:
+    """MuJoCo answers a NaN or a huge value by silently going back to the start pose."""
+    if np.count_nonzero(data.warning.number[mujoco.mjtWarning.mjWARN_BADQPOS.value :]):
+        raise RuntimeError(divergence(data))
+
+
+def save(model: mujoco.MjModel, data: mujoco.MjData) -> dict[str, Any]:
+    arrays = {name: getattr(data, name) for name in _DATA_FIELDS}
+    return {
+        "model": {name: v.copy() for name in _MODEL_FIELDS if (v := _field(model, name)).size},
+        "data": {
+            name: array.copy()
+            for name, array in arrays.items()
+            if isinstance(array, np.ndarray) and array.size
+        },
+        "time": data.time,
+    }
+
+
+def changed_fields(model: mujoco.MjModel, saved: dict[str, Any]) -> list[str]:
+    """The model's fields that `restore` would change."""
+    return [
+        name
+        for name, value in saved["model"].items()
+        if _field(model, name).tobytes() != value.tobytes()
+    ]
+
+
+def restore(model: mujoco.MjModel, data: mujoco.MjData, saved: dict[str, Any]) -> None:
+    for name in changed_fields(model, saved):
+        owner, value = model.opt if name.startswith("opt.") else model, saved["model"][name]
+        setattr(owner, name.removeprefix("opt."), value if value.ndim else value.item())
+
+    def write() -> None:
+        data.time = saved["time"]
+        for name, array in saved["data"].items():
+            getattr(data, name)[...] = array
+
+    # Contacts have no fixed place and must be computed. That also refreshes the derived fields,
+    # which Gymnasium's tasks read one step stale, so those are written once more.
+    mujoco.mj_resetData(model, data)
+    write()
+    mujoco.mj_forward(model, data)
+    write()
+
+
+def _field(model: mujoco.MjModel, name: str) -> np.ndarray:
+    return np.asarray(operator.attrgetter(name)(model))
