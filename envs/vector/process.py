@@ -1,0 +1,128 @@
+"""Workers as fresh interpreters on this machine.
+
+A worker imports envpair and what the recipe needs, never the user's script. Its shared memory has
+no name, so the system frees it with the last process, however that one ends.
+"""
+
+import contextlib
+import fcntl
+import json
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import weakref
+from collections.abc import Sequence
+from multiprocessing.connection import Connection
+from typing import Any
+
+from .remote import Link
+from .worker import Worker
+
+_BOOTSTRAP = (
+    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
+    f"from {__name__} import serve; serve(*map(int, sys.argv[2:]))"
+)
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # the workers fill the cores
+
+
+class ProcessLink(Link):
+    def __init__(self) -> None:
+        ours, theirs = socket.socketpair()
+        their_lifeline, lifeline = os.pipe()
+        self.memory_fd = _nameless_file()
+        self._connection = Connection(ours.detach())
+        fds = (theirs.fileno(), their_lifeline, self.memory_fd)
+        try:
+            self._process = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-c",
+                    _BOOTSTRAP,
+                    json.dumps(sys.path, default=str),
+                    *map(str, fds),
+                ],
+                stdin=subprocess.DEVNULL,
+                env=_ONE_THREAD | dict(os.environ),
+                pass_fds=fds,
+                start_new_session=True,  # Ctrl-C is for the parent to handle
+            )
+            if sys.platform == "linux":
+                _kill_when_closed(their_lifeline, self._process.pid)
+        finally:
+            theirs.close()
+            os.close(their_lifeline)
+        self._end = weakref.finalize(
+            self, _end, os.getpid(), self._process, self._connection, (lifeline, self.memory_fd)
+        )
+
+    def send(self, message: bytes) -> None:
+        with contextlib.suppress(ConnectionError):
+            self._connection.send_bytes(message)
+
+    def receive(self) -> bytes:
+        with contextlib.suppress(EOFError, OSError):
+            if self._process.returncode is None:
+                return self._connection.recv_bytes()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(0.5)
+        code = self._process.returncode or 0
+        raise EOFError(
+            f"signal {-code}, {signal.strsignal(-code)}" if code < 0 else f"exit code {code}"
+        )
+
+    @classmethod
+    def ready(cls, links: Sequence["ProcessLink"], timeout: float) -> list["ProcessLink"]:
+        by_fd = {link._connection.fileno(): link for link in links}
+        poller = select.poll()
+        for fd in by_fd:
+            poller.register(fd, select.POLLIN)
+        readable = [by_fd[fd] for fd, _ in poller.poll(timeout * 1000)]
+        # A dead worker's socket stays open if a child that it forked lives on.
+        return readable or [link for link in links if link._process.poll() is not None]
+
+    def kill(self) -> None:
+        self._end()
+
+
+def _nameless_file() -> int:
+    if sys.platform == "linux":
+        return os.memfd_create("envpair")
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
+
+
+def _kill_when_closed(read_end: int, pid: int) -> None:
+    """Has the kernel kill a worker's group when the pipe's other end closes, as at our death.
+
+    This needs no help from the worker, which may be stuck in a simulator's C code by then.
+    """
+    fcntl.fcntl(read_end, fcntl.F_SETOWN, -pid)
+    fcntl.fcntl(read_end, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(read_end, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def _end(parent: int, process: Any, connection: Connection, fds: tuple[int, ...]) -> None:
+    if os.getpid() == parent:  # a forked child must not take its parent's workers along
+        if process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+    connection.close()
+    for fd in fds:
+        os.close(fd)
+
+
+def serve(socket_fd: int, lifeline_fd: int, memory_fd: int) -> None:
+    """A worker's main function."""
+    for fd in (socket_fd, lifeline_fd, memory_fd):
+        os.set_inheritable(fd, False)
+    del sys.argv[1:]
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    connection, worker = Connection(socket_fd), Worker(memory_fd)
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            connection.send_bytes(worker.handle(connection.recv_bytes()))

@@ -1,0 +1,282 @@
+"""A pool whose copies live in workers. Processes and Ray actors differ only in their `Link`."""
+
+import abc
+import collections
+import contextlib
+import itertools
+import math
+import pickle
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from ...configs import seeds as seeding
+from ...wrappers import nests
+from ..copies import Recipe
+from . import wire
+from .errors import WorkerError
+from .pool import Answers, Pool, Promise, Request, Step
+
+START_SECONDS = 60.0  # what a worker may take to start, beyond `worker_timeout`
+CLOSE_SECONDS = 3.0  # what workers get to close their copies before they are killed
+_CHECK_SECONDS = 0.25  # between two looks at a silent worker
+
+
+class Link(abc.ABC):
+    """The line to one worker, which answers messages in order."""
+
+    memory_fd: int | None = None
+
+    @abc.abstractmethod
+    def send(self, message: bytes) -> None:
+        """Never raises for a dead worker: `receive` finds that out."""
+
+    @abc.abstractmethod
+    def receive(self) -> bytes:
+        """The next reply. Raises EOFError, with the cause, if the worker is dead."""
+
+    @classmethod
+    @abc.abstractmethod
+    def ready(cls, links: Sequence[Any], timeout: float) -> list[Any]:
+        """The links on which `receive` would not block."""
+
+    @abc.abstractmethod
+    def kill(self) -> None: ...
+
+
+@dataclass(eq=False)
+class _Job:
+    method: str
+    ids: list[int]
+    message: bytes
+    retried: bool = False
+    done: bool = False
+    result: Any = None
+    error: BaseException | None = None
+
+
+@dataclass(eq=False)
+class _Slot:
+    """The place of one worker, which a restart fills anew."""
+
+    ids: range
+    link: Link
+    jobs: collections.deque[_Job] = field(default_factory=collections.deque)
+    busy_since: float = 0.0
+    memory: wire.SharedObservations | None = None
+    fault: str | None = None
+
+
+class RemotePool(Pool):
+    def __init__(
+        self, recipe: Recipe, seeds: Sequence[int], backend: str, link: type[Link], workers: int
+    ) -> None:
+        self.backend, self.seeds, self.num_workers = backend, list(seeds), workers
+        self._recipe, self._link = recipe, link
+        self._timeout = recipe.config.worker_timeout or math.inf
+        self._restarts = False
+        self._slots: list[_Slot] = []
+        self._sent: list[_Job] = []
+        self._last: dict[int, tuple[Step, int]] = {}  # kept only for restarts, as is:
+        self._assigned: dict[str, dict[int, tuple[Any, ...]]] = collections.defaultdict(dict)
+        try:
+            edges = [len(seeds) * worker // workers for worker in range(workers + 1)]
+            for low, high in itertools.pairwise(edges):
+                self._slots.append(_Slot(range(low, high), link()))
+            jobs = [self._start(slot, lost={}) for slot in self._slots]
+            while not all(job.done for job in jobs):
+                self._pump(math.inf)
+                for job in jobs:
+                    if job.error:
+                        raise job.error
+        except BaseException:
+            self.close()
+            raise
+        self._restarts = recipe.config.restart_workers
+
+    def run(self, request: Request) -> Step:
+        jobs = self._split(request)
+        self.wait(jobs, None)
+        return Step.join(self.traits.observation_space, [self._step_of(job) for job in jobs])
+
+    def send(self, request: Request) -> None:
+        self._sent += self._split(request)
+
+    def poll(self, timeout: float | None) -> list[Step]:
+        had_news = any(job.done for job in self._sent)
+        self._pump(0.0 if had_news else math.inf if timeout is None else timeout)
+        done = [job for job in self._sent if job.done]
+        self._sent = [job for job in self._sent if not job.done]
+        return [self._step_of(job) for job in done]
+
+    def ask(self, method: str, arguments: dict[int, tuple[Any, ...]]) -> Promise:
+        shares = [
+            (slot, {i: arguments[i] for i in slot.ids if i in arguments}) for slot in self._slots
+        ]
+        jobs = [(slot, _job("ask", list(share), method, share)) for slot, share in shares if share]
+        if method == "set_attr" and self._restarts:
+            for i, args in arguments.items():
+                self._assigned[args[0]][i] = args
+        return _RemotePromise(self, [self._submit(slot, job) for slot, job in jobs])
+
+    def wait(self, jobs: Sequence[_Job], timeout: float | None) -> bool:
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        for job in jobs:
+            while not job.done:
+                self._pump(max(deadline - time.monotonic(), 0.0))
+                if not job.done and time.monotonic() >= deadline:
+                    return False
+        return True
+
+    def close(self) -> None:
+        self._restarts = False
+        try:
+            idle = [slot for slot in self._slots if not any(j.method == "start" for j in slot.jobs)]
+            self.wait([self._submit(slot, _job("close", [])) for slot in idle], CLOSE_SECONDS)
+        finally:
+            slots, self._slots = self._slots, []
+            with contextlib.ExitStack() as stack:
+                for slot in slots:
+                    stack.callback(slot.link.kill)
+
+    def _start(self, slot: _Slot, lost: dict[int, Any]) -> _Job:
+        seeds = [self.seeds[i] for i in slot.ids]
+        job = _job("start", list(slot.ids), self._recipe, seeds, slot.ids.start, lost)
+        return self._submit(slot, job)
+
+    def _split(self, request: Request) -> list[_Job]:
+        """Sends each worker its part of a request."""
+        jobs, ids, space = [], request.ids.tolist(), self.traits.action_space
+        edges = request.ids.searchsorted([slot.ids.stop for slot in self._slots]).tolist()
+        for slot, low, high in zip(self._slots, [0, *edges], edges):
+            if low < high:
+                part, actions = ids[low:high], request.actions
+                actions = None if actions is None else nests.take(space, actions, slice(low, high))
+                starts = {i: tuple(request.starts[i]) for i in part if i in request.starts}
+                jobs.append((slot, _job("run", part, part, actions, starts)))
+        return [self._submit(slot, job) for slot, job in jobs]
+
+    def _step_of(self, job: _Job) -> Step:
+        if job.error is None:
+            return job.result
+        step = Step.empty(self.traits.observation_space, np.array(job.ids))
+        return step._replace(errors=dict.fromkeys(job.ids, job.error))
+
+    def _submit(self, slot: _Slot, job: _Job) -> _Job:
+        """Queues a job. A worker gets one at a time, so a send never waits for a busy one."""
+        if slot.fault:
+            job.done, job.error = True, WorkerError(slot.fault)
+        else:
+            slot.jobs.append(job)
+            if len(slot.jobs) == 1:
+                self._hand_over(slot)
+        return job
+
+    def _hand_over(self, slot: _Slot) -> None:
+        slot.busy_since = time.monotonic()
+        slot.link.send(slot.jobs[0].message)
+
+    def _pump(self, timeout: float) -> None:
+        """Takes in the replies that come within `timeout`, and looks for dead and hung workers."""
+        busy = [slot for slot in self._slots if slot.jobs]
+        if not busy:
+            return
+        ready = self._link.ready([slot.link for slot in busy], min(timeout, _CHECK_SECONDS))
+        for slot in busy:
+            if slot.link in ready:
+                try:
+                    reply = slot.link.receive()
+                except EOFError as cause:
+                    self._lose(slot, f"died ({cause})")
+                else:
+                    self._settle(slot, reply)
+            elif time.monotonic() - slot.busy_since > self._patience(slot.jobs[0]):
+                self._lose(slot, f"hung: it was silent for worker_timeout={self._timeout:g} s")
+
+    def _patience(self, job: _Job) -> float:
+        return self._timeout + (START_SECONDS if job.method == "start" else 0.0)
+
+    def _settle(self, slot: _Slot, reply: bytes) -> None:
+        job = slot.jobs.popleft()
+        job.done = True
+        try:
+            job.error, job.result = pickle.loads(reply)
+        except Exception as error:  # such as a class that only the worker can import
+            job.error = error
+        if job.method == "start" and job.error:
+            self._fail(slot, f"{_worker_of(slot)} could not start: {job.error}")
+        elif job.method == "start":
+            self.traits = job.result
+            if slot.link.memory_fd is not None:
+                space = self.traits.observation_space
+                slot.memory = wire.SharedObservations(slot.link.memory_fd, space, len(slot.ids))
+        elif job.method == "run" and not job.error:
+            job.result = wire.unpack(job.result, np.array(job.ids), slot.memory)
+            if self._restarts:
+                self._last.update((i, (job.result, row)) for row, i in enumerate(job.ids))
+        if slot.jobs:
+            self._hand_over(slot)
+
+    def _lose(self, slot: _Slot, how: str) -> None:
+        message = f"{_worker_of(slot)} {how}."
+        # A worker that is lost again at the very same job would be lost for ever.
+        if not self._restarts or slot.jobs[0].retried or slot.jobs[0].method == "start":
+            advice = "" if self._restarts else " Load a new pool, or use restart_workers=True."
+            self._fail(slot, message + advice)
+            return
+        slot.link.kill()
+        jobs, slot.jobs, slot.link = slot.jobs, collections.deque(), self._link()
+        space, lost = self.traits.observation_space, {}
+        for i in slot.ids:
+            self.seeds[i] = next(seeding.derive(self.seeds[i], seeding.Stream.RESTARTS))
+            if i in self._last:
+                step, row = self._last[i]
+                lost[i] = nests.take(space, step.observation, row)
+        self._start(slot, lost)
+        for assigned in self._assigned.values():
+            share = {i: args for i, args in assigned.items() if i in slot.ids}
+            self._submit(slot, _job("ask", list(share), "set_attr", share)).retried = True
+        for job in jobs:
+            if job.method == "run":
+                job.retried = True
+                self._submit(slot, job)
+            else:
+                job.done, job.error = True, WorkerError(f"{message} A new one has taken over.")
+
+    def _fail(self, slot: _Slot, fault: str) -> None:
+        slot.fault = fault
+        slot.link.kill()
+        while slot.jobs:
+            job = slot.jobs.popleft()
+            job.done, job.error = True, WorkerError(fault)
+
+
+class _RemotePromise(Promise):
+    def __init__(self, pool: RemotePool, jobs: list[_Job]) -> None:
+        self._pool, self._jobs = pool, jobs
+
+    def wait(self, timeout: float | None) -> bool:
+        return self._pool.wait(self._jobs, timeout)
+
+    def answers(self) -> Answers:
+        values: dict[int, Any] = {}
+        errors: dict[int, BaseException] = {}
+        for job in self._jobs:
+            own_values, own_errors = job.result or ({}, dict.fromkeys(job.ids, job.error))
+            values |= own_values
+            errors |= own_errors
+        return values, errors
+
+
+def _job(method: str, ids: list[int], *args: Any) -> _Job:
+    return _Job(method, ids, cloudpickle.dumps((method, args)))
+
+
+def _worker_of(slot: _Slot) -> str:
+    if len(slot.ids) > 8:
+        return f"The worker of copy {slot.ids[0]} to copy {slot.ids[-1]}"
+    return f"The worker of {', '.join(f'copy {i}' for i in slot.ids)}"
