@@ -1,0 +1,18 @@
+"""The formats, by name."""
+
+from pathlib import Path
+
+from .episode import Store
+from .manifest import Manifest
+from .minari import MinariStore
+from .rllib import EpisodeStore, StepStore
+
+STORES: dict[str, type[Store]] = {
+    "minari": MinariStore,
+    "rllib": StepStore,
+    "rllib-episodes": EpisodeStore,
+}
+
+
+def store_of(folder: Path, manifest: Manifest) -> Store:
+    return STORES[manifest.format](folder, manifest)

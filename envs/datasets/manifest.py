@@ -1,0 +1,107 @@
+"""Where a dataset lies, and the file that says what it is."""
+
+import dataclasses
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gymnasium import Space, spaces
+from minari.serialization import deserialize_space, serialize_space
+
+from ...configs.errors import refusal, suggestion
+from ...wrappers import atomic, nests
+
+VERSION = 1
+FILE = "_envpair.json"  # Parquet readers pass over names that start with an underscore
+MINARI_FILE = "data/metadata.json"
+MAX_ID_LENGTH = 200
+_ID = re.compile(r"(?:[-\w]{2,}/)*[-\w]+-v(?:0|[1-9][0-9]*)")
+
+Root = str | os.PathLike[str] | None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    dataset_id: str
+    format: str
+    observation_space: Space[Any]
+    action_space: Space[Any]
+    env_spec: str | None  # as `EnvSpec.to_json` writes it
+    eval_env_spec: str | None
+    metadata: dict[str, Any]  # Minari's descriptive keys and reference scores
+    options: dict[str, Any]  # the format's own
+
+    def write(self, folder: Path) -> None:
+        fields = vars(self) | {
+            "observation_space": serialize_space(self.observation_space),
+            "action_space": serialize_space(self.action_space),
+        }
+        atomic.write(folder / FILE, json.dumps({"version": VERSION, **fields}, indent=2))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        try:
+            fields = json.loads((folder / FILE).read_bytes())
+            version = fields.pop("version")
+            if version == VERSION:
+                for key in ("observation_space", "action_space"):
+                    fields[key] = _in_order(json.loads(fields[key]))
+                return cls(**fields)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise ValueError(f"{folder / FILE} is damaged: {error}") from None
+        raise ValueError(f"{folder} has version {version}; this envpair reads version {VERSION}.")
+
+    def replace(self, **fields: Any) -> "Manifest":
+        return dataclasses.replace(self, **fields)
+
+
+def _in_order(described: dict[str, Any]) -> Space[Any]:
+    """As Minari's own reader, except that a dict's keys keep their order."""
+    if described["type"] == "Dict":
+        return nests.dict_space((k, _in_order(part)) for k, part in described["subspaces"].items())
+    if described["type"] == "Tuple":
+        return spaces.Tuple(map(_in_order, described["subspaces"]))
+    return deserialize_space(described)
+
+
+def root_folder(root: Root) -> Path:
+    default = os.environ.get("MINARI_DATASETS_PATH") or "~/.minari/datasets"
+    return Path(default if root is None else root).expanduser().absolute()
+
+
+def folder_of(dataset_id: str, root: Root) -> Path:
+    fits = isinstance(dataset_id, str) and len(dataset_id) <= MAX_ID_LENGTH
+    # Minari takes any folder that holds one named "data" for a dataset.
+    if not (fits and _ID.fullmatch(dataset_id)) or "data" in dataset_id.split("/"):
+        raise refusal(
+            "dataset_id",
+            dataset_id,
+            "use [namespace/]name-v<number>, such as 'walker/random-v0', of letters, digits, _ and "
+            "-. A namespace has at least two characters, and is not 'data'.",
+        )
+    return root_folder(root) / dataset_id
+
+
+def list_ids(root: Root) -> list[str]:
+    """The datasets that envpair recorded under a root."""
+    top, found = root_folder(root), []
+    for folder, inner, files in os.walk(top):
+        inner[:] = (
+            [] if FILE in files else [name for name in inner if name[0] != "." and name != "data"]
+        )
+        if FILE in files:
+            found.append(Path(folder).relative_to(top).as_posix())
+    return sorted(found)
+
+
+def existing_folder(dataset_id: str, root: Root) -> Path:
+    folder = folder_of(dataset_id, root)
+    if (folder / FILE).exists():
+        return folder
+    if (folder / MINARI_FILE).exists():
+        raise ValueError(f"envpair did not record {folder}. Read it with minari.load_dataset.")
+    hint = suggestion(dataset_id, list_ids(root))
+    raise FileNotFoundError(f"There is no dataset {dataset_id!r} in {root_folder(root)}.{hint}")

@@ -1,0 +1,168 @@
+"""Minari's HDF5 format, written so that it is lossless and survives a crash.
+
+Minari keeps all episodes in one HDF5 file, which a crash in mid-write ruins. Here each episode is a
+file of its own, and the main file only links to them; HDF5 follows such links unseen. An episode
+counts once metadata.json, which is replaced in one step, says so.
+"""
+
+import io
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import h5py
+import numpy as np
+from gymnasium import Space, spaces
+from minari.dataset.minari_storage import is_image_space
+from minari.serialization import serialize_space
+
+from ...wrappers import atomic, nests
+from .episode import Episode, Store, Summary
+from .manifest import MINARI_FILE
+
+MINARI_VERSION = "0.5.3"
+_MAIN_FILE = "data/main_data.hdf5"
+_COLUMNS = ("rewards", "terminations", "truncations")
+
+
+def _key(key: str | int) -> str:
+    """Minari's name for a tuple's index or a dict's key. HDF5 would take a slash for a group."""
+    return f"_index_{key}" if isinstance(key, int) else key.replace("/", "%2F")
+
+
+def _stored_space(space: Space[Any]) -> Space[Any]:
+    """Minari takes whatever it sees as an image for JPEG. A leading axis of 1 hides an image."""
+    if isinstance(space, spaces.Dict):
+        return nests.dict_space((_key(key), _stored_space(part)) for key, part in space.items())
+    if isinstance(space, spaces.Tuple):
+        return spaces.Tuple(map(_stored_space, space.spaces))
+    return nests.rearranged(space, lambda bound: bound[None]) if is_image_space(space) else space
+
+
+def _arrays(name: str, space: Space[Any]) -> list[tuple[str, nests.Path, Any, bool]]:
+    """For each leaf: its place in the file, its path and space, and whether it gains an axis."""
+    return [
+        ("/".join([name, *map(_key, path)]), path, leaf, is_image_space(leaf))
+        for path, leaf in nests.leaves(space)
+    ]
+
+
+class MinariStore(Store):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._spaces = {
+            "observations": self.manifest.observation_space,
+            "actions": self.manifest.action_space,
+        }
+        self._arrays = {name: _arrays(name, space) for name, space in self._spaces.items()}
+
+    def create(self) -> None:
+        manifest = self.manifest
+        specs = {"env_spec": manifest.env_spec, "eval_env_spec": manifest.eval_env_spec}
+        self._link(0)
+        self._commit(
+            {
+                "dataset_id": manifest.dataset_id,
+                "data_format": "hdf5",
+                "minari_version": MINARI_VERSION,
+                "total_episodes": 0,
+                "total_steps": 0,
+                "dataset_size": 0.0,
+                "observation_space": serialize_space(_stored_space(manifest.observation_space)),
+                "action_space": serialize_space(_stored_space(manifest.action_space)),
+                **{key: spec for key, spec in specs.items() if spec is not None},
+                **manifest.metadata,
+            }
+        )
+
+    def begin(self) -> None:
+        self._metadata = self._read_metadata()
+        self._links = self._metadata["total_episodes"]
+        self._megabytes = self._metadata["dataset_size"]
+
+    def append(self, episode: Episode) -> None:
+        number, buffer = self._metadata["total_episodes"], io.BytesIO()
+        with h5py.File(buffer, "w") as file:  # in memory: HDF5 does not recover from a full disk
+            file.attrs.update(id=number, seed=episode.seed, total_steps=len(episode))
+            for name in _COLUMNS:
+                file[name] = getattr(episode, name)
+            for name, arrays in self._arrays.items():
+                for place, path, leaf, gains_axis in arrays:
+                    rows = nests.at(getattr(episode, name), path)
+                    dtype = h5py.string_dtype() if isinstance(leaf, spaces.Text) else None
+                    file.create_dataset(
+                        place, data=rows[:, None] if gains_axis else rows, dtype=dtype
+                    )
+        atomic.write(self.folder / "data" / _episode_file(number), buffer.getbuffer())
+        if number >= self._links:
+            self._link(
+                2 * number + 16
+            )  # ahead of need, so that the time for an episode stays level
+        megabytes = self._megabytes + buffer.getbuffer().nbytes / 1e6
+        totals = {
+            "total_episodes": number + 1,
+            "total_steps": self._metadata["total_steps"] + len(episode),
+            "dataset_size": round(megabytes, 1),
+        }
+        self._commit(self._metadata | totals)
+        self._megabytes = megabytes
+
+    def finish(self) -> None:
+        """Drops the spare links, since Minari's own writer counts them as episodes."""
+        if self._links != self._metadata["total_episodes"]:
+            self._link(self._metadata["total_episodes"])
+
+    def episodes(self, first: int = 0) -> Iterator[Episode]:
+        for group in self._groups(first):
+            nested = {name: self._read(group, name) for name in self._spaces}
+            yield Episode(_seed(group), **nested, **{name: group[name][()] for name in _COLUMNS})
+
+    def summaries(self) -> list[Summary]:
+        return [
+            Summary(_seed(g), len(g["rewards"]), float(g["rewards"][()].sum()))
+            for g in self._groups(0)
+        ]
+
+    def _groups(self, first: int) -> Iterator[h5py.Group]:
+        count = self._read_metadata()["total_episodes"]
+        with h5py.File(self.folder / _MAIN_FILE, "r") as file:
+            for number in range(first, count):
+                yield file[f"episode_{number}"]
+
+    def _read(self, group: h5py.Group, name: str) -> Any:
+        arrays = iter(self._arrays[name])
+
+        def read(_: Space[Any]) -> np.ndarray:
+            place, _path, leaf, gains_axis = next(arrays)
+            rows = (group[place].asstr() if isinstance(leaf, spaces.Text) else group[place])[()]
+            return rows[:, 0] if gains_axis else rows
+
+        return nests.map_values(read, self._spaces[name])
+
+    def _link(self, count: int) -> None:
+        """Rewrites the main file with `count` episodes. It keeps any that Minari itself put there."""
+        main = self.folder / _MAIN_FILE
+        buffer = io.BytesIO(main.read_bytes() if main.exists() else b"")
+        with h5py.File(buffer, "a" if main.exists() else "w") as file:
+            present = len(file)
+            for number in range(count, present):
+                del file[f"episode_{number}"]
+            for number in range(present, count):
+                file[f"episode_{number}"] = h5py.ExternalLink(_episode_file(number), "/")
+        atomic.write(main, buffer.getbuffer())
+        self._links = count
+
+    def _read_metadata(self) -> dict[str, Any]:
+        return json.loads((self.folder / MINARI_FILE).read_bytes())
+
+    def _commit(self, metadata: dict[str, Any]) -> None:
+        atomic.write(self.folder / MINARI_FILE, json.dumps(metadata))
+        self._metadata = metadata
+
+
+def _episode_file(number: int) -> str:
+    return f"episodes/{number}.hdf5"
+
+
+def _seed(group: h5py.Group) -> int | None:
+    return int(group.attrs["seed"]) if "seed" in group.attrs else None

@@ -1,0 +1,211 @@
+"""`record`: everything that is checked and set up before the first step."""
+
+import secrets
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import dm_env
+import filelock
+import gymnasium
+from gymnasium import spaces
+
+from ...configs import rules
+from ...configs.errors import refusal
+from ...wrappers import atomic, nests
+from .. import loaders
+from ..apis import core_of
+from ..apis.face import Face
+from . import manifest as manifests
+from . import specs
+from .formats import STORES, store_of
+from .manifest import Manifest, Root
+from .recorder import Recorder
+
+
+def _texts(field: str, value: Any) -> list[str]:
+    return list(rules.names(field, sorted(value) if isinstance(value, set) else value))
+
+
+def _paragraphs(field: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise refusal(field, value, "use text.")
+    return value
+
+
+_SCORE = rules.number(-1e30, 1e30)
+_METADATA = rules.table(
+    {
+        "algorithm_name": rules.text,
+        "description": _paragraphs,
+        "code_permalink": rules.text,
+        "author": _texts,
+        "author_email": _texts,
+        "requirements": _texts,
+        "ref_min_score": _SCORE,
+        "ref_max_score": _SCORE,
+        "num_episodes_average_score": rules.integer(1, 10**6),
+    }
+)
+
+
+def record(
+    env: Any,
+    dataset_id: str,
+    format: str = "minari",
+    root: Root = None,
+    eval_env: Any = None,
+    append: bool = False,
+    *,
+    max_rows_per_file: int | None = None,
+    compress_columns: Sequence[str] | None = None,
+    expert_policy: Callable[[Any], Any] | None = None,
+    **metadata: Any,
+) -> Any:
+    """Returns `env`, recording from its next episode on into `<root>/<dataset_id>/`.
+
+    `format` is "minari", "rllib" or "rllib-episodes". `metadata` takes Minari's keys, such as
+    `description` and `ref_max_score`. docs/datasets.md has the rest.
+
+    >>> import envpair, tempfile
+    >>> root = tempfile.mkdtemp()
+    >>> with record(envpair.load("CartPole-v1"), "cartpole/left-v0", root=root) as env:
+    ...     while not env.step(0).is_last():
+    ...         pass
+    >>> envpair.load_dataset("cartpole/left-v0", root).total_episodes
+    1
+    """
+    folder = manifests.folder_of(dataset_id, root)
+    options = _options(rules.one_of(*STORES)("format", format), max_rows_per_file, compress_columns)
+    metadata = _METADATA("metadata", {k: v for k, v in metadata.items() if v is not None})
+    if folder.exists() and not append:
+        raise FileExistsError(f"{folder} exists. Choose another id, or add to it with append=True.")
+    face = env if isinstance(env, Face) else _adopt(env)
+    core = core_of(face)
+    core.check_all_idle()
+    if core.witness is not None:
+        raise RuntimeError("This environment is already being recorded.")
+    for space in (core.raw_space, core.action_space):
+        if not all(nests.is_array(s) or isinstance(s, spaces.Text) for _, s in nests.leaves(space)):
+            raise ValueError(f"Only arrays and text can be recorded, not {space}.")
+
+    own = specs.spec_json(env if isinstance(env, gymnasium.Env) else face, "collection")
+    for_eval = None
+    if eval_env is not None:
+        for_eval = specs.spec_json(eval_env, "eval")
+    elif own is not None and face is env:
+        for_eval = specs.spec_json(loaders.eval_config(face.config), "eval")
+    manifest = Manifest(
+        dataset_id, format, core.raw_space, core.action_space, own, for_eval, metadata, options
+    )
+
+    if folder.exists():
+        stored = Manifest.read(manifests.existing_folder(dataset_id, root))
+        _check_appendable(stored, manifest, eval_given=eval_env is not None)
+        manifest = stored
+    else:
+        manifest = manifest.replace(metadata=metadata | _scores(manifest, expert_policy))
+        _create(folder, manifest)
+    lock = filelock.FileLock(folder / ".lock", thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise RuntimeError(f"Another recorder is writing {folder}. Close it first.") from None
+    core.witness = Recorder(core, store_of(folder, manifest), lock.release)
+    core.over.update(core.ids.tolist())  # an episode under way has no seed to be replayed from
+    return face
+
+
+def _options(format: str, max_rows: Any, compressed: Any) -> dict[str, Any]:
+    if max_rows is not None and format == "minari":
+        raise refusal("max_rows_per_file", max_rows, "it is for the RLlib formats.")
+    if compressed and format != "rllib":
+        raise refusal("compress_columns", compressed, "it is for format='rllib'.")
+    columns = ("obs", "actions") if compressed is None else compressed
+    column = rules.one_of("obs", "new_obs", "actions")
+    return {
+        "max_rows_per_file": rules.optional(rules.integer(1, 10**9))("max_rows_per_file", max_rows),
+        "compress_columns": sorted(
+            column("compress_columns", c)
+            for c in ([columns] if isinstance(columns, str) else columns)
+        ),
+    }
+
+
+def _adopt(env: Any) -> Any:
+    """Gives an environment that envpair did not load the face of its own library."""
+    api = (
+        "gymnasium"
+        if isinstance(env, gymnasium.Env)
+        else "dm_env"
+        if isinstance(env, dm_env.Environment)
+        else "tf_agents"
+    )
+    return loaders.load(lambda: env, api=api)
+
+
+def _scores(manifest: Manifest, expert: Callable[[Any], Any] | None) -> dict[str, Any]:
+    """Minari's reference scores. One that is not given is measured on the eval environment."""
+    given, spec = manifest.metadata, manifest.eval_env_spec or manifest.env_spec
+    if expert is not None and "ref_max_score" in given:
+        raise refusal("expert_policy", expert, "give either it or ref_max_score.")
+    if expert is None and "ref_max_score" not in given:
+        if "ref_min_score" in given:
+            raise refusal(
+                "ref_min_score", given["ref_min_score"], "give ref_max_score or expert_policy too."
+            )
+        return {}
+    episodes = given.get("num_episodes_average_score", 100)
+    scores = {"num_episodes_average_score": episodes}
+    for key, policy in (("ref_min_score", None), ("ref_max_score", expert)):
+        if key in given:
+            continue
+        if spec is None:
+            raise refusal(
+                key, None, "it cannot be measured without an eval_env that can be rebuilt."
+            )
+        scores[key] = specs.mean_return(spec, policy, episodes)
+    return scores
+
+
+def _check_appendable(stored: Manifest, new: Manifest, eval_given: bool) -> None:
+    found = [
+        f"{name}: {getattr(new, name)}, not {getattr(stored, name)}"
+        for name in ("format", "observation_space", "action_space", "options")
+        if not _same(getattr(new, name), getattr(stored, name))
+    ]
+    found += specs.spec_differences(stored.env_spec, new.env_spec)
+    if eval_given:
+        found += [
+            f"eval {d}" for d in specs.spec_differences(stored.eval_env_spec, new.eval_env_spec)
+        ]
+    found += [
+        f"{k}: {v!r}, not {stored.metadata.get(k)!r}"
+        for k, v in new.metadata.items()
+        if stored.metadata.get(k) != v
+    ]
+    if found:
+        raise ValueError(
+            f"Cannot append to {stored.dataset_id}, as this recording has {'; '.join(found)}."
+        )
+
+
+def _same(ours: Any, theirs: Any) -> bool:
+    if isinstance(ours, gymnasium.Space):  # compared as stored: a Discrete's dtype is not kept
+        return manifests.serialize_space(ours) == manifests.serialize_space(theirs)
+    return ours == theirs
+
+
+def _create(folder: Path, manifest: Manifest) -> None:
+    """The dataset appears whole or not at all, and never over another."""
+    draft = folder.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        manifest.write(draft)
+        store_of(draft, manifest).create()
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    for namespace in folder.parents[: manifest.dataset_id.count("/")]:
+        if not (namespace / "namespace_metadata.json").exists():
+            atomic.write(namespace / "namespace_metadata.json", "{}")

@@ -1,0 +1,100 @@
+"""The Gymnasium specs from which a dataset's two environments are rebuilt."""
+
+import json
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from ...configs import names
+from ...configs.config import EnvConfig, differences
+from ...configs.errors import refusal
+from .. import loaders, universes
+from ..apis.face import Face
+from ..apis.gymnasium import ENTRY_POINT, env_spec
+from ..backends import supervised
+
+SCORE_SEED = 123  # Minari's
+# An episode does not depend on these, and one is replayed on a single, unnormalised copy.
+_ONE_COPY = {
+    "num_envs": None,
+    "num_workers": None,
+    "worker_timeout": None,
+    "restart_workers": False,
+    "render_device": None,
+    "normalize_observations": False,
+    "eval": {},
+}
+
+
+def spec_json(env: Any, role: str) -> str | None:
+    """For an id, a config, an EnvSpec or an environment. None, and a warning, if there is none."""
+    if isinstance(env, str):
+        env = EnvConfig(env)
+    if isinstance(env, Face):
+        env = env.config
+    if isinstance(env, EnvConfig) and env.name != names.FACTORY:
+        universes.plan(env)  # a misspelt name is an error, not a warning
+    elif not isinstance(env, EnvConfig | EnvSpec | gymnasium.Env):
+        raise refusal("eval_env", env, "use an id, a config, an EnvSpec or an environment.")
+    try:
+        return _spec(env).to_json()
+    except (ValueError, TypeError) as reason:
+        message = f"The dataset will not be able to rebuild its {role} environment: {reason}"
+        warnings.warn(message, stacklevel=4)
+        return None
+
+
+def _spec(env: Any) -> EnvSpec:
+    if isinstance(env, EnvConfig):
+        backend = "auto" if env.backend in ("auto", "native") and not supervised(env) else "serial"
+        arguments = dict(env.env_kwargs)
+        if names.parse(env.name).universe == "carla" and "port" in arguments:
+            arguments["port"] = int(np.ravel(arguments["port"])[0])
+        return env_spec(env.replace(**_ONE_COPY, backend=backend, env_kwargs=arguments))
+    spec = env if isinstance(env, EnvSpec) else env.spec
+    if spec is None:
+        raise ValueError("it has no spec, as it was not made by gymnasium.make")
+    for wrapper in spec.additional_wrappers:
+        if wrapper.kwargs is None:
+            raise ValueError(f"its wrapper {wrapper.name} does not record its arguments")
+    return spec
+
+
+def config_in(spec: str) -> EnvConfig | None:
+    """The config, if the spec is one of envpair's."""
+    fields = json.loads(spec)
+    if fields["entry_point"] != ENTRY_POINT or fields["additional_wrappers"]:
+        return None
+    return EnvConfig.from_json(json.dumps(fields["kwargs"]["config"]))
+
+
+def origin(spec: str) -> EnvConfig | Callable[[], Any]:
+    """What `envpair.load` takes to rebuild a spec's environment."""
+    return config_in(spec) or (lambda: gymnasium.make(EnvSpec.from_json(spec)))
+
+
+def spec_differences(ours: str | None, theirs: str | None) -> list[str]:
+    if ours is None or theirs is None:
+        return [] if ours == theirs else ["only one of the two can be rebuilt"]
+    configs = config_in(ours), config_in(theirs)
+    if configs[0] is None or configs[1] is None:
+        return differences(json.loads(ours), json.loads(theirs))
+    return differences(vars(configs[0]), vars(configs[1]), ignore=("seed", "backend"))
+
+
+def mean_return(spec: str, policy: Callable[[Any], Any] | None, episodes: int) -> float:
+    """Of `policy`, from an observation to an action, or else of random actions."""
+    total = 0.0
+    with loaders.load(origin(spec), api="gymnasium", seed=SCORE_SEED) as env:
+        env.action_space.seed(SCORE_SEED)
+        for _ in range(episodes):
+            (observation, _), over = env.reset(), False
+            while not over:
+                action = env.action_space.sample() if policy is None else policy(observation)
+                observation, reward, terminated, truncated, _ = env.step(action)
+                total, over = total + reward, terminated or truncated
+    return total / episodes
