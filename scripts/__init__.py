@@ -1,0 +1,1 @@
+"""The commands behind `envpair`. Each module has `define(flags)` and `run(flags, arguments)`."""

@@ -1,0 +1,67 @@
+"""envpair benchmark"""
+
+import importlib
+import os
+import sys
+from pathlib import Path
+
+from absl import flags
+
+from ..configs import rules
+from .benchmarks import report
+from .benchmarks.measuring import Options
+
+SUITES = {  # the module of each
+    "state": "stepping",
+    "envpool": "stepping",
+    "pixels": "rendering",
+    "fast": "rendering",
+    "distractions": "rendering",
+    "pools": "pools",
+    "scaling": "pools",
+    "memory": "memory",
+    "recording": "recording",
+}
+
+
+def define(values: flags.FlagValues) -> None:
+    flags.DEFINE_list(
+        "suites", None, f"Some of {', '.join(SUITES)}; by default all.", flag_values=values
+    )
+    flags.DEFINE_string(
+        "envpool_python", None, "The Python of an environment with EnvPool.", flag_values=values
+    )
+    flags.DEFINE_float(
+        "seconds",
+        2.0,
+        "How long each side of a comparison runs.",
+        lower_bound=0.01,
+        flag_values=values,
+    )
+    flags.DEFINE_string(
+        "out", None, "A folder for benchmark.json and benchmark.png.", flag_values=values
+    )
+
+
+def run(values: flags.FlagValues, arguments: list[str]) -> None:
+    usual = [suite for suite in SUITES if suite != "envpool" or values.envpool_python]
+    suites = rules.several(rules.one_of(*SUITES))("suites", values.suites or usual)
+    if "envpool" in suites and not values.envpool_python:
+        raise ValueError("The suite envpool needs --envpool_python. docs/speed.md says how.")
+    if sys.platform == "linux":
+        os.environ.setdefault("MUJOCO_GL", "egl")  # the peers find no headless back end themselves
+    options, rows = Options(values.seconds, values.envpool_python), []
+    print(report.HEADING)
+    for suite in suites:
+        module = importlib.import_module(f".benchmarks.{SUITES[suite]}", __package__)
+        try:
+            for row in getattr(module, suite)(options):
+                print(report.line(suite, row), flush=True)
+                rows.append((suite, row))
+        except ImportError as error:
+            if values.suites:
+                raise
+            print(f"{suite:13} not run: {error}")
+    if values.out:
+        report.write(Path(values.out), rows)
+        print(f"Wrote benchmark.json and benchmark.png in {values.out}.")

@@ -1,0 +1,1 @@
+"""The suites of `envpair benchmark`. Each is a function that yields rows."""

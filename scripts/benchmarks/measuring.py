@@ -1,0 +1,91 @@
+"""Timing contenders in turns, so that a busy machine slows them alike."""
+
+import itertools
+import statistics
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import psutil
+
+TASKS = {
+    "cartpole-swingup": 8,
+    "cheetah-run": 4,
+    "walker-walk": 2,
+    "finger-spin": 2,
+    "humanoid-walk": 2,
+}
+TURNS = 5
+
+
+class Options(NamedTuple):
+    seconds: float
+    envpool_python: str | None
+
+
+class Row(NamedTuple):
+    """`ratio` is how many times better ours is, or, with an `at_most`, how many times the cost."""
+
+    case: str
+    peer: str
+    unit: str
+    ours: float
+    theirs: float
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def ratio(self) -> float:
+        return self.theirs / self.ours if self.at_most is None else self.ours / self.theirs
+
+    @property
+    def met(self) -> bool | None:
+        if self.at_most is not None:
+            return self.ratio <= self.at_most
+        return None if self.at_least is None else self.ratio >= self.at_least
+
+
+def with_mean(rows: Iterable[Row], at_least: float) -> Iterator[Row]:
+    """The rows, and then their geometric mean, which carries the target."""
+    seen = []
+    for row in rows:
+        seen.append(row)
+        yield row
+    ours, theirs = (
+        statistics.geometric_mean(side) for side in zip(*((r.ours, r.theirs) for r in seen))
+    )
+    yield Row("geometric mean", seen[0].peer, seen[0].unit, ours, theirs, at_least)
+
+
+def stepper(step: Callable[[Any], Any], shape: tuple[int, ...]) -> Callable[[int], float]:
+    """A contender: it takes some steps of random actions in [-1, 1], and says how long that took."""
+    actions = itertools.cycle(
+        np.random.default_rng(0).uniform(-1, 1, (256, *shape)).astype(np.float32)
+    )
+
+    def run(steps: int) -> float:
+        began = time.perf_counter()
+        for action in itertools.islice(actions, steps):
+            step(action)
+        return time.perf_counter() - began
+
+    return run
+
+
+def race(
+    contenders: Iterable[Callable[[int], float]], seconds: float, steps: int | None = None
+) -> list[float]:
+    """Each contender's median microseconds a step. All take the same steps, resets included."""
+    contenders = list(contenders)
+    for contender in contenders:
+        contender(3)
+    steps = steps or max(
+        int(seconds / TURNS / max(contender(5) / 5 for contender in contenders)), 1
+    )
+    turns = [[contender(steps) / steps * 1e6 for contender in contenders] for _ in range(TURNS)]
+    return [statistics.median(times) for times in zip(*turns)]
+
+
+def own_mebibytes() -> float:
+    return psutil.Process().memory_info().rss / 2**20

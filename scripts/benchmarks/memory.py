@@ -1,0 +1,33 @@
+"""Whether memory stays flat: the process's size at the end, against its size a tenth of the way."""
+
+import gc
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ...envs.loaders import load
+from .measuring import Options, Row, own_mebibytes, stepper
+
+FLAT = 1.05
+
+
+def memory(options: Options) -> Iterator[Row]:
+    with load("dm-cheetah-run", api="dm_env", frame_stack=3, seed=0) as env:
+        yield _growth("100,000 steps", stepper(env.step, (6,)), 100_000)
+    yield _growth("200 pixel loads and closes", _load_and_close, 200)
+
+
+def _load_and_close(times: int) -> None:
+    for _ in range(times):
+        with load("pixels-dm-cheetah-run", api="dm_env", render_quality="fast", seed=0) as env:
+            env.reset()
+            env.step(np.zeros(6))
+
+
+def _growth(case: str, work: Callable[[int], object], count: int) -> Row:
+    sizes = []
+    for share in (count // 10, count - count // 10):
+        work(share)
+        gc.collect()
+        sizes.append(own_mebibytes())
+    return Row(case, "after a tenth of them", "MiB", sizes[1], sizes[0], at_most=FLAT)

@@ -1,0 +1,97 @@
+"""Pools: against Gymnasium's and TF-Agents', and how they grow with the number of copies."""
+
+import contextlib
+import multiprocessing
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import gymnasium
+import psutil
+
+from ...envs.loaders import load
+from .measuring import Options, Row, race, stepper
+
+NAME, COPIES, ACTIONS = "HalfCheetah-v5", 16, 6
+
+
+def pools(options: Options) -> Iterator[Row]:
+    shape = (COPIES, ACTIONS)
+    with contextlib.ExitStack() as stack:
+        envs = [gymnasium.make_vec(NAME, COPIES, mode) for mode in ("sync", "async")]
+        envs.insert(0, load(NAME, api="gymnasium", num_envs=COPIES, seed=0))
+        for env in envs:
+            stack.callback(env.close)
+            env.reset(seed=0)
+        ours, *theirs = race([stepper(env.step, shape) for env in envs], 4 * options.seconds)
+    faster = "SyncVectorEnv" if theirs[0] < theirs[1] else "AsyncVectorEnv"
+    yield Row(f"{NAME} x {COPIES}", faster, "us a step", ours, min(theirs), at_least=1.3)
+
+    with contextlib.ExitStack() as stack:
+        pool, our_worker = _with_worker_memory(
+            lambda: load(NAME, num_envs=COPIES, backend="process", seed=0), stack
+        )
+        parallel, their_worker = _with_worker_memory(_parallel_py_environment, stack)
+        ours, stock = race(
+            [stepper(env.step, shape) for env in (pool, parallel)], 4 * options.seconds
+        )
+    yield Row(f"{NAME} x {COPIES}", "ParallelPyEnvironment", "us a step", ours, stock, at_least=2)
+    yield Row(
+        "one worker's own memory",
+        "ParallelPyEnvironment",
+        "MiB",
+        our_worker,
+        their_worker,
+        at_least=1,
+    )
+
+
+def _with_worker_memory(make: Any, stack: contextlib.ExitStack) -> tuple[Any, float]:
+    """The pool, and the median of the memory that its workers share with no other process."""
+    before = set(psutil.Process().children(recursive=True))
+    env = stack.enter_context(make())
+    env.reset()
+    workers = set(psutil.Process().children(recursive=True)) - before
+    sizes = sorted(worker.memory_full_info().uss / 2**20 for worker in workers)
+    return env, sizes[len(sizes) // 2]
+
+
+def _parallel_py_environment() -> Any:
+    from tf_agents.environments import ParallelPyEnvironment
+    from tf_agents.system import multiprocessing as tf_multiprocessing
+
+    from .gymnasium_peer import GymnasiumAdapter
+
+    tf_multiprocessing.enable_interactive_mode()
+    return ParallelPyEnvironment([lambda: GymnasiumAdapter(NAME)] * COPIES, start_serially=False)
+
+
+def scaling(options: Options) -> Iterator[Row]:
+    for name, backend, few in ((NAME, "process", 16), ("dm-cheetah-run", "native", 32)):
+        small, large = (
+            _in_a_fresh_process(name, backend, copies, options.seconds)
+            for copies in (few, 10 * few)
+        )
+        for what, unit, one, ten in zip(("time", "memory"), ("us a step", "MiB"), small, large):
+            yield Row(
+                f"{backend} x {10 * few}, {what}", f"{few} copies", unit, ten, one, at_most=10
+            )
+
+
+def _in_a_fresh_process(*arguments: Any) -> tuple[float, float]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        return fresh.submit(_time_and_memory, *arguments).result()
+
+
+def _time_and_memory(name: str, backend: str, copies: int, seconds: float) -> tuple[float, float]:
+    with load(
+        name,
+        api="dm_env",
+        num_envs=copies,
+        backend=backend,
+        action_repeat=1 if name == NAME else 4,
+        seed=0,
+    ) as env:
+        (time,) = race([stepper(env.step, (copies, ACTIONS))], seconds, steps=251)
+        processes = [psutil.Process(), *psutil.Process().children()]
+        return time, sum(process.memory_full_info().uss for process in processes) / 2**20

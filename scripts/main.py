@@ -1,0 +1,67 @@
+"""The `envpair` entry point."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from absl import flags
+
+from ..configs.errors import unknown
+
+COMMANDS = {  # the module, how many arguments it takes beside flags, and what it does
+    "rollout": ("rollout", 0, "Run episodes of random actions, and write a video."),
+    "list": ("listing", 1, "List the names of environments: envpair list [PATTERN]"),
+    "describe": ("describe", 0, "Print an environment's specs, layers and config."),
+    "record": ("record", 0, "Record episodes of random actions as a dataset."),
+    "dataset": ("dataset", 1, "List the datasets, or show one: envpair dataset [ID]"),
+    "train": ("train", 0, "Train DQN, SAC or PPO."),
+    "evaluate": ("evaluate", 0, "Run the policy of a training run."),
+    "benchmark": ("benchmark", 0, "Measure speed and memory against other loaders."),
+    "check-carla": ("check_carla", 0, "Drive briefly on a real CARLA server, and check it."),
+}
+_HELP = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
+_MISTAKES = (ValueError, OSError, ImportError, RuntimeError, AttributeError, flags.Error)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    try:
+        _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `envpair list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        print("envpair: interrupted.", file=sys.stderr)
+        return 130
+    except _MISTAKES as error:
+        if os.environ.get("ENVPAIR_TRACEBACK"):
+            raise
+        print("envpair:", *str(error).split(), file=sys.stderr)
+        return 1
+    return 0
+
+
+def _dispatch(words: list[str]) -> None:
+    if not words or words[0] in (*_HELP, "help"):
+        print("usage: envpair COMMAND [--flags]; envpair COMMAND --help lists its flags\n")
+        print("\n".join(f"  {name:12} {about}" for name, (_, _, about) in COMMANDS.items()))
+        return
+    if words[0] not in COMMANDS:
+        raise unknown("command", words[0], COMMANDS)
+    module, most, about = COMMANDS[words[0]]
+    command: Any = importlib.import_module(f".{module}", __package__)
+    values = flags.FlagValues()
+    command.define(values)
+    if _HELP.intersection(words):
+        print(f"envpair {words[0]}: {about}\n")
+        for flag in (values[name] for name in values):
+            default = "" if flag.default is None else f" Default: {flag.default}"
+            print(f"  --{flag.name:24} {flag.help}{default}")
+        return
+    arguments = values(words)[1:]
+    if len(arguments) > most:
+        raise ValueError(f"Unexpected argument {arguments[most]!r}. See envpair {words[0]} --help.")
+    command.run(values, arguments)

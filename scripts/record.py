@@ -1,0 +1,37 @@
+"""envpair record"""
+
+from absl import flags
+
+from ..configs.flags import config_from_flags, define_flags
+from ..envs import loaders
+from .episodes import play, random_policy
+
+
+def define(values: flags.FlagValues) -> None:
+    for name, meaning in {
+        "dataset_id": "Such as walker/random-v0.",
+        "root": "The folder of datasets; by default Minari's.",
+        "eval_env": "The name of the environment to evaluate in.",
+        "description": "Text to store with the dataset.",
+        "author": "A name to store with the dataset.",
+    }.items():
+        flags.DEFINE_string(name, None, meaning, flag_values=values)
+    flags.DEFINE_string("format", "minari", "minari, rllib or rllib-episodes.", flag_values=values)
+    flags.DEFINE_integer("episodes", 10, "How many to record.", lower_bound=1, flag_values=values)
+    flags.DEFINE_integer("max_rows_per_file", None, "For the RLlib formats.", flag_values=values)
+    flags.DEFINE_boolean("append", False, "Add to an existing dataset.", flag_values=values)
+    define_flags(values)
+
+
+def run(values: flags.FlagValues, arguments: list[str]) -> None:
+    from ..envs.datasets.reading import load_dataset
+    from ..envs.datasets.recording import record
+
+    if values.dataset_id is None:
+        raise ValueError("Name the dataset with --dataset_id, such as walker/random-v0.")
+    passed = ("format", "root", "eval_env", "append", "max_rows_per_file", "description", "author")
+    with loaders.load(config_from_flags(values), api="gymnasium") as env:
+        record(env, values.dataset_id, **{name: getattr(values, name) for name in passed})
+        print(play(env, random_policy(env), values.episodes, values.dataset_id))
+    dataset = load_dataset(values.dataset_id, values.root)
+    print(f"{dataset.path} holds {dataset.total_episodes} episodes, {dataset.total_steps} steps.")

@@ -1,0 +1,1 @@
+"""Training TF-Agents' DQN, SAC and PPO on a pair."""
