@@ -1,0 +1,40 @@
+import contextlib
+import os
+
+import pytest
+from hypothesis import settings
+
+# The simulators' own renderers, which give the expected pixels, need to be told a back end.
+os.environ.setdefault("MUJOCO_GL", "egl")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def closing():
+    """Closes what it is given when the test ends."""
+    with contextlib.ExitStack() as stack:
+
+        def keep(envs):
+            for env in envs if isinstance(envs, tuple) else (envs,):
+                if hasattr(env, "close"):
+                    stack.callback(env.close)
+            return envs
+
+        yield keep
+
+
+@pytest.fixture
+def load(closing):
+    import envpair
+
+    return lambda *args, **fields: closing(envpair.load(*args, **fields))
+
+
+@pytest.fixture
+def load_pair(closing):
+    import envpair
+
+    return lambda *args, **fields: closing(envpair.load_pair(*args, **fields))

@@ -1,0 +1,169 @@
+import functools
+import os
+import signal
+import subprocess
+import threading
+import time
+
+import gymnasium
+import numpy as np
+import pool_contract
+import psutil
+import pytest
+from checks import assert_same, is_gone, random_actions, run_script, script_command, wait_until
+from toys import Counter
+
+import envpair
+from envpair.envs.apis import core_of
+
+
+@pytest.mark.parametrize("check", pool_contract.EVERYWHERE)
+@pytest.mark.parametrize("backend", ["serial", "process"])
+def test_every_local_back_end_keeps_the_contract(load, backend, check):
+    check(functools.partial(load, backend=backend))
+
+
+@pytest.mark.parametrize("check", pool_contract.WITH_WORKERS)
+def test_processes_keep_the_workers_contract(load, check):
+    check(functools.partial(load, backend="process"))
+
+
+def test_ray_actors_keep_the_whole_contract(tmp_path):
+    """These settings keep Ray on loopback: by default it probes addresses outside the machine."""
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
+    done = run_script(
+        """
+        import functools, os
+        for name in ("RAY_OVERRIDE_RESOURCES", "TPU_DEVICE_PLUGIN_ADDR"):
+            os.environ.pop(name, None)
+        import envpair, pool_contract, pytest, ray
+        with pytest.raises(envpair.ConfigError, match="ray.init"):
+            envpair.load("CartPole-v1", api="dm_env", num_envs=2, backend="ray")
+        assert not ray.is_initialized()
+        ray.init(address="local", include_dashboard=False, num_gpus=0, resources={"TPU": 0})
+        try:
+            for check in pool_contract.EVERYWHERE + pool_contract.WITH_WORKERS:
+                pools = []
+                check(lambda *a, **k: pools.append(envpair.load(*a, backend="ray", **k)) or pools[-1])
+                for pool in pools:
+                    pool.close()
+                print("passed", check.__name__)
+        finally:
+            ray.shutdown()
+        """,
+        HOME=str(tmp_path),
+        RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
+        RAY_USAGE_STATS_ENABLED="0",
+    )
+    assert done.stdout.count("passed") == 7
+
+
+def test_the_native_pool_steps_by_id_like_the_serial_one(load):
+    def session(backend):
+        pool = load("dm-finger-spin", api="dm_env", num_envs=3, backend=backend, seed=0, max_episode_steps=2)
+        steps = [pool.reset()]
+        for ids in ([2, 0], [0], [0, 1]):
+            pool.send(random_actions((2,), len(ids)), ids)
+            steps.append(pool.recv())
+        return [*steps, pool.reset_envs([1]), pool.step(np.ones((3, 2))), pool.call("control_timestep")]
+
+    assert_same(session("native"), session("serial"))
+
+
+@pytest.mark.parametrize("name", ["Hopper-v5", "Taxi-v4"])
+def test_the_vector_face_equals_gymnasiums_under_its_own_wrappers(load, closing, name):
+    ours = load(name, api="gymnasium", num_envs=3, backend="process", max_episode_steps=7)
+    theirs = closing(gymnasium.make_vec(name, 3, "sync", max_episode_steps=7))
+    ours, theirs = (gymnasium.wrappers.vector.NormalizeReward(gymnasium.wrappers.vector.RecordEpisodeStatistics(env)) for env in (ours, theirs))
+    assert_same(ours.reset(seed=[1, 2, 3])[1], theirs.reset(seed=[1, 2, 3])[1])
+    for _ in range(20):
+        action = theirs.action_space.sample()
+        one, other = ours.step(action), theirs.step(action)
+        for step in (one, other):
+            step[4].get("episode", {}).pop("t", None)
+        assert_same(one, (other[0].astype(one[0].dtype), *other[1:]))
+    mask = np.array([False, True, False])
+    first = ours.unwrapped.reset(options={"reset_mask": mask})[0]
+    assert_same(first, theirs.unwrapped.reset(options={"reset_mask": mask})[0].astype(first.dtype))
+
+
+def test_a_row_that_starts_an_episode_ignores_its_action(load):
+    pool = load("CartPole-v1", api="dm_env", num_envs=2, max_episode_steps=1)
+    pool.reset(), pool.step([0, 0])
+    pool.reset_envs([0])
+    assert pool.step([1, 99]).step_type.tolist() == [2, 0]
+
+
+def test_an_eval_pool_films_its_copies(load_pair, tmp_path):
+    _, pool = load_pair("Pendulum-v1", api="dm_env", num_envs=2, backend="process", render_size=16)
+    pool.start_rendering()
+    pool.reset(), pool.step(np.zeros((2, 1)))
+    pool.save_video(tmp_path / "second.mp4", env_id=1)
+    assert [len(frames) for frames in pool.frames] == [2, 2]
+    assert (tmp_path / "second.mp4").stat().st_size > 500
+
+
+def test_auto_picks_by_the_cost_of_a_step(load):
+    lock = threading.Lock()
+    names = ["dm-cheetah-run", "CartPole-v1", "Hopper-v5", lambda: lock and Counter()]
+    chosen = [core_of(load(name, api="dm_env", num_envs=4, num_workers=2)).pool.backend for name in names]
+    assert chosen == ["native", "serial", "process", "serial"]
+
+
+def test_a_plain_script_needs_no_main_guard_and_its_workers_no_tensorflow(tmp_path):
+    (tmp_path / "plain.py").write_text(
+        "import envpair, gymnasium, toys\n"
+        "print('ran')\n"
+        "class Own(toys.Counter): pass\n"
+        "gymnasium.register('Own-v0', '__main__:Own')\n"
+        "for name in ('Own-v0', lambda: Own()):\n"
+        "    print(envpair.load(name, num_envs=2, backend='process').imported('tensorflow'))\n"
+    )
+    done = run_script("import os, sys; os.execv(sys.executable, [sys.executable, 'plain.py'])", cwd=tmp_path)
+    assert done.stdout.splitlines() == ["ran", "(False, False)", "(False, False)"]
+
+
+def test_close_ends_a_hung_worker_within_five_seconds(load):
+    pool = load(Counter, api="dm_env", num_envs=2, num_workers=2, backend="process")
+    pids = pool.pid()
+    pool.call_async("hang")
+    began = time.monotonic()
+    pool.close()
+    assert time.monotonic() - began < 5
+    assert all(map(is_gone, pids))
+
+
+def test_a_worker_that_was_stopped_while_idle_is_replaced(load):
+    pool = load(Counter, api="dm_env", num_envs=1, restart_workers=True, worker_timeout=1)
+    pool.reset()
+    os.kill(pool.pid()[0], signal.SIGSTOP)
+    assert pool.step([[0]]).step_type.tolist() == [2]
+    assert pool.get_info() == [{"worker_restarted": True}]
+
+
+def test_an_error_at_start_up_leaves_no_process():
+    before = set(psutil.Process().children())
+    with pytest.raises(ZeroDivisionError):
+        envpair.load(lambda: 1 / 0, api="dm_env", num_envs=4, num_workers=2, backend="process")
+    with pytest.raises(envpair.WorkerError, match="exit code 3"):
+        envpair.load(lambda: os._exit(3), api="dm_env", num_envs=2, backend="process")
+    assert set(psutil.Process().children()) == before
+
+
+@pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGINT])
+def test_a_parents_end_takes_even_stuck_workers_along(sent):
+    code = """
+        import envpair, signal, toys
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        pool = envpair.load(toys.Counter, api="dm_env", num_envs=2, num_workers=2, backend="process")
+        print(*pool.pid(), flush=True)
+        pool.hang()
+    """
+    with subprocess.Popen(**script_command(code), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
+        pids = [int(pid) for pid in parent.stdout.readline().split()]
+        mapped = [region.path for region in psutil.Process(pids[0]).memory_maps()]
+        os.kill(pids[0], signal.SIGSTOP)
+        parent.send_signal(sent)
+    wait_until(lambda: all(map(is_gone, pids)), 5)
+    assert any("memfd:envpair" in path for path in mapped)  # nameless, so it went with them
+    assert not any(path.startswith("/dev/shm") for path in mapped)
