@@ -28,6 +28,7 @@ class Witness(Protocol):
     def before(self, request: Request) -> Request: ...
     def after(self, step: Step) -> None: ...
     def interrupt(self, ids: Iterable[int]) -> None: ...
+    def write(self) -> None: ...
     def close(self) -> None: ...
 
 
@@ -123,6 +124,8 @@ class Environment:
             if left is not None and left <= 0:
                 raise TimeoutError(f"Only {ready} of {wanted} copies were ready in {timeout} s.")
             self._collect(left)
+        if self.witness:  # if this fails, the results stay for the next `recv`
+            self.witness.write()
         step, self._ready = Step.join(self.observation_space, self._ready), []
         self._sent.difference_update(step.ids.tolist())
         return step
@@ -217,10 +220,13 @@ class Environment:
         except BaseException:  # such as Ctrl-C: nobody knows how far the copies got
             self._abandon(request.ids.tolist())
             raise
-        if step.errors:
-            self._finish_healthy(step)
-            raise self._first_error(step.errors)
-        return self._finish(step)
+        errors = step.errors
+        finished = self._finish_healthy(step) if errors else [self._finish(step)]
+        if self.witness:
+            self.witness.write()
+        if errors:
+            raise self._first_error(errors)
+        return finished[0]
 
     def _collect(self, timeout: float | None) -> None:
         errors: dict[int, BaseException] = {}

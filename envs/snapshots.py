@@ -37,6 +37,7 @@ def set_state(core: Environment, state: Any) -> None:
         raise ValueError(f"The state is from another config. It has {'; '.join(different)}.")
     if core.witness:
         core.witness.interrupt(core.ids.tolist())
+        core.witness.write()
     core.ask("set_state", {i: (one,) for i, one in enumerate(state["copies"])})
     core.pool.seeds[:] = state["seeds"]
     core.next_seeds = dict(state["next_seeds"])

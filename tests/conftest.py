@@ -7,6 +7,8 @@ from hypothesis import settings
 # The simulators' own renderers, which give the expected pixels, need to be told a back end.
 os.environ.setdefault("MUJOCO_GL", "egl")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# Importing RLlib's readers would switch TensorFlow's eager mode off, and ask for pydantic.
+os.environ.update(RLLIB_TEST_NO_TF_IMPORT="1", RAY_TRAIN_V2_ENABLED="0")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -29,8 +29,9 @@ def to_spec(space: Space[Any], name: str) -> Any:
     """The nest of TF-Agents specs for a space."""
 
     def convert(_: Space[Any], spec: Any) -> ArraySpec:
-        if hasattr(spec, "minimum"):
-            return BoundedArraySpec(spec.shape, spec.dtype, spec.minimum, spec.maximum, name)
+        if hasattr(spec, "minimum"):  # TF-Agents cannot sample between bounds of two shapes
+            low, high = np.broadcast_arrays(spec.minimum, spec.maximum)
+            return BoundedArraySpec(spec.shape, spec.dtype, low.copy(), high.copy(), name)
         return ArraySpec(spec.shape, spec.dtype, name)
 
     return nests.map_values(convert, space, specs.to_spec(space, name))

@@ -25,7 +25,7 @@ class _Running:
 
 
 class Recorder:
-    """Writes an episode the moment it ends. One that the disk refuses waits for the next chance."""
+    """An episode is written in the step that ends it. One that the disk refuses waits for the next chance."""
 
     def __init__(self, core: Environment, store: Store, unlock: Callable[[], None]) -> None:
         self._observation_space, self._action_space = core.raw_space, core.action_space
@@ -64,16 +64,20 @@ class Recorder:
                 running.rewards.append(step.reward[row])
             if step.step_type[row] == LAST:
                 self._end(i, terminated=step.discount[row] == 0)
-        self._write()
 
     def interrupt(self, ids: Iterable[int]) -> None:
         for i in ids:
             self._end(i, terminated=False)
-        self._write()
+
+    def write(self) -> None:
+        while self._ended:
+            self._store.append(self._ended[0])
+            self._ended.popleft()
 
     def close(self) -> None:
         try:
             self.interrupt(list(self._running))
+            self.write()
             self._store.finish()
         finally:
             self._unlock()
@@ -88,11 +92,6 @@ class Recorder:
             self._ended.append(
                 Episode(running.seed, observations, actions, np.array(running.rewards), *flags)
             )
-
-    def _write(self) -> None:
-        while self._ended:
-            self._store.append(self._ended[0])
-            self._ended.popleft()
 
 
 def _row(space: Any, batch: Any, row: int) -> Any:

@@ -66,7 +66,10 @@ def _start(name: str) -> tuple[Any, Any]:
         os.environ[_DEVICE_VARIABLE] = str(_device)
     try:
         backend = importlib.import_module(f"mujoco.{name}")
-        return backend, backend.GLContext(1, 1)
+        context = backend.GLContext.__new__(backend.GLContext)
+        context._context = None  # its destructor reads this, even after a failed start
+        context.__init__(1, 1)
+        return backend, context
     finally:
         os.environ.pop(_DEVICE_VARIABLE, None)
         if users_device is not None:

@@ -1,5 +1,7 @@
 """Calling the `render()` of an environment whose drawing code is not ours."""
 
+import os
+import sys
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -27,6 +29,9 @@ class ForeignRenderer:
 
     def draw(self, size: Size, camera: Camera = None) -> np.ndarray:
         refuse_camera(camera)
+        if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
+            for driver in ("SDL_AUDIODRIVER", "SDL_VIDEODRIVER"):  # or pygame's search is loud
+                os.environ.setdefault(driver, "dummy")
         return pixels.resized(self._thread.call(self._render), size)
 
     def close(self, close_environment: Callable[[], None]) -> None:

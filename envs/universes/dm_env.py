@@ -91,8 +91,8 @@ class DmEnvSource(Source):
 
     def info(self) -> dict[str, Any]:
         try:
-            info = self.env.get_info() if hasattr(self.env, "get_info") else None
-        except NotImplementedError:  # PyEnvironment's default
+            info = self.env.get_info()
+        except (NotImplementedError, AttributeError):  # TF-Agents' wrappers have it, but forward it
             return {}
         return dict(info) if isinstance(info, Mapping) else {}
 

@@ -25,7 +25,12 @@ def log_warnings() -> None:
         sys.modules.get("dm_control.mujoco.wrapper.core"), "_warning_callback", None
     )
     if handler is None or handler is dm_controls:  # a user's own handler stays
-        mujoco.set_mju_user_warning(_LOG.warning)
+        mujoco.set_mju_user_warning(_log)
+
+
+def _log(message: str) -> None:
+    # The stock models use deprecated attributes, about which a user can do nothing.
+    _LOG.log(logging.INFO if "deprecated" in message else logging.WARNING, message)
 
 
 def divergence(data: mujoco.MjData) -> str:

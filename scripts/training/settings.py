@@ -57,9 +57,7 @@ class Hyperparameters(_Checked):
     )
     learning_rate: float = _flag(1e-3, "float", number(1e-12, 1), "Adam's step size.")
     gamma: float = _flag(0.99, "float", number(0, 1), "The agent's discount.")
-    hidden_sizes: tuple[int, ...] = _flag(
-        "128,128", "list", _widths, "Widths of the dense layers."
-    )
+    hidden_sizes: tuple[int, ...] = _flag("128,128", "list", _widths, "Widths of the dense layers.")
     batch_size: int = _flag(
         128, "integer", integer(1, 10**6), "DQN, SAC: transitions in an update."
     )

@@ -109,7 +109,9 @@ def test_json_opens_as_editors_save_it(tmp_path, encoding):
 def test_toml_opens_with_a_byte_order_mark_and_no_format(tmp_path):
     path = tmp_path / "a.toml"
     path.write_text('name = "CartPole-v1"\nimage_size = [4, 5]\n[eval]\nseed = 1', "utf-8-sig")
-    assert EnvConfig.from_file(path) == EnvConfig("CartPole-v1", image_size=(4, 5), eval={"seed": 1})
+    assert EnvConfig.from_file(path) == EnvConfig(
+        "CartPole-v1", image_size=(4, 5), eval={"seed": 1}
+    )
 
 
 @pytest.mark.parametrize(
@@ -158,8 +160,21 @@ def test_every_field_has_a_flag():
 
 def test_flags_override_the_file_and_leave_the_rest():
     file = f"--config={TESTS / 'samples' / 'config-1.json'}"
-    values = parsed(file, "--image_size=32x16", "--grayscale", "--seed=none", "--camera=side", '--eval={"seed": 1}')
-    changed = {"image_size": (32, 16), "grayscale": True, "seed": None, "camera": "side", "eval": {"seed": 1}}
+    values = parsed(
+        file,
+        "--image_size=32x16",
+        "--grayscale",
+        "--seed=none",
+        "--camera=side",
+        '--eval={"seed": 1}',
+    )
+    changed = {
+        "image_size": (32, 16),
+        "grayscale": True,
+        "seed": None,
+        "camera": "side",
+        "eval": {"seed": 1},
+    }
     assert envpair.config_from_flags(values) == SAMPLE.replace(**changed)
 
 
@@ -186,9 +201,15 @@ def test_a_flag_that_does_not_parse_is_named():
         ("pisac", "finger-spin", 84, 3, 1, 0, False),
     ],
 )
-def test_presets_have_the_published_values(load, protocol, task, size, stack, repeat, camera, rescaled):
+def test_presets_have_the_published_values(
+    load, protocol, task, size, stack, repeat, camera, rescaled
+):
     config = envpair.preset(protocol, task)
-    assert (config.action_repeat, config.camera, config.rescale_actions) == (repeat, camera, rescaled)
+    assert (config.action_repeat, config.camera, config.rescale_actions) == (
+        repeat,
+        camera,
+        rescaled,
+    )
     space = load(config, api="gymnasium").observation_space
     if protocol == "slac":
         assert list(space) == ["state", "pixels"]

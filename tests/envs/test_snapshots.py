@@ -28,14 +28,25 @@ CASES = [
     ("SawyerShelfMT-v0", {}),
     ("HalfCheetahVel-v0", {}),
 ]
-SMALL = {"api": "gymnasium", "max_episode_steps": 11, "action_repeat": 2, "frame_stack": 2, "image_size": 24, "render_quality": "fast"}
+SMALL = {
+    "api": "gymnasium",
+    "max_episode_steps": 11,
+    "action_repeat": 2,
+    "frame_stack": 2,
+    "image_size": 24,
+    "render_quality": "fast",
+}
 
 
 @pytest.mark.parametrize(("name", "fields"), CASES, ids=[name for name, _ in CASES])
 def test_a_pickled_state_continues_bit_for_bit_on_another_environment(load, name, fields):
     env, other = (load(name, seed=seed, **SMALL, **fields) for seed in (1, 2))
     env.action_space.seed(0)
-    actions = [env.action_space.sample() / 1 for _ in range(18)] if "lqr" not in name else np.ones((18, 1))
+    actions = (
+        [env.action_space.sample() / 1 for _ in range(18)]
+        if "lqr" not in name
+        else np.ones((18, 1))
+    )
     env.reset()
     for action in actions[:3]:
         env.step(action)
@@ -50,13 +61,18 @@ def test_a_pickled_state_continues_bit_for_bit_on_another_environment(load, name
 @pytest.mark.parametrize("backend", ["serial", "process"])
 def test_a_state_moves_between_back_ends(load, backend):
     fields = {"num_envs": 2, "max_episode_steps": 4, "observations": ["pixels"], "image_size": 16}
-    env, other = load("dm-walker-walk", seed=0, **fields), load("dm-walker-walk", backend=backend, num_workers=1, **fields)
+    env, other = (
+        load("dm-walker-walk", seed=0, **fields),
+        load("dm-walker-walk", backend=backend, num_workers=1, **fields),
+    )
     actions = np.ones((2, 6))
     for source, target in ((env, other), (other, env)):
         source.reset(), source.step(actions)
         target.set_state(source.get_state())
         assert_same(target.current_time_step(), source.current_time_step())
-        assert_same(*([side.step(actions).observation for _ in range(6)] for side in (target, source)))
+        assert_same(
+            *([side.step(actions).observation for _ in range(6)] for side in (target, source))
+        )
 
 
 @pytest.mark.parametrize("name", ["CartPole-v1", "dm-cartpole-balance"])
@@ -67,7 +83,10 @@ def test_a_state_from_before_the_first_reset_carries_the_seed(load, name):
 
 
 def test_a_state_passes_through_the_wrapper_classes(load):
-    env, other = (wrappers.FrameStack(wrappers.TimeLimit(load("Pendulum-v1", seed=seed), 3), 2) for seed in (1, 2))
+    env, other = (
+        wrappers.FrameStack(wrappers.TimeLimit(load("Pendulum-v1", seed=seed), 3), 2)
+        for seed in (1, 2)
+    )
     env.reset(), env.step([1.0])
     other.set_state(pickle.loads(pickle.dumps(env.get_state())))
     assert_same(*([side.step([1.0]) for _ in range(5)] for side in (other, env)))
@@ -78,14 +97,22 @@ def test_a_state_of_another_config_is_refused_with_the_field(load):
         load("CartPole-v1").set_state(load("CartPole-v1", frame_stack=2).get_state())
 
 
-@pytest.mark.parametrize("factory", [Counter, lambda: gymnasium.wrappers.NormalizeReward(gymnasium.make("CartPole-v1"))])
+@pytest.mark.parametrize(
+    "factory", [Counter, lambda: gymnasium.wrappers.NormalizeReward(gymnasium.make("CartPole-v1"))]
+)
 def test_a_source_that_cannot_be_snapshotted_says_so(load, factory):
     with pytest.raises(NotImplementedError, match="cannot be snapshotted"):
         load(factory).get_state()
 
 
 def test_the_stored_sample_of_format_1_continues_its_episode(load):
-    env, fresh = (load("dm-pendulum-swingup", api="dm_env", seed=seed, frame_stack=2) for seed in (9, 0))
-    env.set_state(pickle.loads(gzip.decompress((TESTS / "samples" / "snapshot-1.pickle.gz").read_bytes())))
+    env, fresh = (
+        load("dm-pendulum-swingup", api="dm_env", seed=seed, frame_stack=2) for seed in (9, 0)
+    )
+    env.set_state(
+        pickle.loads(gzip.decompress((TESTS / "samples" / "snapshot-1.pickle.gz").read_bytes()))
+    )
     fresh.reset(), fresh.step([1.0])
-    np.testing.assert_allclose(env.step([1.0]).observation, fresh.step([1.0]).observation, rtol=1e-6)
+    np.testing.assert_allclose(
+        env.step([1.0]).observation, fresh.step([1.0]).observation, rtol=1e-6
+    )

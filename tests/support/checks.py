@@ -29,7 +29,9 @@ def assert_same(ours, theirs):
 
 
 def flat(observation):
-    return np.concatenate([np.ravel(observation[key]) for key in sorted(observation)]).astype(np.float32)
+    return np.concatenate([np.ravel(observation[key]) for key in sorted(observation)]).astype(
+        np.float32
+    )
 
 
 def random_actions(shape, count, seed=0):
@@ -45,7 +47,9 @@ def script_command(code, **variables):
 
 
 def run_script(code, cwd=None, **variables):
-    done = subprocess.run(**script_command(code, **variables), cwd=cwd, capture_output=True, timeout=600)
+    done = subprocess.run(
+        **script_command(code, **variables), cwd=cwd, capture_output=True, timeout=600
+    )
     assert done.returncode == 0, done.stderr[-3000:]
     return done
 

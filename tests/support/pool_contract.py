@@ -15,8 +15,17 @@ ZEROS = np.zeros((3, 1))
 
 
 def copies_equal_single_loads(load):
-    for name, workers, extra in (("Hopper-v5", 2, {}), ("pixels-dm-reacher-easy", 3, {"image_size": 16})):
-        fields = {"api": "dm_env", "max_episode_steps": 5, "action_repeat": 2, "frame_stack": 2, **extra}
+    for name, workers, extra in (
+        ("Hopper-v5", 2, {}),
+        ("pixels-dm-reacher-easy", 3, {"image_size": 16}),
+    ):
+        fields = {
+            "api": "dm_env",
+            "max_episode_steps": 5,
+            "action_repeat": 2,
+            "frame_stack": 2,
+            **extra,
+        }
         pool = load(name, num_envs=3, num_workers=workers, seed=1, **fields)
         actions = random_actions((3, *pool.action_spec().shape), 9)
         steps = list(map(pool.step, actions))
@@ -27,7 +36,10 @@ def copies_equal_single_loads(load):
             with envpair.load(name, seed=seed, backend="serial", **fields) as single:
                 for step, action in zip(steps, actions):
                     own = single.step(action[i])
-                    assert_same([part[i] for part in step], [own[0], own[1] or 0, 1 if own.first() else own[2], own[3]])
+                    assert_same(
+                        [part[i] for part in step],
+                        [own[0], own[1] or 0, 1 if own.first() else own[2], own[3]],
+                    )
 
 
 def calls_and_attributes_reach_the_copies(load):
@@ -122,7 +134,11 @@ def a_lost_episode_ends_as_a_marked_truncation(load):
     pool.call("pid")
     pool.set_attr("fault", [None, "die", None])
     observation, reward, terminated, truncated, info = pool.step(ZEROS)
-    assert (reward.tolist(), terminated.any(), truncated.tolist()) == ([4, 0, 0], False, [False, True, True])
+    assert (reward.tolist(), terminated.any(), truncated.tolist()) == (
+        [4, 0, 0],
+        False,
+        [False, True, True],
+    )
     assert info["worker_restarted"].tolist() == [False, True, True]
     assert_same(observation[1:], before[1:])
     pool.set_attr("fault", None)

@@ -37,7 +37,13 @@ class Counter(gymnasium.Env):
         self.buffer[0] += 1
         over = self.buffer[0] >= self.length
         info = {"buffer": self.buffer}
-        return self.buffer, self.gain * self.buffer[0], over and self.terminates, over and not self.terminates, info
+        return (
+            self.buffer,
+            self.gain * self.buffer[0],
+            over and self.terminates,
+            over and not self.terminates,
+            info,
+        )
 
     def add(self, a, b=0):
         return self.gain + a + b

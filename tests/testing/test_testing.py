@@ -10,7 +10,10 @@ def test_a_scripted_environment_plays_its_script_through_any_face(load):
     script = ScriptedEnvironment([1, 2], [{"x": 1.5}, {"x": 2.5}, {"x": 3.5}], "truncation")
     env = load(lambda: script, api="gymnasium")
     assert env.reset()[0] == {"x": 1.5}
-    assert [env.step(action)[:4] for action in (0.25, -1)] == [({"x": 2.5}, 1, False, False), ({"x": 3.5}, 2, False, True)]
+    assert [env.step(action)[:4] for action in (0.25, -1)] == [
+        ({"x": 2.5}, 1, False, False),
+        ({"x": 3.5}, 2, False, True),
+    ]
     assert script.actions == [0.25, -1]
     env.close()
     assert script.closed

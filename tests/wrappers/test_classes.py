@@ -17,7 +17,9 @@ FIRST, MID, LAST = range(3)
 
 def mocked(*steps):
     env = mock.MagicMock()
-    env.step.side_effect = [TimeStep(kind, reward, 1, [place]) for place, (kind, reward) in enumerate(steps)]
+    env.step.side_effect = [
+        TimeStep(kind, reward, 1, [place]) for place, (kind, reward) in enumerate(steps)
+    ]
     return env
 
 
@@ -38,7 +40,11 @@ def test_repeat_sums_rewards_passes_the_very_action_and_never_resets():
     inner, action = mocked((MID, 2), (MID, 3), (MID, 5), (MID, 7), (LAST, 11), (FIRST, 13)), [2]
     env = wrappers.ActionRepeat(inner, 3)
     seen = [env.step(action) for _ in range(3)]
-    assert [(s.step_type, s.reward, s.observation) for s in seen] == [(MID, 10, [2]), (LAST, 18, [4]), (FIRST, 13, [5])]
+    assert [(s.step_type, s.reward, s.observation) for s in seen] == [
+        (MID, 10, [2]),
+        (LAST, 18, [4]),
+        (FIRST, 13, [5]),
+    ]
     assert [call.args[0] is action for call in inner.step.call_args_list] == [True] * 6
     inner.reset.assert_not_called()
 
@@ -49,7 +55,13 @@ def test_frame_stack_on_a_mock_refills_when_stepped_past_last():
     inner.reset.return_value = TimeStep(FIRST, 0, 1, [9])
     env = wrappers.FrameStack(inner, 3)
     seen = [env.reset()] + [env.step(0) for _ in range(4)]
-    assert [s.observation.tolist() for s in seen] == [[9, 9, 9], [9, 9, 0], [9, 0, 1], [2, 2, 2], [2, 2, 3]]
+    assert [s.observation.tolist() for s in seen] == [
+        [9, 9, 9],
+        [9, 9, 0],
+        [9, 0, 1],
+        [2, 2, 2],
+        [2, 2, 3],
+    ]
 
 
 def test_frame_stack_keeps_the_copies_of_a_batch_apart():
@@ -70,7 +82,9 @@ def test_time_limit_keeps_the_discount_and_then_starts_anew():
 
 
 def test_rescale_maps_the_unit_range_onto_the_bounds():
-    inner = ScriptedEnvironment([0] * 3, action_spec=BoundedArraySpec((2,), np.float32, [0, -4], [10, 0]))
+    inner = ScriptedEnvironment(
+        [0] * 3, action_spec=BoundedArraySpec((2,), np.float32, [0, -4], [10, 0])
+    )
     env = wrappers.RescaleAction(inner)
     env.reset()
     env.step(np.array([-1, 0.5], np.float32))
@@ -96,7 +110,9 @@ def test_flatten_filter_and_pixels_agree_with_dm_control():
 
 def test_pixels_on_our_own_environment_equal_the_configs(load):
     env = wrappers.PixelObservations(load("dm-cheetah-run", seed=1), 32, grayscale=True)
-    assert_same(env.reset(), load("pixels-dm-cheetah-run", seed=1, image_size=32, grayscale=True).reset())
+    assert_same(
+        env.reset(), load("pixels-dm-cheetah-run", seed=1, image_size=32, grayscale=True).reset()
+    )
 
 
 def test_normalisation_equals_numpy_and_a_follower_changes_nothing():
@@ -105,7 +121,9 @@ def test_normalisation_equals_numpy_and_a_follower_changes_nothing():
     last = [env.step(0) for _ in range(3)][-1]
     expected = ((script - script.mean(0)) / script.std(0)).clip(-1, 1)
     np.testing.assert_allclose(last.observation, expected[-1], atol=1e-6)
-    follower = wrappers.NormalizeObservations(ScriptedEnvironment([0, 0], script), 1.0, env.normalizer)
+    follower = wrappers.NormalizeObservations(
+        ScriptedEnvironment([0, 0], script), 1.0, env.normalizer
+    )
     np.testing.assert_allclose(follower.reset().observation, expected[0], atol=1e-6)
     assert env.normalizer.count == 3
 
@@ -129,8 +147,12 @@ def test_video_keeps_a_frame_for_each_inner_step_and_saves_an_odd_size(tmp_path)
 def test_a_stack_of_all_wrappers_is_a_valid_py_environment(load):
     env = load("dm-cartpole-balance", layout="source", render_quality="fast")
     env = wrappers.ActionRepeat(wrappers.VideoWrapper(wrappers.TimeLimit(env, 5)), 2)
-    env = wrappers.FlattenObservations(wrappers.FilterObservations(wrappers.RescaleAction(env), "position"))
-    env = wrappers.PixelObservations(wrappers.NormalizeObservations(env), 8, observations=["state", "pixels"])
+    env = wrappers.FlattenObservations(
+        wrappers.FilterObservations(wrappers.RescaleAction(env), "position")
+    )
+    env = wrappers.PixelObservations(
+        wrappers.NormalizeObservations(env), 8, observations=["state", "pixels"]
+    )
     env = wrappers.FrameStack(env, 2)
     assert isinstance(env, PyEnvironment)
     utils.validate_py_environment(env, episodes=2)

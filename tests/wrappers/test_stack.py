@@ -21,9 +21,19 @@ import envpair
     limit=st.none() | st.integers(1, 12),
     discount=st.sampled_from([0.0, 0.5, 1.0]),
 )
-def test_repeat_stack_limit_and_ending_follow_arithmetic(length, terminates, repeat, stack, limit, discount):
-    fields = {"action_repeat": repeat, "frame_stack": stack, "max_episode_steps": limit, "discount": discount}
-    env, gym = (envpair.load(lambda: Counter(length, terminates), api=api, **fields) for api in ("dm_env", "gymnasium"))
+def test_repeat_stack_limit_and_ending_follow_arithmetic(
+    length, terminates, repeat, stack, limit, discount
+):
+    fields = {
+        "action_repeat": repeat,
+        "frame_stack": stack,
+        "max_episode_steps": limit,
+        "discount": discount,
+    }
+    env, gym = (
+        envpair.load(lambda: Counter(length, terminates), api=api, **fields)
+        for api in ("dm_env", "gymnasium")
+    )
     end = min(length, limit or length)
     terminated = terminates and end == length
     for _ in range(2):
@@ -76,7 +86,11 @@ def test_rescaled_actions_reach_the_bounds(load):
 
 def test_layouts_grayscale_and_channels_first(load):
     def first(**fields):
-        return load("pixels-dm-cartpole-swingup", api="dm_env", seed=0, image_size=(12, 16), **fields).reset().observation
+        return (
+            load("pixels-dm-cartpole-swingup", api="dm_env", seed=0, image_size=(12, 16), **fields)
+            .reset()
+            .observation
+        )
 
     both = first(observations=["pixels", "state"], pixels_key="image")
     assert list(both) == ["image", "state"]
@@ -86,28 +100,54 @@ def test_layouts_grayscale_and_channels_first(load):
     joint = first(layout="joint")
     assert_same((joint[3, 4, :5], joint[..., 5:]), (state, image))
     assert_same(first(grayscale=True)[..., 0], image.astype(int) @ [299, 587, 114] // 1000)
-    assert_same(first(channels_first=True, frame_stack=2), np.concatenate([image.transpose(2, 0, 1)] * 2))
-    assert_same(first(layout="joint", normalize_observations=True, channels_first=True), joint.transpose(2, 0, 1))
+    assert_same(
+        first(channels_first=True, frame_stack=2), np.concatenate([image.transpose(2, 0, 1)] * 2)
+    )
+    assert_same(
+        first(layout="joint", normalize_observations=True, channels_first=True),
+        joint.transpose(2, 0, 1),
+    )
 
 
 def test_statistics_equal_numpys_through_partial_resets_and_steps_by_id(load):
-    fields = {"api": "dm_env", "seed": 0, "num_envs": 3, "backend": "serial", "max_episode_steps": 4}
+    fields = {
+        "api": "dm_env",
+        "seed": 0,
+        "num_envs": 3,
+        "backend": "serial",
+        "max_episode_steps": 4,
+    }
     raw, env = (load("Pendulum-v1", normalize_observations=on, **fields) for on in (False, True))
 
     def session(pool):
-        steps = [pool.reset(), *(pool.step(np.ones((3, 1))) for _ in range(6)), pool.reset_envs([2, 0])]
+        steps = [
+            pool.reset(),
+            *(pool.step(np.ones((3, 1))) for _ in range(6)),
+            pool.reset_envs([2, 0]),
+        ]
         pool.send(np.ones((1, 1)), [1])
         return np.concatenate([step.observation for step in (*steps, pool.recv()[1])]).astype(float)
 
     rows, normalized = session(raw), session(env)
     assert env.normalizer.count == len(rows) == 24
-    np.testing.assert_allclose((env.normalizer.mean, env.normalizer.var), (rows.mean(0), rows.var(0)), rtol=1e-12)
-    np.testing.assert_allclose(normalized[-1], (rows[-1] - rows.mean(0)) / np.sqrt(rows.var(0) + 1e-8), rtol=1e-6)
+    np.testing.assert_allclose(
+        (env.normalizer.mean, env.normalizer.var), (rows.mean(0), rows.var(0)), rtol=1e-12
+    )
+    np.testing.assert_allclose(
+        normalized[-1], (rows[-1] - rows.mean(0)) / np.sqrt(rows.var(0) + 1e-8), rtol=1e-6
+    )
 
 
 def test_only_float_arrays_are_normalised(load):
-    space = spaces.Dict(image=spaces.Box(0, 255, (4, 4, 3), np.uint8), count=spaces.Discrete(9), x=spaces.Box(5, 6, (2,)))
-    raw, env = (load(lambda: Sampler(space), api="gymnasium", seed=0, normalize_observations=on) for on in (False, True))
+    space = spaces.Dict(
+        image=spaces.Box(0, 255, (4, 4, 3), np.uint8),
+        count=spaces.Discrete(9),
+        x=spaces.Box(5, 6, (2,)),
+    )
+    raw, env = (
+        load(lambda: Sampler(space), api="gymnasium", seed=0, normalize_observations=on)
+        for on in (False, True)
+    )
     expected, seen = raw.reset()[0], env.reset()[0]
     assert_same(seen, expected | {"x": np.zeros(2)})
     assert_same(env.normalizer.mean, {"x": expected["x"]})
@@ -128,9 +168,14 @@ def test_eval_reads_trains_statistics_and_never_changes_them(load, load_pair):
 
 
 def test_statistics_files_round_trip_and_wrong_ones_are_refused(load, tmp_path):
-    env, other = (load(name, api="dm_env", normalize_observations=True) for name in ("Pendulum-v1", "CartPole-v1"))
+    env, other = (
+        load(name, api="dm_env", normalize_observations=True)
+        for name in ("Pendulum-v1", "CartPole-v1")
+    )
     env.normalizer.load(TESTS / "samples" / "normalizer-1.npz")
-    assert_same((env.normalizer.count, env.normalizer.mean, env.normalizer.var), (2, [2, 3, 4], [1, 1, 1]))
+    assert_same(
+        (env.normalizer.count, env.normalizer.mean, env.normalizer.var), (2, [2, 3, 4], [1, 1, 1])
+    )
     env.normalizer.save(tmp_path / "statistics")
     assert np.load(tmp_path / "statistics", allow_pickle=False)["format"] == 1
     with pytest.raises(ValueError, match="other observations"):

@@ -1,6 +1,6 @@
 """Urban driving in CARLA 0.9.16, after the gym-carla environment (Chen et al., 2020).
 
-Only client.py talks to CARLA. The geometry and the images are plain functions on arrays.
+Only `client` talks to CARLA. The geometry and the images are plain functions on arrays.
 """
 
 from ....configs.config import EnvConfig

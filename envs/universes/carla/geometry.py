@@ -5,7 +5,7 @@ A pose is (x, y, yaw); a box is a pose followed by half its length and half its 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +13,14 @@ import numpy as np
 from .settings import Settings
 
 REACHED = 4.0  # metres within which a route point or a destination counts as reached
-FRONT_RANGE = 15.0
+FRONT_RANGE, HALF_LANE = 15.0, 1.75
 STATE_BOUNDS = np.array([[-2, -1, -5, 0], [2, 1, 30, 1]], np.float32)
 PIXOR_STATE_BOUNDS = np.array([[-1000, -1000, -1, -1, -5], [1000, 1000, 1, 1, 20]], np.float32)
 ROUNDABOUT_START = (52.1, -4.2, 178.66)
 ROUNDABOUT_EXITS = np.array([(4.46, -61.46), (-49.53, -2.89), (-6.48, 55.47), (35.96, 3.33)])
 
 Lane = tuple[int, int]  # road, lane
+Pose = tuple[float, float, float]
 
 
 class Moment(NamedTuple):
@@ -85,10 +86,20 @@ def offset(ego: np.ndarray, point: np.ndarray) -> float:
     return -float(relative(ego[:2], point)[1])
 
 
-def close_ahead(moment: Moment) -> np.ndarray:
-    """The boxes of the vehicles that would be in front of the ego if they were in its lane."""
+def vehicle_front(moment: Moment, route: np.ndarray, lane_at: Callable[[np.ndarray], Lane]) -> bool:
+    """Whether a vehicle is close ahead in the ego's lane or, past its road's end, on its route.
+
+    Lane ids cannot tell the second, since the lanes of a junction overlap.
+    """
+
+    def in_the_way(box: np.ndarray) -> bool:
+        ours, theirs = lane_at(moment.ego), lane_at(box)
+        on_route = abs(offset(box, route[distances(route, box).argmin()])) < HALF_LANE
+        return theirs == ours or (theirs[0] != ours[0] and on_route)
+
     ahead = relative(moment.vehicles[:, :2], moment.ego)[:, 0] > 0
-    return moment.vehicles[ahead & (distances(moment.vehicles, moment.ego) <= FRONT_RANGE)]
+    close = distances(moment.vehicles, moment.ego) <= FRONT_RANGE
+    return any(map(in_the_way, moment.vehicles[ahead & close]))
 
 
 def state(moment: Moment, route: np.ndarray, vehicle_front: bool) -> np.ndarray:

@@ -13,12 +13,11 @@ from ....wrappers import nests
 from ....wrappers.protocol import LAST, MID, Camera, Outcome, Size, Source
 from ...rendering.foreign import refuse_camera
 from . import geometry, images
-from .client import Simulator
-from .geometry import Lane, Moment
+from .client.simulator import Simulator
+from .geometry import Moment
 from .settings import Settings
 
 _SENSORS = ("camera", "lidar")
-_NEAR_ROUTE_POINTS = 5  # their lanes count as the ego's, so a car across a road's end is seen
 
 
 class CarlaSource(Source):
@@ -42,7 +41,7 @@ class CarlaSource(Source):
         self._interrupted = False
         moment = self._simulator.tick(None)
         self._upcoming = self._simulator.route_from(moment.ego)
-        self._window: list[tuple[tuple[float, ...], Lane]] = []
+        self._window: list[geometry.Pose] = []
         self._take_in(moment)
 
     def advance(self, action: Any) -> Outcome:
@@ -60,10 +59,8 @@ class CarlaSource(Source):
         self._window += itertools.islice(
             self._upcoming, self._settings.max_waypt - len(self._window)
         )
-        self._route = np.array([pose for pose, _ in self._window])
-        lane_at = self._simulator.lane_at
-        lanes = {lane_at(moment.ego), *(lane for _, lane in self._window[:_NEAR_ROUTE_POINTS])}
-        self._vehicle_front = any(lane_at(box) in lanes for box in geometry.close_ahead(moment))
+        self._route = np.array(self._window)
+        self._vehicle_front = geometry.vehicle_front(moment, self._route, self._simulator.lane_at)
         del self._window[: geometry.passed(self._route, moment.ego)]
 
     def observe(self, channel: str) -> Any:

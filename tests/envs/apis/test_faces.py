@@ -27,7 +27,13 @@ UNIVERSES = {
     "nested": lambda: Sampler(nested_space(), nested_space()),
     "py_environment": lambda: ScriptedEnvironment([1, 2, 3]),
 }
-SMALL = {"max_episode_steps": 6, "action_repeat": 2, "image_size": 16, "render_size": 16, "render_quality": "fast"}
+SMALL = {
+    "max_episode_steps": 6,
+    "action_repeat": 2,
+    "image_size": 16,
+    "render_size": 16,
+    "render_quality": "fast",
+}
 each_universe = pytest.mark.parametrize("name", UNIVERSES.values(), ids=UNIVERSES)
 
 
@@ -47,7 +53,9 @@ def test_dm_envs_mixin_passes_on_the_face(name):
         def make_object_under_test(self):
             return envpair.load(name, api="dm_env", **SMALL)
 
-    result = unittest.defaultTestLoader.loadTestsFromTestCase(Conformance).run(unittest.TestResult())
+    result = unittest.defaultTestLoader.loadTestsFromTestCase(Conformance).run(
+        unittest.TestResult()
+    )
     assert (result.testsRun, result.errors, result.failures) == (4, [], [])
 
 
@@ -57,7 +65,9 @@ def test_a_driver_fills_a_replay_buffer_from_the_pair(load_pair, num_envs):
         env = TFPyEnvironment(py_env)
         policy = RandomTFPolicy(env.time_step_spec(), env.action_spec())
         buffer = TFUniformReplayBuffer(policy.trajectory_spec, env.batch_size)
-        tf.function(DynamicStepDriver(env, policy, [buffer.add_batch], num_steps=5 * env.batch_size).run)()
+        tf.function(
+            DynamicStepDriver(env, policy, [buffer.add_batch], num_steps=5 * env.batch_size).run
+        )()
         stored = buffer.gather_all()
         assert stored.step_type.numpy().tolist() == [[0, 1, 1, 2, 0, 1]] * env.batch_size
         assert stored.observation.numpy().mean(axis=(2, 3, 4)).min() > 20
@@ -94,7 +104,11 @@ def test_seed_applies_at_the_next_reset_even_an_automatic_one(load):
 @pytest.mark.parametrize(
     ("name", "good", "bad"),
     [
-        ("dm-reacher-easy", [0.5, 0.5], [[0.5], [[0.5, 0.5]], 0.5, [np.nan, 0], [0, np.inf], "up", None, [0, [1]]]),
+        (
+            "dm-reacher-easy",
+            [0.5, 0.5],
+            [[0.5], [[0.5, 0.5]], 0.5, [np.nan, 0], [0, np.inf], "up", None, [0, [1]]],
+        ),
         ("CartPole-v1", 1, [2, -1, 0.5, [1], np.nan, 2**70]),
     ],
 )
@@ -120,7 +134,13 @@ def test_a_nested_action_of_the_wrong_structure_is_refused(load):
 def test_use_after_close_raises(api):
     with envpair.load("dm-cheetah-run", api=api) as env:
         env.reset()
-    for use in (env.reset, env.render, env.get_state, lambda: env.step(np.zeros(6)), lambda: env.physics):
+    for use in (
+        env.reset,
+        env.render,
+        env.get_state,
+        lambda: env.step(np.zeros(6)),
+        lambda: env.physics,
+    ):
         with pytest.raises(RuntimeError, match="closed"):
             use()
     env.close()

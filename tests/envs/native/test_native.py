@@ -31,22 +31,38 @@ def repeated(stock, action, repeat):
 
 
 def test_it_covers_exactly_the_benchmark_tasks():
-    assert {(domain, task) for domain, tasks in native.TASKS.items() for task in tasks} == set(suite.BENCHMARKING)
+    assert {(domain, task) for domain, tasks in native.TASKS.items() for task in tasks} == set(
+        suite.BENCHMARKING
+    )
 
 
 @each_task
 @pytest.mark.parametrize("repeat", [1, 3])
-def test_a_pool_equals_dm_control_over_seeds_and_episode_ends(load, compiled_only, domain, task, repeat):
-    pool = load(f"dm-{domain}-{task}", api="dm_env", num_envs=3, action_repeat=repeat, seed=repeat, env_kwargs={"time_limit": 0.7})
+def test_a_pool_equals_dm_control_over_seeds_and_episode_ends(
+    load, compiled_only, domain, task, repeat
+):
+    pool = load(
+        f"dm-{domain}-{task}",
+        api="dm_env",
+        num_envs=3,
+        action_repeat=repeat,
+        seed=repeat,
+        env_kwargs={"time_limit": 0.7},
+    )
     stocks = [suite.load(domain, task, {"random": seed, "time_limit": 0.7}) for seed in pool.seeds]
     for actions in 1.2 * random_actions((3, *pool.action_spec().shape), 150 // repeat):
         ours = pool.step(actions)
-        theirs, rewards = zip(*(repeated(stock, action, repeat) for stock, action in zip(stocks, actions)))
+        theirs, rewards = zip(
+            *(repeated(stock, action, repeat) for stock, action in zip(stocks, actions))
+        )
         assert ours.step_type.tolist() == [step.step_type for step in theirs]
         assert (ours.discount == 1).all()
         assert_close(ours.reward, rewards)
         assert_close(ours.observation, [flat(step.observation) for step in theirs])
-    assert_same([physics.get_state() for physics in pool.physics], [stock.physics.get_state() for stock in stocks])
+    assert_same(
+        [physics.get_state() for physics in pool.physics],
+        [stock.physics.get_state() for stock in stocks],
+    )
 
 
 def approach_the_goal(physics, domain, random):
@@ -54,8 +70,19 @@ def approach_the_goal(physics, domain, random):
     data, model = physics.named.data, physics.named.model
     physics.data.qvel[:] = random.normal(0, 0.3, physics.model.nv)
     near = random.normal(0, 0.02, 3)
-    if domain in ("acrobot", "cartpole", "pendulum", "point_mass", "hopper", "walker", "humanoid", "cheetah"):
-        physics.data.qpos[:] = physics.model.qpos0 + random.normal(0, 0.06 if domain != "point_mass" else 0.01, physics.model.nq)
+    if domain in (
+        "acrobot",
+        "cartpole",
+        "pendulum",
+        "point_mass",
+        "hopper",
+        "walker",
+        "humanoid",
+        "cheetah",
+    ):
+        physics.data.qpos[:] = physics.model.qpos0 + random.normal(
+            0, 0.06 if domain != "point_mass" else 0.01, physics.model.nq
+        )
         if domain in ("hopper", "walker", "cheetah"):
             data.qvel["rootx"] = random.uniform(0, 12)
     elif domain == "ball_in_cup":
@@ -66,6 +93,10 @@ def approach_the_goal(physics, domain, random):
     elif domain == "manipulator":
         model.body_pos["target_ball"] = data.xpos["ball"] + near / 2
     else:
+        if domain == "fish":  # its fins diverge at such speeds, in dm_control too
+            physics.data.qvel[:] = 0
+            data.qpos["root"][3:] = np.array([1, *(20 * near)]) / np.linalg.norm([1, *(20 * near)])
+            physics.forward()
         mover = {"fish": "mouth", "reacher": "finger", "swimmer": "nose"}[domain]
         model.geom_pos["target"] = data.geom_xpos[mover] + near
     physics.forward()
@@ -73,7 +104,10 @@ def approach_the_goal(physics, domain, random):
 
 @each_task
 def test_rewards_equal_dm_controls_where_they_fire(load, compiled_only, domain, task):
-    env, stock = load(f"dm-{domain}-{task}", api="dm_env", seed=0), suite.load(domain, task, {"random": 0})
+    env, stock = (
+        load(f"dm-{domain}-{task}", api="dm_env", seed=0),
+        suite.load(domain, task, {"random": 0}),
+    )
     rewards = []
     for trial, action in enumerate(0.3 * random_actions(stock.action_spec().shape, 40)):
         for side in (env, stock):
@@ -88,15 +122,35 @@ def test_rewards_equal_dm_controls_where_they_fire(load, compiled_only, domain, 
 
 
 def test_results_do_not_depend_on_the_threads(load, compiled_only):
-    pools = [load("dm-walker-run", api="dm_env", num_envs=7, num_workers=n, action_repeat=2, max_episode_steps=9, seed=0) for n in (1, 2, 5)]
+    pools = [
+        load(
+            "dm-walker-run",
+            api="dm_env",
+            num_envs=7,
+            num_workers=n,
+            action_repeat=2,
+            max_episode_steps=9,
+            seed=0,
+        )
+        for n in (1, 2, 5)
+    ]
     for actions in random_actions((7, 6), 12):
         first, *others = (pool.step(actions) for pool in pools)
         assert_same(others, [first] * 2)
 
 
-@pytest.mark.parametrize("name", ["pixels-dm-cheetah-run", "pixels-dm-reacher-easy", "pixels-dm-finger-spin-distractor"])
+@pytest.mark.parametrize(
+    "name", ["pixels-dm-cheetah-run", "pixels-dm-reacher-easy", "pixels-dm-finger-spin-distractor"]
+)
 def test_pixels_equal_the_general_paths(load, name):
-    fields = {"api": "dm_env", "num_envs": 2, "seed": 0, "image_size": 24, "max_episode_steps": 4, "action_repeat": 2}
+    fields = {
+        "api": "dm_env",
+        "num_envs": 2,
+        "seed": 0,
+        "image_size": 24,
+        "max_episode_steps": 4,
+        "action_repeat": 2,
+    }
     fast, general = (load(name, backend=backend, **fields) for backend in ("native", "serial"))
     for actions in random_actions((2, *fast.action_spec().shape), 5):
         assert_same(fast.step(actions).observation, general.step(actions).observation)
@@ -111,7 +165,10 @@ def test_an_edit_to_one_copys_model_holds_for_that_copy_alone(load, compiled_onl
         physics.model.opt.gravity[2] = -1
         physics.model.opt.integrator = mujoco.mjtIntegrator.mjINT_RK4
     for actions in random_actions((2, 6), 5):
-        assert_close(pool.step(actions).observation, [flat(s.step(a).observation) for s, a in zip(stocks, actions)])
+        assert_close(
+            pool.step(actions).observation,
+            [flat(s.step(a).observation) for s, a in zip(stocks, actions)],
+        )
 
 
 def test_a_change_to_the_task_is_never_ignored(load):
@@ -124,7 +181,12 @@ def test_a_change_to_the_task_is_never_ignored(load):
 
 
 def test_an_attribute_that_was_set_changes_the_picture_as_on_the_general_path(load):
-    pools = [load("pixels-dm-cartpole-balance", api="dm_env", num_envs=2, seed=0, backend=b, image_size=24) for b in ("native", "serial")]
+    pools = [
+        load(
+            "pixels-dm-cartpole-balance", api="dm_env", num_envs=2, seed=0, backend=b, image_size=24
+        )
+        for b in ("native", "serial")
+    ]
     for pool in pools:
         pool.set_attr("visualize_reward", [True, False])
         pool.reset()
@@ -150,7 +212,11 @@ def test_a_fatal_mujoco_error_is_an_exception_and_no_crash(load):
 
 @pytest.mark.parametrize(
     ("name", "fields", "reason"),
-    [("dm-quadruped-walk", {}, "28 benchmark tasks"), ("CartPole-v1", {}, "28 benchmark tasks"), ("dm-cheetah-run", {"env_kwargs": {"visualize_reward": True}}, "visualize_reward")],
+    [
+        ("dm-quadruped-walk", {}, "28 benchmark tasks"),
+        ("CartPole-v1", {}, "28 benchmark tasks"),
+        ("dm-cheetah-run", {"env_kwargs": {"visualize_reward": True}}, "visualize_reward"),
+    ],
 )
 def test_auto_falls_back_where_an_explicit_native_gives_the_reason(load, name, fields, reason):
     assert core_of(load(name, api="dm_env", **fields)).pool.backend == "serial"

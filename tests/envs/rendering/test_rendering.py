@@ -77,8 +77,12 @@ def test_fast_frames_are_close_and_the_rest_is_equal(load, name):
     errors = []
     for action in random_actions(exact.action_spec().shape, 8):
         one, other = exact.step(action), fast.step(action)
-        assert_same((one.reward, one.observation["state"]), (other.reward, other.observation["state"]))
-        errors.append(np.abs(one.observation["pixels"].astype(int) - other.observation["pixels"]).mean())
+        assert_same(
+            (one.reward, one.observation["state"]), (other.reward, other.observation["state"])
+        )
+        errors.append(
+            np.abs(one.observation["pixels"].astype(int) - other.observation["pixels"]).mean()
+        )
     assert 0 < np.mean(errors) <= 1
 
 

@@ -28,12 +28,16 @@ def test_the_other_tasks_equal_dm_control(load, domain, task):
     stock.physics.free()
 
 
-@pytest.mark.parametrize("name", ["dm-cheetah-run", "dm-lqr-lqr_2_1", "dm-manipulation-reach_site_features", "Hopper-v5"])
+@pytest.mark.parametrize(
+    "name", ["dm-cheetah-run", "dm-lqr-lqr_2_1", "dm-manipulation-reach_site_features", "Hopper-v5"]
+)
 def test_a_later_seed_gives_the_episodes_of_a_fresh_load(load, name):
     env, fresh = load(name, api="dm_env", seed=1), load(name, api="dm_env", seed=2)
     actions = random_actions(env.action_spec().shape, 3)
     env.reset(), env.step(actions[0])
-    assert_same([env.reset(seed=2), *map(env.step, actions)], [fresh.reset(), *map(fresh.step, actions)])
+    assert_same(
+        [env.reset(seed=2), *map(env.step, actions)], [fresh.reset(), *map(fresh.step, actions)]
+    )
     assert env.seeds == (2,)
 
 
@@ -53,7 +57,12 @@ def test_a_vision_task_keeps_its_dict(load):
 
 @pytest.mark.parametrize(
     ("name", "camera", "size"),
-    [("cheetah-run", None, (84, 84)), ("quadruped-escape", None, (40, 60)), ("reacher-hard", 1, (33, 47)), ("walker-walk", -1, (64, 64))],
+    [
+        ("cheetah-run", None, (84, 84)),
+        ("quadruped-escape", None, (40, 60)),
+        ("reacher-hard", 1, (33, 47)),
+        ("walker-walk", -1, (64, 64)),
+    ],
 )
 def test_pixels_equal_dm_controls_in_every_episode(load, name, camera, size):
     env = load(f"pixels-dm-{name}", api="dm_env", seed=1, camera=camera, image_size=size)
@@ -81,7 +90,14 @@ def test_an_unknown_camera_lists_the_models_own(load):
         load("pixels-dm-cheetah-run", api="dm_env", camera="sid")
 
 
-@pytest.mark.parametrize(("name", "limit"), [("dm-pendulum-swingup", 1200), ("dm-manipulation-reach_site_features", 260), ("Pendulum-v1", 300)])
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [
+        ("dm-pendulum-swingup", 1200),
+        ("dm-manipulation-reach_site_features", 260),
+        ("Pendulum-v1", 300),
+    ],
+)
 def test_a_longer_limit_replaces_the_sources_own(load, name, limit):
     env = load(name, api="dm_env", max_episode_steps=limit, action_repeat=10)
     env.reset()

@@ -27,13 +27,18 @@ def test_everything_equals_gymnasium_across_an_episodes_end(load, name):
     while ends < 2:
         action = stock.action_space.sample()
         observation, reward, terminated, truncated, info = stock.step(action)
-        assert_same(env.step(action), (narrowed(observation), reward, terminated, truncated and not terminated, info))
+        assert_same(
+            env.step(action),
+            (narrowed(observation), reward, terminated, truncated and not terminated, info),
+        )
         if terminated or truncated:
             ends += 1
             assert_same(env.step(None)[:4], (narrowed(stock.reset()[0]), 0, False, False))
 
 
-@pytest.mark.parametrize("name", ["HalfCheetah-v5", "Hopper-v4", "Reacher-v5", "InvertedPendulum-v5", "Pusher-v5"])
+@pytest.mark.parametrize(
+    "name", ["HalfCheetah-v5", "Hopper-v4", "Reacher-v5", "InvertedPendulum-v5", "Pusher-v5"]
+)
 def test_mujoco_pixels_equal_gymnasiums(load, name):
     env = load(f"pixels-{name}", api="gymnasium", seed=2, image_size=(48, 64))
     stock = gymnasium.make(name, render_mode="rgb_array", height=48, width=64)
@@ -46,7 +51,9 @@ def test_mujoco_pixels_equal_gymnasiums(load, name):
 
 @pytest.mark.parametrize("name", ["CartPole-v1", "FrozenLake-v1"])
 def test_pygame_pixels_are_box_resized_even_after_a_neighbour_closed(load, name):
-    env, neighbour = (load(f"pixels-{name}", api="gymnasium", seed=2, image_size=(40, 60)) for _ in range(2))
+    env, neighbour = (
+        load(f"pixels-{name}", api="gymnasium", seed=2, image_size=(40, 60)) for _ in range(2)
+    )
     stock = gymnasium.make(name, render_mode="rgb_array")
     stock.reset(seed=2), stock.step(1)
     expected = np.array(Image.fromarray(stock.render()).resize((60, 40), Image.Resampling.BOX))
@@ -103,7 +110,14 @@ def test_every_kind_of_space_passes_through(load, space):
     ids=["gymnasium", "dm_env", "tf_agents"],
 )
 def test_a_factory_is_seeded_and_limited_like_its_name(load, factory, name, layout):
-    fields = {"seed": 4, "max_episode_steps": 1100, "action_repeat": 100, "layout": layout, "backend": "serial", "render_size": 32}
+    fields = {
+        "seed": 4,
+        "max_episode_steps": 1100,
+        "action_repeat": 100,
+        "layout": layout,
+        "backend": "serial",
+        "render_size": 32,
+    }
     made, named = load(factory, **fields), load(name, **fields)
     action = np.ones(1, np.float32)
     assert_same([made.step(action) for _ in range(14)], [named.step(action) for _ in range(14)])

@@ -60,12 +60,19 @@ def test_ray_actors_keep_the_whole_contract(tmp_path):
 
 def test_the_native_pool_steps_by_id_like_the_serial_one(load):
     def session(backend):
-        pool = load("dm-finger-spin", api="dm_env", num_envs=3, backend=backend, seed=0, max_episode_steps=2)
+        pool = load(
+            "dm-finger-spin", api="dm_env", num_envs=3, backend=backend, seed=0, max_episode_steps=2
+        )
         steps = [pool.reset()]
         for ids in ([2, 0], [0], [0, 1]):
             pool.send(random_actions((2,), len(ids)), ids)
             steps.append(pool.recv())
-        return [*steps, pool.reset_envs([1]), pool.step(np.ones((3, 2))), pool.call("control_timestep")]
+        return [
+            *steps,
+            pool.reset_envs([1]),
+            pool.step(np.ones((3, 2))),
+            pool.call("control_timestep"),
+        ]
 
     assert_same(session("native"), session("serial"))
 
@@ -74,7 +81,12 @@ def test_the_native_pool_steps_by_id_like_the_serial_one(load):
 def test_the_vector_face_equals_gymnasiums_under_its_own_wrappers(load, closing, name):
     ours = load(name, api="gymnasium", num_envs=3, backend="process", max_episode_steps=7)
     theirs = closing(gymnasium.make_vec(name, 3, "sync", max_episode_steps=7))
-    ours, theirs = (gymnasium.wrappers.vector.NormalizeReward(gymnasium.wrappers.vector.RecordEpisodeStatistics(env)) for env in (ours, theirs))
+    ours, theirs = (
+        gymnasium.wrappers.vector.NormalizeReward(
+            gymnasium.wrappers.vector.RecordEpisodeStatistics(env)
+        )
+        for env in (ours, theirs)
+    )
     assert_same(ours.reset(seed=[1, 2, 3])[1], theirs.reset(seed=[1, 2, 3])[1])
     for _ in range(20):
         action = theirs.action_space.sample()
@@ -106,7 +118,9 @@ def test_an_eval_pool_films_its_copies(load_pair, tmp_path):
 def test_auto_picks_by_the_cost_of_a_step(load):
     lock = threading.Lock()
     names = ["dm-cheetah-run", "CartPole-v1", "Hopper-v5", lambda: lock and Counter()]
-    chosen = [core_of(load(name, api="dm_env", num_envs=4, num_workers=2)).pool.backend for name in names]
+    chosen = [
+        core_of(load(name, api="dm_env", num_envs=4, num_workers=2)).pool.backend for name in names
+    ]
     assert chosen == ["native", "serial", "process", "serial"]
 
 
@@ -119,7 +133,9 @@ def test_a_plain_script_needs_no_main_guard_and_its_workers_no_tensorflow(tmp_pa
         "for name in ('Own-v0', lambda: Own()):\n"
         "    print(envpair.load(name, num_envs=2, backend='process').imported('tensorflow'))\n"
     )
-    done = run_script("import os, sys; os.execv(sys.executable, [sys.executable, 'plain.py'])", cwd=tmp_path)
+    done = run_script(
+        "import os, sys; os.execv(sys.executable, [sys.executable, 'plain.py'])", cwd=tmp_path
+    )
     assert done.stdout.splitlines() == ["ran", "(False, False)", "(False, False)"]
 
 
@@ -159,7 +175,9 @@ def test_a_parents_end_takes_even_stuck_workers_along(sent):
         print(*pool.pid(), flush=True)
         pool.hang()
     """
-    with subprocess.Popen(**script_command(code), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
+    with subprocess.Popen(
+        **script_command(code), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as parent:
         pids = [int(pid) for pid in parent.stdout.readline().split()]
         mapped = [region.path for region in psutil.Process(pids[0]).memory_maps()]
         os.kill(pids[0], signal.SIGSTOP)

@@ -1,0 +1,48 @@
+# Each target does all the set-up that it needs.
+PYTHON ?= python3.11
+BIN := .venv/bin
+GL_PACKAGES := libegl1 libgl1 libgl1-mesa-dri libosmesa6
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test lint benchmark learn gl
+
+run: gl .venv/installed
+	$(BIN)/envpair rollout --pair --env pixels-dm-cheetah-run --action_repeat 4 --frame_stack 3 \
+		--seed 0 --video out/eval.mp4
+
+test: gl .venv/installed-all
+	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4
+
+# mypy needs the root under its package name.
+lint: .venv/installed-all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p build/typing && ln -sfn ../.. build/typing/envpair
+	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p envpair \
+		--exclude '/(build|out|tests|\.venv[^/]*)/|setup.py'
+
+# ENVPOOL names the Python of a second virtual environment; see docs/speed.md.
+benchmark: gl .venv/installed-all
+	$(BIN)/envpair benchmark --out out/benchmark $(if $(ENVPOOL),--envpool_python $(ENVPOOL))
+
+learn: gl .venv/installed
+	$(BIN)/python tests/learning_checks.py out/learning
+
+# Elsewhere than on Debian or Ubuntu, envpair itself says what is missing at the first frame.
+gl:
+	@if command -v apt-get >/dev/null && \
+		[ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(GL_PACKAGES) 2>/dev/null | grep -c '^installed')" -lt $(words $(GL_PACKAGES)) ]; then \
+		$(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq $(GL_PACKAGES); \
+	fi
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml setup.py constraints.txt | $(BIN)/pip
+	$(PIP_INSTALL) --editable .
+	touch $@
+
+.venv/installed-all: pyproject.toml setup.py constraints.txt | $(BIN)/pip
+	$(PIP_INSTALL) --editable '.[carla,datasets,dev,meta,ray]'
+	touch .venv/installed $@

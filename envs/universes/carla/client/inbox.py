@@ -1,0 +1,26 @@
+"""Sensor data, which arrives late and on another thread."""
+
+import threading
+from typing import Any
+
+
+class Inbox:
+    """Keeps the newest frame that a sensor has sent. The world waits for us, so none is newer."""
+
+    def __init__(self) -> None:
+        self._frame, self._data = -1, b""
+        self._arrival = threading.Condition()
+
+    def put(self, data: Any) -> None:
+        with self._arrival:
+            if data.frame > self._frame:
+                self._frame, self._data = data.frame, bytes(data.raw_data)
+                self._arrival.notify_all()
+
+    def wait_for(self, frame: int, timeout: float) -> bytes | None:
+        with self._arrival:
+            return (
+                self._data
+                if self._arrival.wait_for(lambda: self._frame == frame, timeout)
+                else None
+            )

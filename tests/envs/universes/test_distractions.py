@@ -1,0 +1,221 @@
+import math
+
+import av
+import numpy as np
+import pytest
+from checks import assert_same, flat, random_actions
+from dm_control import suite
+from PIL import Image
+
+import envpair
+from envpair.envs.universes.distractions import clips
+from envpair.scripts.main import main
+
+SMALL = {"api": "dm_env", "seed": 0, "image_size": 24, "render_quality": "fast"}
+CARTPOLE = "pixels-dm-cartpole-swingup"
+ONE_TASK_EACH = [(domain, tasks[0]) for domain, tasks in suite.TASKS_BY_DOMAIN.items()]
+
+
+def frames(env, count):
+    return np.array(
+        [env.step(action).observation for action in random_actions(env.action_spec().shape, count)]
+    )
+
+
+def sky(env):
+    """The colour in the sky's texture, which the last frame showed."""
+    return tuple(env.physics.model.tex_data[env.physics.model.tex_adr[0] :][:3])
+
+
+def image_folder(folder, colors):
+    folder.mkdir(parents=True)
+    for number, color in enumerate(colors, 8):  # 8, 9, 10: not the order of plain sorting
+        Image.new("RGB", (12, 8), color).save(folder / f"frame{number}.png")
+
+
+def background(path, dynamic=False, **values):
+    return {"dynamic": dynamic, "background": {"path": str(path), **values}}
+
+
+@pytest.mark.parametrize("domain, task", ONE_TASK_EACH)
+def test_only_the_picture_changes(load, domain, task):
+    fields = SMALL | {"observations": ["state", "pixels"], "camera": 0 if domain == "lqr" else None}
+    env = load(f"dm-{domain}-{task}", distraction={"difficulty": "hard", "dynamic": True}, **fields)
+    stock = suite.load(domain, task, {"random": 0})
+    for action in 0.1 * random_actions(stock.action_spec().shape, 3):
+        ours, theirs = env.step(action), stock.step(action)
+        np.testing.assert_allclose(ours.observation["state"], flat(theirs.observation), 1e-6, 1e-6)
+        assert ours.reward == pytest.approx(theirs.reward)
+        assert_same(env.physics.get_state(), stock.physics.get_state())
+    plain = stock.physics.render(24, 24, 2 if domain == "quadruped" else 0)
+    assert np.abs(ours.observation["pixels"] - plain.astype(int)).mean() > 8
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_pixels_follow_the_seed_in_pools_too(load, dynamic):
+    fields = SMALL | {
+        "distraction": {"dynamic": dynamic},
+        "max_episode_steps": 4,
+        "action_repeat": 2,
+    }
+    pool = load(CARTPOLE, num_envs=2, backend="process", **fields)
+    single = load(CARTPOLE, **fields | {"seed": pool.seeds[1]})
+    for action in random_actions((1,), 5):
+        both = pool.step(np.array([action, action])).observation
+        assert_same(both[1], single.step(action).observation)
+        assert (both[0] != both[1]).mean() > 0.5
+
+
+def test_filming_changes_no_observation(load_pair, load):
+    fields = {"distraction": {"dynamic": True}, "action_repeat": 2, "render_size": 24}
+    _, filmed = load_pair(CARTPOLE, **SMALL | fields)
+    filmed.start_rendering()
+    seen = frames(filmed, 3)
+    assert_same(seen, frames(load(filmed.config, api="dm_env"), 3))
+    assert_same(np.array(filmed.frames[::2]), seen)
+
+
+@pytest.mark.parametrize("difficulty, scale", [("easy", 0.1), ("medium", 0.2), ("hard", 0.3)])
+@pytest.mark.parametrize("name", ["cartpole-swingup", "walker-walk", "reacher-easy"])
+def test_the_camera_and_the_colours_roam_their_ranges_and_no_further(load, name, difficulty, scale):
+    def spherical(physics):
+        x, y, z = physics.data.cam_xpos[0] - physics.data.subtree_com[1] * (name == "walker-walk")
+        return math.atan2(y, x), math.atan2(math.hypot(x, y), z), math.hypot(x, y, z)
+
+    distraction = {"difficulty": difficulty, "dynamic": True, "background": False}
+    env = load(
+        f"pixels-dm-{name}", distraction=distraction, max_episode_steps=8, action_repeat=8, **SMALL
+    )
+    stock = suite.load(*name.split("-")).physics
+    poses, colors = [], []
+    for _ in range(30):
+        env.step(np.zeros(env.action_spec().shape))
+        poses.append(spherical(env.physics))
+        colors.append(env.physics.model.mat_rgba - stock.model.mat_rgba)
+    azimuth, polar, _ = np.abs(np.array(poses) - spherical(stock)).max(axis=0) / (
+        scale * math.pi / 2
+    )
+    zoom = np.array(poses)[:, 2] / spherical(stock)[2]
+    assert (
+        0.5 < polar < 1.001
+        and 1 - 0.5 * scale - 1e-3 < zoom.min() < 1 < zoom.max() < 1 + 1.5 * scale + 1e-3
+    )
+    if name != "reacher-easy":  # straight overhead, the azimuth means nothing
+        assert 0.5 < azimuth < 1.001 and np.array(poses)[:, 1].max() < math.pi / 2 + 1e-9
+    assert 0.9 * scale < np.abs(colors).max() < scale + 1e-6 and not np.array(colors)[..., 3].any()
+
+
+def test_static_distractions_hold_for_an_episode_and_change_at_the_next(load):
+    env = load(f"{CARTPOLE}-distractor", max_episode_steps=2, **SMALL)
+    looks = []
+    for _ in range(4):
+        env.step([1.0])
+        looks.append(
+            [sky(env), env.physics.data.cam_xmat[0].tolist(), env.physics.model.mat_rgba.tolist()]
+        )
+    assert looks[0] == looks[1] == looks[2]
+    assert all(before != after for before, after in zip(looks[2], looks[3]))
+    assert env.physics.named.model.mat_rgba["grid", 3] == np.float32(0.3)
+
+
+@pytest.mark.parametrize("part", ["background", "camera", "color"])
+def test_each_distraction_works_on_its_own(load, part):
+    env, plain = load(CARTPOLE, distraction={part: True}, **SMALL), load(CARTPOLE, **SMALL)
+    assert (frames(env, 1) != frames(plain, 1)).any()
+    changed = {
+        "background": sky(env) != sky(plain),
+        "camera": (env.physics.data.cam_xpos != plain.physics.data.cam_xpos).any(),
+        "color": (env.physics.model.mat_rgba != plain.physics.model.mat_rgba)[:, :3].any(),
+    }
+    assert [name for name in changed if changed[name]] == [part]
+
+
+def test_a_clip_plays_in_order_and_turns_round_at_its_ends(load, tmp_path):
+    image_folder(tmp_path / "clip", [(0, 9, 9), (1, 9, 9), (2, 9, 9)])
+    (tmp_path / "clip/notes.txt").write_text("stray")
+    (tmp_path / "clip/._frame8.png").write_text("a Mac's")
+    env = load(CARTPOLE, distraction=background(tmp_path, dynamic=True), **SMALL)
+    played = "".join(str(sky(env)[0]) for _ in range(14) if env.step([0.0]))
+    assert played[2:] in "01221" * 4
+
+
+def test_no_frame_bleeds_into_a_later_episode(load, tmp_path):
+    image_folder(tmp_path / "clip", [(200, 0, 0), (0, 200, 0)])
+    env = load(CARTPOLE, distraction=background(tmp_path, video_alpha=0.5), **SMALL)
+    original = np.array(sky(suite.load("cartpole", "swingup")))
+    blends = {tuple((original + color) // 2) for color in [(200, 0, 0), (0, 200, 0)]}
+    assert {sky(env) for _ in range(10) if env.reset()} == blends
+
+
+def test_the_background_reaches_the_picture(load, tmp_path):
+    image_folder(tmp_path / "clip", [(255, 0, 0), (0, 255, 0)])
+    env = load(CARTPOLE, distraction=background(tmp_path, dynamic=True), **SMALL)
+    assert {tuple(frame[0, 0]) for frame in frames(env, 4)} == {(255, 0, 0), (0, 255, 0)}
+
+
+@pytest.mark.parametrize(
+    "file, codec", [("clip.mp4", "libx264"), ("clip.avi", "mpeg4"), ("CLIP.MOV", "libx264")]
+)
+def test_any_frame_of_a_video_file_is_found_with_few_in_memory(tmp_path, file, codec):
+    with av.open(str(tmp_path / file), "w") as container:
+        stream = container.add_stream(codec, rate=25, width=32, height=32)
+        for shade in range(0, 240, 4):
+            container.mux(
+                stream.encode(av.VideoFrame.from_ndarray(np.full((32, 32, 3), shade, np.uint8)))
+            )
+        container.mux(stream.encode())
+    clip, player = clips.VideoFile(tmp_path / file), clips.Player(8)
+    with av.open(str(tmp_path / file)) as container:
+        expected = [frame.to_ndarray(format="rgb24")[0, 0] for frame in container.decode(video=0)]
+    for index in (59, 0, 33, 32, 31, 17):
+        assert_same(player.frame(clip, index)[0, 0], expected[index])
+        assert len(player._frames) <= 16 < len(clip) == 60
+
+
+@pytest.mark.parametrize(
+    "folder, names, train, held_out",
+    [
+        ("DAVIS/JPEGImages/480p", ["bear", "blackswan", "boat", "camel"], {0, 2}, {1, 3}),
+        (".", ["a", "b", "c"], {0, 1}, {2}),
+    ],
+)
+def test_eval_gets_backgrounds_that_train_never_sees(
+    load_pair, tmp_path, folder, names, train, held_out
+):
+    for number, name in enumerate(names):
+        image_folder(tmp_path / folder / name, [(number, 0, 0)])
+    pair = load_pair(CARTPOLE, distraction=background(tmp_path), **SMALL)
+    assert [{sky(env)[0] for _ in range(12) if env.reset()} for env in pair] == [train, held_out]
+
+
+def test_generated_backgrounds_are_held_out_too_and_described(load_pair, capsys):
+    pair = load_pair(CARTPOLE, distraction={"background": {"num_videos": 1}}, **SMALL)
+    seen = [{sky(env) for _ in range(25) if env.reset()} for env in pair]
+    assert seen[0].isdisjoint(seen[1]) and min(map(len, seen)) > 1
+    assert main(["describe", f"--env={CARTPOLE}-distractor"]) == 0
+    assert "do not compare with published" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("file", ["missing", "clip/00001.jpg", "broken.mp4"])
+def test_a_missing_folder_or_an_unreadable_file_is_named_at_load(tmp_path, file):
+    image_folder(tmp_path / "clip", [(0, 0, 0)])
+    if file != "missing":
+        (tmp_path / file).write_text("not a picture")
+    folder = tmp_path / file if file == "missing" else tmp_path
+    with pytest.raises(envpair.ConfigError, match=file):
+        envpair.load(CARTPOLE, distraction=background(folder, videos="all"))
+
+
+@pytest.mark.parametrize(
+    "name, distraction, message",
+    [
+        (CARTPOLE, "extreme", "medium"),
+        (CARTPOLE, {"colour": True}, "'color'"),
+        (CARTPOLE, {"color": {"max_delta": -1}}, "max_delta"),
+        (CARTPOLE, {"background": {"num_videos": 61}}, "only 60"),
+        ("pixels-Hopper-v5", "easy", "dm_control"),
+    ],
+)
+def test_a_bad_distraction_is_refused(name, distraction, message):
+    with pytest.raises(envpair.ConfigError, match=message):
+        envpair.load(name, distraction=distraction)
