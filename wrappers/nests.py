@@ -10,6 +10,7 @@ from gymnasium import Space, spaces
 Path = tuple[str | int, ...]
 
 _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+_NUMBERS = {bool, int, float, np.float32, np.float64}
 
 
 class FloatImage(spaces.Box):
@@ -139,8 +140,12 @@ def image_space(size: tuple[int, int], channels: int = 3) -> spaces.Box:
 
 def detached(value: Any) -> Any:
     """`value` with its dicts, lists and arrays copied, so that its owner can go on using them."""
+    if type(value) in (dict, OrderedDict):
+        copy = value.copy()
+        for key, item in value.items():
+            if type(item) not in _NUMBERS:
+                copy[key] = detached(item)
+        return copy
     if isinstance(value, np.ndarray):
         return value.copy()
-    if type(value) in (dict, OrderedDict):
-        return type(value)([(key, detached(item)) for key, item in value.items()])
     return [detached(item) for item in value] if type(value) is list else value

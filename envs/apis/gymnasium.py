@@ -18,8 +18,8 @@ from ...configs.errors import ConfigError
 from ...wrappers import nests
 from ...wrappers.protocol import LAST
 from ..environment import Environment, Seed
+from ..vector.infos import Infos, Table
 from ..vector.pool import Step
-from ..vector.wire import number_columns
 from .face import Face, PoolFace
 
 ENTRY_POINT = "envpair.envs.loaders:from_spec"
@@ -149,14 +149,15 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
         )
 
 
-def _merged(infos: list[dict[str, Any]]) -> dict[str, Any]:
+def _merged(infos: Infos) -> dict[str, Any]:
     """Gymnasium's form of a batch of infos: an array for each key, and its mask under `_key`."""
     merged: dict[str, Any] = {}
-    if not any(infos):
+    if (table := Table.of(infos)) is not None:
+        everywhere = np.ones(len(table), bool)
+        for key, column in table.columns().items():
+            merged[key], merged[f"_{key}"] = column, everywhere.copy()
         return merged
-    if (columns := number_columns(infos)) is not None:
-        for key, column in columns.items():
-            merged[key], merged[f"_{key}"] = column, np.ones(len(infos), bool)
+    if not any(infos):
         return merged
     rows: VectorEnv[Any, Any, Any] = VectorEnv()
     rows.num_envs = len(infos)

@@ -10,6 +10,7 @@ from gymnasium import Space
 from ...wrappers import nests
 from ...wrappers.protocol import FIRST
 from ..copies import Traits
+from .infos import join as join_infos
 
 Answers = tuple[dict[int, Any], dict[int, BaseException]]  # values and errors, by copy
 
@@ -35,7 +36,7 @@ class Step(NamedTuple):
     reward: np.ndarray
     discount: np.ndarray  # the source's own: the config's factor would hide a termination's 0
     observation: Any
-    infos: list[dict[str, Any]]
+    infos: Any  # a list of dicts, or a table that reads like one
     errors: dict[int, BaseException]
 
     @classmethod
@@ -61,7 +62,7 @@ class Step(NamedTuple):
         observation = nests.map_values(
             lambda _, *parts: np.concatenate(parts), space, *(step.observation for step in steps)
         )
-        infos = [info for step in steps for info in step.infos]
+        infos = join_infos([step.infos for step in steps])
         errors = {i: error for step in steps for i, error in step.errors.items()}
         joined = cls(ids, step_type, reward, discount, observation, infos, errors)
         listed = ids.tolist()

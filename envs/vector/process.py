@@ -7,6 +7,7 @@ no name, so the system frees it with the last process, however that one ends.
 import contextlib
 import fcntl
 import json
+import math
 import os
 import select
 import signal
@@ -14,8 +15,9 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -27,6 +29,7 @@ _BOOTSTRAP = (
     f"from {__name__} import serve; serve(*map(int, sys.argv[2:]))"
 )
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # the workers fill the cores
+_AWAKE_SECONDS = 0.002
 
 
 class ProcessLink(Link):
@@ -121,8 +124,26 @@ def serve(socket_fd: int, lifeline_fd: int, memory_fd: int) -> None:
     for fd in (socket_fd, lifeline_fd, memory_fd):
         os.set_inheritable(fd, False)
     del sys.argv[1:]
-    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[attr-defined]
     connection, worker = Connection(socket_fd), Worker(memory_fd)
     with contextlib.suppress(EOFError, ConnectionError):
-        while True:
-            connection.send_bytes(worker.handle(connection.recv_bytes()))
+        for message in _messages(connection):
+            connection.send_bytes(worker.handle(message))
+
+
+def _messages(connection: Connection) -> Iterator[bytes]:
+    """While messages follow each other closely, the worker stays awake between them.
+
+    Waking a sleeping core takes longer than a step of a few copies. An awake worker gives way to
+    any other process, and one long pause, such as a learner's update, sends it back to sleeping.
+    """
+    poller, pause = select.poll(), math.inf
+    poller.register(connection, select.POLLIN)
+    while True:
+        idle_since = time.perf_counter()
+        awake_until = idle_since + (_AWAKE_SECONDS if pause < _AWAKE_SECONDS else 0)
+        while not poller.poll(0) and time.perf_counter() < awake_until:
+            os.sched_yield()
+        message = connection.recv_bytes()
+        pause = time.perf_counter() - idle_since
+        yield message

@@ -157,7 +157,7 @@ class RemotePool(Pool):
                 part, actions = ids[low:high], request.actions
                 actions = None if actions is None else nests.take(space, actions, slice(low, high))
                 starts = {i: tuple(request.starts[i]) for i in part if i in request.starts}
-                jobs.append((slot, _job("run", part, part, actions, starts)))
+                jobs.append((slot, _job("run", part, part, wire.pack_actions(actions), starts)))
         return [self._submit(slot, job) for slot, job in jobs]
 
     def _step_of(self, job: _Job) -> Step:

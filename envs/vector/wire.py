@@ -10,6 +10,7 @@ from gymnasium import Space
 
 from ...wrappers import nests
 from .errors import Portable
+from .infos import Table
 from .pool import Step
 
 _ALIGNMENT = 64
@@ -57,11 +58,23 @@ class SharedObservations:
         )
 
 
+def pack_actions(actions: Any) -> Any:
+    if type(actions) is not np.ndarray or actions.dtype.hasobject:
+        return actions
+    return [actions.shape, actions.dtype.str, bytearray(actions.tobytes())]
+
+
+def unpack_actions(packed: Any) -> Any:
+    """No nest of actions is a list."""
+    return np.ndarray(*packed) if type(packed) is list else packed
+
+
 def pack(step: Step, memory: SharedObservations | None) -> tuple[Any, ...]:
     numbers = step.step_type.tolist(), step.reward.tolist(), step.discount.tolist()
     observation = memory.write(step.observation) if memory else step.observation
-    errors = {i: Portable(error) for i, error in step.errors.items()}
-    return *numbers, observation, _pack_infos(step.infos), errors
+    table = Table.of(step.infos)
+    infos = step.infos if table is None else (table.header, table.data)
+    return *numbers, observation, infos, {i: Portable(error) for i, error in step.errors.items()}
 
 
 def unpack(packed: tuple[Any, ...], ids: np.ndarray, memory: SharedObservations | None) -> Step:
@@ -72,36 +85,6 @@ def unpack(packed: tuple[Any, ...], ids: np.ndarray, memory: SharedObservations 
         np.array(reward),
         np.array(discount),
         memory.read(observation, len(ids)) if memory else observation,
-        _unpack_infos(infos),
+        Table(*infos) if type(infos) is tuple else infos,
         errors,
     )
-
-
-def number_columns(infos: list[dict[str, Any]]) -> dict[str, np.ndarray] | None:
-    """An array for each key, if all the infos hold the same keys and kinds of plain number."""
-    keys, kinds = list(infos[0]), list(map(type, infos[0].values()))
-    if not keys or not all(kind in (float, bool) or issubclass(kind, np.number) for kind in kinds):
-        return None
-    if any(list(info) != keys or list(map(type, info.values())) != kinds for info in infos):
-        return None
-    return {key: np.array([info[key] for info in infos], kind) for key, kind in zip(keys, kinds)}
-
-
-def _pack_infos(infos: list[dict[str, Any]]) -> Any:
-    columns = number_columns(infos)
-    if columns is None:
-        return infos
-    return {
-        key: (array.tobytes(), array.dtype.char, isinstance(infos[0][key], np.generic))
-        for key, array in columns.items()
-    }
-
-
-def _unpack_infos(packed: Any) -> list[dict[str, Any]]:
-    if isinstance(packed, list):
-        return packed
-    columns = [
-        np.frombuffer(data, dtype) if numpy else np.frombuffer(data, dtype).tolist()
-        for data, dtype, numpy in packed.values()
-    ]
-    return [dict(zip(packed, row)) for row in zip(*columns)]

@@ -61,7 +61,7 @@ class Worker:
         return traits
 
     def run(self, ids: list[int], actions: Any, starts: dict[int, Any]) -> tuple[Any, ...]:
-        step = self._pool.run(Request(np.array(ids), actions, starts))
+        step = self._pool.run(Request(np.array(ids), wire.unpack_actions(actions), starts))
         return wire.pack(step, self._memory)
 
     def ask(self, method: str, arguments: dict[int, tuple[Any, ...]]) -> tuple[Any, ...]:
