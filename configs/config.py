@@ -149,8 +149,9 @@ def _check_together(config: EnvConfig) -> None:
         raise refusal(
             "image_size",
             config.image_size,
-            f"with frame_stack={config.frame_stack} and num_envs={config.num_envs} the images pass "
-            f"the limit of {MAX_IMAGE_BYTES >> 20} MiB a copy or {MAX_BATCH_BYTES >> 30} GiB a step.",
+            f"with frame_stack={config.frame_stack} and num_envs={config.num_envs} the images "
+            f"pass the limit of {MAX_IMAGE_BYTES >> 20} MiB a copy or "
+            f"{MAX_BATCH_BYTES >> 30} GiB a step.",
         )
 
 

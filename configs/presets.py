@@ -73,7 +73,7 @@ def preset(protocol: str, task: str, **fields: Any) -> EnvConfig:
         advice = " For another task of the suite, give action_repeat." if on_suite else ""
         raise ConfigError(f"{unknown(f'{protocol} task', task, known)}{advice}")
     suite_camera = row.quadruped_camera if task.startswith("quadruped-") else 0
-    values = {
+    values: dict[str, Any] = {
         "name": f"pixels-dm-{task}" if on_suite else f"pixels-{task}",
         "observations": row.observations,
         "image_size": row.image_size,

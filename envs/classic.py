@@ -37,10 +37,9 @@ def load_environments(
     else:
         name = _suite_name(domain_name, task_name)
         fields = {"camera": 0} | fields
-    own = {
-        "observations": ("state", "pixels")
-        if observations_whitelist is None
-        else observations_whitelist,
+    channels = ("state", "pixels") if observations_whitelist is None else observations_whitelist
+    own: dict[str, Any] = {
+        "observations": channels,
         "layout": "dict",
         "image_size": observation_render_size,
     }

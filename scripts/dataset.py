@@ -54,7 +54,7 @@ def _show(dataset: Any) -> None:
 
 
 def _spec_rows(spec: str) -> dict[str, Any]:
-    """What sets the environment apart: a config's fields off their defaults, or a spec's entries."""
+    """What sets the environment apart: a config's changed fields, or a spec's entries."""
     from ..envs.datasets.specs import config_in
 
     config = config_in(spec)

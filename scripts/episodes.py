@@ -34,7 +34,7 @@ def play(env: Any, policy: Callable[[Any], Any], episodes: int, label: str | Non
     totals, lengths, over = np.zeros(copies), np.zeros(copies, int), np.zeros(copies, bool)
     result = Result([], [])
     observation, _ = env.reset()
-    with tqdm(desc=label, unit=" steps", leave=False, disable=label is None) as bar:
+    with tqdm(desc=label, unit=" steps", leave=False, mininterval=1, disable=label is None) as bar:
         while owed.any():
             observation, reward, terminated, truncated, _ = env.step(policy(observation))
             totals, lengths = np.where(over, 0, totals + reward), np.where(over, 0, lengths + 1)

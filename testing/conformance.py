@@ -84,7 +84,7 @@ def _check_value(space: Any, value: Any, when: str, name: str) -> None:
             _check_value(part, value[key], when, f"{name}[{key!r}]")
     elif isinstance(space, spaces.Tuple):
         _require(
-            np.iterable(value) and len(value) == len(space),
+            np.iterable(value) and len(list(value)) == len(space),
             when,
             f"{name} must have {len(space)} parts",
         )

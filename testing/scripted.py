@@ -40,7 +40,7 @@ class ScriptedEnvironment(BasePyEnvironment):
             rules.one_of("termination", "truncation")("ending", ending) == "truncation"
         )
         steps = len(self._rewards)
-        script = np.arange(steps + 1.0)[:, None] if observations is None else observations
+        script: Any = np.arange(steps + 1.0)[:, None] if observations is None else observations
         if len(script) != steps + 1:
             raise refusal(
                 "observations", script, f"give {steps + 1}: the reset's, and one a reward."

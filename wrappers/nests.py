@@ -67,7 +67,7 @@ def map_space(function: Callable[[Any], Space[Any]], space: Space[Any]) -> Space
 def leaves(space: Space[Any], path: Path = ()) -> Iterator[tuple[Path, Any]]:
     """Each leaf space, with the keys and indices that lead to it."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        parts = space.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
+        parts: Any = space.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
         for key, part in parts:
             yield from leaves(part, (*path, key))
     else:

@@ -42,7 +42,7 @@ def to_spec(space: Space[Any], name: str) -> Any:
         if not nests.is_array(leaf):
             return specs.Array((), object, name)
         if isinstance(leaf, spaces.Discrete) and leaf.start == 0:
-            return specs.DiscreteArray(int(leaf.n), leaf.dtype, name)
+            return specs.DiscreteArray(leaf.n.item(), leaf.dtype, name)
         low, high = map(_collapsed, nests.bounds(leaf))
         if leaf.dtype == bool or (np.isneginf(low).all() and np.isposinf(high).all()):
             return specs.Array(leaf.shape, leaf.dtype, name)

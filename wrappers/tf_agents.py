@@ -144,8 +144,8 @@ class Shell(BasePyEnvironment):
         step_type, reward, _ = self._layer.advance(action)
         inner = self._inner.time_step
         if self._layer is not self._inner:
-            step_type, reward = np.array(step_type, np.int32), np.array(reward, np.float32)
-            inner = TimeStep(step_type, reward, inner.discount, inner.observation)
+            numbers = np.array(step_type, np.int32), np.array(reward, np.float32)
+            inner = TimeStep(*numbers, inner.discount, inner.observation)
         self._current_time_step = self._staged(inner, starts=False)
         return self._current_time_step
 

@@ -48,7 +48,7 @@ class DmEnv(Face, dm_env.Environment):
 
 
 class DmEnvPool(DmEnv, PoolFace):
-    """The specs describe one copy. A FIRST row has reward 0 and discount 1, as arrays hold no None."""
+    """The specs describe one copy. Arrays hold no None: a FIRST row has reward 0, discount 1."""
 
     def _after_step(self, step: Step) -> dm_env.TimeStep:
         discount = step.scaled_discount(self._discount)

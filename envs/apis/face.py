@@ -16,13 +16,13 @@ from ..vector.pool import Step
 
 
 class Face:
-    """Public attributes that a face lacks are read from, and written to, the layer that has them."""
+    """A public attribute that a face lacks is read from, and written to, the layer that has it."""
 
     _core: Environment  # set last in a constructor: until then, assignments stay on the face
 
     @property
     def config(self) -> EnvConfig:
-        """The config that rebuilds this environment, with the seed that was drawn if none was given."""
+        """The config that rebuilds this environment, with the drawn seed if none was given."""
         return self._core.config
 
     @property
@@ -86,7 +86,7 @@ class Face:
 
     def _observation(self, step: Step, mapping: type) -> Any:
         """The step's observation, without its leading axis unless this is a pool."""
-        rows = slice(None) if self._core.batched else (0, ...)
+        rows: Any = slice(None) if self._core.batched else (0, ...)
         if type(step.observation) is np.ndarray:
             return step.observation[rows]
         return nests.take(self._core.observation_space, step.observation, rows, mapping)

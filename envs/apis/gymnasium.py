@@ -26,7 +26,7 @@ ENTRY_POINT = "envpair.envs.loaders:from_spec"
 
 
 def env_spec(config: EnvConfig) -> EnvSpec:
-    """The spec from which `gymnasium.make` rebuilds a config. ConfigError says why there is none."""
+    """The spec from which `gymnasium.make` rebuilds a config, or a ConfigError with the reason."""
     if config.name == names.FACTORY:
         raise ConfigError("it comes from a function, and a function cannot be stored")
     return EnvSpec(

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    """T steps. `observations` has T + 1 rows, the reset's first. A nest has its time axis inside."""
+    """T steps. `observations` has T + 1 rows, the reset's first. Time is each leaf's first axis."""
 
     seed: int | None
     observations: Any

@@ -140,7 +140,7 @@ class MinariStore(Store):
         return nests.map_values(read, self._spaces[name])
 
     def _link(self, count: int) -> None:
-        """Rewrites the main file with `count` episodes. It keeps any that Minari itself put there."""
+        """Rewrites the main file with `count` episodes. It keeps any that Minari put there."""
         main = self.folder / _MAIN_FILE
         buffer = io.BytesIO(main.read_bytes() if main.exists() else b"")
         with h5py.File(buffer, "a" if main.exists() else "w") as file:

@@ -76,7 +76,7 @@ class Dataset:
     def trajectories(self) -> Any:
         """A `tf.data.Dataset` of TF-Agents trajectories, one for each step, as a driver gives them.
 
-        Each episode ends with the boundary step, which holds the last observation and a zero action.
+        Each episode ends with the boundary step, which has the last observation and a zero action.
         """
         from ...wrappers.tf_agents import to_spec  # isort: skip  # says why TensorFlow is missing
         import tensorflow as tf

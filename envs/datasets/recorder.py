@@ -25,7 +25,7 @@ class _Running:
 
 
 class Recorder:
-    """An episode is written in the step that ends it. One that the disk refuses waits for the next chance."""
+    """Writes an episode in the step that ends it, or, if the disk refuses, at the next chance."""
 
     def __init__(self, core: Environment, store: Store, unlock: Callable[[], None]) -> None:
         self._observation_space, self._action_space = core.raw_space, core.action_space

@@ -19,7 +19,7 @@ from ..backends import supervised
 
 SCORE_SEED = 123  # Minari's
 # An episode does not depend on these, and one is replayed on a single, unnormalised copy.
-_ONE_COPY = {
+_ONE_COPY: dict[str, Any] = {
     "num_envs": None,
     "num_workers": None,
     "worker_timeout": None,

@@ -51,12 +51,14 @@ def _mujoco_function(name: str) -> Any:
 mj_step, mj_step1, mj_step2 = map(_mujoco_function, ("mj_step", "mj_step1", "mj_step2"))
 
 
-@intrinsic
-def _pointer(_: Any, address: Any) -> Any:
+def _as_pointer(_: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.inttoptr(args[0], context.get_value_type(types.voidptr))
 
     return types.voidptr(types.intp), generate
+
+
+_pointer: Any = intrinsic(_as_pointer)
 
 
 @register_jitable
@@ -65,7 +67,7 @@ def _inputs(row: Any) -> Any:
     views = (unset, unset, unset, unset, unset, unset, unset, unset, unset, unset, unset, unset)
     for i in range(MAX_INPUTS):
         view = numba.carray(_pointer(row.inputs[i]), row.input_sizes[i], np.float64)
-        views = tuple_setitem(views, i, view)
+        views = tuple_setitem(views, i, view)  # type: ignore[call-arg]
     return views
 
 
@@ -95,7 +97,7 @@ def _control_step(row: Any) -> None:
 
 @functools.cache
 def compiled(kernel: Callable[..., float]) -> Any:
-    """The C function that takes one copy through `repeat` control steps. With 0 it only observes."""
+    """The C function that takes one copy through `repeat` control steps. With 0 it observes."""
     count = len(inspect.signature(kernel).parameters) - 1
 
     def advance(_model: Any, _data: Any, copy: int, rows: Any) -> None:

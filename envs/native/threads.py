@@ -48,7 +48,7 @@ class Threads:
         self.close = weakref.finalize(self, _delete_if_ours, self._batch, self._owner)
 
     def apply(self, function: int, argument: int, ids: np.ndarray | None = None) -> int:
-        """Calls `function` for the copies `ids`, in rising order, or for all. Returns how many failed."""
+        """Calls `function` for the copies `ids` (rising), or for all. Returns how many failed."""
         if self._owner is not None and self._owner != os.getpid():
             raise RuntimeError(
                 "The native engine's threads do not survive a fork. Load the pool anew."

@@ -35,7 +35,7 @@ def adopt(physics: Any) -> None:
 
     if physics._contexts is not None:
         return
-    weak = physics if isinstance(physics, weakref.ProxyType) else weakref.proxy(physics)
+    weak: Any = physics if isinstance(physics, weakref.ProxyType) else weakref.proxy(physics)
 
     def make() -> None:
         context = _DmContext()

@@ -65,7 +65,7 @@ def _load_arguments(config: EnvConfig) -> dict[str, Any]:
 
 
 class SuiteSource(Source):
-    """Steps the task and its physics as dm_control does, but builds an observation only on demand."""
+    """Steps the task and its physics as dm_control does, but observes only on demand."""
 
     def __init__(self, config: EnvConfig, seed: int) -> None:
         self._config = config

@@ -19,7 +19,7 @@ from .physics import import_dm_control
 
 def _import_manipulation() -> ModuleType:
     """Its import defines the absl flag --timeout, which must not clash with a script's own."""
-    own = flags.FLAGS["timeout"] if "timeout" in flags.FLAGS else None
+    own = flags.FLAGS["timeout"] if "timeout" in flags.FLAGS else None  # noqa: SIM401
     if own is not None:
         delattr(flags.FLAGS, "timeout")
     module: Any = import_dm_control("manipulation")
@@ -56,7 +56,7 @@ class _Environment(composer.Environment):
 
 
 class ManipulationSource(DmEnvSource):
-    """A snapshot is the episode's random state and actions: the tasks keep state in many objects."""
+    """A snapshot is the episode's random state and actions: a task's state is in many objects."""
 
     def __init__(self, config: EnvConfig, seed: int) -> None:
         self._config = config

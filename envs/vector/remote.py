@@ -266,9 +266,11 @@ class _RemotePromise(Promise):
         values: dict[int, Any] = {}
         errors: dict[int, BaseException] = {}
         for job in self._jobs:
-            own_values, own_errors = job.result or ({}, dict.fromkeys(job.ids, job.error))
-            values |= own_values
-            errors |= own_errors
+            if job.error:
+                errors |= dict.fromkeys(job.ids, job.error)
+            else:
+                values |= job.result[0]
+                errors |= job.result[1]
         return values, errors
 
 

@@ -1,4 +1,4 @@
-"""Run by another Python, one that has EnvPool. It reads numbers of steps, and prints their times."""
+"""Run by a Python that has EnvPool. It reads numbers of steps, and prints their times."""
 
 import itertools
 import sys

@@ -59,7 +59,7 @@ def with_mean(rows: Iterable[Row], at_least: float) -> Iterator[Row]:
 
 
 def stepper(step: Callable[[Any], Any], shape: tuple[int, ...]) -> Callable[[int], float]:
-    """A contender: it takes some steps of random actions in [-1, 1], and says how long that took."""
+    """A contender: it takes some steps of random actions in [-1, 1], and returns the seconds."""
     actions = itertools.cycle(
         np.random.default_rng(0).uniform(-1, 1, (256, *shape)).astype(np.float32)
     )

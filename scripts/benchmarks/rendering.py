@@ -18,13 +18,18 @@ def pixels(options: Options) -> Iterator[Row]:
         stock = suite_dm_control.load_pixels(
             "cheetah", "run", task_kwargs={"random": 0}, render_kwargs=SIZE
         )
-        times = race(
+        our_time, stock_time = race(
             [stepper(env.step, (6,)) for env in (ours, wrappers.ActionRepeat(stock, 4))],
             2 * options.seconds,
         )
         stock.physics.free()
     yield Row(
-        "cheetah-run, repeat 4", "stock, every control step", "us a step", *times, at_least=3.2
+        "cheetah-run, repeat 4",
+        "stock, every control step",
+        "us a step",
+        our_time,
+        stock_time,
+        at_least=3.2,
     )
 
 

@@ -8,7 +8,10 @@ from ...envs.backends import usable_cores
 from ...wrappers import atomic
 from .measuring import Row
 
-HEADING = f"{'suite':13} {'case':26} {'peer':26} {'envpair':>9} {'peer':>9} {'unit':12} {'ratio':>7}  target"
+HEADING = (
+    f"{'suite':13} {'case':26} {'peer':26} "
+    f"{'envpair':>9} {'peer':>9} {'unit':12} {'ratio':>7}  target"
+)
 
 
 def line(suite: str, row: Row) -> str:

@@ -33,7 +33,7 @@ _IMAGE_FEATURES = 64
 def _encoder(space: Any, channels_first: bool) -> Any:
     """From one array of an observation to a float vector."""
     if isinstance(space, spaces.Discrete) and space.start == 0:
-        return layers.CategoryEncoding(int(space.n), "one_hot")
+        return layers.CategoryEncoding(space.n.item(), "one_hot")
     if not nests.is_image(space):
         return tf.keras.Sequential([layers.Rescaling(1.0), layers.Flatten()])
     return tf.keras.Sequential(
@@ -155,7 +155,7 @@ class Learner:
         )
 
 
-class _Join(layers.Layer):
+class _Join(tf.keras.layers.Layer):
     """Concatenates a nest of vectors, even a nest of one."""
 
     def call(self, inputs: Any) -> Any:

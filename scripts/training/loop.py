@@ -96,9 +96,8 @@ class _Trainer:
                 self._evaluate()
         if self._evaluation.render_mode is not None:
             film(self._evaluation, self._policy, 1, str(run.folder / "eval.mp4"), "video")
-        print(
-            f"Step {progress.step}: eval return {progress.metrics[-1]['eval_return']:.2f}. See {run.folder}."
-        )
+        final = progress.metrics[-1]["eval_return"]
+        print(f"Step {progress.step}: eval return {final:.2f}. See {run.folder}.")
 
     def _evaluate(self) -> None:
         progress = self._progress

@@ -97,7 +97,7 @@ def birdeye(
 
 
 def lidar(points: np.ndarray, route: np.ndarray, ego: np.ndarray, settings: Settings) -> np.ndarray:
-    """Red is ground, green an obstacle, blue the route. A point is (ahead, right, up, intensity)."""
+    """Red is ground, green an obstacle, blue the route. Points: (ahead, right, up, intensity)."""
     side = settings.side
     image = np.zeros((side, side, 3), np.uint8)
     cells = np.floor(_cells(points[:, :2].astype(float), settings, settings.lidar_bin))
@@ -119,7 +119,7 @@ def pixor_labels(moment: Moment, settings: Settings) -> tuple[np.ndarray, np.nda
         np.zeros((size, size, 1), np.float32),
         np.zeros((size, size, 6), np.float32),
     )
-    grid = np.stack(np.mgrid[size - 1 : -1 : -1, :size], axis=-1)  # (i, j) of each row and column
+    grid = np.moveaxis(np.mgrid[size - 1 : -1 : -1, :size], 0, -1)  # (i, j) of each row and column
     shift = settings.d_behind, settings.obs_range / 2
     for box in moment.vehicles:
         centre = (geometry.relative(box[:2], moment.ego) + shift) * scale

@@ -136,5 +136,6 @@ def check_apart(ports: Sequence[int]) -> None:
                 "port",
                 [port, other],
                 f"these simulators overlap on port {own}. One on port N uses N to N+2, and "
-                f"N+{_TRAFFIC_OFFSET} for its traffic; keep their ports at least {PORTS_EACH} apart.",
+                f"N+{_TRAFFIC_OFFSET} for its traffic; "
+                f"keep their ports at least {PORTS_EACH} apart.",
             )

@@ -69,7 +69,7 @@ class Distractions(Layer):
         self._seed(seed)
 
     def _seed(self, seed: int) -> None:
-        """Each part has a stream of its own, so switching one off leaves the others as they were."""
+        """Each part has a stream of its own, so switching one off leaves the others alone."""
         keys = {name: (seeds.Stream.DISTRACTIONS, self._places[name]) for name in self._parts}
         self._random = {
             name: np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))

@@ -9,7 +9,7 @@ from .clips import Clip, Player
 
 
 class Background:
-    """Each episode draws a clip and a frame. A dynamic one plays on, and turns round at the ends."""
+    """Each episode draws a clip and a frame. A dynamic one plays on, and turns at the ends."""
 
     def __init__(
         self, suite: Any, values: dict[str, Any], clips: list[Clip], dynamic: bool

@@ -32,7 +32,7 @@ class DriftingCamera:
         low = centre - (*angles, radius * values["max_zoom_in"], values["roll_delta"])
         high = centre + (*angles, radius * values["max_zoom_out"], values["roll_delta"])  # noqa: RUF005
         if values["limit_to_upper_quadrant"]:
-            # The published limit is the side y < 0. A camera that starts elsewhere keeps to its own.
+            # The published limit is the side y < 0. A camera that starts elsewhere keeps its side.
             side = -math.pi / 2 if abs(azimuth + math.pi / 2) < math.pi / 4 else azimuth
             limits = (side - math.pi / 2, 0.0), (side + math.pi / 2, math.pi / 2)
             low[:2], high[:2] = np.clip(low[:2], *limits), np.clip(high[:2], *limits)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from .reach import Reach, ReachMT
 from .sawyer import Sawyer
 from .shelf import Shelf
 
-FAMILIES: dict[str, type[Family]] = {
+FAMILIES: dict[str, Any] = {
     "HalfCheetahVel-v0": CheetahVelocity,
     "SawyerReach-v0": Reach,
     "SawyerReachMT-v0": ReachMT,
@@ -78,7 +79,7 @@ def plan(config: EnvConfig) -> Plan:
 
 class MetaSource(Source):
     def __init__(
-        self, family: type[Family], settings: _Settings, config: EnvConfig, seed: int
+        self, family: Callable[[int], Family], settings: _Settings, config: EnvConfig, seed: int
     ) -> None:
         mujoco.log_warnings()
         self._family = scene = family(seed)

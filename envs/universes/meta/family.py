@@ -118,7 +118,7 @@ class Family(abc.ABC):
     def _checked(self, task: Any) -> np.ndarray:
         """The task's numbers, as one vector."""
         try:
-            numbers = np.hstack(task if np.iterable(task) else [task]).astype(float)
+            numbers = np.hstack(list(task) if np.iterable(task) else [task]).astype(float)
         except (TypeError, ValueError):
             numbers = np.zeros(0)
         if (

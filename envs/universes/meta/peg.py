@@ -9,8 +9,8 @@ from .scene import Scene, add
 
 BLUE, RED = (0.1, 0.2, 0.9, 1), (0.9, 0.1, 0.1, 1)
 # The centre and the half size of each wall: 0.14 across, around a hole of 0.04.
-_WALLS = [((side * 0.045, 0, 0.03), (0.025, 0.07, 0.03)) for side in (-1, 1)]
-_WALLS += [((0, side * 0.045, 0.03), (0.02, 0.025, 0.03)) for side in (-1, 1)]
+_WALLS = [((side * 0.045, 0.0, 0.03), (0.025, 0.07, 0.03)) for side in (-1, 1)]
+_WALLS += [((0.0, side * 0.045, 0.03), (0.02, 0.025, 0.03)) for side in (-1, 1)]
 
 
 class Peg(Sawyer):

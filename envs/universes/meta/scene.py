@@ -39,7 +39,8 @@ _SKELETON = """
     </default>
   </default>
   <worldbody>
-    <light pos="0.5 0.3 3" dir="0 0 -1" directional="true" diffuse="0.4 0.4 0.4" castshadow="false"/>
+    <light pos="0.5 0.3 3" dir="0 0 -1" directional="true" diffuse="0.4 0.4 0.4"
+           castshadow="false"/>
   </worldbody>
   <actuator/>
 </mujoco>

@@ -119,7 +119,12 @@ def test_a_script_that_closes_nothing_is_silent_and_leaves_no_file(tmp_path):
 
 
 def test_exit_is_silent_when_dm_control_is_imported_last():
-    code = "import envpair; e = envpair.load('pixels-Hopper-v5', api='dm_env'); e.reset(); import dm_control.suite"
+    code = """
+        import envpair
+        env = envpair.load("pixels-Hopper-v5", api="dm_env")
+        env.reset()
+        import dm_control.suite
+        """
     assert run_script(code, MUJOCO_GL="egl").stderr == ""
 
 
@@ -150,7 +155,8 @@ def test_a_process_has_one_render_device():
         import envpair, pytest
         with pytest.raises(envpair.ConfigError, match="render_device=99"):
             envpair.load("pixels-Hopper-v5", api="dm_env", render_device=99).reset()
-        assert envpair.load("pixels-Hopper-v5", api="dm_env", render_device=0).reset().observation.any()
+        env = envpair.load("pixels-Hopper-v5", api="dm_env", render_device=0)
+        assert env.reset().observation.any()
         with pytest.raises(envpair.ConfigError, match="already uses device 0"):
             envpair.load("pixels-Hopper-v5", api="dm_env", render_device=1)
         """

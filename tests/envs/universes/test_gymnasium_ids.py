@@ -10,7 +10,20 @@ from toys import Sampler, nested_space
 
 import envpair
 
-IDS = ["CartPole-v1", "Pendulum-v1", "Acrobot-v1", "MountainCarContinuous-v0", "FrozenLake-v1", "Blackjack-v1", "Taxi-v4", "HalfCheetah-v4", "Hopper-v5", "Ant-v5", "Humanoid-v5", "Reacher-v5"]  # fmt: skip
+IDS = [
+    "CartPole-v1",
+    "Pendulum-v1",
+    "Acrobot-v1",
+    "MountainCarContinuous-v0",
+    "FrozenLake-v1",
+    "Blackjack-v1",
+    "Taxi-v4",
+    "HalfCheetah-v4",
+    "Hopper-v5",
+    "Ant-v5",
+    "Humanoid-v5",
+    "Reacher-v5",
+]
 
 
 def narrowed(observation):

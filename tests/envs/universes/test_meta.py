@@ -79,7 +79,7 @@ def test_a_layout_of_four_boxes_takes_eight_draws_and_gives_four_tasks(load):
 )
 def test_reach_rewards_at_known_distances(load, distance, dense):
     env = load("SawyerReachMT-v0", observations=["state", "env_info"], env_kwargs=DELTA)
-    env.set_task_for_env(env.reset().observation["state"][14:17] + (0, 0, distance))
+    env.set_task_for_env(env.reset().observation["state"][14:17] + np.array([0, 0, distance]))
     step = env.step(np.zeros(7))
     np.testing.assert_allclose(
         step.observation["state"][-2:], [(dense + 1) * (distance < 0.03), dense], atol=1e-3

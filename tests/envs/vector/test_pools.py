@@ -44,7 +44,8 @@ def test_ray_actors_keep_the_whole_contract(tmp_path):
         try:
             for check in pool_contract.EVERYWHERE + pool_contract.WITH_WORKERS:
                 pools = []
-                check(lambda *a, **k: pools.append(envpair.load(*a, backend="ray", **k)) or pools[-1])
+                on_ray = lambda *a, **k: envpair.load(*a, backend="ray", **k)
+                check(lambda *a, **k: pools.append(on_ray(*a, **k)) or pools[-1])
                 for pool in pools:
                     pool.close()
                 print("passed", check.__name__)
@@ -171,7 +172,9 @@ def test_a_parents_end_takes_even_stuck_workers_along(sent):
     code = """
         import envpair, signal, toys
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        pool = envpair.load(toys.Counter, api="dm_env", num_envs=2, num_workers=2, backend="process")
+        pool = envpair.load(
+            toys.Counter, api="dm_env", num_envs=2, num_workers=2, backend="process"
+        )
         print(*pool.pid(), flush=True)
         pool.hang()
     """

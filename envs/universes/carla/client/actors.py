@@ -151,7 +151,7 @@ class Actors:
         return actor
 
     def _attach_sensors(self, library: Any, sensors: Iterable[str]) -> None:
-        """Each episode has inboxes of its own, so that late data of the last one cannot reach it."""
+        """Each episode has inboxes of its own, so the last one's late data cannot reach it."""
         side = self._settings.side
         blueprints: dict[str, tuple[str, dict[str, Any]]] = {
             "camera": (

@@ -51,7 +51,8 @@ class Simulator:
             theirs, ours = self._client.get_server_version(), self._client.get_client_version()
         if theirs.split("-")[0] != ours.split("-")[0]:
             raise CarlaError(
-                f"{self._where} is version {theirs}, and the client {ours}. Run a server of version {ours}."
+                f"{self._where} is version {theirs}, and the client {ours}. "
+                f"Run a server of version {ours}."
             )
         with self._explaining():
             self._client.set_timeout(settings.timeout)
