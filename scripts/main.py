@@ -1,8 +1,10 @@
 """The `envpair` entry point."""
 
+import contextlib
 import importlib
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,8 +28,7 @@ _MISTAKES = (ValueError, OSError, ImportError, RuntimeError, AttributeError, fla
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    _quiet_dependencies()
     try:
         _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
@@ -42,6 +43,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("envpair:", *str(error).split(), file=sys.stderr)
         return 1
     return 0
+
+
+def _quiet_dependencies() -> None:
+    """Hides the notices about which a user of the command can do nothing."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    warnings.filterwarnings("ignore", category=SyntaxWarning)  # AutoGraph's, on TF-Agents' code
+    with contextlib.suppress(ImportError):  # TF-Agents imports the old Gym, which says it is old
+        importlib.import_module("gym_notices.notices").notices.clear()
 
 
 def _dispatch(words: list[str]) -> None:

@@ -22,6 +22,7 @@ from tf_agents.agents.sac.tanh_normal_projection_network import TanhNormalProjec
 from tf_agents.networks.actor_distribution_network import ActorDistributionNetwork
 from tf_agents.networks.q_network import QNetwork
 from tf_agents.networks.value_network import ValueNetwork
+from tf_agents.policies.greedy_policy import GreedyPolicy
 from tf_agents.specs import tensor_spec
 
 layers = tf.keras.layers
@@ -65,7 +66,8 @@ class Learner:
         self.checkpoint = tf.train.Checkpoint(agent=self.agent)
         self.explore = tf.function(self.agent.collect_policy.action)
         self.update = tf.function(lambda batch: self.agent.train(batch).loss)
-        self._exploit = tf.function(lambda step: self.agent.policy.action(step).action)
+        greedy = GreedyPolicy(self.agent.policy)  # SAC's own policy samples
+        self._exploit = tf.function(lambda step: greedy.action(step).action)
 
     def greedy(self, env: Any) -> Callable[[Any], Any]:
         """The policy without exploration, for an environment with the Gymnasium face."""

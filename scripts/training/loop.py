@@ -77,8 +77,8 @@ class _Trainer:
         now = self._env.reset()
         totals = np.zeros(len(now.step_type))
         with tqdm(total=schedule.steps, initial=progress.step, unit=" steps", mininterval=1) as bar:
+            bar.set_postfix_str(self._last_return())
             while progress.step < schedule.steps:
-                bar.set_postfix_str(f"eval return {progress.metrics[-1]['eval_return']:.1f}")
                 due = min(
                     (progress.step // schedule.eval_interval + 1) * schedule.eval_interval,
                     schedule.steps,
@@ -94,10 +94,13 @@ class _Trainer:
                     now = then
                     bar.update(taken)
                 self._evaluate()
+                bar.set_postfix_str(self._last_return())
         if self._evaluation.render_mode is not None:
             film(self._evaluation, self._policy, 1, str(run.folder / "eval.mp4"), "video")
-        final = progress.metrics[-1]["eval_return"]
-        print(f"Step {progress.step}: eval return {final:.2f}. See {run.folder}.")
+        print(f"Step {progress.step}: {self._last_return()}. See {run.folder}.")
+
+    def _last_return(self) -> str:
+        return f"eval return {self._progress.metrics[-1]['eval_return']:.2f}"
 
     def _evaluate(self) -> None:
         progress = self._progress

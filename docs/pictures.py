@@ -1,0 +1,72 @@
+"""Draws the manual's pictures into docs/images: python docs/pictures.py"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from dm_control import suite
+from PIL import Image, ImageDraw
+
+import envpair
+
+FOLDER = Path(__file__).with_name("images")
+CAPTION = 16  # pixels
+SCENES = ("HalfCheetahVel-v0", "SawyerReachMT-v0", "SawyerPegMT-v0", "SawyerPegMT4box-v0", "SawyerButtons-v0", "SawyerShelfMT-v0")
+
+Tile = tuple[str, np.ndarray]
+
+
+def observation(name: str, **fields: Any) -> np.ndarray:
+    """What the agent sees after five random steps."""
+    with envpair.load(name, api="gymnasium", **{"seed": 0} | fields) as env:
+        seen, _ = env.reset()
+        env.action_space.seed(0)
+        for _ in range(5):
+            seen, *_ = env.step(env.action_space.sample())
+    return seen
+
+
+def save(file: str, tiles: list[Tile], columns: int, side: int) -> None:
+    rows = -(-len(tiles) // columns)
+    sheet = Image.new("RGB", (columns * (side + 4), rows * (side + CAPTION + 4)), "white")
+    for number, (caption, pixels) in enumerate(tiles):
+        x, y = number % columns * (side + 4), number // columns * (side + CAPTION + 4)
+        sheet.paste(Image.fromarray(pixels).resize((side, side), Image.Resampling.NEAREST), (x, y))
+        ImageDraw.Draw(sheet).text((x + 1, y + side + 1), caption, "black")
+    sheet.save(FOLDER / file, optimize=True)
+
+
+def overview() -> None:
+    names = "dm-cheetah-run", "dm-walker-walk-distractor", "Ant-v5", "SawyerButtons-v0"
+    tiles = [(f"pixels-{name}", observation(f"pixels-{name}", image_size=200)) for name in names]
+    save("overview.png", tiles, columns=4, side=200)
+
+
+def qualities() -> None:
+    tasks = "cartpole-swingup", "cheetah-run", "walker-walk", "finger-spin", "humanoid-walk"
+    tiles = [
+        (f"{task}, {quality}", observation(f"pixels-dm-{task}", render_quality=quality))
+        for quality in ("exact", "fast")
+        for task in tasks
+    ]
+    save("qualities.png", tiles, columns=5, side=168)
+
+
+def contact_sheet() -> None:
+    tiles, side = [], 128
+    for seed, (domain, tasks) in enumerate(suite.TASKS_BY_DOMAIN.items()):
+        name = f"pixels-dm-{domain}-{tasks[0]}-distractor"
+        tiles.append((domain, observation(name, image_size=side, seed=seed)))
+    for scene in SCENES:
+        second = {"aux_camera": scene.startswith("Sawyer")}
+        views = observation(f"pixels-{scene}", image_size=side, env_kwargs=second)
+        captions = scene.removesuffix("-v0"), "its second camera"
+        tiles += zip(captions, views.reshape(-1, side, side, 3))
+    save("contact-sheet.png", tiles, columns=6, side=side)
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    overview()
+    qualities()
+    contact_sheet()
