@@ -23,7 +23,7 @@ def get_state(core: Environment) -> dict[str, Any]:
         "over": sorted(core.over),
         "stages": [stage.get_state() for stage in core.stages],
         "normalizer": core.normalizer and core.normalizer.get_state(),
-        "latest": latest and copy.deepcopy(latest._asdict()),
+        "latest": latest and copy.deepcopy(latest._asdict() | {"infos": list(latest.infos)}),
     }
 
 

@@ -91,6 +91,8 @@ def empty(space: Space[Any], rows: int) -> Any:
 
 
 def take(space: Space[Any], batch: Any, rows: Any, mapping: type = OrderedDict) -> Any:
+    if type(batch) is np.ndarray:
+        return batch[rows]
     return map_values(lambda _, array: array[rows], space, batch, mapping=mapping)
 
 

@@ -10,6 +10,7 @@ from ..copies import Copy, Recipe
 from ..rendering import backend
 from ..universes import distractions
 from ..universes.dm_control import SuiteSource, domain_and_task
+from ..vector import stepping
 from ..vector.pool import Promise, Request, Step
 from ..vector.serial import SerialPool
 from . import CHANGE_THEIR_MODEL
@@ -75,7 +76,8 @@ class NativePool(SerialPool):
 
     def _run_mixed(self, request: Request, apart: set[int]) -> Step:
         engine, listed = self._engine, request.ids.tolist()
-        step = Step.empty(self.traits.observation_space, request.ids)
+        space, action_space, *_ = self.traits
+        step = Step.empty(space, request.ids)
         rows = [row for row, i in enumerate(listed) if i not in apart]
         if rows:
             ids = request.ids[rows]
@@ -85,14 +87,14 @@ class NativePool(SerialPool):
             step.step_type[rows], step.reward[rows] = engine.step_types[ids], engine.rewards[ids]
             if self._bare_state:
                 step.observation[rows] = engine.states[ids]
-        for row, i in enumerate(listed):
-            try:
-                if i in apart:
-                    self._advance(i, request, step, row)
-                if i in apart or not (self._bare_state or i in step.errors):
-                    self._observe(i, step, row)
-            except Exception as error:
-                step.errors[i] = error
+        if rows := [row for row, i in enumerate(listed) if i in apart]:
+            copies = {listed[row]: self.copies[listed[row]] for row in rows}
+            actions = None if request.actions is None else request.actions[rows]
+            outcomes = stepping.advance(copies, action_space, actions, request.starts, step.errors)
+            step.step_type[rows], step.reward[rows], step.discount[rows] = zip(*outcomes)
+        rows = rows if self._bare_state else list(range(len(listed)))
+        copies = {listed[row]: self.copies[listed[row]] for row in rows}
+        stepping.observe(copies, space, step.observation, rows, step.errors)  # it has no infos
         return step
 
     def _errors(self, ids: np.ndarray) -> dict[int, BaseException]:

@@ -17,6 +17,7 @@ class MujocoSource(GymnasiumSource):
         mujoco.log_warnings()
         self.renders = True
         self._simulator = env.unwrapped
+        self._check_divergence = mujoco.divergence_check(self._simulator.data)
         stock = self._simulator.mujoco_renderer
         camera = stock.camera_id if config.camera is None else config.camera
         self._renderer = Renderer(self._simulator.model, camera, config.render_quality)
@@ -41,7 +42,7 @@ class MujocoSource(GymnasiumSource):
 
     def advance(self, action: Any) -> Outcome:
         outcome = super().advance(action)
-        mujoco.check_divergence(self._simulator.data)
+        self._check_divergence()
         return outcome
 
     def render(self, size: Size, camera: Camera = None) -> np.ndarray:

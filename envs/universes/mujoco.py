@@ -3,6 +3,7 @@
 import logging
 import operator
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import mujoco
@@ -39,10 +40,15 @@ def divergence(data: mujoco.MjData) -> str:
     return f"The simulation diverged ({raised}). The next step starts a new episode."
 
 
-def check_divergence(data: mujoco.MjData) -> None:
+def divergence_check(data: mujoco.MjData) -> Callable[[], None]:
     """MuJoCo answers a NaN or a huge value by silently going back to the start pose."""
-    if np.count_nonzero(data.warning.number[mujoco.mjtWarning.mjWARN_BADQPOS.value :]):
-        raise RuntimeError(divergence(data))
+    counters = memoryview(data.warning.number[mujoco.mjtWarning.mjWARN_BADQPOS.value :])
+
+    def check() -> None:
+        if any(counters):
+            raise RuntimeError(divergence(data))
+
+    return check
 
 
 def save(model: mujoco.MjModel, data: mujoco.MjData) -> dict[str, Any]:

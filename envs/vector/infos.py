@@ -1,6 +1,7 @@
-"""The infos of many copies as one table. Most hold a few numbers under the same keys."""
+"""The infos of many copies as one table. Most hold a few floats under the same keys."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,42 +9,47 @@ from typing import Any
 import numpy as np
 
 Infos = Sequence[dict[str, Any]]
-Header = tuple[tuple[str, str, bool], ...]  # each key, its dtype, and whether NumPy's own scalar
+
+_KINDS = (float, np.float64, np.float32, bool, np.bool_)  # those that a float holds exactly
 
 
 @dataclass
 class Table(Infos):
     """Infos that become dicts only when somebody looks."""
 
-    header: Header
-    data: bytes
+    keys: tuple[str, ...]
+    kinds: tuple[int, ...]  # each key's type, as its place in _KINDS
+    values: list[float]  # row after row
 
     @classmethod
     def of(cls, infos: Infos) -> "Table | None":
         """None unless all the infos hold the same keys and kinds of plain number."""
-        if isinstance(infos, Table):
+        if type(infos) is Table:
             return infos
-        keys, rows = list(infos[0]), [tuple(info.values()) for info in infos]
-        kinds = [type(value) for row in rows for value in row]
-        header = _header(tuple(keys), tuple(kinds[: len(keys)]))
-        if not header or kinds != kinds[: len(keys)] * len(rows):
+        keys, values = tuple(infos[0]), [value for info in infos for value in info.values()]
+        types = tuple(map(type, values))
+        kinds = _kinds(types[: len(keys)])
+        same = types == types[: len(keys)] * len(infos)
+        if not (kinds and same and tuple(itertools.chain(*infos)) == keys * len(infos)):
             return None
-        if [key for info in infos for key in info] != keys * len(rows):
-            return None
-        return cls(header, np.array(rows, _record(header)).tobytes())
+        return cls(keys, kinds, list(map(float, values)))
 
     def columns(self) -> dict[str, np.ndarray]:
-        records = np.frombuffer(self.data, _record(self.header))
-        return {key: records[f"f{i}"].copy() for i, (key, _, _) in enumerate(self.header)}
+        return {
+            key: np.array(self.values[place :: len(self.keys)], _KINDS[kind])
+            for place, (key, kind) in enumerate(zip(self.keys, self.kinds))
+        }
 
     @functools.cached_property
     def _dicts(self) -> list[dict[str, Any]]:
-        columns = self.columns()
-        values = [columns[key] if numpy else columns[key].tolist() for key, _, numpy in self.header]
-        return [dict(zip(columns, row)) for row in zip(*values)]
+        values = iter(self.values)
+        return [
+            {key: _KINDS[kind](next(values)) for key, kind in zip(self.keys, self.kinds)}
+            for _ in range(len(self))
+        ]
 
     def __len__(self) -> int:
-        return len(self.data) // _record(self.header).itemsize
+        return len(self.values) // len(self.keys)
 
     def __getitem__(self, row: Any) -> Any:
         return self._dicts[row]
@@ -51,20 +57,12 @@ class Table(Infos):
 
 def join(parts: Sequence[Infos]) -> Infos:
     tables = [part for part in parts if type(part) is Table]
-    if len(tables) == len(parts) and len({table.header for table in tables}) == 1:
-        return Table(tables[0].header, b"".join([table.data for table in tables]))
-    return [info for part in parts for info in part]
+    if len(tables) < len(parts) or len({(table.keys, table.kinds) for table in tables}) > 1:
+        return [info for part in parts for info in part]
+    return Table(tables[0].keys, tables[0].kinds, [*itertools.chain(*(t.values for t in tables))])
 
 
 @functools.lru_cache
-def _header(keys: tuple[str, ...], kinds: tuple[type, ...]) -> Header | None:
-    """A Python int has no column: it may be of any size."""
-    numpy = [issubclass(kind, np.generic) and np.dtype(kind).kind in "biuf" for kind in kinds]
-    if not all(own or kind in (float, bool) for own, kind in zip(numpy, kinds)):
-        return None
-    return tuple(zip(keys, (np.dtype(kind).char for kind in kinds), numpy))
-
-
-@functools.lru_cache
-def _record(header: Header) -> np.dtype[Any]:
-    return np.dtype([("", dtype) for _, dtype, _ in header])
+def _kinds(types: tuple[type, ...]) -> tuple[int, ...]:
+    """Empty if one of the types has no column."""
+    return tuple(map(_KINDS.index, types)) if set(types) <= set(_KINDS) else ()

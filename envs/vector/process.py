@@ -18,9 +18,9 @@ import tempfile
 import time
 import weakref
 from collections.abc import Iterator, Sequence
-from multiprocessing.connection import Connection
 from typing import Any
 
+from .channel import Channel
 from .remote import Link
 from .worker import Worker
 
@@ -37,7 +37,7 @@ class ProcessLink(Link):
         ours, theirs = socket.socketpair()
         their_lifeline, lifeline = os.pipe()
         self.memory_fd = _nameless_file()
-        self._connection = Connection(ours.detach())
+        self._channel = Channel(ours)
         fds = (theirs.fileno(), their_lifeline, self.memory_fd)
         try:
             self._process = subprocess.Popen(
@@ -59,17 +59,21 @@ class ProcessLink(Link):
             theirs.close()
             os.close(their_lifeline)
         self._end = weakref.finalize(
-            self, _end, os.getpid(), self._process, self._connection, (lifeline, self.memory_fd)
+            self, _end, os.getpid(), self._process, self._channel, (lifeline, self.memory_fd)
         )
 
     def send(self, message: bytes) -> None:
-        with contextlib.suppress(ConnectionError):
-            self._connection.send_bytes(message)
+        try:  # noqa: SIM105  # `suppress` would be the slowest line of a step
+            self._channel.send(message)
+        except ConnectionError:
+            pass
 
     def receive(self) -> bytes:
-        with contextlib.suppress(EOFError, OSError):
+        try:
             if self._process.returncode is None:
-                return self._connection.recv_bytes()
+                return self._channel.receive()
+        except (EOFError, OSError):
+            pass
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(0.5)
         code = self._process.returncode or 0
@@ -77,9 +81,12 @@ class ProcessLink(Link):
             f"signal {-code}, {signal.strsignal(-code)}" if code < 0 else f"exit code {code}"
         )
 
+    def wait(self, timeout: float) -> bool:
+        return self._channel.wait(timeout)
+
     @classmethod
     def ready(cls, links: Sequence["ProcessLink"], timeout: float) -> list["ProcessLink"]:
-        by_fd = {link._connection.fileno(): link for link in links}
+        by_fd = {link._channel.fileno(): link for link in links}
         poller = select.poll()
         for fd in by_fd:
             poller.register(fd, select.POLLIN)
@@ -108,13 +115,13 @@ def _kill_when_closed(read_end: int, pid: int) -> None:
     fcntl.fcntl(read_end, fcntl.F_SETFL, os.O_ASYNC)
 
 
-def _end(parent: int, process: Any, connection: Connection, fds: tuple[int, ...]) -> None:
+def _end(parent: int, process: Any, channel: Channel, fds: tuple[int, ...]) -> None:
     if os.getpid() == parent:  # a forked child must not take its parent's workers along
         if process.returncode is None:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
         process.wait()
-    connection.close()
+    channel.close()
     for fd in fds:
         os.close(fd)
 
@@ -125,25 +132,24 @@ def serve(socket_fd: int, lifeline_fd: int, memory_fd: int) -> None:
         os.set_inheritable(fd, False)
     del sys.argv[1:]
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[attr-defined]
-    connection, worker = Connection(socket_fd), Worker(memory_fd)
+    channel, worker = Channel(socket.socket(fileno=socket_fd)), Worker(memory_fd)
     with contextlib.suppress(EOFError, ConnectionError):
-        for message in _messages(connection):
-            connection.send_bytes(worker.handle(message))
+        for message in _messages(channel):
+            channel.send(worker.handle(message))
 
 
-def _messages(connection: Connection) -> Iterator[bytes]:
+def _messages(channel: Channel) -> Iterator[bytes]:
     """While messages follow each other closely, the worker stays awake between them.
 
     Waking a sleeping core takes longer than a step of a few copies. An awake worker gives way to
     any other process, and one long pause, such as a learner's update, sends it back to sleeping.
     """
-    poller, pause = select.poll(), math.inf
-    poller.register(connection, select.POLLIN)
+    pause = math.inf
     while True:
         idle_since = time.perf_counter()
         awake_until = idle_since + (_AWAKE_SECONDS if pause < _AWAKE_SECONDS else 0)
-        while not poller.poll(0) and time.perf_counter() < awake_until:
+        while not channel.wait(0) and time.perf_counter() < awake_until:
             os.sched_yield()
-        message = connection.recv_bytes()
+        message = channel.receive()
         pause = time.perf_counter() - idle_since
         yield message

@@ -1,6 +1,7 @@
 """A pool whose copies live in workers. Processes and Ray actors differ only in their `Link`."""
 
 import abc
+import bisect
 import collections
 import contextlib
 import itertools
@@ -11,7 +12,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from ...configs import seeds as seeding
@@ -19,6 +19,7 @@ from ...wrappers import nests
 from ..copies import Recipe
 from . import wire
 from .errors import WorkerError
+from .observations import Observations
 from .pool import Answers, Pool, Promise, Request, Step
 
 START_SECONDS = 60.0  # what a worker may take to start, beyond `worker_timeout`
@@ -38,6 +39,10 @@ class Link(abc.ABC):
     @abc.abstractmethod
     def receive(self) -> bytes:
         """The next reply. Raises EOFError, with the cause, if the worker is dead."""
+
+    def wait(self, timeout: float) -> bool:
+        """Whether, within `timeout`, `receive` would not block."""
+        return bool(self.ready([self], timeout))
 
     @classmethod
     @abc.abstractmethod
@@ -67,7 +72,7 @@ class _Slot:
     link: Link
     jobs: collections.deque[_Job] = field(default_factory=collections.deque)
     busy_since: float = 0.0
-    memory: wire.SharedObservations | None = None
+    observations: Observations = field(init=False)  # once it has started
     fault: str | None = None
 
 
@@ -100,8 +105,12 @@ class RemotePool(Pool):
 
     def run(self, request: Request) -> Step:
         jobs = self._split(request)
+        for slot in self._slots:  # the quick way, while every worker answers promptly
+            if not (slot.jobs and slot.link.wait(_CHECK_SECONDS)):
+                break
+            self._receive(slot)
         self.wait(jobs, None)
-        return Step.join(self.traits.observation_space, [self._step_of(job) for job in jobs])
+        return self._step_of(jobs, request.ids)
 
     def send(self, request: Request) -> None:
         self._sent += self._split(request)
@@ -111,7 +120,7 @@ class RemotePool(Pool):
         self._pump(0.0 if had_news else math.inf if timeout is None else timeout)
         done = [job for job in self._sent if job.done]
         self._sent = [job for job in self._sent if not job.done]
-        return [self._step_of(job) for job in done]
+        return [self._step_of([job], np.array(job.ids)) for job in done]
 
     def ask(self, method: str, arguments: dict[int, tuple[Any, ...]]) -> Promise:
         shares = [
@@ -150,21 +159,23 @@ class RemotePool(Pool):
 
     def _split(self, request: Request) -> list[_Job]:
         """Sends each worker its part of a request."""
-        jobs, ids, space = [], request.ids.tolist(), self.traits.action_space
-        edges = request.ids.searchsorted([slot.ids.stop for slot in self._slots]).tolist()
-        for slot, low, high in zip(self._slots, [0, *edges], edges):
-            if low < high:
-                part, actions = ids[low:high], request.actions
-                actions = None if actions is None else nests.take(space, actions, slice(low, high))
-                starts = {i: tuple(request.starts[i]) for i in part if i in request.starts}
-                jobs.append((slot, _job("run", part, part, wire.pack_actions(actions), starts)))
+        space, (ids, actions, starts) = self.traits.action_space, request
+        jobs, listed, low = [], ids.tolist(), 0
+        for slot in self._slots:
+            high = bisect.bisect_left(listed, slot.ids.stop, low)
+            if part := listed[low:high]:
+                own = None if actions is None else nests.take(space, actions, slice(low, high))
+                begun = {i: tuple(starts[i]) for i in part if i in starts} if starts else {}
+                jobs.append((slot, _Job("run", part, wire.run_message(part, own, begun))))
+            low = high
         return [self._submit(slot, job) for slot, job in jobs]
 
-    def _step_of(self, job: _Job) -> Step:
-        if job.error is None:
-            return job.result
-        step = Step.empty(self.traits.observation_space, np.array(job.ids))
-        return step._replace(errors=dict.fromkeys(job.ids, job.error))
+    def _step_of(self, jobs: list[_Job], ids: np.ndarray) -> Step:
+        space = self.traits.observation_space
+        parts = [
+            wire.failed_part(space, job.ids, job.error) if job.error else job.result for job in jobs
+        ]
+        return wire.join_parts(space, ids, parts)
 
     def _submit(self, slot: _Slot, job: _Job) -> _Job:
         """Queues a job. A worker gets one at a time, so a send never waits for a busy one."""
@@ -188,14 +199,17 @@ class RemotePool(Pool):
         ready = self._link.ready([slot.link for slot in busy], min(timeout, _CHECK_SECONDS))
         for slot in busy:
             if slot.link in ready:
-                try:
-                    reply = slot.link.receive()
-                except EOFError as cause:
-                    self._lose(slot, f"died ({cause})")
-                else:
-                    self._settle(slot, reply)
+                self._receive(slot)
             elif time.monotonic() - slot.busy_since > self._patience(slot.jobs[0]):
                 self._lose(slot, f"hung: it was silent for worker_timeout={self._timeout:g} s")
+
+    def _receive(self, slot: _Slot) -> None:
+        try:
+            reply = slot.link.receive()
+        except EOFError as cause:
+            self._lose(slot, f"died ({cause})")
+        else:
+            self._settle(slot, reply)
 
     def _patience(self, job: _Job) -> float:
         return self._timeout + (START_SECONDS if job.method == "start" else 0.0)
@@ -211,13 +225,13 @@ class RemotePool(Pool):
             self._fail(slot, f"{_worker_of(slot)} could not start: {job.error}")
         elif job.method == "start":
             self.traits = job.result
-            if slot.link.memory_fd is not None:
-                space = self.traits.observation_space
-                slot.memory = wire.SharedObservations(slot.link.memory_fd, space, len(slot.ids))
+            space = self.traits.observation_space
+            slot.observations = Observations(slot.link.memory_fd, space, slot.ids)
         elif job.method == "run" and not job.error:
-            job.result = wire.unpack(job.result, np.array(job.ids), slot.memory)
+            job.result = wire.read_part(job.result, job.ids, slot.observations)
             if self._restarts:
-                self._last.update((i, (job.result, row)) for row, i in enumerate(job.ids))
+                step = self._step_of([job], np.array(job.ids))
+                self._last.update((i, (step, row)) for row, i in enumerate(job.ids))
         if slot.jobs:
             self._hand_over(slot)
 
@@ -275,7 +289,7 @@ class _RemotePromise(Promise):
 
 
 def _job(method: str, ids: list[int], *args: Any) -> _Job:
-    return _Job(method, ids, cloudpickle.dumps((method, args)))
+    return _Job(method, ids, wire.dumps((method, args)))
 
 
 def _worker_of(slot: _Slot) -> str:

@@ -4,10 +4,9 @@ import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from ...wrappers import nests
 from ..copies import Copy
+from . import stepping
 from .errors import blame
 from .pool import Answers, Pool, Promise, Request, Step
 
@@ -32,39 +31,13 @@ class SerialPool(Pool):
         self.traits = self.copies[first_id].traits()
 
     def run(self, request: Request) -> Step:
-        step = Step.empty(self.traits.observation_space, request.ids)
-        for row, i in enumerate(request.ids.tolist()):
-            try:
-                self._advance(i, request, step, row)
-                self._observe(i, step, row)
-            except Exception as error:
-                step.errors[i] = error
-        return step
-
-    def _advance(self, i: int, request: Request, step: Step, row: int) -> None:
-        source = self.copies[i].source
-        if i in request.starts:
-            source.reset(*request.starts[i])
-        else:
-            action = nests.take(self.traits.action_space, request.actions, row, dict)
-            step.step_type[row], step.reward[row], step.discount[row] = source.advance(action)
-
-    def _observe(self, i: int, step: Step, row: int) -> None:
-        self._store(self.copies[i].observe(), step, row)
-        step.infos[row] = nests.detached(self.copies[i].source.info())
-
-    def _store(self, observation: Any, step: Step, row: int) -> None:
-        def store(space: Any, rows: np.ndarray, value: Any) -> None:
-            if rows.dtype == object:
-                value = nests.detached(value)
-            elif np.shape(value) != space.shape:
-                raise ValueError(
-                    f"The environment gave an observation of shape {np.shape(value)}, "
-                    f"but its space says {space.shape}."
-                )
-            rows[row] = value
-
-        nests.map_values(store, self.traits.observation_space, step.observation, observation)
+        copies = {i: self.copies[i] for i in request.ids.tolist()}
+        space, action_space, *_ = self.traits
+        errors: stepping.Errors = {}
+        outcomes = stepping.advance(copies, action_space, request.actions, request.starts, errors)
+        batch = nests.empty(space, len(copies))
+        infos = nests.detached(stepping.observe(copies, space, batch, range(len(copies)), errors))
+        return Step(request.ids, *stepping.columns(outcomes), batch, infos, errors)
 
     def send(self, request: Request) -> None:
         self._results.append(self.run(request))

@@ -1,67 +1,34 @@
-"""How a step travels from a worker. Pickling many small arrays would cost more than the physics."""
+"""How a step travels to and from a worker. Pickling small arrays costs more than the physics."""
 
-import math
-import mmap
-import os
+import pickle
 from typing import Any
 
+import cloudpickle
 import numpy as np
 from gymnasium import Space
 
 from ...wrappers import nests
+from ...wrappers.protocol import Outcome
+from . import stepping
 from .errors import Portable
-from .infos import Table
+from .infos import Infos, Table
+from .infos import join as join_infos
+from .observations import Observations
 from .pool import Step
 
-_ALIGNMENT = 64
+Part = tuple[list[Outcome], Any, Infos, stepping.Errors]  # one worker's share of a step
 
 
-class SharedObservations:
-    """One worker's observations, in a nameless file that both processes map."""
-
-    def __init__(self, fd: int, space: Space[Any], rows: int) -> None:
-        def size(leaf: Any) -> int:
-            used = rows * math.prod(leaf.shape) * leaf.dtype.itemsize if nests.is_array(leaf) else 0
-            return (used // _ALIGNMENT + 1) * _ALIGNMENT
-
-        total = sum(size(leaf) for _, leaf in nests.leaves(space))
-        os.ftruncate(fd, total)
-        memory, offset = mmap.mmap(fd, total), 0
-
-        def view(leaf: Any) -> np.ndarray | None:
-            nonlocal offset
-            start, offset = offset, offset + size(leaf)
-            if not nests.is_array(leaf):
-                return None
-            return np.ndarray((rows, *leaf.shape), leaf.dtype, memory, start)
-
-        self._space = space
-        self._views = nests.map_values(view, space)
-
-    def write(self, observation: Any) -> Any:
-        """Stores the arrays, and returns what must still go by message."""
-
-        def store(_: Any, view: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
-            if view is None:
-                return rows
-            view[: len(rows)] = rows
-            return None
-
-        return nests.map_values(store, self._space, self._views, observation)
-
-    def read(self, rest: Any, rows: int) -> Any:
-        return nests.map_values(
-            lambda _, view, sent: sent if view is None else view[:rows].copy(),
-            self._space,
-            self._views,
-            rest,
-        )
+def dumps(message: Any, plain: bool = False) -> bytes:
+    """`plain` promises built-in types only, which spares the cost of setting up cloudpickle."""
+    return pickle.dumps(message) if plain else cloudpickle.dumps(message)
 
 
-def pack_actions(actions: Any) -> Any:
-    if type(actions) is not np.ndarray or actions.dtype.hasobject:
-        return actions
-    return [actions.shape, actions.dtype.str, bytearray(actions.tobytes())]
+def run_message(ids: list[int], actions: Any, starts: dict[int, Any]) -> bytes:
+    numeric = type(actions) is np.ndarray and not actions.dtype.hasobject
+    if numeric:
+        actions = [actions.shape, actions.dtype.str, bytearray(actions.tobytes())]
+    return dumps(("run", (ids, actions, starts)), plain=numeric and not starts)
 
 
 def unpack_actions(packed: Any) -> Any:
@@ -69,22 +36,36 @@ def unpack_actions(packed: Any) -> Any:
     return np.ndarray(*packed) if type(packed) is list else packed
 
 
-def pack(step: Step, memory: SharedObservations | None) -> tuple[Any, ...]:
-    numbers = step.step_type.tolist(), step.reward.tolist(), step.discount.tolist()
-    observation = memory.write(step.observation) if memory else step.observation
-    table = Table.of(step.infos)
-    infos = step.infos if table is None else (table.header, table.data)
-    return *numbers, observation, infos, {i: Portable(error) for i, error in step.errors.items()}
+def portable(errors: stepping.Errors) -> dict[int, Portable]:
+    return {i: Portable(error) for i, error in errors.items()}
 
 
-def unpack(packed: tuple[Any, ...], ids: np.ndarray, memory: SharedObservations | None) -> Step:
-    step_type, reward, discount, observation, infos, errors = packed
-    return Step(
-        ids,
-        np.array(step_type, np.int8),
-        np.array(reward),
-        np.array(discount),
-        memory.read(observation, len(ids)) if memory else observation,
-        Table(*infos) if type(infos) is tuple else infos,
-        errors,
-    )
+def run_reply(
+    outcomes: list[Outcome], unshared: Any, infos: Infos, errors: stepping.Errors
+) -> bytes:
+    table = Table.of(infos)
+    sent = infos if table is None else (table.keys, table.kinds, table.values)
+    plain = unshared is None and not errors and (table is not None or not any(infos))
+    return dumps((None, (outcomes, unshared, sent, portable(errors))), plain)
+
+
+def read_part(result: Any, ids: list[int], observations: Observations) -> Part:
+    outcomes, unshared, infos, errors = result
+    infos = Table(*infos) if type(infos) is tuple else infos
+    return outcomes, observations.read(ids, unshared), infos, errors
+
+
+def failed_part(space: Space[Any], ids: list[int], error: BaseException) -> Part:
+    outcomes = [stepping.NO_STEP] * len(ids)
+    return outcomes, nests.empty(space, len(ids)), [{} for _ in ids], dict.fromkeys(ids, error)
+
+
+def join_parts(space: Space[Any], ids: np.ndarray, parts: list[Part]) -> Step:
+    outcomes: list[Outcome] = []
+    errors: stepping.Errors = {}
+    for own_outcomes, _, _, own_errors in parts:
+        outcomes += own_outcomes
+        errors |= own_errors
+    _, batches, infos, _ = zip(*parts)
+    observation = nests.map_values(lambda _, *rows: np.concatenate(rows), space, *batches)
+    return Step(ids, *stepping.columns(outcomes), observation, join_infos(infos), errors)

@@ -4,69 +4,70 @@ import pickle
 from collections.abc import Sequence
 from typing import Any
 
-import cloudpickle
-import numpy as np
-
-from ...wrappers.protocol import LAST
-from ..copies import Recipe, Traits
-from . import wire
+from ...wrappers.protocol import LAST, Outcome
+from ..copies import Recipe
+from . import stepping, wire
 from .errors import Portable
-from .pool import Request, Step
+from .observations import Observations
 from .serial import SerialPool
 
 
-class _Successor(SerialPool):
-    """Copies that take over from lost ones. Each first ends the lost episode, as a truncation."""
+class _Lost:
+    """Stands in, for one step, for a copy whose worker was lost. It truncates that episode."""
 
-    lost: dict[int, Any]  # the last observation of each lost episode
+    def __init__(self, last_observation: Any) -> None:
+        self.source, self._observation = self, last_observation
 
-    def _advance(self, i: int, request: Request, step: Step, row: int) -> None:
-        if i in request.starts:
-            self.lost.pop(i, None)
-        if i in self.lost:
-            step.step_type[row] = LAST
-        else:
-            super()._advance(i, request, step, row)
+    def advance(self, action: Any) -> Outcome:
+        return LAST, 0.0, 1.0
 
-    def _observe(self, i: int, step: Step, row: int) -> None:
-        if i in self.lost:
-            self._store(self.lost.pop(i), step, row)
-            step.infos[row] = {"worker_restarted": True}
-        else:
-            super()._observe(i, step, row)
+    def observe(self) -> Any:
+        return self._observation
+
+    def info(self) -> dict[str, Any]:
+        return {"worker_restarted": True}
 
 
 class Worker:
     def __init__(self, memory_fd: int | None = None) -> None:
         self._memory_fd = memory_fd
-        self._memory: wire.SharedObservations | None = None
 
     def handle(self, message: bytes) -> bytes:
-        """Calls one of the methods below. The reply is (error, result)."""
+        """Calls one of the methods below. Each reply is a pickle of (error, result)."""
         try:
             method, args = pickle.loads(message)
-            return cloudpickle.dumps((None, getattr(self, method)(*args)))
+            return getattr(self, method)(*args)
         except Exception as error:
-            return cloudpickle.dumps((Portable(error), None))
+            return wire.dumps((Portable(error), None))
 
     def start(
         self, recipe: Recipe, seeds: Sequence[int], first_id: int, lost: dict[int, Any]
-    ) -> Traits:
-        self._pool = _Successor(recipe.build, seeds, first_id)
-        self._pool.lost = lost
-        traits = self._pool.traits
-        if self._memory_fd is not None:
-            space = traits.observation_space
-            self._memory = wire.SharedObservations(self._memory_fd, space, len(seeds))
-        return traits
+    ) -> bytes:
+        """`lost` has the last observation of each episode that the worker before left running."""
+        self._pool = SerialPool(recipe.build, seeds, first_id)
+        self._lost = {i: _Lost(observation) for i, observation in lost.items()}
+        traits, ids = self._pool.traits, range(first_id, first_id + len(seeds))
+        self._observations = Observations(self._memory_fd, traits.observation_space, ids)
+        return wire.dumps((None, traits))
 
-    def run(self, ids: list[int], actions: Any, starts: dict[int, Any]) -> tuple[Any, ...]:
-        step = self._pool.run(Request(np.array(ids), wire.unpack_actions(actions), starts))
-        return wire.pack(step, self._memory)
+    def run(self, ids: list[int], actions: Any, starts: dict[int, Any]) -> bytes:
+        copies: dict[int, Any] = self._pool.copies
+        if self._lost or len(ids) < len(copies):
+            lost = {i: self._lost.pop(i) for i in ids if i in self._lost}
+            copies = {i: lost[i] if i in lost and i not in starts else copies[i] for i in ids}
+        traits, observations = self._pool.traits, self._observations
+        errors: stepping.Errors = {}
+        actions = wire.unpack_actions(actions)
+        outcomes = stepping.advance(copies, traits.action_space, actions, starts, errors)
+        infos = stepping.observe(
+            copies, traits.observation_space, observations.batch, observations.rows(ids), errors
+        )
+        return wire.run_reply(outcomes, observations.unshared(ids), infos, errors)
 
-    def ask(self, method: str, arguments: dict[int, tuple[Any, ...]]) -> tuple[Any, ...]:
+    def ask(self, method: str, arguments: dict[int, tuple[Any, ...]]) -> bytes:
         values, errors = self._pool.ask(method, arguments).answers()
-        return values, {i: Portable(error) for i, error in errors.items()}
+        return wire.dumps((None, (values, wire.portable(errors))))
 
-    def close(self) -> None:
+    def close(self) -> bytes:
         self._pool.close()
+        return wire.dumps((None, None))

@@ -84,6 +84,7 @@ class MetaSource(Source):
         mujoco.log_warnings()
         self._family = scene = family(seed)
         self._settings = settings
+        self._check_divergence = mujoco.divergence_check(scene.data)
         if settings.action_mode is not None:
             scene.override_action_mode(settings.action_mode)
         self.observed_camera = "track" if config.camera is None else config.camera
@@ -110,7 +111,7 @@ class MetaSource(Source):
 
     def advance(self, action: Any) -> Outcome:
         reward = self._family.step(np.asarray(action, float))
-        mujoco.check_divergence(self._family.data)
+        self._check_divergence()
         return MID, reward, 1.0
 
     def observe(self, channel: str) -> Any:

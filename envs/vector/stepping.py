@@ -1,0 +1,80 @@
+"""The two halves of a step of several copies, for the serial pool and for workers.
+
+A simulator's step empties the processor's caches, so any line here costs several times what it
+would in a tight loop. That is why all copies advance before any is observed, and why a bare array
+takes no walk through its space.
+"""
+
+import functools
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ...wrappers import nests
+from ...wrappers.protocol import FIRST, Outcome
+
+Errors = dict[int, BaseException]
+
+NO_STEP = FIRST, 0.0, 1.0
+
+
+def advance(
+    copies: Mapping[int, Any], space: Any, actions: Any, starts: Mapping[int, Any], errors: Errors
+) -> list[Outcome]:
+    """Steps each copy with its row of `actions`, or resets it. What one raises goes to `errors`."""
+    if type(actions) is not np.ndarray:
+        actions = [
+            None if i in starts else nests.take(space, actions, row, dict)
+            for row, i in enumerate(copies)
+        ]
+    outcomes = []
+    for (i, copy), action in zip(copies.items(), actions):
+        outcome = NO_STEP
+        try:
+            if i in starts:
+                copy.source.reset(*starts[i])
+            else:
+                outcome = copy.source.advance(action)
+        except Exception as error:
+            errors[i] = error
+        outcomes.append(outcome)
+    return outcomes
+
+
+def observe(
+    copies: Mapping[int, Any], space: Any, batch: Any, rows: Iterable[int], errors: Errors
+) -> list[dict[str, Any]]:
+    """Copies the observations into `rows` of `batch`. Returns the infos, which it does not copy."""
+    infos = []
+    for (i, copy), row in zip(copies.items(), rows):
+        info = {}
+        try:
+            if i not in errors:
+                _store(space, batch, copy.observe(), row)
+                info = copy.source.info()
+        except Exception as error:
+            errors[i] = error
+        infos.append(info)
+    return infos
+
+
+def columns(outcomes: list[Outcome]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    step_type, reward, discount = zip(*outcomes)
+    return np.array(step_type, np.int8), np.array(reward, float), np.array(discount, float)
+
+
+def _store(space: Any, batch: Any, observation: Any, row: int) -> None:
+    if type(batch) is not np.ndarray:
+        nests.map_values(functools.partial(_store, row=row), space, batch, observation)
+    elif type(observation) is np.ndarray and observation.shape == space.shape:
+        batch[row] = observation
+    elif batch.dtype == object:
+        batch[row] = nests.detached(observation)
+    elif np.shape(observation) == space.shape:
+        batch[row] = observation
+    else:
+        raise ValueError(
+            f"The environment gave an observation of shape {np.shape(observation)}, "
+            f"but its space says {space.shape}."
+        )
