@@ -25,7 +25,7 @@ class Options(NamedTuple):
 
 
 class Row(NamedTuple):
-    """`ratio` is how many times better ours is, or, with an `at_most`, how many times the cost."""
+    """`ratio` is how many times better ours is, or, for a `cost`, how many times the peer's."""
 
     case: str
     peer: str
@@ -33,11 +33,12 @@ class Row(NamedTuple):
     ours: float
     theirs: float
     at_least: float | None = None
-    at_most: float | None = None
+    at_most: float | None = None  # makes it a cost
+    cost: bool = False
 
     @property
     def ratio(self) -> float:
-        return self.theirs / self.ours if self.at_most is None else self.ours / self.theirs
+        return self.ours / self.theirs if self.cost or self.at_most else self.theirs / self.ours
 
     @property
     def met(self) -> bool | None:

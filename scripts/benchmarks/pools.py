@@ -2,6 +2,7 @@
 
 import contextlib
 import multiprocessing
+import statistics
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
@@ -10,12 +11,15 @@ import gymnasium
 import psutil
 
 from ...envs.loaders import load
+from ...envs.universes.mujoco import log_warnings
 from .measuring import Options, Row, race, stepper
 
 NAME, COPIES, ACTIONS = "HalfCheetah-v5", 16, 6
+_MEMORY_CASES = {"a worker, resident": 1, "a worker, unshared": 1, "all workers, unshared": None}
 
 
 def pools(options: Options) -> Iterator[Row]:
+    log_warnings()  # or the peers would drop a MUJOCO_LOG.TXT
     shape = (COPIES, ACTIONS)
     with contextlib.ExitStack() as stack:
         envs = [gymnasium.make_vec(NAME, COPIES, mode) for mode in ("sync", "async")]
@@ -28,32 +32,27 @@ def pools(options: Options) -> Iterator[Row]:
     yield Row(f"{NAME} x {COPIES}", faster, "us a step", ours, min(theirs), at_least=1.3)
 
     with contextlib.ExitStack() as stack:
-        pool, our_worker = _with_worker_memory(
+        pool, our_memory = _with_memory(
             lambda: load(NAME, num_envs=COPIES, backend="process", seed=0), stack
         )
-        parallel, their_worker = _with_worker_memory(_parallel_py_environment, stack)
+        parallel, their_memory = _with_memory(_parallel_py_environment, stack)
         ours, stock = race(
             [stepper(env.step, shape) for env in (pool, parallel)], 4 * options.seconds
         )
     yield Row(f"{NAME} x {COPIES}", "ParallelPyEnvironment", "us a step", ours, stock, at_least=2)
-    yield Row(
-        "one worker's own memory",
-        "ParallelPyEnvironment",
-        "MiB",
-        our_worker,
-        their_worker,
-        at_least=1,
-    )
+    for case, ours, stock in zip(_MEMORY_CASES, our_memory, their_memory):
+        yield Row(case, "ParallelPyEnvironment", "MiB", ours, stock, _MEMORY_CASES[case])
 
 
-def _with_worker_memory(make: Any, stack: contextlib.ExitStack) -> tuple[Any, float]:
-    """The pool, and the median of the memory that its workers share with no other process."""
+def _with_memory(make: Any, stack: contextlib.ExitStack) -> tuple[Any, list[float]]:
+    """The pool, and its workers' memory for each of `_MEMORY_CASES`."""
     before = set(psutil.Process().children(recursive=True))
     env = stack.enter_context(make())
     env.reset()
     workers = set(psutil.Process().children(recursive=True)) - before
-    sizes = sorted(worker.memory_full_info().uss / 2**20 for worker in workers)
-    return env, sizes[len(sizes) // 2]
+    sizes = [worker.memory_full_info() for worker in workers]
+    resident, unshared = [size.rss / 2**20 for size in sizes], [size.uss / 2**20 for size in sizes]
+    return env, [statistics.median(resident), statistics.median(unshared), sum(unshared)]
 
 
 def _parallel_py_environment() -> Any:

@@ -65,7 +65,7 @@ def _state(root: str) -> Iterator[Row]:
                 [stepper(step, (6,)) for step in (plain.step, ours.step, stock_step)], 0, 1001
             )
         stock.close()
-    yield Row(f"{name}, minari", "no recording", "us a step", recorded, bare, at_most=np.inf)
+    yield Row(f"{name}, minari", "no recording", "us a step", recorded, bare, cost=True)
     yield Row(f"{name}, minari", "Minari's DataCollector", "us a step", recorded, theirs)
 
 

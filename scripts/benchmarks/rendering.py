@@ -68,11 +68,12 @@ def _one_fast(task: str, repeat: int, options: Options, errors: list[Row]) -> Ro
 
 
 def distractions(options: Options) -> Iterator[Row]:
+    """A turn is a whole episode, since static distractions do their work at its start."""
     common = {"api": "dm_env", "action_repeat": 4, "seed": 0}
     kinds = None, {"difficulty": "hard"}, {"difficulty": "hard", "dynamic": True}
     envs = [load("pixels-dm-cheetah-run", distraction=kind, **common) for kind in kinds]  # type: ignore[arg-type]
-    plain, static, dynamic = race([stepper(env.step, (6,)) for env in envs], 2 * options.seconds)
+    plain, static, dynamic = race([stepper(env.step, (6,)) for env in envs], 0, 1000 // 4 + 1)
     for env in envs:
         env.close()
     yield Row("static", "a plain pixel step", "us a step", static, plain, at_most=1.3)
-    yield Row("dynamic", "a plain pixel step", "us a step", dynamic, plain, at_most=np.inf)
+    yield Row("dynamic", "a plain pixel step", "us a step", dynamic, plain, cost=True)
