@@ -48,7 +48,8 @@ _PARTS = {
     },
     "color": {"max_delta": _FRACTION, "step_std": _FRACTION},
 }
-_GROUND_ALPHA = {"reacher": 0.0, "ball_in_cup": 0.3, "cartpole": 0.3, "finger": 0.3}
+_GROUND_ALPHA = {"reacher": 0.0, "cheetah": 1.0, "walker": 1.0}
+_OTHER_GROUND_ALPHA = 0.3  # in many domains, a solid floor or back wall would fill the picture
 _SEEN_FROM_ABOVE = ("reacher", "point_mass")
 
 
@@ -83,7 +84,7 @@ def resolve(distraction: dict[str, Any], domain: str) -> dict[str, dict[str, Any
             "videos": "train",
             "exclude": (),
             "video_alpha": 1.0,
-            "ground_plane_alpha": _GROUND_ALPHA.get(domain),
+            "ground_plane_alpha": _GROUND_ALPHA.get(domain, _OTHER_GROUND_ALPHA),
             "at_most": num_videos,
             "num_videos": None,
         },

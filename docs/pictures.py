@@ -11,7 +11,14 @@ import envpair
 
 FOLDER = Path(__file__).with_name("images")
 CAPTION = 16  # pixels
-SCENES = ("HalfCheetahVel-v0", "SawyerReachMT-v0", "SawyerPegMT-v0", "SawyerPegMT4box-v0", "SawyerButtons-v0", "SawyerShelfMT-v0")
+SCENES = (
+    "HalfCheetahVel-v0",
+    "SawyerReachMT-v0",
+    "SawyerPegMT-v0",
+    "SawyerPegMT4box-v0",
+    "SawyerButtons-v0",
+    "SawyerShelfMT-v0",
+)
 
 Tile = tuple[str, np.ndarray]
 

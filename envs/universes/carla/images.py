@@ -126,7 +126,8 @@ def pixor_labels(moment: Moment, settings: Settings) -> tuple[np.ndarray, np.nda
         if (centre < -scale).any() or (centre > size + scale).any():
             continue
         yaw, half = box[2] - moment.ego[2], box[3:5] * scale
-        inside = (np.abs(geometry.relative(grid, np.append(centre, yaw))) <= half).all(axis=-1)
+        offsets = np.abs(geometry.relative(grid, np.append(centre, yaw)))
+        inside = (offsets <= half + 1e-9).all(axis=-1)  # rounding must not fray an edge
         classes[inside] = 1
         regression[inside, :2] = geometry.heading(yaw)
         regression[inside, 2:4] = centre - grid[inside]

@@ -7,6 +7,8 @@ import numpy as np
 
 from .clips import Clip, Player
 
+_GROUNDS = ("grid", "background")  # the materials of floors, and of back walls
+
 
 class Background:
     """Each episode draws a clip and a frame. A dynamic one plays on, and turns at the ends."""
@@ -18,6 +20,7 @@ class Background:
         self._alpha, self._ground_alpha = values["video_alpha"], values["ground_plane_alpha"]
         model = suite.env.physics.model
         self._texture = list(model.tex_type).index(mujoco.mjtTexture.mjTEXTURE_SKYBOX.value)
+        self._grounds = [i for i in range(model.nmat) if model.material(i).name in _GROUNDS]
         self._player = Player(int(model.tex_width[self._texture]))
         self._sky = self._faces().copy() if self._alpha < 1 else None
         self._shown: tuple[Any, ...] = ()
@@ -42,7 +45,7 @@ class Background:
     def apply(self) -> None:
         model = self._suite.env.physics.model.ptr
         if self._ground_alpha is not None:
-            model.material("grid").rgba[3] = self._ground_alpha
+            model.mat_rgba[self._grounds, 3] = self._ground_alpha
         wanted = model, self.state["clip"], self.state["frame"]
         if self._clips and wanted != self._shown:
             image = self._player.frame(self._clips[self.state["clip"]], self.state["frame"])

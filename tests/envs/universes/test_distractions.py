@@ -51,6 +51,17 @@ def test_only_the_picture_changes(load, domain, task):
     assert np.abs(ours.observation["pixels"] - plain.astype(int)).mean() > 8
 
 
+@pytest.mark.parametrize("domain, task", ONE_TASK_EACH)
+def test_no_floor_or_wall_hides_the_background(load, tmp_path, domain, task):
+    for color in ("black", "white"):
+        image_folder(tmp_path / color, [color])
+    black, white = (
+        load(f"pixels-dm-{domain}-{task}", distraction=background(folder), **SMALL).reset()
+        for folder in (tmp_path / "black", tmp_path / "white")
+    )
+    assert (white.observation > black.observation + np.int16([40] * 3)).mean() > 0.5
+
+
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_pixels_follow_the_seed_in_pools_too(load, dynamic):
     fields = SMALL | {

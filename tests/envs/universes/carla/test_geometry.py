@@ -125,3 +125,11 @@ def test_pixor_labels_cover_the_integer_points_of_a_box():
         regression[63 - 39, 44], [0, 1, 1.2, -3.8, math.log(2), math.log(4)], atol=1e-6
     )
     assert not regression[expected[..., 0] == 0].any()
+
+
+@pytest.mark.parametrize("yaw", [0, 180, -180, 360])
+def test_a_box_whose_edges_lie_on_integer_points_covers_them_all(yaw):
+    classes, _ = images.pixor_labels(moment(vehicles=[(8, 4, yaw, 2, 1)]), DEFAULTS)
+    expected = np.zeros((64, 64, 1))
+    expected[63 - 44 : 63 - 35, 38:43] = 1  # i from 36 to 44, and j from 38 to 42
+    np.testing.assert_array_equal(classes, expected)
