@@ -41,14 +41,18 @@ ROW = np.dtype(
 )
 
 
-def _mujoco_function(name: str) -> Any:
+def _mujoco_function(name: str, *more: Any) -> Any:
     """Linked by name, because Numba cannot cache code that holds an address."""
     address = ctypes.cast(getattr(LIBRARY, name), ctypes.c_void_p).value
     llvmlite.binding.add_symbol(f"envpair_{name}", address)
-    return types.ExternalFunction(f"envpair_{name}", types.void(types.intp, types.intp))
+    return types.ExternalFunction(f"envpair_{name}", types.void(types.intp, types.intp, *more))
 
 
 mj_step, mj_step1, mj_step2 = map(_mujoco_function, ("mj_step", "mj_step1", "mj_step2"))
+mj_checkAcc = _mujoco_function("mj_checkAcc")
+mj_forwardSkip = _mujoco_function("mj_forwardSkip", types.intc, types.intc)
+mj_RungeKutta = _mujoco_function("mj_RungeKutta", types.intc)
+_VELOCITY_STAGE = mujoco.mjtStage.mjSTAGE_VEL.value
 
 
 def _as_pointer(_: Any, address: Any) -> Any:
@@ -80,13 +84,20 @@ def _warning_count(row: Any) -> int:
 
 
 @register_jitable
-def _control_step(row: Any) -> None:
-    """The calls of dm_control's `Physics.step`, which leave positions and velocities up to date."""
+def _control_step(row: Any, follows: bool) -> None:
+    """The calls of dm_control's `Physics.step`, which leave positions and velocities up to date.
+
+    One that `follows` another at once can rely on that: no user has come between.
+    """
     ctrl = numba.carray(_pointer(row.ctrl), row.action_size, np.float64)
     action = numba.carray(_pointer(row.action), row.action_size, np.float64)
     for i in range(row.action_size):
         ctrl[i] = action[i]
-    if row.runge_kutta:
+    if row.runge_kutta and follows:  # mj_step, without the stages that mj_step1 has done
+        mj_forwardSkip(row.model, row.data, _VELOCITY_STAGE, 0)
+        mj_checkAcc(row.model, row.data)
+        mj_RungeKutta(row.model, row.data, 4)
+    elif row.runge_kutta:
         mj_step(row.model, row.data)
     else:
         mj_step2(row.model, row.data)
@@ -106,9 +117,9 @@ def compiled(kernel: Callable[..., float]) -> Any:
         inputs = _inputs(row)[:count]
         warnings = _warning_count(row)
         row.reward, row.step_type = 0.0, MID
-        for _ in range(max(row.repeat, 1)):
+        for done in range(max(row.repeat, 1)):
             if row.repeat:
-                _control_step(row)
+                _control_step(row, done > 0)
                 row.elapsed += 1
             row.reward += kernel(state, *inputs)
             if _warning_count(row) != warnings:
