@@ -1,6 +1,7 @@
 """envpair benchmark"""
 
 import importlib
+import multiprocessing
 import os
 import sys
 from pathlib import Path
@@ -9,7 +10,8 @@ from absl import flags
 
 from ..configs import rules
 from .benchmarks import report
-from .benchmarks.measuring import Options
+from .benchmarks.measuring import Options, Row, in_a_fresh_process
+from .main import quiet_dependencies
 
 SUITES = {  # the module of each
     "state": "stepping",
@@ -51,11 +53,10 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if sys.platform == "linux":
         os.environ.setdefault("MUJOCO_GL", "egl")  # the peers find no headless back end themselves
     options, rows = Options(values.seconds, values.envpool_python), []
-    print(report.HEADING)
+    print(report.HEADING, flush=True)
     for suite in suites:
-        module = importlib.import_module(f".benchmarks.{SUITES[suite]}", __package__)
         try:
-            for row in getattr(module, suite)(options):
+            for row in in_a_fresh_process(_rows, suite, options):
                 print(report.line(suite, row), flush=True)
                 rows.append((suite, row))
         except ImportError as error:
@@ -65,3 +66,10 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.out:
         report.write(Path(values.out), rows)
         print(f"Wrote benchmark.json and benchmark.png in {values.out}.")
+
+
+def _rows(suite: str, options: Options) -> list[Row]:
+    quiet_dependencies()
+    multiprocessing.set_start_method(None, force=True)  # the peers' pools start as they usually do
+    module = importlib.import_module(f".benchmarks.{SUITES[suite]}", __package__)
+    return list(getattr(module, suite)(options))

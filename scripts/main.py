@@ -28,7 +28,7 @@ _MISTAKES = (ValueError, OSError, ImportError, RuntimeError, AttributeError, fla
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    _quiet_dependencies()
+    quiet_dependencies()
     try:
         _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
@@ -45,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _quiet_dependencies() -> None:
+def quiet_dependencies() -> None:
     """Hides the notices about which a user of the command can do nothing."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")

@@ -1,9 +1,11 @@
 """Timing contenders in turns, so that a busy machine slows them alike."""
 
 import itertools
+import multiprocessing
 import statistics
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +18,6 @@ TASKS = {
     "finger-spin": 2,
     "humanoid-walk": 2,
 }
-TURNS = 5
 
 
 class Options(NamedTuple):
@@ -75,17 +76,26 @@ def stepper(step: Callable[[Any], Any], shape: tuple[int, ...]) -> Callable[[int
 
 
 def race(
-    contenders: Iterable[Callable[[int], float]], seconds: float, steps: int | None = None
+    contenders: Iterable[Callable[[int], float]],
+    seconds: float,
+    steps: int | None = None,
+    turns: int = 5,
 ) -> list[float]:
     """Each contender's median microseconds a step. All take the same steps, resets included."""
     contenders = list(contenders)
     for contender in contenders:
         contender(3)
-    steps = steps or max(
-        int(seconds / TURNS / max(contender(5) / 5 for contender in contenders)), 1
-    )
-    turns = [[contender(steps) / steps * 1e6 for contender in contenders] for _ in range(TURNS)]
-    return [statistics.median(times) for times in zip(*turns)]
+    if steps is None:
+        slowest = max(contender(5) / 5 for contender in contenders)
+        steps = max(int(seconds / turns / slowest), 1)
+    rounds = [[contender(steps) / steps * 1e6 for contender in contenders] for _ in range(turns)]
+    return [statistics.median(times) for times in zip(*rounds)]
+
+
+def in_a_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """So that what ran before, TensorFlow above all, is in neither the time nor the memory."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        return fresh.submit(function, *arguments).result()
 
 
 def own_mebibytes() -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from ...envs.loaders import load
 from .measuring import Options, Row, own_mebibytes, stepper
 
-FLAT = 1.05
+FLAT = 1.01
 
 
 def memory(options: Options) -> Iterator[Row]:

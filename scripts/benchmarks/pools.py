@@ -1,20 +1,23 @@
 """Pools: against Gymnasium's and TF-Agents', and how they grow with the number of copies."""
 
 import contextlib
-import multiprocessing
 import statistics
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium
 import psutil
 
+from ...configs.config import EnvConfig
 from ...envs.loaders import load
 from ...envs.universes.mujoco import log_warnings
-from .measuring import Options, Row, race, stepper
+from .measuring import Options, Row, in_a_fresh_process, race, stepper
 
 NAME, COPIES, ACTIONS = "HalfCheetah-v5", 16, 6
+_SCALED = (
+    EnvConfig(NAME, backend="process", num_envs=16, seed=0),
+    EnvConfig("dm-cheetah-run", backend="native", num_envs=32, action_repeat=4, seed=0),
+)
 _MEMORY_CASES = {"a worker, resident": 1, "a worker, unshared": 1, "all workers, unshared": None}
 
 
@@ -27,7 +30,9 @@ def pools(options: Options) -> Iterator[Row]:
         for env in envs:
             stack.callback(env.close)
             env.reset(seed=0)
-        ours, *theirs = race([stepper(env.step, shape) for env in envs], 4 * options.seconds)
+        ours, *theirs = race(
+            [stepper(env.step, shape) for env in envs], 8 * options.seconds, turns=15
+        )
     faster = "SyncVectorEnv" if theirs[0] < theirs[1] else "AsyncVectorEnv"
     yield Row(f"{NAME} x {COPIES}", faster, "us a step", ours, min(theirs), at_least=1.3)
 
@@ -66,31 +71,24 @@ def _parallel_py_environment() -> Any:
 
 
 def scaling(options: Options) -> Iterator[Row]:
-    for name, backend, few in ((NAME, "process", 16), ("dm-cheetah-run", "native", 32)):
-        small, large = (
-            _in_a_fresh_process(name, backend, copies, options.seconds)
-            for copies in (few, 10 * few)
-        )
-        for what, unit, one, ten in zip(("time", "memory"), ("us a step", "MiB"), small, large):
-            yield Row(
-                f"{backend} x {10 * few}, {what}", f"{few} copies", unit, ten, one, at_most=10
-            )
+    for config in _SCALED:
+        few = config.num_envs or 1
+        configs = config.replace(num_envs=10 * few), config
+        with contextlib.ExitStack() as stack:
+            envs = [stack.enter_context(load(own, api="dm_env")) for own in configs]
+            times = race([_stepper(env) for env in envs], 0, steps=251, turns=9)
+        sizes = [in_a_fresh_process(_unshared_mebibytes, own) for own in configs]
+        for what, unit, (ten, one) in (("time", "us a step", times), ("memory", "MiB", sizes)):
+            case = f"{config.backend} x {10 * few}, {what}"
+            yield Row(case, f"{few} copies", unit, ten, one, at_most=10)
 
 
-def _in_a_fresh_process(*arguments: Any) -> tuple[float, float]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        return fresh.submit(_time_and_memory, *arguments).result()
+def _stepper(env: Any) -> Callable[[int], float]:
+    return stepper(env.step, (env.num_envs, ACTIONS))
 
 
-def _time_and_memory(name: str, backend: str, copies: int, seconds: float) -> tuple[float, float]:
-    with load(
-        name,
-        api="dm_env",
-        num_envs=copies,
-        backend=backend,
-        action_repeat=1 if name == NAME else 4,
-        seed=0,
-    ) as env:
-        (time,) = race([stepper(env.step, (copies, ACTIONS))], seconds, steps=251)
+def _unshared_mebibytes(config: EnvConfig) -> float:
+    with load(config, api="dm_env") as env:
+        _stepper(env)(100)
         processes = [psutil.Process(), *psutil.Process().children()]
-        return time, sum(process.memory_full_info().uss for process in processes) / 2**20
+        return sum(process.memory_full_info().uss for process in processes) / 2**20

@@ -1,12 +1,12 @@
 """What recording costs."""
 
 import contextlib
+import importlib.util
 import os
 import tempfile
 import time
 import warnings
 from collections.abc import Iterator
-from typing import Any
 from unittest import mock
 
 import gymnasium
@@ -16,6 +16,7 @@ from ...envs.datasets.formats import STORES
 from ...envs.datasets.recording import record
 from ...envs.loaders import load
 from .measuring import Options, Row, own_mebibytes, race, stepper
+from .memory import FLAT
 
 EPISODE = 50  # agent steps; each turn is whole episodes, so that writing them is in the time
 
@@ -43,30 +44,25 @@ def _pixels(root: str) -> Iterator[Row]:
 
 
 def _state(root: str) -> Iterator[Row]:
+    """Minari's DataCollector needs JAX. Without it, only our own cost is measured."""
     import minari
 
     name = "HalfCheetah-v5"
-    with (
-        mock.patch.dict(os.environ, MINARI_DATASETS_PATH=root),
-        warnings.catch_warnings(action="ignore"),
-    ):
-        stock = minari.DataCollector(gymnasium.make(name))
-        stock.reset(seed=0)
-
-        def stock_step(action: Any) -> None:
-            if any(stock.step(action)[2:4]):
-                stock.reset()
-
-        with (
-            load(name, api="gymnasium") as plain,
-            record(load(name, api="gymnasium"), "state-v0", root=root) as ours,
-        ):
-            bare, recorded, theirs = race(
-                [stepper(step, (6,)) for step in (plain.step, ours.step, stock_step)], 0, 1001
-            )
-        stock.close()
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(mock.patch.dict(os.environ, MINARI_DATASETS_PATH=root))
+        stack.enter_context(warnings.catch_warnings(action="ignore"))
+        plain, ours = (stack.enter_context(load(name, api="gymnasium", seed=0)) for _ in range(2))
+        steps = [plain.step, record(ours, "state-v0").step]
+        if importlib.util.find_spec("jax"):
+            stock = stack.enter_context(minari.DataCollector(gymnasium.make(name)))
+            stock.reset(seed=0)
+            steps.append(lambda action: any(stock.step(action)[2:4]) and stock.reset())
+        else:
+            print("Minari's DataCollector is left out: it needs JAX. docs/speed.md says how.")
+        bare, recorded, *theirs = race([stepper(step, (6,)) for step in steps], 0, 1001)
     yield Row(f"{name}, minari", "no recording", "us a step", recorded, bare, cost=True)
-    yield Row(f"{name}, minari", "Minari's DataCollector", "us a step", recorded, theirs)
+    if theirs:
+        yield Row(f"{name}, minari", "Minari's DataCollector", "us a step", recorded, theirs[0])
 
 
 def _growth(root: str, format: str) -> Iterator[Row]:
@@ -83,4 +79,4 @@ def _growth(root: str, format: str) -> Iterator[Row]:
     yield Row(
         f"{format}, 1,000th", "the first 100 episodes", "us an episode", late, early, at_most=1.25
     )
-    yield Row(f"{format}, 1,000th", "the 100th episode", "MiB", sizes[-1], sizes[99], at_most=1.05)
+    yield Row(f"{format}, 1,000th", "the 100th episode", "MiB", sizes[-1], sizes[99], at_most=FLAT)

@@ -23,9 +23,8 @@ def _one_state(task: str, repeat: int) -> Row:
         stock = suite_dm_control.load(*task.split("-"), task_kwargs={"random": 0})
         stock = wrappers.FlattenObservationsWrapper(wrappers.ActionRepeat(stock, repeat))
         contenders = [stepper(env.step, ours.action_spec().shape) for env in (ours, stock)]
-        return Row(
-            task, "stock TF-Agents", "us a step", *race(contenders, 0, EPISODE // repeat + 1)
-        )
+        our_time, stock_time = race(contenders, 0, EPISODE // repeat + 1, turns=15)
+    return Row(task, "stock TF-Agents", "us a step", our_time, stock_time)
 
 
 def envpool(options: Options) -> Iterator[Row]:
