@@ -5,6 +5,7 @@ from setuptools import find_packages, setup
 FOLDERS = ("configs", "wrappers", "envs", "scripts", "testing")
 
 setup(
+    script_name=__file__,  # keeps this file out of the wheel
     package_dir={"envpair": "."},
     packages=[
         "envpair",

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import logging
 import os
 import sys
 import warnings
@@ -49,6 +50,7 @@ def quiet_dependencies() -> None:
     """Hides the notices about which a user of the command can do nothing."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)  # TF-Agents uses deprecated calls
     warnings.filterwarnings("ignore", category=SyntaxWarning)  # AutoGraph's, on TF-Agents' code
     with contextlib.suppress(ImportError):  # TF-Agents imports the old Gym, which says it is old
         importlib.import_module("gym_notices.notices").notices.clear()

@@ -1,6 +1,6 @@
 """Trains with the default flags, and checks that each agent learns: `make learn`.
 
-It takes about half an hour on two cores, so it is no part of `make test`. A run that was cut short
+It takes over twenty minutes on two cores, so it is no part of `make test`. A run that was cut short
 resumes. The folder gets every run, and learning.png with all the curves.
 """
 

@@ -71,7 +71,7 @@ def test_links_lead_to_a_file_and_a_heading(page):
         assert target.is_file()
         if anchor:
             headings = re.findall(r"^#+ (.*)$", target.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w ]", "", h).lower().replace(" ", "-") for h in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
 def test_the_manual_has_a_row_for_every_field_and_every_preset():

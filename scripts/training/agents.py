@@ -34,7 +34,9 @@ _IMAGE_FEATURES = 64
 def _encoder(space: Any, channels_first: bool) -> Any:
     """From one array of an observation to a float vector."""
     if isinstance(space, spaces.Discrete) and space.start == 0:
-        return layers.CategoryEncoding(space.n.item(), "one_hot")
+        # Without the reshape, Keras takes a batch of one for a single value, and drops its axis.
+        one_hot = layers.CategoryEncoding(space.n.item(), "one_hot")
+        return tf.keras.Sequential([layers.Reshape((1,)), one_hot])
     if not nests.is_image(space):
         return tf.keras.Sequential([layers.Rescaling(1.0), layers.Flatten()])
     return tf.keras.Sequential(

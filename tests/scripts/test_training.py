@@ -42,9 +42,10 @@ def weights(checkpoint):
         ("dqn", ["--env=FrozenLake-v1"]),
         ("sac", ["--env=dm-cartpole-balance", "--layout=source", "--num_envs=2"]),
         ("sac", ["--env=pixels-dm-cartpole-balance", "--image_size=16", "--frame_stack=2"]),
+        ("ppo", ["--env=Blackjack-v1", "--agent=ppo", "--rollout_steps=8"]),
         ("ppo", ["--env=Pendulum-v1", "--agent=ppo", "--num_envs=2", "--rollout_steps=8"]),
     ],
-    ids=["dqn", "sac from a pool", "sac from pixels", "ppo from a pool"],
+    ids=["dqn", "sac from a pool", "sac from pixels", "ppo from a tuple", "ppo from a pool"],
 )
 def test_each_path_changes_its_networks(command, tmp_path, agent, flags):
     command("train", *SHORT, *flags, f"--root_dir={tmp_path}")
@@ -95,8 +96,13 @@ def test_a_stopped_run_resumes_with_no_row_repeated(command, mistake, tmp_path, 
         sys.exit(main({[*words, "--steps=1000000"]}))
         """
     with subprocess.Popen(**script_command(code), stderr=subprocess.DEVNULL) as process:
+
+        def has_three_rows():
+            assert process.poll() is None
+            return (tmp_path / "metrics.csv").exists() and metrics(tmp_path)[2:]
+
         try:
-            wait_until(lambda: (tmp_path / "metrics.csv").exists() and metrics(tmp_path)[2:], 180)
+            wait_until(has_three_rows, 180)
             assert "Another process is training" in mistake(*words)
             process.send_signal(how)
             assert process.wait(60) == {signal.SIGKILL: -9, signal.SIGINT: 130}[how]
