@@ -128,9 +128,8 @@ def load_meta_environments(
         raise unknown("env_name", env_name, names.META_IDS)
     for field, count in (("num_train_tasks", num_train_tasks), ("num_eval_tasks", num_eval_tasks)):
         rules.integer(1, 100_000)(field, count)
-    arguments = {"action_mode": action_mode, "model_input": model_input} | fields.pop(
-        "env_kwargs", {}
-    )
+    arguments = {"action_mode": action_mode, "model_input": model_input}
+    arguments |= fields.pop("env_kwargs", {})
     if observations_whitelist is None:
         observations_whitelist = ["state", "pixels", "env_info"]
         observations_whitelist += ["aux_camera"] if arguments.get("aux_camera") else []

@@ -89,9 +89,9 @@ class Environment:
         self.seed(seed)
         ids = np.sort(given)
         step = self._run(Request(ids, None, self._starts(ids.tolist(), options)))
-        return (
-            step if env_ids is None else step.take(self.observation_space, ids.searchsorted(given))
-        )
+        if env_ids is None:
+            return step
+        return step.take(self.observation_space, ids.searchsorted(given))
 
     def step(self, actions: Any) -> Step:
         if self.closed or self._sent or self._call:
@@ -104,9 +104,8 @@ class Environment:
         request = self._request(actions, given)
         order = np.argsort(given)
         if request.actions is not None:
-            request = request._replace(
-                actions=nests.take(self.action_space, request.actions, order)
-            )
+            ordered = nests.take(self.action_space, request.actions, order)
+            request = request._replace(actions=ordered)
         self.pool.send(self._prepared(request._replace(ids=given[order])))
         self._sent.update(given.tolist())
 

@@ -21,15 +21,13 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     with loaders.load(config_from_flags(values), api="gymnasium") as env:
         core, config = core_of(env), env.config
         above = [type(stage).__name__ for stage in (*core.stages, core.normalizer) if stage]
-        backend = core.pool.backend + (
-            f" ({core.pool.num_workers} workers)" * (core.pool.num_workers > 1)
-        )
+        workers = f" ({core.pool.num_workers} workers)" if core.pool.num_workers > 1 else ""
         rescale = ["RescaleAction"] * config.rescale_actions
         print(f"name: {config.name}")
         print("observation:", *describe_space(core.observation_space), sep="\n  ")
         print("action:", *describe_space(core.action_space), sep="\n  ")
         print("layers:", " -> ".join([*core.pool.traits.layers, *rescale, *above]))
-        print(f"backend: {backend}")
+        print(f"backend: {core.pool.backend}{workers}")
         print(f"control step: {core.pool.traits.control_timestep:g} s")
         for note in _notes(config):
             print(f"note: {note}")

@@ -156,9 +156,8 @@ class PoolFace(Face):
         """Writes the frames of one copy of an eval pool."""
         if env_id not in range(self.num_envs):
             raise ValueError(f"env_id={env_id!r} is not one of the {self.num_envs} copies.")
-        self._core.ask(
-            "call", {env_id: ("save_video", (os.path.abspath(os.path.expanduser(path)), fps), {})}
-        )
+        absolute = os.path.abspath(os.path.expanduser(path))  # a worker has a folder of its own
+        self._core.ask("call", {env_id: ("save_video", (absolute, fps), {})})
 
     def _reach(self, name: str) -> Any:
         if self._kind_of(name) == "method":

@@ -94,10 +94,8 @@ class MinariStore(Store):
                         place, data=rows[:, None] if gains_axis else rows, dtype=dtype
                     )
         atomic.write(self.folder / "data" / _episode_file(number), buffer.getbuffer())
-        if number >= self._links:
-            self._link(
-                2 * number + 16
-            )  # ahead of need, so that the time for an episode stays level
+        if number >= self._links:  # links are made ahead, so that an episode's time stays level
+            self._link(2 * number + 16)
         megabytes = self._megabytes + buffer.getbuffer().nbytes / 1e6
         totals = {
             "total_episodes": number + 1,

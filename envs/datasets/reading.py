@@ -32,10 +32,8 @@ class Dataset:
         self._manifest = manifest = Manifest.read(self.path)
         self._store = store_of(self.path, manifest)
         self.format, self.metadata = manifest.format, manifest.metadata
-        self.observation_space, self.action_space = (
-            manifest.observation_space,
-            manifest.action_space,
-        )
+        self.observation_space = manifest.observation_space
+        self.action_space = manifest.action_space
 
     @functools.cached_property
     def _summaries(self) -> list[Summary]:
@@ -107,9 +105,10 @@ class Dataset:
         signature = Trajectory(
             kind, rows(self.observation_space), rows(self.action_space), (), kind, number, number
         )
-        return tf.data.Dataset.from_generator(
+        episodes = tf.data.Dataset.from_generator(
             lambda: map(whole, self), output_signature=signature
-        ).unbatch()
+        )
+        return episodes.unbatch()
 
 
 def _with_boundary(_: Any, actions: np.ndarray) -> np.ndarray:

@@ -135,13 +135,8 @@ def _options(format: str, max_rows: Any, compressed: Any) -> dict[str, Any]:
 
 def _adopt(env: Any) -> Any:
     """Gives an environment that envpair did not load the face of its own library."""
-    api = (
-        "gymnasium"
-        if isinstance(env, gymnasium.Env)
-        else "dm_env"
-        if isinstance(env, dm_env.Environment)
-        else "tf_agents"
-    )
+    apis = {gymnasium.Env: "gymnasium", dm_env.Environment: "dm_env"}
+    api = next((api for kind, api in apis.items() if isinstance(env, kind)), "tf_agents")
     return loaders.load(lambda: env, api=api)
 
 

@@ -77,11 +77,8 @@ class CompiledTask(Layer):
         if self.watches_steps:
             step_type, reward, discount = self.source.advance(action)
             self._row["elapsed"] += 1
-            return (
-                LAST if self._row["elapsed"] >= self._row["limit"] else step_type,
-                reward,
-                discount,
-            )
+            over = self._row["elapsed"] >= self._row["limit"]
+            return LAST if over else step_type, reward, discount
         self._engine.actions[self._index] = action
         self._run(steps=1)
         return int(self._row["step_type"]), float(self._row["reward"]), 1.0
@@ -127,10 +124,8 @@ class CompiledTask(Layer):
         engine.function = compiler.compiled(kernel).address
         action, state = engine.actions[self._index], engine.states[self._index]
         row["model"], row["data"] = self._model._address, self._data._address
-        row["warnings"], row["ctrl"] = (
-            self._data.warning.number.ctypes.data,
-            self._data.ctrl.ctypes.data,
-        )
+        row["warnings"] = self._data.warning.number.ctypes.data
+        row["ctrl"] = self._data.ctrl.ctypes.data
         row["action"], row["action_size"] = action.ctypes.data, len(action)
         row["state"], row["state_size"] = state.ctypes.data, len(state)
         row["substeps"] = env._n_sub_steps

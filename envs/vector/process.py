@@ -21,7 +21,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .channel import Channel
-from .remote import Link
+from .link import Link
 from .worker import Worker
 
 _BOOTSTRAP = (

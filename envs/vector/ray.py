@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...configs.errors import refusal, require_extra
-from .remote import Link
+from .link import Link
 from .worker import Worker
 
 

@@ -1,6 +1,5 @@
 """A pool whose copies live in workers. Processes and Ray actors differ only in their `Link`."""
 
-import abc
 import bisect
 import collections
 import contextlib
@@ -19,38 +18,13 @@ from ...wrappers import nests
 from ..copies import Recipe
 from . import wire
 from .errors import WorkerError
+from .link import Link
 from .observations import Observations
 from .pool import Answers, Pool, Promise, Request, Step
 
 START_SECONDS = 60.0  # what a worker may take to start, beyond `worker_timeout`
 CLOSE_SECONDS = 3.0  # what workers get to close their copies before they are killed
 _CHECK_SECONDS = 0.25  # between two looks at a silent worker
-
-
-class Link(abc.ABC):
-    """The line to one worker, which answers messages in order."""
-
-    memory_fd: int | None = None
-
-    @abc.abstractmethod
-    def send(self, message: bytes) -> None:
-        """Never raises for a dead worker: `receive` finds that out."""
-
-    @abc.abstractmethod
-    def receive(self) -> bytes:
-        """The next reply. Raises EOFError, with the cause, if the worker is dead."""
-
-    def wait(self, timeout: float) -> bool:
-        """Whether, within `timeout`, `receive` would not block."""
-        return bool(self.ready([self], timeout))
-
-    @classmethod
-    @abc.abstractmethod
-    def ready(cls, links: Sequence[Any], timeout: float) -> list[Any]:
-        """The links on which `receive` would not block."""
-
-    @abc.abstractmethod
-    def kill(self) -> None: ...
 
 
 @dataclass(eq=False)
@@ -86,7 +60,8 @@ class RemotePool(Pool):
         self._restarts = False
         self._slots: list[_Slot] = []
         self._sent: list[_Job] = []
-        self._last: dict[int, tuple[Step, int]] = {}  # kept only for restarts, as is:
+        # For restarts: each copy's last step, and what `set_attr` has set.
+        self._last: dict[int, tuple[Step, int]] = {}
         self._assigned: dict[str, dict[int, tuple[Any, ...]]] = collections.defaultdict(dict)
         try:
             edges = [len(seeds) * worker // workers for worker in range(workers + 1)]

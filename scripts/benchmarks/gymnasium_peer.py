@@ -25,11 +25,6 @@ class GymnasiumAdapter(PyEnvironment):
 
     def _step(self, action: np.ndarray) -> time_step.TimeStep:
         observation, reward, terminated, truncated, _ = self._env.step(action)
-        kind = (
-            time_step.termination
-            if terminated
-            else time_step.truncation
-            if truncated
-            else time_step.transition
-        )
+        ending = time_step.termination if terminated else time_step.truncation
+        kind = ending if terminated or truncated else time_step.transition
         return kind(observation.astype(np.float32), reward)

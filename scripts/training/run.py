@@ -115,9 +115,8 @@ class Run:
         if not self.checkpoints():
             raise FileNotFoundError(f"{self.folder} has no checkpoint yet.")
         latest = self.checkpoints()[-1]
-        learner.checkpoint.read(
-            str(latest / "agent")
-        ).expect_partial().assert_existing_objects_matched()
+        status = learner.checkpoint.read(str(latest / "agent"))
+        status.expect_partial().assert_existing_objects_matched()
         if normalizer:
             normalizer.load(latest / "normalizer.npz")
         return Progress(**json.loads((latest / "progress.json").read_bytes()))

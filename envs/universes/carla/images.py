@@ -115,10 +115,8 @@ def pixor_labels(moment: Moment, settings: Settings) -> tuple[np.ndarray, np.nda
     """The class map and the regression map of the other vehicles."""
     size = settings.pixor_size
     scale = size / settings.obs_range
-    classes, regression = (
-        np.zeros((size, size, 1), np.float32),
-        np.zeros((size, size, 6), np.float32),
-    )
+    classes = np.zeros((size, size, 1), np.float32)
+    regression = np.zeros((size, size, 6), np.float32)
     grid = np.moveaxis(np.mgrid[size - 1 : -1 : -1, :size], 0, -1)  # (i, j) of each row and column
     shift = settings.d_behind, settings.obs_range / 2
     for box in moment.vehicles:

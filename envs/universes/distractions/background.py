@@ -59,7 +59,6 @@ class Background:
         """The sky's texture in the model, as square RGB faces."""
         model, index = self._suite.env.physics.model, self._texture
         side, channels = model.tex_width[index], model.tex_nchannel[index]
-        texture = model.tex_data[model.tex_adr[index] :][
-            : side * model.tex_height[index] * channels
-        ]
+        start, size = model.tex_adr[index], side * model.tex_height[index] * channels
+        texture = model.tex_data[start : start + size]
         return texture.reshape(-1, side, side, channels)[..., :3]

@@ -39,9 +39,8 @@ class Shelf(Sawyer):
         return np.concatenate([self.data.qpos[arm], self.data.qvel[arm], rest])
 
     def _draw_tasks(self, random: np.random.RandomState, count: int) -> list[Any]:
-        return np.transpose(
-            [random.uniform(5, 15, count), random.uniform(-0.2, 0.2, count)]
-        ).tolist()
+        weights, goals = random.uniform(5, 15, count), random.uniform(-0.2, 0.2, count)
+        return np.transpose([weights, goals]).tolist()
 
     def _allows(self, task: np.ndarray) -> bool:
         return task[0] > 0

@@ -1,0 +1,31 @@
+"""What a pool needs of a worker, whether that is a process or a Ray actor."""
+
+import abc
+from collections.abc import Sequence
+from typing import Any
+
+
+class Link(abc.ABC):
+    """The line to one worker, which answers messages in order."""
+
+    memory_fd: int | None = None
+
+    @abc.abstractmethod
+    def send(self, message: bytes) -> None:
+        """Never raises for a dead worker: `receive` finds that out."""
+
+    @abc.abstractmethod
+    def receive(self) -> bytes:
+        """The next reply. Raises EOFError, with the cause, if the worker is dead."""
+
+    def wait(self, timeout: float) -> bool:
+        """Whether, within `timeout`, `receive` would not block."""
+        return bool(self.ready([self], timeout))
+
+    @classmethod
+    @abc.abstractmethod
+    def ready(cls, links: Sequence[Any], timeout: float) -> list[Any]:
+        """The links on which `receive` would not block."""
+
+    @abc.abstractmethod
+    def kill(self) -> None: ...
