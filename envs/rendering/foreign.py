@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -29,9 +30,8 @@ class ForeignRenderer:
 
     def draw(self, size: Size, camera: Camera = None) -> np.ndarray:
         refuse_camera(camera)
-        if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
-            for driver in ("SDL_AUDIODRIVER", "SDL_VIDEODRIVER"):  # or pygame's search is loud
-                os.environ.setdefault(driver, "dummy")
+        if not self._thread.running:
+            _quiet_pygame()
         return pixels.resized(self._thread.call(self._render), size)
 
     def close(self, close_environment: Callable[[], None]) -> None:
@@ -40,3 +40,11 @@ class ForeignRenderer:
             self._thread.call(close_environment) if self._thread.running else close_environment()
         finally:
             self._stop()
+
+
+def _quiet_pygame() -> None:
+    """It is loud in its search for a screen, and about a setuptools module that it imports."""
+    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
+        for driver in ("SDL_AUDIODRIVER", "SDL_VIDEODRIVER"):
+            os.environ.setdefault(driver, "dummy")
+    warnings.filterwarnings("ignore", "pkg_resources is deprecated", module="pygame")

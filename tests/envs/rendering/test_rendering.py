@@ -107,7 +107,7 @@ def test_a_script_that_closes_nothing_is_silent_and_leaves_no_file(tmp_path):
         import envpair
         names = ["pixels-HalfCheetah-v5", "pixels-dm-cheetah-run", "dm-quadruped-escape",
                  "dm-manipulation-reach_site_vision", "pixels-CartPole-v1"]
-        envs = [envpair.load(name, api="dm_env", image_size=16) for name in names]
+        envs = [envpair.load(name, api="dm_env", image_size=16, seed=0) for name in names]
         for env in envs:
             env.reset()
         envpair.load(names[1], api="dm_env").reset()  # left to the garbage collector
@@ -134,7 +134,7 @@ def test_with_no_gl_library_state_runs_and_pixels_say_what_to_install():
         + """
         import envpair, pytest, threading
         for name in ("dm-cheetah-run", "HalfCheetah-v5", "dm-manipulation-reach_site_features"):
-            for env in envpair.load_pair(name, api="gymnasium"):
+            for env in envpair.load_pair(name, api="gymnasium", seed=0):
                 env.reset(), env.step(env.action_space.sample())
         assert "envpair-render" not in [thread.name for thread in threading.enumerate()]
         with pytest.raises(RuntimeError, match="apt-get install libegl1"):
