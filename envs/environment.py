@@ -248,7 +248,7 @@ class Environment:
         ids = step.ids
         if self.over:
             self.over.difference_update(ids.tolist())
-        if LAST in step.step_type.tobytes():  # one byte a copy, and far quicker than NumPy's any()
+        if step.ends_an_episode():
             self.over.update(ids[step.step_type == LAST].tolist())
         for stage in self.stages:
             step = step._replace(observation=stage(step.observation, ids, step.step_type == FIRST))

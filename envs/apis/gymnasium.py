@@ -136,9 +136,12 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
         return self._values(step), _merged(step.infos)
 
     def _after_step(self, step: Step) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Any]:
-        over = step.step_type == LAST
-        terminated = over & (step.discount == 0)
-        return self._values(step), step.reward, terminated, over ^ terminated, _merged(step.infos)
+        terminated, truncated = np.zeros(len(step.ids), bool), np.zeros(len(step.ids), bool)
+        if step.ends_an_episode():
+            over = step.step_type == LAST
+            terminated = over & (step.discount == 0)
+            truncated = over ^ terminated
+        return self._values(step), step.reward, terminated, truncated, _merged(step.infos)
 
     def _values(self, step: Step) -> Any:
         return nests.map_values(

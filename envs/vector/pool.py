@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import Space
 
 from ...wrappers import nests
-from ...wrappers.protocol import FIRST
+from ...wrappers.protocol import FIRST, LAST
 from ..copies import Traits
 from .infos import join as join_infos
 
@@ -44,6 +44,9 @@ class Step(NamedTuple):
         rows = len(ids)
         numbers = np.zeros(rows, np.int8), np.zeros(rows), np.ones(rows)
         return cls(ids, *numbers, nests.empty(space, rows), [{} for _ in range(rows)], {})
+
+    def ends_an_episode(self) -> bool:
+        return LAST in self.step_type.tobytes()  # a byte a copy, and far quicker than NumPy's any()
 
     def scaled_discount(self, factor: float) -> np.ndarray:
         return np.where(self.step_type == FIRST, 1.0, self.discount * factor)

@@ -30,7 +30,7 @@ _CHECK_SECONDS = 0.25  # between two looks at a silent worker
 @dataclass(eq=False)
 class _Job:
     method: str
-    ids: list[int]
+    ids: Sequence[int]
     message: bytes
     retried: bool = False
     done: bool = False
@@ -43,6 +43,7 @@ class _Slot:
     """The place of one worker, which a restart fills anew."""
 
     ids: range
+    rows: slice  # the same copies
     link: Link
     jobs: collections.deque[_Job] = field(default_factory=collections.deque)
     busy_since: float = 0.0
@@ -66,7 +67,7 @@ class RemotePool(Pool):
         try:
             edges = [len(seeds) * worker // workers for worker in range(workers + 1)]
             for low, high in itertools.pairwise(edges):
-                self._slots.append(_Slot(range(low, high), link()))
+                self._slots.append(_Slot(range(low, high), slice(low, high), link()))
             jobs = [self._start(slot, lost={}) for slot in self._slots]
             while not all(job.done for job in jobs):
                 self._pump(math.inf)
@@ -135,13 +136,18 @@ class RemotePool(Pool):
     def _split(self, request: Request) -> list[_Job]:
         """Sends each worker its part of a request."""
         space, (ids, actions, starts) = self.traits.action_space, request
+        if tag := wire.bare_tag(request, len(self.seeds)):
+            return [
+                self._submit(slot, _Job("run", slot.ids, tag + actions[slot.rows].tobytes()))
+                for slot in self._slots
+            ]
         jobs, listed, low = [], ids.tolist(), 0
         for slot in self._slots:
             high = bisect.bisect_left(listed, slot.ids.stop, low)
             if part := listed[low:high]:
                 own = None if actions is None else nests.take(space, actions, slice(low, high))
                 begun = {i: tuple(starts[i]) for i in part if i in starts} if starts else {}
-                jobs.append((slot, _Job("run", part, wire.run_message(part, own, begun))))
+                jobs.append((slot, _job("run", part, part, own, begun)))
             low = high
         return [self._submit(slot, job) for slot, job in jobs]
 

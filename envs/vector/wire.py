@@ -1,6 +1,7 @@
 """How a step travels to and from a worker. Pickling small arrays costs more than the physics."""
 
 import pickle
+from collections.abc import Sequence
 from typing import Any
 
 import cloudpickle
@@ -14,9 +15,12 @@ from .errors import Portable
 from .infos import Infos, Table
 from .infos import join as join_infos
 from .observations import Observations
-from .pool import Step
+from .pool import Request, Step
 
 Part = tuple[list[Outcome], Any, Infos, stepping.Errors]  # one worker's share of a step
+
+_DTYPES = tuple(map(np.dtype, (np.float32, np.float64, np.int32, np.int64)))
+_TAGS = {dtype: bytes([place]) for place, dtype in enumerate(_DTYPES)}
 
 
 def dumps(message: Any, plain: bool = False) -> bytes:
@@ -24,16 +28,18 @@ def dumps(message: Any, plain: bool = False) -> bytes:
     return pickle.dumps(message) if plain else cloudpickle.dumps(message)
 
 
-def run_message(ids: list[int], actions: Any, starts: dict[int, Any]) -> bytes:
-    numeric = type(actions) is np.ndarray and not actions.dtype.hasobject
-    if numeric:
-        actions = [actions.shape, actions.dtype.str, bytearray(actions.tobytes())]
-    return dumps(("run", (ids, actions, starts)), plain=numeric and not starts)
+def bare_tag(request: Request, copies: int) -> bytes | None:
+    """The usual request, an array of actions for all copies, goes as this byte and the array's."""
+    ids, actions, starts = request
+    usual = type(actions) is np.ndarray and len(ids) == copies and not starts
+    return _TAGS.get(actions.dtype) if usual else None
 
 
-def unpack_actions(packed: Any) -> Any:
-    """No nest of actions is a list."""
-    return np.ndarray(*packed) if type(packed) is list else packed
+def bare_actions(message: bytes, shape: tuple[int, ...]) -> np.ndarray | None:
+    """None for a pickle, whose first byte is no tag."""
+    if message[0] >= len(_DTYPES):
+        return None
+    return np.ndarray(shape, _DTYPES[message[0]], bytearray(message[1:]))
 
 
 def portable(errors: stepping.Errors) -> dict[int, Portable]:
@@ -49,13 +55,13 @@ def run_reply(
     return dumps((None, (outcomes, unshared, sent, portable(errors))), plain)
 
 
-def read_part(result: Any, ids: list[int], observations: Observations) -> Part:
+def read_part(result: Any, ids: Sequence[int], observations: Observations) -> Part:
     outcomes, unshared, infos, errors = result
     infos = Table(*infos) if type(infos) is tuple else infos
     return outcomes, observations.read(ids, unshared), infos, errors
 
 
-def failed_part(space: Space[Any], ids: list[int], error: BaseException) -> Part:
+def failed_part(space: Space[Any], ids: Sequence[int], error: BaseException) -> Part:
     outcomes = [stepping.NO_STEP] * len(ids)
     return outcomes, nests.empty(space, len(ids)), [{} for _ in ids], dict.fromkeys(ids, error)
 

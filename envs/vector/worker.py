@@ -31,10 +31,13 @@ class _Lost:
 class Worker:
     def __init__(self, memory_fd: int | None = None) -> None:
         self._memory_fd = memory_fd
+        self._actions_shape: tuple[int, ...] = ()
 
     def handle(self, message: bytes) -> bytes:
         """Calls one of the methods below. Each reply is a pickle of (error, result)."""
         try:
+            if (actions := wire.bare_actions(message, self._actions_shape)) is not None:
+                return self.run(self._ids, actions, {})
             method, args = pickle.loads(message)
             return getattr(self, method)(*args)
         except Exception as error:
@@ -46,18 +49,18 @@ class Worker:
         """`lost` has the last observation of each episode that the worker before left running."""
         self._pool = SerialPool(recipe.build, seeds, first_id)
         self._lost = {i: _Lost(observation) for i, observation in lost.items()}
-        traits, ids = self._pool.traits, range(first_id, first_id + len(seeds))
-        self._observations = Observations(self._memory_fd, traits.observation_space, ids)
+        traits, self._ids = self._pool.traits, range(first_id, first_id + len(seeds))
+        self._actions_shape = len(seeds), *(traits.action_space.shape or ())
+        self._observations = Observations(self._memory_fd, traits.observation_space, self._ids)
         return wire.dumps((None, traits))
 
-    def run(self, ids: list[int], actions: Any, starts: dict[int, Any]) -> bytes:
+    def run(self, ids: Sequence[int], actions: Any, starts: dict[int, Any]) -> bytes:
         copies: dict[int, Any] = self._pool.copies
         if self._lost or len(ids) < len(copies):
             lost = {i: self._lost.pop(i) for i in ids if i in self._lost}
             copies = {i: lost[i] if i in lost and i not in starts else copies[i] for i in ids}
         traits, observations = self._pool.traits, self._observations
         errors: stepping.Errors = {}
-        actions = wire.unpack_actions(actions)
         outcomes = stepping.advance(copies, traits.action_space, actions, starts, errors)
         infos = stepping.observe(
             copies, traits.observation_space, observations.batch, observations.rows(ids), errors

@@ -107,6 +107,17 @@ def test_a_row_that_starts_an_episode_ignores_its_action(load):
     assert pool.step([1, 99]).step_type.tolist() == [2, 0]
 
 
+def test_workers_get_the_very_numbers_of_every_kind_of_array(load):
+    pools = [
+        load("Pendulum-v1", api="dm_env", num_envs=3, num_workers=2, backend=backend, seed=0)
+        for backend in ("serial", "process")
+    ]
+    assert_same(*(pool.reset() for pool in pools))
+    for dtype in ("f2", "f4", "f8", ">f4", ">f8", "i4", "i8", "u1"):
+        strided = np.linspace(0.1, 1.9, 6).astype(dtype).reshape(3, 2)[::-1, :1]
+        assert_same(*(pool.step(strided) for pool in pools))
+
+
 def test_an_eval_pool_films_its_copies(load_pair, tmp_path):
     _, pool = load_pair("Pendulum-v1", api="dm_env", num_envs=2, backend="process", render_size=16)
     pool.start_rendering()
