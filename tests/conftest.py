@@ -1,5 +1,6 @@
 import contextlib
 import os
+import random
 
 import pytest
 from hypothesis import settings
@@ -12,6 +13,13 @@ os.environ.update(RLLIB_TEST_NO_TF_IMPORT="1", RAY_TRAIN_V2_ENABLED="0")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def repeatable_seeds(request, monkeypatch):
+    """A load with no seed gets the same one in every run. `monkeypatch.undo()` ends that."""
+    stream = random.Random(request.node.nodeid)
+    monkeypatch.setattr("envpair.configs.seeds.draw", lambda: stream.getrandbits(32))
 
 
 @pytest.fixture

@@ -83,10 +83,12 @@ def test_train_is_load_and_eval_has_a_seed_and_a_simulator_of_its_own(load, load
     assert (evaluation.config.action_repeat, hasattr(train, "frames")) == (2, False)
 
 
-def test_a_drawn_seed_rebuilds_the_run_and_global_random_state_is_left_alone(load):
+def test_a_drawn_seed_rebuilds_the_run_and_global_random_state_is_left_alone(load, monkeypatch):
+    monkeypatch.undo()
     before = random.getstate(), np.random.get_state()
     env = load("pixels-dm-reacher-easy-distractor", **SMALL)
     assert_same(env.reset(), load(env.config.name, seed=env.seeds[0], **SMALL).reset())
+    assert load("CartPole-v1").seeds != env.seeds
     assert_same((random.getstate(), np.random.get_state()), before)
 
 
