@@ -1,6 +1,8 @@
 """Whether memory stays flat: the process's size at the end, against its size a tenth of the way."""
 
+import ctypes
 import gc
+import platform
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -9,9 +11,13 @@ from ...envs.loaders import load
 from .measuring import Options, Row, own_mebibytes, stepper
 
 FLAT = 1.01
+_M_MMAP_THRESHOLD = -3
 
 
 def memory(options: Options) -> Iterator[Row]:
+    if platform.libc_ver()[0] == "glibc":
+        # Left to raise this, glibc keeps freed images, and the size swings by tens of MiB.
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 128 * 1024)
     with load("dm-cheetah-run", api="dm_env", frame_stack=3, seed=0) as env:
         yield _growth("100,000 steps", stepper(env.step, (6,)), 100_000)
     yield _growth("200 pixel loads and closes", _load_and_close, 200)
