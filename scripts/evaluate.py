@@ -6,6 +6,7 @@ from ..configs.errors import refusal
 from ..configs.flags import define_flags, fields_from_flags
 from ..envs import loaders
 from .episodes import film, play
+from .training import require_tf_agents
 from .training.run import Run, spaces_of
 
 
@@ -17,6 +18,7 @@ def define(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
+    require_tf_agents()
     if not values.root_dir:
         raise ValueError("Name the run's folder with --root_dir.")
     if values.preset is not None:

@@ -5,6 +5,7 @@ import dataclasses
 from absl import flags
 
 from ..configs.flags import config_from_flags, define_flags
+from .training import require_tf_agents
 from .training.settings import Hyperparameters, Schedule
 
 
@@ -20,6 +21,7 @@ def define(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
+    require_tf_agents()
     config = config_from_flags(values)
     hyper, schedule = (
         kind(**{field.name: getattr(values, field.name) for field in dataclasses.fields(kind)})

@@ -1,1 +1,8 @@
 """Training TF-Agents' DQN, SAC and PPO on a pair."""
+
+import importlib.util
+
+
+def require_tf_agents() -> None:
+    if importlib.util.find_spec("tf_agents") is None:
+        raise ImportError("This command needs TF-Agents, which envpair has on Python 3.11 only.")

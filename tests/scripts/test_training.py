@@ -5,6 +5,7 @@ import json
 import shutil
 import signal
 import subprocess
+import sys
 from types import SimpleNamespace
 
 import av
@@ -172,3 +173,12 @@ def test_ppo_bootstraps_at_a_time_limit_and_not_at_a_termination():
     for _ in range(2):
         method.learn(now, PolicyStep(np.zeros(3)), then, 0)
     assert batches[0].reward[:, 0].tolist() == [1, 1 + 0.5 * 10, 1]
+
+
+@pytest.mark.parametrize("name", ["train", "evaluate"])
+def test_without_tf_agents_the_commands_name_the_python_to_use(
+    mistake, monkeypatch, tmp_path, name
+):
+    monkeypatch.setitem(sys.modules, "tf_agents", None)
+    assert "Python 3.11" in mistake(name, "--env=CartPole-v1", f"--root_dir={tmp_path}")
+    assert not list(tmp_path.iterdir())
