@@ -13,6 +13,7 @@ from tf_agents.environments import TFPyEnvironment
 from tf_agents.networks.q_network import QNetwork
 from tf_agents.policies.py_tf_eager_policy import PyTFEagerPolicy
 from tf_agents.replay_buffers.tf_uniform_replay_buffer import TFUniformReplayBuffer
+from tf_agents.utils import common
 
 import envpair
 
@@ -44,8 +45,8 @@ def main(_: list[str]) -> None:
     )
     agent.initialize()
     replay = TFUniformReplayBuffer(agent.collect_data_spec, env.batch_size, max_length=100_000)
-    collect = tf.function(DynamicStepDriver(env, agent.collect_policy, [replay.add_batch]).run)
-    learn = tf.function(agent.train)
+    collect = common.function(DynamicStepDriver(env, agent.collect_policy, [replay.add_batch]).run)
+    learn = common.function(agent.train)
     policy = PyTFEagerPolicy(agent.policy, use_tf_function=True)
 
     for _step in range(500):

@@ -24,6 +24,7 @@ from tf_agents.networks.q_network import QNetwork
 from tf_agents.networks.value_network import ValueNetwork
 from tf_agents.policies.greedy_policy import GreedyPolicy
 from tf_agents.specs import tensor_spec
+from tf_agents.utils import common
 
 layers = tf.keras.layers
 
@@ -66,10 +67,11 @@ class Learner:
         self.agent = {"dqn": self._dqn, "sac": self._sac, "ppo": self._ppo}[hyper.agent]()
         self.agent.initialize()
         self.checkpoint = tf.train.Checkpoint(agent=self.agent)
-        self.explore = tf.function(self.agent.collect_policy.action)
-        self.update = tf.function(lambda batch: self.agent.train(batch).loss)
+        # Unlike tf.function, this leaves out AutoGraph, which would double the time to start.
+        self.explore = common.function(self.agent.collect_policy.action)
+        self.update = common.function(lambda batch: self.agent.train(batch).loss)
         greedy = GreedyPolicy(self.agent.policy)  # SAC's own policy samples
-        self._exploit = tf.function(lambda step: greedy.action(step).action)
+        self._exploit = common.function(lambda step: greedy.action(step).action)
 
     def greedy(self, env: Any) -> Callable[[Any], Any]:
         """The policy without exploration, for an environment with the Gymnasium face."""
