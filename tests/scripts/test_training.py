@@ -24,6 +24,7 @@ from envpair.scripts.training.settings import Hyperparameters
 
 SMALL = "--hidden_sizes=8", "--batch_size=4", "--initial_steps=8", "--eval_episodes=1", "--seed=0"
 SHORT = *SMALL, "--steps=24", "--eval_interval=12", "--max_episode_steps=6", "--render_size=32"
+PPO = "--agent=ppo", "--rollout_steps=8", "--epochs=2"  # each epoch is traced apart
 
 
 def metrics(folder):
@@ -43,8 +44,8 @@ def weights(checkpoint):
         ("dqn", ["--env=FrozenLake-v1"]),
         ("sac", ["--env=dm-cartpole-balance", "--layout=source", "--num_envs=2"]),
         ("sac", ["--env=pixels-dm-cartpole-balance", "--image_size=16", "--frame_stack=2"]),
-        ("ppo", ["--env=Blackjack-v1", "--agent=ppo", "--rollout_steps=8"]),
-        ("ppo", ["--env=Pendulum-v1", "--agent=ppo", "--num_envs=2", "--rollout_steps=8"]),
+        ("ppo", ["--env=Blackjack-v1", *PPO]),
+        ("ppo", ["--env=Pendulum-v1", "--num_envs=2", *PPO]),
     ],
     ids=["dqn", "sac from a pool", "sac from pixels", "ppo from a tuple", "ppo from a pool"],
 )
