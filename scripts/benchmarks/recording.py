@@ -38,7 +38,7 @@ def _pixels(root: str) -> Iterator[Row]:
         ]
         for env, format in zip(envs[1:], STORES):
             record(env, f"pixels-{format}-v0", format, root)
-        plain, *times = race([stepper(env.step, (6,)) for env in envs], 0, EPISODE + 1)
+        plain, *times = race([stepper(env.step, (6,)) for env in envs], 0, EPISODE + 1, turns=15)
     for format, recorded in zip(STORES, times):
         yield Row(f"pixels, {format}", "no recording", "us a step", recorded, plain, at_most=1.15)
 
