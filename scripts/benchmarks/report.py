@@ -10,14 +10,15 @@ from .measuring import Row
 
 HEADING = (
     f"{'suite':13} {'case':26} {'peer':26} "
-    f"{'envpair':>9} {'peer':>9} {'unit':12} {'ratio':>7}  target"
+    f"{'envpair':>9} {'peer':>9} {'unit':17} {'ratio':>7}  target"
 )
 
 
 def line(suite: str, row: Row) -> str:
     target = f"at most {row.at_most:g}" if row.at_most else f"at least {row.at_least or 0:g}"
     verdict = "" if row.met is None else f"{target}: {'met' if row.met else 'MISSED'}"
-    numbers = f"{row.ours:9.4g} {row.theirs:9.4g} {row.unit:12} {row.ratio:6.2f}x"
+    ours, theirs = (f"{n:,.0f}" if n >= 1000 else f"{n:.4g}" for n in (row.ours, row.theirs))
+    numbers = f"{ours:>9} {theirs:>9} {row.unit:17} {row.ratio:6.2f}x"
     return f"{suite:13} {row.case:26} {row.peer:26} {numbers}  {verdict}".rstrip()
 
 

@@ -40,7 +40,7 @@ def _one_envpool(task: str, repeat: int, options: Options) -> Row:
         ours = stepper(env.step, (COPIES, *env.action_spec().shape))
         times = race([ours, theirs], 0, EPISODE // repeat)
     ours_us, theirs_us = (time / COPIES / repeat for time in times)
-    return Row(task, "EnvPool", "us a control", ours_us, theirs_us)
+    return Row(task, "EnvPool", "us a control step", ours_us, theirs_us)
 
 
 @contextlib.contextmanager
