@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from ...configs import seeds as seeding
@@ -43,7 +44,6 @@ class _Slot:
     """The place of one worker, which a restart fills anew."""
 
     ids: range
-    rows: slice  # the same copies
     link: Link
     jobs: collections.deque[_Job] = field(default_factory=collections.deque)
     busy_since: float = 0.0
@@ -67,7 +67,7 @@ class RemotePool(Pool):
         try:
             edges = [len(seeds) * worker // workers for worker in range(workers + 1)]
             for low, high in itertools.pairwise(edges):
-                self._slots.append(_Slot(range(low, high), slice(low, high), link()))
+                self._slots.append(_Slot(range(low, high), link()))
             jobs = [self._start(slot, lost={}) for slot in self._slots]
             while not all(job.done for job in jobs):
                 self._pump(math.inf)
@@ -137,10 +137,11 @@ class RemotePool(Pool):
         """Sends each worker its part of a request."""
         space, (ids, actions, starts) = self.traits.action_space, request
         if tag := wire.bare_tag(request, len(self.seeds)):
-            return [
-                self._submit(slot, _Job("run", slot.ids, tag + actions[slot.rows].tobytes()))
-                for slot in self._slots
-            ]
+            sent = []
+            for slot in self._slots:
+                message = tag + actions[slot.ids.start : slot.ids.stop].tobytes()
+                sent.append(self._submit(slot, _Job("run", slot.ids, message)))
+            return sent
         jobs, listed, low = [], ids.tolist(), 0
         for slot in self._slots:
             high = bisect.bisect_left(listed, slot.ids.stop, low)
@@ -270,7 +271,7 @@ class _RemotePromise(Promise):
 
 
 def _job(method: str, ids: list[int], *args: Any) -> _Job:
-    return _Job(method, ids, wire.dumps((method, args)))
+    return _Job(method, ids, cloudpickle.dumps((method, args)))
 
 
 def _worker_of(slot: _Slot) -> str:

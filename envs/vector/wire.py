@@ -23,11 +23,6 @@ _DTYPES = tuple(map(np.dtype, (np.float32, np.float64, np.int32, np.int64)))
 _TAGS = {dtype: bytes([place]) for place, dtype in enumerate(_DTYPES)}
 
 
-def dumps(message: Any, plain: bool = False) -> bytes:
-    """`plain` promises built-in types only, which spares the cost of setting up cloudpickle."""
-    return pickle.dumps(message) if plain else cloudpickle.dumps(message)
-
-
 def bare_tag(request: Request, copies: int) -> bytes | None:
     """The usual request, an array of actions for all copies, goes as this byte and the array's."""
     ids, actions, starts = request
@@ -52,7 +47,8 @@ def run_reply(
     table = Table.of(infos)
     sent = infos if table is None else (table.keys, table.kinds, table.values)
     plain = unshared is None and not errors and (table is not None or not any(infos))
-    return dumps((None, (outcomes, unshared, sent, portable(errors))), plain)
+    dumps = pickle.dumps if plain else cloudpickle.dumps  # built-in types spare its set-up cost
+    return dumps((None, (outcomes, unshared, sent, portable(errors))))
 
 
 def read_part(result: Any, ids: Sequence[int], observations: Observations) -> Part:

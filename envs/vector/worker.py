@@ -4,6 +4,8 @@ import pickle
 from collections.abc import Sequence
 from typing import Any
 
+import cloudpickle
+
 from ...wrappers.protocol import LAST, Outcome
 from ..copies import Recipe
 from . import stepping, wire
@@ -41,7 +43,7 @@ class Worker:
             method, args = pickle.loads(message)
             return getattr(self, method)(*args)
         except Exception as error:
-            return wire.dumps((Portable(error), None))
+            return cloudpickle.dumps((Portable(error), None))
 
     def start(
         self, recipe: Recipe, seeds: Sequence[int], first_id: int, lost: dict[int, Any]
@@ -52,7 +54,7 @@ class Worker:
         traits, self._ids = self._pool.traits, range(first_id, first_id + len(seeds))
         self._actions_shape = len(seeds), *(traits.action_space.shape or ())
         self._observations = Observations(self._memory_fd, traits.observation_space, self._ids)
-        return wire.dumps((None, traits))
+        return cloudpickle.dumps((None, traits))
 
     def run(self, ids: Sequence[int], actions: Any, starts: dict[int, Any]) -> bytes:
         copies: dict[int, Any] = self._pool.copies
@@ -69,8 +71,8 @@ class Worker:
 
     def ask(self, method: str, arguments: dict[int, tuple[Any, ...]]) -> bytes:
         values, errors = self._pool.ask(method, arguments).answers()
-        return wire.dumps((None, (values, wire.portable(errors))))
+        return cloudpickle.dumps((None, (values, wire.portable(errors))))
 
     def close(self) -> bytes:
         self._pool.close()
-        return wire.dumps((None, None))
+        return cloudpickle.dumps((None, None))
