@@ -5,17 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
-
-from ...envs.apis import core_of
-from ...wrappers import nests
-from ...wrappers.protocol import MID
-from ...wrappers.tf_agents import TimeStep, time_step_spec, to_spec
-from .settings import Hyperparameters
-
-# isort: split
-# After wrappers.tf_agents, which explains itself on a Python that has no TensorFlow.
 import tensorflow as tf
+from gymnasium import spaces
 from tf_agents.agents import PPOClipAgent, SacAgent
 from tf_agents.agents.dqn.dqn_agent import DdqnAgent
 from tf_agents.agents.sac.tanh_normal_projection_network import TanhNormalProjectionNetwork
@@ -25,6 +16,12 @@ from tf_agents.networks.value_network import ValueNetwork
 from tf_agents.policies.greedy_policy import GreedyPolicy
 from tf_agents.specs import tensor_spec
 from tf_agents.utils import common
+
+from ...envs.apis import core_of
+from ...wrappers import nests
+from ...wrappers.protocol import MID
+from ...wrappers.tf_agents import TimeStep, time_step_spec, to_spec
+from .settings import Hyperparameters
 
 layers = tf.keras.layers
 
