@@ -1,69 +1,66 @@
 """EnvConfig: everything that decides what an environment is."""
 
 import dataclasses
+import functools
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict, Unpack, get_args
 
 import numpy as np
 
 from . import distraction as distractions
-from . import files, names, rules, seeds
-from .errors import ConfigError, refusal, unknown
+from . import files, names, parsers, rules, seeds
+from .errors import ConfigError, Notice, refusal, unknown
 from .rules import boolean, integer, number, one_of, optional
 
 MAX_COPIES = 4096
 MAX_IMAGE_BYTES = 2**28  # one stacked image
 MAX_BATCH_BYTES = 2**32  # the stacked images of all copies
+IMAGES = ("pixels", "depth", "segmentation")  # the channels that are drawn
 
-RULES: dict[str, rules.Rule] = {
-    "name": rules.text,
-    "seed": optional(integer(0, seeds.MAX_SEED)),
-    "observations": optional(rules.names),
-    "layout": one_of("auto", "dict", "source", "joint"),
-    "pixels_key": rules.text,
-    "image_size": rules.size,
-    "camera": optional(rules.camera),
-    "grayscale": boolean,
-    "channels_first": boolean,
-    "action_repeat": integer(1, 1000),
-    "frame_stack": integer(1, 128),
-    "max_episode_steps": optional(integer(1, 10**9)),
-    "discount": number(0, 1),
-    "rescale_actions": boolean,
-    "render_size": rules.size,
-    "render_quality": one_of("exact", "fast"),
-    "render_device": optional(integer(0, 255)),
-    "distraction": optional(distractions.check),
-    "env_kwargs": rules.keywords,
-    "num_envs": optional(integer(1, MAX_COPIES)),
-    "backend": one_of("auto", "serial", "process", "native", "ray"),
-    "num_workers": optional(integer(1, MAX_COPIES)),
-    "worker_timeout": optional(number(0.001, 10**6)),
-    "restart_workers": boolean,
-    "normalize_observations": boolean,
-}
-RULES["eval"] = rules.table(dict(RULES))
+Layout = Literal["auto", "dict", "source", "joint"]
+Quality = Literal["exact", "fast"]
+Backend = Literal["auto", "serial", "process", "native", "ray"]
+Autoreset = Literal["next_step", "same_step"]
+Difficulty = Literal["easy", "medium", "hard"]
+Wrapper = str | Mapping[str, Any] | Callable[..., Any]
 
 
-class _KnownFields(type):
-    """Turns the TypeError for a misspelt keyword into a ConfigError with the nearest field."""
+def _field(default: Any, rule: rules.Rule, parse: Callable[[str], Any], meaning: str) -> Any:
+    """A field's one declaration: its rule, how its flag is read, and its help."""
+    about = {"rule": rule, "parse": parse, "meaning": meaning}
+    if default == {}:
+        return dataclasses.field(default_factory=dict, hash=False, metadata=about)
+    hashable = parse not in (parsers.word_or_json, parsers.words)
+    return dataclasses.field(default=default, hash=hashable, metadata=about)
 
-    def __call__(cls, *args: Any, **fields: Any) -> Any:
-        for key in fields:
-            if key not in RULES:
-                raise unknown("field", key, RULES)
-        if not args and "name" not in fields:
-            raise ConfigError("The field 'name' is missing; give one such as 'dm-cheetah-run'.")
-        return super().__call__(*args, **fields)
+
+def _switch(meaning: str) -> Any:
+    return _field(False, boolean, bool, meaning)
+
+
+def _choice(choices: Any, meaning: str) -> Any:
+    """The first choice is the default."""
+    words = get_args(choices)
+    return _field(words[0], one_of(*words), str, f"{meaning}: {', '.join(words)}.")
+
+
+def _count(default: int | None, low: int, high: int, meaning: str) -> Any:
+    rule = optional(integer(low, high)) if default is None else integer(low, high)
+    return _field(default, rule, parsers.integer, meaning)
+
+
+def _overrides(field: str, value: Any) -> dict[str, Any]:
+    return rules.table({key: rule for key, rule in RULES.items() if key != "eval"})(field, value)
 
 
 @dataclass(frozen=True)
-class EnvConfig(metaclass=_KnownFields):
-    """A validated description of an environment. docs/config.md explains each field.
+class EnvConfig:
+    """A validated description of an environment.
 
     >>> config = EnvConfig("pixels-dm-walker-walk", action_repeat=2, frame_stack=3)
     >>> EnvConfig.from_json(config.to_json()) == config
@@ -71,62 +68,201 @@ class EnvConfig(metaclass=_KnownFields):
     >>> config.replace(frame_stack=0)
     Traceback (most recent call last):
     envpair.configs.errors.ConfigError: frame_stack=0 is not allowed: use an integer from 1 to 128.
+
+    Raises:
+        ConfigError: A field is unknown, or its value is not allowed.
     """
 
     name: str
     _: dataclasses.KW_ONLY
-    seed: int | None = None
-    observations: tuple[str, ...] | None = None
-    layout: str = "auto"
-    pixels_key: str = "pixels"
-    image_size: int | tuple[int, int] = 84
-    camera: int | str | None = None
-    grayscale: bool = False
-    channels_first: bool = False
-    action_repeat: int = 1
-    frame_stack: int = 1
-    max_episode_steps: int | None = None
-    discount: float = 1.0
-    rescale_actions: bool = False
-    render_size: int | tuple[int, int] = 256
-    render_quality: str = "exact"
-    render_device: int | None = None
-    distraction: dict[str, Any] | None = field(default=None, hash=False)
-    env_kwargs: dict[str, Any] = field(default_factory=dict, hash=False)
-    num_envs: int | None = None
-    backend: str = "auto"
-    num_workers: int | None = None
-    worker_timeout: float | None = None
-    restart_workers: bool = False
-    normalize_observations: bool = False
-    eval: dict[str, Any] = field(default_factory=dict, hash=False)
+    seed: int | None = _count(
+        None, 0, seeds.MAX_SEED, "An integer; one is drawn if it is left out."
+    )
+    observations: Sequence[str] | None = _field(
+        None, optional(rules.names), parsers.words, "Channels, such as state,pixels."
+    )
+    state_keys: Sequence[str] | None = _field(
+        None, optional(rules.names), parsers.words, "The keys of the source's state to keep."
+    )
+    layout: Layout = _choice(Layout, "How the channels are put together")
+    pixels_key: str = _field("pixels", rules.text, str, "The image's key in a dict observation.")
+    image_size: int | Sequence[int] = _field(
+        84, rules.size, parsers.size, "Pixels of the observed image, as 84 or HEIGHTxWIDTH."
+    )
+    camera: int | str | Sequence[int | str] | None = _field(
+        None, optional(rules.cameras), parsers.cameras, "A camera's index or name, or several."
+    )
+    grayscale: bool = _switch("One channel a frame.")
+    channels_first: bool = _switch("Images as (channels, height, width).")
+    action_repeat: int = _count(1, 1, 1000, "The number of control steps for each action.")
+    frame_stack: int | Mapping[str, int] = _field(
+        1, rules.counts, parsers.word_or_json, 'Observations to stack: 3, or {"pixels": 3}.'
+    )
+    max_episode_steps: int | None = _count(None, 1, 10**9, "The episode's limit, in control steps.")
+    discount: float = _field(1.0, number(0, 1), float, "A factor on the source's discount.")
+    rescale_actions: bool = _switch("Take actions in [-1, 1].")
+    render_size: int | Sequence[int] = _field(
+        256, rules.size, parsers.size, "Pixels of a video frame, as 256 or HEIGHTxWIDTH."
+    )
+    render_quality: Quality = _choice(Quality, "OpenGL or the ray tracer")
+    render_device: int | None = _count(None, 0, 255, "The EGL device's index.")
+    distraction: Difficulty | Mapping[str, Any] | None = _field(
+        None, optional(distractions.check), parsers.word_or_json, "easy, medium, hard, or a table."
+    )
+    randomize: Mapping[str, Any] = _field(
+        {}, rules.factors, json.loads, 'Factors on the model, such as {"body_mass": [0.8, 1.2]}.'
+    )
+    wrappers: Sequence[Wrapper] = _field(
+        (), rules.wrappers, parsers.words, "Your own wrappers, each as module:Class."
+    )
+    env_kwargs: Mapping[str, Any] = _field(
+        {}, rules.keywords, json.loads, 'Arguments for the source, such as {"g": 9.81}.'
+    )
+    num_envs: int | None = _count(None, 1, MAX_COPIES, "The number of copies in a pool.")
+    backend: Backend = _choice(Backend, "Where the copies run")
+    num_workers: int | None = _count(None, 1, MAX_COPIES, "Processes, threads or actors.")
+    worker_timeout: float | None = _field(
+        None, optional(number(0.001, 10**6)), float, "Seconds after which a silent worker is hung."
+    )
+    restart_workers: bool = _switch("Replace a dead or hung worker.")
+    autoreset_mode: Autoreset = _choice(Autoreset, "When a Gymnasium pool starts a new episode")
+    normalize_observations: bool = _switch("Standardise floats with running statistics.")
+    clip_rewards: Literal["sign"] | float | None = _field(
+        None, optional(rules.reward_bound), parsers.word_or_json, "sign, or a bound."
+    )
+    normalize_rewards: bool = _switch("Scale rewards as Gymnasium's NormalizeReward does.")
+    episode_statistics: bool = _switch("Give the raw return and the length in the last info.")
+    eval: Mapping[str, Any] = _field(
+        {}, _overrides, json.loads, 'The fields that differ for eval, such as {"num_envs": 2}.'
+    )
 
     def __post_init__(self) -> None:
         for key, rule in RULES.items():
             object.__setattr__(self, key, rule(key, getattr(self, key)))
         _check_together(self)
         if self.eval:
-            self.replace(**self.eval, eval={})
+            changed(self, {**self.eval, "eval": {}})
 
-    def replace(self, **fields: Any) -> "EnvConfig":
-        """A config with these fields changed, validated anew."""
-        return EnvConfig(**vars(self) | fields)
+    def replace(self, **fields: Unpack["AllKeywords"]) -> "EnvConfig":
+        """A config with these fields changed. Raises ConfigError if it is not valid."""
+        return changed(self, fields)
 
     def to_json(self) -> str:
-        return json.dumps({"format": files.FORMAT, **vars(self)}, indent=2, default=_plain)
+        """The text that `from_json` reads. It warns of a function that has no name to store."""
+        if not is_storable(self):
+            message = (
+                "The config holds a function that cannot be imported by name, such as a lambda, so "
+                "it will not load again. Define the function at the top of a module."
+            )
+            warnings.warn(message, Notice, stacklevel=2)
+        fields = vars(self) | {"wrappers": _named(self.wrappers)}
+        if "wrappers" in self.eval:
+            fields["eval"] = {**self.eval, "wrappers": _named(self.eval["wrappers"])}
+        return json.dumps({"format": files.FORMAT, **fields}, indent=2, default=_plain)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "EnvConfig":
+        """Reads what `to_json` wrote, or the same typed by hand. Raises ConfigError."""
         return cls(**files.from_json(text))
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> "EnvConfig":
-        """Reads a .json or a .toml file."""
+        """Reads a .json or a .toml file. Raises ConfigError, with the file's name."""
         fields = files.from_file(path)
         try:
             return cls(**fields)
         except ConfigError as error:
             raise ConfigError(f"{path}: {error}") from None
+
+
+class Keywords(TypedDict, total=False):
+    """The fields as keywords, for type checkers, which cannot read them off a dataclass.
+
+    `num_envs` is left out, as it decides what `load` returns. A test holds the rest to the class.
+    """
+
+    seed: int | None
+    observations: Sequence[str] | None
+    state_keys: Sequence[str] | None
+    layout: Layout
+    pixels_key: str
+    image_size: int | Sequence[int]
+    camera: int | str | Sequence[int | str] | None
+    grayscale: bool
+    channels_first: bool
+    action_repeat: int
+    frame_stack: int | Mapping[str, int]
+    max_episode_steps: int | None
+    discount: float
+    rescale_actions: bool
+    render_size: int | Sequence[int]
+    render_quality: Quality
+    render_device: int | None
+    distraction: Difficulty | Mapping[str, Any] | None
+    randomize: Mapping[str, Any]
+    wrappers: Sequence[Wrapper]
+    env_kwargs: Mapping[str, Any]
+    backend: Backend
+    num_workers: int | None
+    worker_timeout: float | None
+    restart_workers: bool
+    autoreset_mode: Autoreset
+    normalize_observations: bool
+    clip_rewards: Literal["sign"] | float | None
+    normalize_rewards: bool
+    episode_statistics: bool
+    eval: Mapping[str, Any]
+
+
+class AllKeywords(Keywords, total=False):
+    name: str
+    num_envs: int | None
+
+
+FIELDS = {field.name: field.metadata for field in dataclasses.fields(EnvConfig) if field.metadata}
+RULES: dict[str, rules.Rule] = {"name": rules.text} | {k: v["rule"] for k, v in FIELDS.items()}
+FIELDS_HELP = "\n    Keyword Args:\n" + "".join(
+    f"        {name}: {about['meaning']}\n" for name, about in FIELDS.items()
+)
+
+
+def _with_known_fields(init: Callable[..., None]) -> Callable[..., None]:
+    """Turns the TypeError for a misspelt keyword into a ConfigError with the nearest field."""
+
+    @functools.wraps(init)
+    def checked(self: EnvConfig, *args: Any, **fields: Any) -> None:
+        for key in fields:
+            if key not in RULES:
+                raise unknown("field", key, RULES)
+        if not args and "name" not in fields:
+            raise ConfigError("The field 'name' is missing; give one such as 'dm-cheetah-run'.")
+        init(self, *args, **fields)
+
+    return checked
+
+
+EnvConfig.__init__ = _with_known_fields(EnvConfig.__init__)  # type: ignore[method-assign]
+EnvConfig.__doc__ = (EnvConfig.__doc__ or "").rstrip(" ") + FIELDS_HELP
+
+
+def changed(config: EnvConfig, fields: Mapping[str, Any]) -> EnvConfig:
+    """`replace`, for fields that are known only at run time."""
+    return EnvConfig(**{**vars(config), **fields})
+
+
+def _named(wrappers: Sequence[Any]) -> list[Any]:
+    return [
+        {**own, "name": _named([own["name"]])[0]}
+        if isinstance(own, Mapping)
+        else (names.FACTORY if callable(own) else own)
+        for own in wrappers
+    ]
+
+
+def is_storable(config: EnvConfig) -> bool:
+    """Whether all of its functions have names."""
+    wrappers = [*config.wrappers, *config.eval.get("wrappers", ())]
+    return names.parse(config.name).task != names.FACTORY and _named(wrappers) == wrappers
 
 
 def _plain(value: object) -> Any:
@@ -139,12 +275,15 @@ def _check_together(config: EnvConfig) -> None:
     """Refuses values that are each in range but do not go together."""
     if config.layout == "joint" and config.observations not in (None, ("state", "pixels")):
         raise refusal("observations", config.observations, "layout 'joint' takes state, pixels.")
-    if config.distraction is not None and names.parse(config.name).universe != "dm_control":
-        raise refusal("distraction", config.distraction, "only dm_control's suite has them.")
     others = set(config.observations or ()) - {"pixels"}
     if config.layout in ("auto", "dict") and config.pixels_key in others:
         raise refusal("pixels_key", config.pixels_key, "another observation has that key.")
-    image = math.prod(rules.height_width(config.image_size)) * 3 * config.frame_stack
+    if not set(channels_of(config, ())) & set(IMAGES):
+        return
+    stack = config.frame_stack
+    image = math.prod(rules.height_width(config.image_size)) * 3
+    image *= stack if isinstance(stack, int) else max(stack.values())
+    image *= len(config.camera) if isinstance(config.camera, tuple) else 1
     if image > MAX_IMAGE_BYTES or image * (config.num_envs or 1) > MAX_BATCH_BYTES:
         raise refusal(
             "image_size",
@@ -155,11 +294,21 @@ def _check_together(config: EnvConfig) -> None:
         )
 
 
+def channels_of(config: EnvConfig, usual: Sequence[str]) -> Sequence[str]:
+    """What is observed: the universe's `usual` channels, unless the config or its name says."""
+    if config.observations is not None:
+        return config.observations
+    if config.layout == "joint":
+        return ("state", "pixels")
+    if names.parse(config.name).pixels:
+        return ("state", "pixels") if config.layout == "source" else ("pixels",)
+    return usual
+
+
 def distraction_of(config: EnvConfig) -> dict[str, Any] | None:
     """The distractions that the name and the field ask for together."""
-    if names.parse(config.name).distractor:
-        return distractions.DISTRACTOR | (config.distraction or {})
-    return config.distraction
+    given: Any = config.distraction
+    return distractions.DISTRACTOR | (given or {}) if names.parse(config.name).distractor else given
 
 
 def differences(
@@ -168,7 +317,9 @@ def differences(
     """A phrase for each field in which two sets of fields differ, such as "seed: 1, not 0"."""
 
     def spelt(value: object) -> str:  # JSON makes a tuple equal to the list that it is stored as
-        return json.dumps(value, sort_keys=True, default=repr)
+        return json.dumps(
+            value, sort_keys=True, default=lambda own: names.FACTORY if callable(own) else repr(own)
+        )
 
     return [
         f"{key}: {spelt(theirs[key])}, not {spelt(value)}"

@@ -1,8 +1,10 @@
-"""The error for a bad config, and the wording that its messages share."""
+"""The error for a bad config, the wording that its messages share, and warnings."""
 
 import difflib
 import importlib.util
 import reprlib
+import warnings
+import weakref
 from collections.abc import Iterable
 
 _SHORT = reprlib.Repr()
@@ -11,6 +13,23 @@ _SHORT.maxstring = _SHORT.maxother = 200
 
 class ConfigError(ValueError):
     """A field, a name or a config file is wrong. The message says which, and what is allowed."""
+
+
+class Notice(UserWarning):
+    """envpair does not do quite what a config seems to ask for."""
+
+
+_SAID: dict[int, set[str]] = {}
+
+
+def say_once(config: object, text: str) -> None:
+    """Warns, once for all the copies that were built from a config."""
+    if id(config) not in _SAID:
+        _SAID[id(config)] = set()
+        weakref.finalize(config, _SAID.pop, id(config), None)
+    if text not in _SAID[id(config)]:
+        _SAID[id(config)].add(text)
+        warnings.warn(text, Notice, stacklevel=2)
 
 
 def refusal(field: str, value: object, allowed: str) -> ConfigError:

@@ -1,68 +1,33 @@
 """An absl flag for each config field."""
 
-import json
-import re
-from collections.abc import Callable
+import itertools
+import sys
+from collections.abc import Sequence
 from typing import Any
 
 from absl import flags
 
 from . import files
-from .config import EnvConfig
+from .config import FIELDS, EnvConfig
 from .errors import ConfigError, refusal
-from .presets import PROTOCOLS, preset
+from .presets import NAMES, preset
 
-
-def _size(text: str) -> int | list[int]:
-    sides = [int(side) for side in re.split("[x,]", text.strip("[]()"))]
-    return sides[0] if len(sides) == 1 else sides
-
-
-def _list(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
-
-
-def _camera(text: str) -> int | str:
-    return int(text) if re.fullmatch(r"-?\d+", text) else text
-
-
-def _word_or_json(text: str) -> Any:
-    return text if text.isalpha() else json.loads(text)
-
-
-_FIELDS: dict[str, tuple[Callable[[str], Any], str]] = {
-    "seed": (int, "An integer; one is drawn if it is left out."),
-    "observations": (_list, "Channels, such as state,pixels."),
-    "layout": (str, "auto, dict, source or joint."),
-    "pixels_key": (str, "The image's key in a dict observation."),
-    "image_size": (_size, "Pixels of the observed image, as 84 or HEIGHTxWIDTH."),
-    "camera": (_camera, "A camera's index or name."),
-    "grayscale": (bool, "One channel a frame."),
-    "channels_first": (bool, "Images as (channels, height, width)."),
-    "action_repeat": (int, "The number of control steps for each action."),
-    "frame_stack": (int, "The number of observations to stack."),
-    "max_episode_steps": (int, "The episode's limit, as a number of control steps."),
-    "discount": (float, "A factor from 0 to 1 on the source's discount."),
-    "rescale_actions": (bool, "Take actions in [-1, 1]."),
-    "render_size": (_size, "Pixels of a video frame, as 256 or HEIGHTxWIDTH."),
-    "render_quality": (str, "exact or fast."),
-    "render_device": (int, "The EGL device's index."),
-    "distraction": (_word_or_json, "easy, medium, hard, or a JSON object."),
-    "env_kwargs": (json.loads, 'A JSON object for the source, such as {"g": 9.81}.'),
-    "num_envs": (int, "The number of copies in a pool."),
-    "backend": (str, "auto, serial, process, native or ray."),
-    "num_workers": (int, "The number of processes, threads or actors."),
-    "worker_timeout": (float, "Seconds after which a silent worker counts as hung."),
-    "restart_workers": (bool, "Replace a dead or hung worker."),
-    "normalize_observations": (bool, "Standardise float observations with running statistics."),
-    "eval": (json.loads, 'A JSON object of fields that differ for eval, such as {"num_envs": 2}.'),
+_SOURCES = {
+    "env": "The environment's name, such as pixels-dm-cheetah-run.",
+    "config": "A .json or .toml file of fields; flags override it.",
+    "preset": f"A published protocol for --env: {', '.join(NAMES)}.",
 }
+_ANSWERS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def define_flags(flag_values: flags.FlagValues = flags.FLAGS) -> None:
     """Defines --env, --config, --preset and a flag for each config field.
 
-    A flag that the script has already defined, such as its own --seed, is kept and used.
+    A flag that the script has already defined, such as its own --seed, is kept and used. Each
+    can also be typed with dashes, as --frame-stack.
+
+    Args:
+        flag_values: Where to define them; by default absl's global flags.
 
     >>> values = flags.FlagValues()
     >>> define_flags(values)
@@ -70,19 +35,32 @@ def define_flags(flag_values: flags.FlagValues = flags.FLAGS) -> None:
     >>> config_from_flags(values).action_repeat
     2
     """
-    sources: dict[str, tuple[Callable[[str], Any], str]] = {
-        "env": (str, "The environment's name, such as pixels-dm-cheetah-run."),
-        "config": (str, "A .json or .toml file of fields; flags override it."),
-        "preset": (str, f"A published protocol for --env: {', '.join(PROTOCOLS)}."),
-    }
-    for name, (parse, meaning) in (sources | _FIELDS).items():
+    for name, meaning in (_SOURCES | {k: v["meaning"] for k, v in FIELDS.items()}).items():
         if name not in flag_values:
-            define: Any = flags.DEFINE_boolean if parse is bool else flags.DEFINE_string
+            is_switch = name in FIELDS and FIELDS[name]["parse"] is bool
+            define: Any = flags.DEFINE_boolean if is_switch else flags.DEFINE_string
             define(name, None, meaning, flag_values=flag_values)
+        if name.replace("_", "-") not in flag_values:
+            flag_values[name.replace("_", "-")] = flag_values[name]
+
+
+def answers(words: Sequence[str], flag_values: flags.FlagValues) -> dict[int, tuple[str, bool]]:
+    """Each switch that a word such as False follows, by its place. absl would ignore the word."""
+    found = {}
+    for place, (word, following) in enumerate(itertools.pairwise(words)):
+        name = word.lstrip("-").replace("-", "_")
+        is_switch = word.startswith("-") and name in flag_values and flag_values[name].boolean
+        if is_switch and following.lower() in _ANSWERS:
+            found[place] = name, _ANSWERS[following.lower()]
+    return found
 
 
 def config_from_flags(flag_values: flags.FlagValues = flags.FLAGS) -> EnvConfig:
-    """The config that parsed flags describe. Flags override --config, which overrides --preset."""
+    """The config that parsed flags describe. Flags override --config, which overrides --preset.
+
+    Raises:
+        ConfigError: No environment is named, or a flag's value is not allowed.
+    """
     if "env" not in flag_values:
         raise ConfigError("Call envpair.define_flags() before the flags are parsed.")
     fields = fields_from_flags(flag_values)
@@ -98,8 +76,13 @@ def fields_from_flags(flag_values: flags.FlagValues) -> dict[str, Any]:
     fields = {} if flag_values.config is None else files.from_file(flag_values.config)
     if flag_values.env is not None:
         fields["name"] = flag_values.env
-    for name, (parse, meaning) in _FIELDS.items():
-        value = getattr(flag_values, name)
+    typed = dict(answers(sys.argv, flag_values).values()) if flag_values is flags.FLAGS else {}
+    for name, about in FIELDS.items():
+        value, parse, meaning = (
+            typed.get(name, flag_values[name].value),
+            about["parse"],
+            about["meaning"],
+        )
         if isinstance(value, str):
             try:
                 fields[name] = None if value.lower() in ("none", "null") else parse(value)

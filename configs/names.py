@@ -1,39 +1,62 @@
-"""What an environment's name says: its universe, its task, and whether it gives pixels."""
+"""What a name says, and the names of functions and classes."""
 
+import functools
+import importlib
 import re
-from typing import NamedTuple
+import sys
+from typing import Any, NamedTuple
 
-FACTORY = "<factory>"  # the name in the config of an environment that a function makes
-CARLA = "carla-v0"
-META_IDS = (
-    "HalfCheetahVel-v0",
-    "SawyerReach-v0",
-    "SawyerReachMT-v0",
-    "SawyerPeg-v0",
-    "SawyerPegMT-v0",
-    "SawyerPegMT4box-v0",
-    "SawyerButtons-v0",
-    "SawyerShelfMT-v0",
-    "SawyerShelfMT-v2",
-)
-_UNIVERSE_OF = {FACTORY: "factory", CARLA: "carla", **dict.fromkeys(META_IDS, "meta")}
+from .errors import ConfigError, suggestion
+
+FACTORY = "<factory>"  # stands in a config for a function that has no name to import it by
 
 
 class Name(NamedTuple):
-    universe: str
-    task: str  # as its universe spells it: "cheetah-run", "CartPole-v1"
+    task: str  # such as "dm-cheetah-run" or "CartPole-v1"
     pixels: bool
-    distractor: bool = False
+    distractor: bool
 
 
 def parse(name: str) -> Name:
     """Takes a name apart. Whether the task exists is for its universe to say."""
     task = name.removeprefix("pixels-")
     pixels = task != name
-    if not task.startswith("dm-") or re.search(r"-v\d+$", task):
-        return Name(_UNIVERSE_OF.get(task, "gymnasium"), task, pixels)
-    if task.startswith("dm-manipulation-"):
-        return Name("manipulation", task.removeprefix("dm-manipulation-"), pixels)
-    distractor = pixels and task.endswith("-distractor")
-    task = task.removesuffix("-distractor") if distractor else task
-    return Name("dm_control", task.removeprefix("dm-"), pixels, distractor)
+    distractor = pixels and re.fullmatch(r"dm-.*-distractor", task) is not None
+    return Name(task.removesuffix("-distractor") if distractor else task, pixels, distractor)
+
+
+def of(function: Any) -> str | None:
+    """`module:name`, if that finds the very same object in another process."""
+    module, name = getattr(function, "__module__", ""), getattr(function, "__qualname__", "<")
+    if module == "__main__" or getattr(sys.modules.get(module), "__spec__", None) is None:
+        return None
+    found = functools.reduce(lambda o, a: getattr(o, a, None), name.split("."), sys.modules[module])
+    return f"{module}:{name}" if found is function else None
+
+
+def import_module(field: str, name: str) -> Any:
+    """The module of `module:name`."""
+    module = name.rpartition(":")[0]
+    try:
+        return importlib.import_module(module)
+    except (ImportError, TypeError, ValueError) as error:
+        raise ConfigError(f"{field}={name!r}: cannot import {module!r}: {error}.") from None
+
+
+def find(field: str, name: str) -> Any:
+    """The function or class `module:name`. Importing the module runs its code."""
+    if name == FACTORY:
+        raise ConfigError(
+            f"{field}={name!r} stands for a function, which a stored config cannot hold. "
+            "Pass the function itself to envpair.load."
+        )
+    found = import_module(field, name)
+    for part in name.rpartition(":")[2].split("."):
+        if not hasattr(found, part):
+            raise ConfigError(
+                f"{field}={name!r}: there is no {part!r}.{suggestion(part, dir(found))}"
+            )
+        found = getattr(found, part)
+    if not callable(found):
+        raise ConfigError(f"{field}={name!r} must name a function or a class.")
+    return found

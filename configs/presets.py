@@ -1,9 +1,10 @@
-"""The environment settings of published protocols. docs/training.md has the table's caveats."""
+"""The environment settings of published protocols. docs/presets.md has the caveats."""
 
-from typing import Any, NamedTuple
+import re
+from typing import Any, NamedTuple, Unpack
 
-from . import names
-from .config import EnvConfig
+from . import rules
+from .config import AllKeywords, EnvConfig
 from .errors import ConfigError, unknown
 
 
@@ -54,20 +55,56 @@ PROTOCOLS = {
 }
 
 
-def preset(protocol: str, task: str, **fields: Any) -> EnvConfig:
-    """The config that a published protocol uses for a task. `fields` override it.
+class AtariProtocol(NamedTuple):
+    env_kwargs: dict[str, Any]
+    clip_rewards: str | float | None
+    frame_stack: int = 4
+
+
+ATARI_PROTOCOLS = {
+    "dqn": AtariProtocol({"noop_max": 30, "life_loss": True}, 1.0),
+    "dopamine": AtariProtocol({"sticky": 0.25}, 1.0),
+    "atari100k": AtariProtocol({"noop_max": 30, "life_loss": True}, "sign"),
+    "sb3": AtariProtocol({"noop_max": 30, "fire_on_reset": True, "life_loss": True}, "sign"),
+    "tf_agents": AtariProtocol({"sticky": 0.25}, None, frame_stack=1),
+}
+NAMES = (*PROTOCOLS, *ATARI_PROTOCOLS)
+
+
+def preset(protocol: str, task: str, **fields: Unpack[AllKeywords]) -> EnvConfig:
+    """The config that a published protocol uses for a task.
 
     >>> config = preset("drq", "cartpole-swingup")
     >>> config.name, config.action_repeat, config.frame_stack
     ('pixels-dm-cartpole-swingup', 8, 3)
+
+    Args:
+        protocol: Such as "drq" for dm_control, or "atari100k" for Atari.
+        task: Such as "cheetah-run" or "Pong".
+        **fields: They override the protocol's. Atari's `env_kwargs` do so key by key.
+
+    Raises:
+        ConfigError: The protocol is unknown, or has no values for the task.
     """
-    if protocol not in PROTOCOLS:
-        raise unknown("protocol", protocol, PROTOCOLS)
-    row = PROTOCOLS[protocol]
-    task = task.removeprefix("pixels-").removeprefix("dm-")
-    name = names.parse(f"pixels-dm-{task}")
-    on_suite = name.universe == "dm_control"
-    repeat = row.repeats.get(name.task, row.other_repeat) if on_suite else row.repeats.get(task)
+    if protocol not in NAMES:
+        raise unknown("protocol", protocol, NAMES)
+    task, given = task.removeprefix("pixels-"), dict(fields)
+    build = _for_atari if protocol in ATARI_PROTOCOLS else _for_control
+    return EnvConfig(**build(protocol, task, given))
+
+
+def _for_atari(protocol: str, game: str, fields: dict[str, Any]) -> dict[str, Any]:
+    row = ATARI_PROTOCOLS[protocol]
+    usual = {"name": f"atari-{game.removeprefix('atari-')}", "action_repeat": 4, "grayscale": True}
+    arguments = row.env_kwargs | rules.keywords("env_kwargs", fields.get("env_kwargs", {}))
+    return usual | row._asdict() | fields | {"env_kwargs": arguments}
+
+
+def _for_control(protocol: str, task: str, fields: dict[str, Any]) -> dict[str, Any]:
+    row, task = PROTOCOLS[protocol], task.removeprefix("dm-")
+    on_suite = not re.search(r"-v\d+$|^(manipulation|atari)-", task)
+    plain = task.removesuffix("-distractor")
+    repeat = row.repeats.get(plain, row.other_repeat) if on_suite else row.repeats.get(task)
     if repeat is None and not (on_suite and "action_repeat" in fields):
         known = row.repeats or ["DOMAIN-TASK of dm_control's suite"]
         advice = " For another task of the suite, give action_repeat." if on_suite else ""
@@ -82,4 +119,4 @@ def preset(protocol: str, task: str, **fields: Any) -> EnvConfig:
         "frame_stack": row.frame_stack,
         "rescale_actions": row.rescale_actions,
     }
-    return EnvConfig(**values | fields)
+    return values | fields

@@ -3,11 +3,12 @@
 import math
 import numbers
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from . import names as naming
 from .errors import refusal, suggestion, unknown
 
 Rule = Callable[[str, Any], Any]
@@ -21,7 +22,8 @@ def is_integer(value: object) -> bool:
 
 def integer(low: int, high: int) -> Rule:
     def check(field: str, value: Any) -> int:
-        if not (is_integer(value) and low <= value <= high):
+        whole = is_integer(value) or (type(value) is float and value.is_integer())  # such as 1e6
+        if not (whole and low <= value <= high):
             raise refusal(field, value, f"use an integer from {low} to {high}.")
         return int(value)
 
@@ -93,13 +95,74 @@ def size(field: str, value: Any) -> int | tuple[int, int]:
     return rule(field, value)
 
 
-def height_width(size: int | tuple[int, int]) -> tuple[int, int]:
-    return (size, size) if isinstance(size, int) else size
+def height_width(size: int | Sequence[int]) -> tuple[int, int]:
+    return (size, size) if isinstance(size, int) else (size[0], size[1])
 
 
 def camera(field: str, value: Any) -> int | str:
     """A camera's name or index; -1 is MuJoCo's free camera."""
     return text(field, value) if isinstance(value, str) else integer(-1, 9999)(field, value)
+
+
+def cameras(field: str, value: Any) -> int | str | tuple[int | str, ...]:
+    return (several(camera) if isinstance(value, list | tuple) else camera)(field, value)
+
+
+def switch_or(rule: Rule) -> Rule:
+    return lambda field, value: (boolean if isinstance(value, bool | np.bool_) else rule)(
+        field, value
+    )
+
+
+def each_value(rule: Rule) -> Rule:
+    """A dict with any text keys, whose values each meet `rule`."""
+    return lambda field, value: {
+        key: rule(f"{field}.{key}", item) for key, item in keywords(field, value).items()
+    }
+
+
+def counts(field: str, value: Any) -> int | dict[str, int]:
+    count = integer(1, 128)
+    return (each_value(count) if isinstance(value, Mapping) and value else count)(field, value)
+
+
+def reward_bound(field: str, value: Any) -> str | float:
+    return (one_of("sign") if isinstance(value, str) else number(1e-12, 1e30))(field, value)
+
+
+def factors(field: str, value: Any) -> dict[str, Any]:
+    """Each a number or a range. TOML turns a bare `opt.gravity` into a table, which is undone."""
+    factor, checked = number(-1e12, 1e12), {}
+    for key, item in keywords(field, value).items():
+        if isinstance(item, Mapping):
+            checked |= factors(field, {f"{key}.{inner}": own for inner, own in item.items()})
+        elif isinstance(item, list | tuple | np.ndarray):
+            checked[key] = low, high = several(factor, 2)(f"{field}.{key}", item)
+            if low > high:
+                raise refusal(f"{field}.{key}", item, "give the lower factor first.")
+        else:
+            checked[key] = factor(f"{field}.{key}", item)
+    return checked
+
+
+def wrappers(field: str, value: Any) -> tuple[Any, ...]:
+    listed = value if isinstance(value, list | tuple) else [value]
+    return tuple(_wrapper(field, item) for item in listed)
+
+
+def _wrapper(field: str, value: Any) -> Any:
+    if isinstance(value, Mapping) and "name" in value:
+        return table({"name": _function, "kwargs": keywords})(field, value)
+    return _function(field, value)
+
+
+def _function(field: str, value: Any) -> Any:
+    if callable(value):
+        return naming.of(value) or value
+    if not (isinstance(value, str) and (":" in value or value == naming.FACTORY)):
+        allowed = 'use "module:Class", {"name": "module:Class", "kwargs": {...}} or a callable.'
+        raise refusal(field, value, allowed)
+    return value
 
 
 def keywords(field: str, value: Any) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 
 MAX_SEED = 2**32 - 1  # dm_control's RandomState takes no more
+MAX_RESET_SEED = 2**64 - 1  # Minari draws such seeds
 _CYCLE = 2**30
 
 
@@ -23,11 +24,17 @@ class Stream(enum.IntEnum):
     RESTARTS = 3
     DISTRACTIONS = 4
     TASKS = 5
+    RANDOMIZE = 6
 
 
 def draw() -> int:
     """A seed from the operating system's entropy."""
     return int(np.random.SeedSequence().generate_state(1)[0])
+
+
+def narrowed(seed: int) -> int:
+    """For a simulator that takes only 32 bits."""
+    return seed if seed <= MAX_SEED else int(np.random.SeedSequence(seed).generate_state(1)[0])
 
 
 def derive(seed: int, stream: Stream, skip: int = 0) -> Iterator[int]:

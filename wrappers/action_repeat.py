@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .protocol import FIRST, LAST, Layer, Outcome, Source
+from ..protocol import FIRST, LAST, Layer, Outcome, Source
 
 
 class ActionRepeat(Layer):
@@ -19,6 +19,6 @@ class ActionRepeat(Layer):
             if step_type == FIRST:
                 return FIRST, reward, discount
             total += reward
-            if step_type == LAST:
+            if step_type >= LAST:
                 break
         return step_type, total, discount

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
-from . import nests
-from .protocol import Stage
+from ..protocol import nests
+from ..protocol.steps import Stage
 
 
 class ChannelsFirst(Stage):

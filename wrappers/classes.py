@@ -8,13 +8,15 @@ from gymnasium import spaces
 
 from ..configs import rules
 from ..configs.config import RULES
-from . import action_repeat, frame_stack, nests, pixels, rescale_action, specs, time_limit, video
+from ..protocol import LAST, Camera, images, nests, specs
+from ..protocol.steps import Stage
+from ..protocol.tf_agents import PyEnvironmentSource, TimeStep, to_spec
+from . import action_repeat, frame_stack, rescale_action, time_limit, video
 from .filter import Filter
 from .flatten import Flatten
 from .layout import layout
 from .normalize import Normalizer
-from .protocol import LAST, Camera, Stage
-from .tf_agents import PyEnvironmentSource, Shell, TimeStep, to_spec
+from .shell import Shell
 
 
 class ActionRepeat(Shell):
@@ -54,15 +56,21 @@ class TimeLimit(Shell):
 class VideoWrapper(Shell):
     """Keeps `env.render()` of each reset and step in `frames`, after `start_rendering()`.
 
-    It also has `stop_rendering()`, `rendering` and `save_video(path, fps=None)`.
+    It also has `stop_rendering()`, `rendering`, `clear_frames()` and `save_video(path, fps=None)`.
     """
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
-        self._use_layer(video.Video(self._inner, self._frame))
+        self._use_layer(_Film(self._inner, (0, 0)))
 
-    def _frame(self) -> Any:
-        frame = self._env.render(mode="rgb_array")
+
+class _Film(video.Video):
+    """Its frames have the size that the wrapped environment gives them."""
+
+    source: PyEnvironmentSource
+
+    def draw(self) -> Any:
+        frame = self.source.env.render(mode="rgb_array")
         return frame.copy() if isinstance(frame, np.ndarray) else frame
 
 
@@ -93,7 +101,7 @@ class FrameStack(Shell):
 
     def __init__(self, env: Any, count: int) -> None:
         super().__init__(env)
-        count = RULES["frame_stack"]("count", count)
+        count = rules.integer(1, 128)("count", count)
         self._stage = frame_stack.FrameStack(self._inner.channels["state"], count, self._copies)
 
 
@@ -170,8 +178,10 @@ class _Photograph(Stage):
         camera: Camera,
         grayscale: bool,
     ) -> None:
-        self._source, self._size, self._camera, self._grayscale = source, size, camera, grayscale
-        self._image: spaces.Box = nests.image_space(size, 1 if grayscale else 3)
+        self._source, self._size, self._camera = source, size, camera
+        self._kind = "gray" if grayscale else "pixels"
+        cameras = len(camera) if isinstance(camera, tuple) else 1
+        self._image: spaces.Box = images.space(self._kind, size, cameras)
         channels = {**source.channels, "pixels": self._image}
         self.space, self._assemble = layout("auto", channels, names, pixels_key)
 
@@ -179,8 +189,7 @@ class _Photograph(Stage):
         def observe(channel: str) -> Any:
             if channel == "state":
                 return observation
-            images = self._source.render(self._size, self._camera)
-            images = pixels.to_gray(images) if self._grayscale else images
-            return images.reshape(len(ids), *self._image.shape)
+            image = self._source.view(self._kind, self._size, self._camera)
+            return image.reshape(len(ids), *self._image.shape)
 
         return nests.map_values(lambda _, array: array, self.space, self._assemble(observe))

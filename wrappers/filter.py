@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from ..configs.errors import ConfigError, unknown
-from . import nests
-from .protocol import Stage
+from ..protocol import nests
+from ..protocol.steps import Stage
 
 
 class Filter(Stage):

@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from ..configs.errors import ConfigError
-from . import nests
-from .protocol import Stage
+from ..protocol import nests
+from ..protocol.steps import Stage
 
 
 class Flatten(Stage):

@@ -7,10 +7,16 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from ..configs.errors import refusal
-from . import nests
+from ..protocol import nests
 from .flatten import Flatten
 
 Observe = Callable[[str], Any]
+
+_MISSING = {
+    "pixels": "this environment draws no images. A Gymnasium one needs render_mode='rgb_array'.",
+    "depth": "only MuJoCo environments have depth.",
+    "segmentation": "only MuJoCo environments have segmentation.",
+}
 
 
 class Layout(NamedTuple):
@@ -22,6 +28,9 @@ def layout(
     kind: str, channels: Mapping[str, Space[Any]], names: Sequence[str], pixels_key: str
 ) -> Layout:
     """The layout `kind` of the channels `names`. A source's own keys are its channel "source"."""
+    for name in names:
+        if name not in channels:
+            raise refusal("observations", tuple(names), _MISSING.get(name, f"it has no {name!r}."))
     if kind == "joint":
         return _joint(channels["state"], channels["pixels"])
     if kind == "auto" and len(names) == 1:
@@ -57,6 +66,6 @@ def _joint(state_space: Space[Any], image_space: Space[Any]) -> Layout:
 
     low, high = map(join, nests.bounds(flatten.space), nests.bounds(image_space))
     return Layout(
-        nests.FloatImage(low, high),
+        nests.Image(low, high),
         lambda observe: join(flatten.one(observe("state")), observe("pixels")),
     )

@@ -1,4 +1,4 @@
-"""Standardising float observations with running statistics."""
+"""Standardising float observations with running statistics, and storing all statistics."""
 
 import io
 import json
@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+from .. import storage
 from ..configs.errors import ConfigError
-from . import atomic, nests
-from .protocol import Stage
+from ..protocol import nests
+from ..protocol.steps import Stage, Step
+from .normalize_rewards import RewardScale
 
-FORMAT = 1
+FORMATS = (1, 2)  # the second also holds the rewards' statistics
 EPSILON = 1e-8  # added to the variance
 
 
@@ -28,28 +30,33 @@ class _Statistics:
     var: dict[nests.Path, np.ndarray]
 
 
-def _is_normalized(space: Space[Any]) -> bool:
-    return nests.is_float(space) and not nests.is_image(space)
-
-
 class Normalizer(Stage):
     """(x - mean) / sqrt(var + 1e-8), clipped, with float64 statistics over all copies.
 
     Each observation joins the statistics before it is normalised, unless `frozen` is set. With a
-    `leader`, it reads the leader's statistics and never changes them.
+    `leader`, it reads the leader's statistics and never changes them. With `rewards`, it scales
+    those too, and with `observations=False` only those.
     """
 
     def __init__(
-        self, space: Space[Any], clip: float = 10.0, leader: "Normalizer | None" = None
+        self,
+        space: Space[Any],
+        clip: float = 10.0,
+        leader: "Normalizer | None" = None,
+        *,
+        observations: bool = True,
+        rewards: RewardScale | None = None,
     ) -> None:
+        self._rewards: RewardScale | None = rewards
+        if rewards and leader and leader._rewards:
+            rewards.moments = leader._rewards.moments
+        self._observations = observations
         self._source_space = space
         self._clip = clip
         self._follows = leader is not None
         self._frozen = self._follows
-        self._shapes = {
-            path: leaf.shape for path, leaf in nests.leaves(space) if _is_normalized(leaf)
-        }
-        if leader is not None and leader._shapes != self._shapes:
+        self._shapes = {path: leaf.shape for path, leaf in nests.leaves(space) if self._takes(leaf)}
+        if observations and leader is not None and leader._shapes != self._shapes:
             raise ConfigError(
                 "normalize_observations: eval reads train's statistics, so both need the same "
                 f"float observations, but train has {leader._source_space} and eval {space}."
@@ -61,7 +68,7 @@ class Normalizer(Stage):
         )
         self.space = nests.map_space(
             lambda leaf: (
-                spaces.Box(-clip, clip, leaf.shape, leaf.dtype) if _is_normalized(leaf) else leaf
+                spaces.Box(-clip, clip, leaf.shape, leaf.dtype) if self._takes(leaf) else leaf
             ),
             space,
         )
@@ -78,10 +85,12 @@ class Normalizer(Stage):
 
     @property
     def var(self) -> Any:
+        """Nested like `mean`."""
         return _nested(self._statistics.var)
 
     @property
     def frozen(self) -> bool:
+        """Set it to stop the statistics from changing."""
         return self._frozen
 
     @frozen.setter
@@ -93,17 +102,33 @@ class Normalizer(Stage):
     def __call__(self, observation: Any, ids: np.ndarray, first: np.ndarray) -> Any:
         if not self._frozen:
             self._update(observation, len(ids))
+        return self.normalize(observation)
+
+    def normalize(self, observation: Any) -> Any:
+        """A raw observation, or a batch, under the present statistics, which it leaves alone."""
         paths = iter(self._shapes)
 
         def normalized(space: Any, array: np.ndarray) -> np.ndarray:
-            if not _is_normalized(space):
+            if not self._takes(space):
                 return array
             path = next(paths)
             deviation = np.sqrt(self._statistics.var[path] + EPSILON)
             standard = (array - self._statistics.mean[path]) / deviation
-            return standard.clip(-self._clip, self._clip).astype(space.dtype)
+            return np.clip(standard, -self._clip, self._clip).astype(space.dtype)
 
         return nests.map_values(normalized, self._source_space, observation)
+
+    def apply(self, step: Step) -> Step:
+        if self._rewards:
+            step = step._replace(reward=self._rewards.scaled(step, self._frozen))
+        return super().apply(step) if self._observations else step
+
+    def restart(self) -> None:
+        if self._rewards:
+            self._rewards.restart()
+
+    def _takes(self, space: Space[Any]) -> bool:
+        return self._observations and nests.is_float(space) and not nests.is_image(space)
 
     def _update(self, observation: Any, rows: int) -> None:
         """Merges a batch's moments into the running ones (Chan's formula)."""
@@ -122,10 +147,11 @@ class Normalizer(Stage):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the statistics in NumPy's .npz format, under exactly this name."""
         buffer = io.BytesIO()
-        np.savez(buffer, format=FORMAT, **self._arrays())
-        atomic.write(path, buffer.getbuffer())
+        np.savez(buffer, format=FORMATS[self._rewards is not None], **self._arrays())
+        storage.write(path, buffer.getbuffer())
 
     def load(self, path: str | os.PathLike[str]) -> None:
+        """Reads what `save` wrote. Raises ValueError if that was for other observations."""
         self._refuse_if_following()
         try:
             with np.load(Path(path).expanduser(), allow_pickle=False) as file:
@@ -133,27 +159,32 @@ class Normalizer(Stage):
             version = int(arrays.pop("format"))
         except (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile):
             raise ValueError(f"{path} is not a file of normalisation statistics.") from None
-        if version != FORMAT:
-            raise ValueError(f"{path} has format {version}; this envpair reads format {FORMAT}.")
+        if version not in FORMATS:
+            raise ValueError(f"{path} has format {version}; this envpair reads formats {FORMATS}.")
         theirs, ours = (
             {key: np.shape(a) for key, a in x.items()} for x in (arrays, self._arrays())
         )
         if theirs != ours:
             raise ValueError(
-                f"{path} is for other observations: its shapes are {theirs}, not {ours}."
+                f"{path} is for other observations or rewards: its shapes are {theirs}, not {ours}."
             )
         self._restore(arrays)
 
     def get_state(self) -> Any:
-        return None if self._follows else (self._arrays(), self._frozen)
+        returns = () if self._rewards is None else (self._rewards.returns.copy(),)
+        return None if self._follows else (self._arrays(), self._frozen, *returns)
 
     def set_state(self, state: Any) -> None:
         if state is not None and not self._follows:
             self._restore(state[0])
             self._frozen = state[1]
+            if self._rewards:
+                self._rewards.returns[:] = state[2]
 
     def _arrays(self) -> dict[str, Any]:
         arrays: dict[str, Any] = {"count": self.count}
+        if self._rewards:
+            arrays["reward_moments"] = self._rewards.moments.copy()
         for path in self._shapes:
             arrays[f"mean{json.dumps(path)}"] = self._statistics.mean[path].copy()
             arrays[f"var{json.dumps(path)}"] = self._statistics.var[path].copy()
@@ -161,6 +192,8 @@ class Normalizer(Stage):
 
     def _restore(self, arrays: dict[str, Any]) -> None:
         self._statistics.count = int(arrays["count"])
+        if self._rewards:
+            self._rewards.moments[:] = arrays["reward_moments"]
         for path in self._shapes:
             self._statistics.mean[path] = np.array(arrays[f"mean{json.dumps(path)}"], float)
             self._statistics.var[path] = np.array(arrays[f"var{json.dumps(path)}"], float)

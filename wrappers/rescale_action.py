@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from ..configs.errors import refusal
-from . import nests
+from ..protocol import nests
 
 
 class RescaleAction:

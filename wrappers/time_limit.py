@@ -2,29 +2,42 @@
 
 from typing import Any
 
-from .protocol import FIRST, LAST, Layer, Outcome, Source, State
+from ..configs.config import EnvConfig
+from ..configs.errors import say_once
+from ..protocol import FIRST, LAST, MID, Layer, Outcome, Source, State
 
 
 class TimeLimit(Layer):
-    """Truncates: the last step keeps the source's discount, so a termination stays one."""
+    """Truncates: the last step keeps the source's discount, so a termination stays one.
 
-    def __init__(self, source: Source, steps: int | None) -> None:
+    Given the `config` that asks for the limit, it warns if the source cuts an episode shorter.
+    """
+
+    def __init__(self, source: Source, steps: int | None, config: EnvConfig | None = None) -> None:
         super().__init__(source)
-        self._limit = steps
-        self._elapsed = 0
+        self.max_episode_steps, self._config = steps, config
+        self.elapsed = 0
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self._elapsed = 0
+        self.elapsed = 0
         self.source.reset(seed, options)
 
     def advance(self, action: Any) -> Outcome:
-        step_type, reward, discount = self.source.advance(action)
-        self._elapsed = 0 if step_type == FIRST else self._elapsed + 1
-        return LAST if self._elapsed == self._limit else step_type, reward, discount
+        outcome = step_type, reward, discount = self.source.advance(action)
+        self.elapsed = elapsed = 0 if step_type == FIRST else self.elapsed + 1
+        if elapsed == self.max_episode_steps:
+            return (LAST, reward, discount) if step_type == MID else outcome
+        if step_type == LAST and discount and self._config and self._config.max_episode_steps:
+            say_once(
+                self._config,
+                f"The environment truncates its own episodes before max_episode_steps="
+                f"{self.max_episode_steps}. Raise its own limit too, such as through env_kwargs.",
+            )
+        return outcome
 
     def get_state(self) -> State:
-        return self.source.get_state() | {"elapsed": self._elapsed}
+        return self.source.get_state() | {"elapsed": self.elapsed}
 
     def set_state(self, state: State) -> None:
         self.source.set_state(state)
-        self._elapsed = state["elapsed"]
+        self.elapsed = state["elapsed"]

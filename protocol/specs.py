@@ -12,6 +12,8 @@ from . import nests
 
 def to_space(spec: Any) -> Space[Any]:
     """The space for a nest of dm_env's or TF-Agents' specs, which have the same attributes."""
+    if isinstance(spec, Space):
+        return spec
     if isinstance(spec, Mapping):
         return nests.dict_space((key, to_space(part)) for key, part in spec.items())
     if isinstance(spec, list | tuple):
@@ -37,7 +39,7 @@ def to_spec(space: Space[Any], name: str) -> Any:
     """The nest of dm_env specs for a space."""
 
     def convert(leaf: Any) -> specs.Array:
-        if isinstance(leaf, spaces.Text):
+        if nests.is_text(leaf):
             return specs.StringArray((), name=name)
         if not nests.is_array(leaf):
             return specs.Array((), object, name)

@@ -7,16 +7,12 @@ from typing import Any
 
 import gymnasium
 
-_INNER = ("env", "_env", "_gym_env", "_environment")  # where wrappers keep what they wrap
+from . import dm_control, tf_agents
+from . import gymnasium as gymnasium_parts
 
-# Where each library keeps an episode's limit, by the package and the class that enforce it.
-_LIMITS = {
-    ("gymnasium", "TimeLimit"): "_max_episode_steps",
-    ("gym", "TimeLimit"): "_max_episode_steps",
-    ("tf_agents", "TimeLimit"): "_duration",
-    ("dm_control", "Environment"): "_step_limit",
-    ("dm_control", "_CommonEnvironment"): "_time_limit",
-}
+_LIBRARIES: tuple[Any, ...] = gymnasium_parts, dm_control, tf_agents
+_INNER = [name for library in _LIBRARIES for name in library.INNER]
+_LIMITS = {kind: name for library in _LIBRARIES for kind, name in library.LIMITS.items()}
 
 
 def chain(env: Any) -> list[Any]:
@@ -63,9 +59,13 @@ def control_timestep(env: Any) -> float | None:
     return None
 
 
+def has_snapshots(env: Any) -> bool:
+    return all(callable(getattr(env, name, None)) for name in ("get_state", "set_state"))
+
+
 def own_snapshots(env: Any) -> Any:
     """`env`, if it can save and restore itself."""
-    if not all(callable(getattr(env, name, None)) for name in ("get_state", "set_state")):
+    if not has_snapshots(env):
         raise NotImplementedError(
             f"{type(chain(env)[-1]).__name__} cannot be snapshotted. Give the outermost "
             "environment the methods get_state() and set_state(state)."

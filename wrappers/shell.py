@@ -1,110 +1,20 @@
-"""The bridge to TF-Agents: a PyEnvironment as a source, and the shell that makes one again."""
+"""What the wrapper classes share: a PyEnvironment around another."""
 
-import functools
-import sys
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium import Space
 
-from . import foreign, nests, pixels, specs
-from .protocol import Camera, Layer, Outcome, Size, Source, Stage, State
-
-try:
-    from tf_agents.environments.py_environment import PyEnvironment
-    from tf_agents.specs import ArraySpec, BoundedArraySpec
-    from tf_agents.trajectories import TimeStep
-    from tf_agents.trajectories.time_step import time_step_spec
-except ModuleNotFoundError as error:
-    if sys.version_info < (3, 12):
-        raise
-    raise ImportError(
-        "TF-Agents does not install on Python 3.12 or later. Use Python 3.11, or load with "
-        "api='gymnasium' or api='dm_env'."
-    ) from error
-
-
-def to_spec(space: Space[Any], name: str) -> Any:
-    """The nest of TF-Agents specs for a space."""
-
-    def convert(_: Space[Any], spec: Any) -> ArraySpec:
-        if hasattr(spec, "minimum"):  # TF-Agents cannot sample between bounds of two shapes
-            low, high = np.broadcast_arrays(spec.minimum, spec.maximum)
-            return BoundedArraySpec(spec.shape, spec.dtype, low.copy(), high.copy(), name)
-        return ArraySpec(spec.shape, spec.dtype, name)
-
-    return nests.map_values(convert, space, specs.to_spec(space, name))
-
-
-class BasePyEnvironment(PyEnvironment):
-    """A PyEnvironment that writes `reset` and `step` itself.
-
-    TF-Agents' own two take no seed and reset by themselves. Its constructor only sets the two
-    attributes below and forbids overriding them, so it is not called.
-    """
-
-    _handle_auto_reset = False
-    _current_time_step: TimeStep | None = None
-
-    def _reset(self) -> TimeStep:
-        return self.reset()
-
-    def _step(self, action: Any) -> TimeStep:
-        return self.step(action)
-
-
-class PyEnvironmentSource(Source):
-    """A PyEnvironment, or a mock of one. Its specs are read only when something needs them."""
-
-    def __init__(self, env: Any) -> None:
-        self.env = env
-        self.time_step: Any = None
-
-    @functools.cached_property
-    def action_space(self) -> Space[Any]:  # type: ignore[override]
-        return specs.to_space(self.env.action_spec())
-
-    @functools.cached_property
-    def channels(self) -> Mapping[str, Space[Any]]:  # type: ignore[override]
-        return {"state": specs.to_space(self.env.observation_spec())}
-
-    @functools.cached_property
-    def control_timestep(self) -> float:  # type: ignore[override]
-        return foreign.control_timestep(self.env) or Source.control_timestep
-
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self.time_step = self.env.reset()
-
-    def advance(self, action: Any) -> Outcome:
-        self.time_step = self.env.step(action)
-        return self.time_step.step_type, self.time_step.reward, self.time_step.discount
-
-    def observe(self, channel: str) -> Any:
-        return self.time_step.observation
-
-    def render(self, size: Size, camera: Camera = None) -> np.ndarray:
-        if isinstance(self.env, PyEnvironment):  # a bare mock would claim to have both
-            if hasattr(self.env, "render_frame"):
-                return np.asarray(self.env.render_frame(size, camera))
-            if hasattr(self.env, "physics"):
-                return self.env.physics.render(*size, camera_id=camera or 0).copy()
-        if camera is not None:
-            raise ValueError(f"camera={camera!r} is not allowed: this environment has no cameras.")
-        image = self.env.render(mode="rgb_array")
-        if is_batched(self.env):
-            return np.stack([pixels.resized(one, size) for one in image])
-        return pixels.resized(image, size)
-
-    def get_state(self) -> State:
-        return {"env": self.env.get_state()}
-
-    def set_state(self, state: State) -> None:
-        self.env.set_state(state["env"])
-
-
-def is_batched(env: Any) -> bool:
-    return getattr(env, "batched", False) is True  # a mock's answer is a mock, and truthy
+from ..foreign import chains
+from ..protocol import Layer, Source, State, nests
+from ..protocol.steps import Stage
+from ..protocol.tf_agents import (
+    BasePyEnvironment,
+    PyEnvironment,
+    PyEnvironmentSource,
+    TimeStep,
+    is_batched,
+    to_spec,
+)
 
 
 class Shell(BasePyEnvironment):
@@ -131,10 +41,11 @@ class Shell(BasePyEnvironment):
     def _copies(self) -> int:
         return self._env.batch_size if is_batched(self._env) else 1
 
-    def reset(self, seed: int | None = None) -> TimeStep:
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> TimeStep:
+        """Starts an episode. `seed` and `options` go to the wrapped environment."""
         if seed is not None:
             self._env.seed(seed)
-        self._layer.reset()
+        self._layer.reset(None, options)
         self._current_time_step = self._staged(self._inner.time_step, starts=True)
         return self._current_time_step
 
@@ -181,6 +92,8 @@ class Shell(BasePyEnvironment):
         return self._env.discount_spec()
 
     def time_step_spec(self) -> TimeStep:
+        from tf_agents.trajectories.time_step import time_step_spec
+
         reward = self.reward_spec() if isinstance(self._env, PyEnvironment) else None
         return time_step_spec(self.observation_spec(), reward)
 
@@ -220,7 +133,7 @@ class Shell(BasePyEnvironment):
     def _owner(self, name: str) -> Any:
         if name in self._layer.public:
             return self._layer
-        return foreign.owner(foreign.chain(self._env), name)
+        return chains.owner(chains.chain(self._env), name)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

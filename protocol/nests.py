@@ -1,6 +1,6 @@
 """Walking nested spaces and the values that they describe."""
 
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -13,8 +13,8 @@ _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary
 _NUMBERS = {bool, int, float, np.float32, np.float64}
 
 
-class FloatImage(spaces.Box):
-    """Marks a float array as an image: it can go channels first, and is never normalised."""
+class Image(spaces.Box):
+    """Marks an array of any type as an image: it can go channels first, and is never normalised."""
 
 
 def is_array(space: Space[Any]) -> bool:
@@ -22,12 +22,17 @@ def is_array(space: Space[Any]) -> bool:
     return isinstance(space, _ARRAYS)
 
 
+def is_text(space: Space[Any]) -> bool:
+    """Text, or any other space of strings, such as MiniGrid's missions."""
+    return isinstance(space, spaces.Text) or (space.dtype is not None and space.dtype.kind == "U")
+
+
 def is_float(space: Space[Any]) -> bool:
     return isinstance(space, spaces.Box) and space.dtype is not None and space.dtype.kind == "f"
 
 
 def is_image(space: Space[Any]) -> bool:
-    if isinstance(space, FloatImage):
+    if isinstance(space, Image):
         return True
     return isinstance(space, spaces.Box) and space.dtype == np.uint8 and len(space.shape) == 3
 
@@ -116,7 +121,7 @@ def bounds(space: Any) -> tuple[np.ndarray, np.ndarray]:
 def rearranged(space: Any, rearrange: Callable[[np.ndarray], np.ndarray]) -> spaces.Box:
     """The space of `rearrange(value)`, for a function that only moves or repeats entries."""
     low, high = (np.array(rearrange(bound)) for bound in bounds(space))
-    kind = FloatImage if isinstance(space, FloatImage) else spaces.Box
+    kind = Image if isinstance(space, Image) else spaces.Box
     if space.dtype == bool:
         return kind(0, 1, low.shape, space.dtype)
     return kind(low, high, dtype=space.dtype)
@@ -132,12 +137,39 @@ def as_float32(space: Space[Any]) -> Space[Any]:
     return map_space(narrowed, space)
 
 
+def widener(space: Space[Any]) -> Callable[[Any], Any] | None:
+    """Takes the bounds of `as_float32(space)` back to those of `space`. None if they agree."""
+
+    def rounds(leaf: Any) -> bool:
+        narrow: Any = as_float32(leaf)
+        return narrow is not leaf and not np.array_equal(bounds(narrow), bounds(leaf))
+
+    inexact = {id(leaf): as_float32(leaf) for _, leaf in leaves(space) if rounds(leaf)}
+
+    def widened(leaf: Any, value: Any) -> Any:
+        narrow: Any = inexact.get(id(leaf))
+        if narrow is None:
+            return value
+        within = (narrow.low <= value) & (value <= narrow.high)
+        inside = np.where(within, np.clip(np.asarray(value, leaf.dtype), *bounds(leaf)), value)
+        return value if (inside == value).all() else inside
+
+    return (lambda value: map_values(widened, space, value, mapping=dict)) if inexact else None
+
+
 def unbounded(shape: tuple[int, ...]) -> spaces.Box:
     return spaces.Box(-np.inf, np.inf, shape, np.float32)
 
 
-def image_space(size: tuple[int, int], channels: int = 3) -> spaces.Box:
-    return spaces.Box(0, 255, (*size, channels), np.uint8)
+def is_plain(value: Any) -> bool:
+    """Whether it is only numbers and text, in arrays and containers."""
+    if isinstance(value, dict):
+        return all(map(is_plain, value.values()))
+    if isinstance(value, list | tuple | deque | set | frozenset):
+        return all(map(is_plain, value))
+    if isinstance(value, np.ndarray):
+        return value.dtype != object
+    return value is None or isinstance(value, int | float | str | bytes | np.generic)
 
 
 def detached(value: Any) -> Any:

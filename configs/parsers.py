@@ -1,0 +1,37 @@
+"""From a flag's text to a field's value. Each raises ValueError for text that it cannot read."""
+
+import json
+import re
+from typing import Any
+
+
+def integer(text: str) -> int:
+    """It takes 1e6 too."""
+    if re.fullmatch(r"[\d.]+[eE]\+?\d{1,2}", text) and float(text).is_integer():
+        return int(float(text))
+    return int(text)
+
+
+def size(text: str) -> int | list[int]:
+    sides = [integer(side) for side in re.split("[xX\u00d7,]", text.strip("[]()"))]
+    return sides[0] if len(sides) == 1 else sides
+
+
+def words(text: str) -> list[Any]:
+    """A JSON list, or items between commas."""
+    if re.match(r'\s*\[\s*(["{\]]|-?\d+\s*,\s*")', text):
+        return json.loads(text)
+    return [word.strip().strip("'\"") for word in text.strip("[]").split(",")]
+
+
+def cameras(text: str) -> Any:
+    listed = [int(own) if re.fullmatch(r"-?\d+", str(own)) else own for own in words(text)]
+    return listed[0] if len(listed) == 1 else listed
+
+
+def word_or_json(text: str) -> Any:
+    return (
+        {"true": True, "false": False}.get(text.lower(), text)
+        if text.isalpha()
+        else json.loads(text)
+    )

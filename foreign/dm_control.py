@@ -1,0 +1,107 @@
+"""dm_control's private attributes. Importing this module does not import dm_control."""
+
+import contextlib
+import copy
+import sys
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+INNER = ("_env", "_environment")  # where wrappers keep what they wrap
+LIMITS = {  # by the package and the class that enforce it
+    ("dm_control", "Environment"): "_step_limit",
+    ("dm_control", "_CommonEnvironment"): "_time_limit",
+}
+# Attributes that dm_control's own resets and rendering change.
+BOOKKEEPING = (
+    *("_timeout_progress", "_step_count", "_reset_next_step", "_contexts", "_named"),
+    *("_hinge_names", "_make_rendering_contexts", "_free_rendering_contexts"),
+)
+
+
+def setting(owner: Any, name: str) -> Any:
+    """An argument of a task or an environment, such as "n_sub_steps" or "move_speed"."""
+    return getattr(owner, f"_{name}")
+
+
+def twin(env: Any, seed: int, share_model: bool) -> Any:
+    """Another environment of the suite, without compiling its model again."""
+    other = copy.copy(env)
+    other._physics, other._task = env.physics.copy(share_model), copy.copy(env.task)
+    other._task._random = np.random.RandomState(seed)
+    return other
+
+
+def warning_handler() -> Any:
+    """The one that dm_control gives MuJoCo at its import."""
+    return getattr(sys.modules.get("dm_control.mujoco.wrapper.core"), "_warning_callback", None)
+
+
+def is_physics(physics: Any) -> bool:
+    engine = sys.modules.get("dm_control.mujoco.engine")
+    return engine is not None and isinstance(physics, engine.Physics)
+
+
+def make_contexts_with(physics: Any, make: Callable[[Any], Any]) -> None:
+    """`make(model)` will give the GL contexts of `physics`, unless it has some already."""
+    if physics._contexts is not None:
+        return
+    weak: Any = physics if isinstance(physics, weakref.ProxyType) else weakref.proxy(physics)
+    own: list[Any] = []  # a destructor frees them, and by then the proxy is dead
+
+    def create() -> None:
+        own.append(make(weak.model.ptr))
+        weak._contexts = own[0]
+
+    def free() -> None:
+        own.pop().gl.close()
+        with contextlib.suppress(ReferenceError):
+            weak._contexts = None
+
+    physics._make_rendering_contexts, physics._free_rendering_contexts = create, free
+
+
+def free_contexts(physics: Any) -> None:
+    if physics._contexts is not None:
+        physics._free_rendering_contexts()
+
+
+@contextlib.contextmanager
+def no_new_contexts(physics: Any) -> Iterator[None]:
+    """A task that asks whether there are contexts, to send them its terrain, would create them."""
+    make, physics._make_rendering_contexts = physics._make_rendering_contexts, lambda: None
+    try:
+        yield
+    finally:
+        physics._make_rendering_contexts = make
+
+
+def ignore_timeout_flag(manipulation: Any) -> None:
+    manipulation._TIMEOUT = True  # the flag's default, so that the flag is never read
+
+
+def manipulation_task(manipulation: Any, name: str) -> tuple[Any, float]:
+    """A new task, and its time limit."""
+    return manipulation._registry.get_constructor(name)(), manipulation._TIME_LIMIT
+
+
+def composer_class(composer: Any, prepare: Callable[[Any], None]) -> Any:
+    """An environment class that shows `prepare` each new physics, before a task draws with it."""
+
+    class Environment(composer.Environment):
+        def _recompile_physics(self) -> None:
+            super()._recompile_physics()
+            prepare(self._physics)
+
+    return Environment
+
+
+def draw_cameras_with(task: Any, draw: Callable[[Any, tuple[int, int], str], Any]) -> None:
+    """Makes `draw(physics, size, camera)` the source of a composer task's camera observations."""
+    for observable in task.observables.values():
+        if type(observable).__name__ == "MJCFCamera":
+            observable._callable = lambda physics, own=observable: (
+                lambda: draw(physics, (own.height, own.width), own._mjcf_element.full_identifier)
+            )

@@ -1,0 +1,18 @@
+"""Gymnasium's private attributes."""
+
+from typing import Any
+
+INNER = ("env",)  # where wrappers keep what they wrap
+LIMITS = {(package, "TimeLimit"): "_max_episode_steps" for package in ("gymnasium", "gym")}
+COUNTERS = ("_elapsed_steps", "_has_reset")  # all the state of the wrappers that `make` adds
+RANDOM = ("_np_random", "_np_random_seed")
+
+
+def visual_options(simulator: Any) -> dict[int, bool]:
+    """The flags of MuJoCo's scene that a MujocoEnv was given."""
+    return simulator.mujoco_renderer._vopt
+
+
+def keyword(env: Any, name: str, default: Any = None) -> Any:
+    """The value of a keyword argument, which Gymnasium's tasks keep under a private name."""
+    return getattr(env, f"_{name}") if default is None else getattr(env, f"_{name}", default)
