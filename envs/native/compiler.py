@@ -1,140 +1,93 @@
-"""Compiling a task's kernel, and the action repeat around it, into one C function.
+"""Compiling a kernel, with the action repeat and the time limit around it, into one C function."""
 
-A kernel is a plain function `kernel(state, *inputs) -> reward`. Each input is a flat float64 view
-of a copy's mjData or mjModel, and it writes the float32 observation into `state`.
-"""
-
-import ctypes
-import functools
-import hashlib
 import inspect
-from collections.abc import Callable
+import types
 from pathlib import Path
 from typing import Any
 
-import llvmlite.binding
-import mujoco
-import numba
 import numpy as np
-from numba import types
-from numba.cpython.unsafe.tuple import tuple_setitem
-from numba.extending import intrinsic, register_jitable
+from numba import float32, float64, int32, int64, intp
 
-from ...wrappers.protocol import LAST, MID
-from .threads import LIBRARY
+from ...protocol import FIRST, LAST, MID
+from ..compiled.cache import c_functions
+from ..compiled.structs import Pointer, Span, Struct, at
+from .kernels import Kernel
 
+SKIP, RESET = 0, -1  # orders, beside a number of control steps
 DIVERGED = -1  # in place of a step type
-MAX_INPUTS = 12
-_WARNING_WORDS = 2 * mujoco.mjtWarning.mjNWARNING.value - 1  # counters alternate with other data
+STEP_TYPE, REWARD, DISCOUNT, INFO = range(4)  # places in a copy's results; its infos come last
 
-# One row a copy. Python fills in the addresses and the settings, the C function the results.
-ROW = np.dtype(
-    [
-        *((name, np.intp) for name in ("model", "data", "warnings", "ctrl", "action", "state")),
-        *((name, np.int64) for name in ("action_size", "state_size", "runge_kutta", "substeps")),
-        *((name, np.int64) for name in ("repeat", "limit", "elapsed", "step_type")),
-        ("reward", np.float64),
-        ("inputs", np.intp, MAX_INPUTS),
-        ("input_sizes", np.int64, MAX_INPUTS),
-    ],
-    align=True,
+COPY = Struct(
+    "Copy",
+    action=Span(float64),
+    state=Span(float32),
+    results=Span(float64),
+    info=Span(float64),
+    inputs=intp,
+    limit=int64,
+    elapsed=int64,
+    terminated=int32,  # a kernel sets it
+    follows=int32,  # whether this control step comes straight after another, with no user between
+    narrow=int32,  # whether NumPy would do sums with this action in float32
+    is_compiled=int32,  # whether the last step or reset was a kernel's
+    random=intp,  # the state of the environment's bit generator,
+    next_double=intp,  # and its C function
+    model=intp,
+    data=intp,
+    ctrl=Span(float64),
+    warnings=Span(int32),  # counters alternate with other data
+    substeps=int64,
+    runge_kutta=int32,
 )
+BATCH = Struct("Batch", copies=Pointer(COPY), orders=Pointer(int32), span=int64)
+
+# These three are filled in for each kernel.
+INPUTS: Any = None
+step: Any = None
+reset: Any = None
+
+_COMPILED: dict[Any, tuple[Any, Struct]] = {}
 
 
-def _mujoco_function(name: str, *more: Any) -> Any:
-    """Linked by name, because Numba cannot cache code that holds an address."""
-    address = ctypes.cast(getattr(LIBRARY, name), ctypes.c_void_p).value
-    llvmlite.binding.add_symbol(f"envpair_{name}", address)
-    return types.ExternalFunction(f"envpair_{name}", types.void(types.intp, types.intp, *more))
-
-
-mj_step, mj_step1, mj_step2 = map(_mujoco_function, ("mj_step", "mj_step1", "mj_step2"))
-mj_checkAcc = _mujoco_function("mj_checkAcc")
-mj_forwardSkip = _mujoco_function("mj_forwardSkip", types.intc, types.intc)
-mj_RungeKutta = _mujoco_function("mj_RungeKutta", types.intc)
-_VELOCITY_STAGE = mujoco.mjtStage.mjSTAGE_VEL.value
-
-
-def _as_pointer(_: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.inttoptr(args[0], context.get_value_type(types.voidptr))
-
-    return types.voidptr(types.intp), generate
-
-
-_pointer: Any = intrinsic(_as_pointer)
-
-
-@register_jitable
-def _inputs(row: Any) -> Any:
-    unset = numba.carray(_pointer(row.ctrl), 0, np.float64)
-    views = (unset, unset, unset, unset, unset, unset, unset, unset, unset, unset, unset, unset)
-    for i in range(MAX_INPUTS):
-        view = numba.carray(_pointer(row.inputs[i]), row.input_sizes[i], np.float64)
-        views = tuple_setitem(views, i, view)  # type: ignore[call-arg]
-    return views
-
-
-@register_jitable
-def _warning_count(row: Any) -> int:
-    words, count = numba.carray(_pointer(row.warnings), _WARNING_WORDS, np.int32), 0
-    for i in range(0, _WARNING_WORDS, 2):
-        count += words[i]
-    return count
-
-
-@register_jitable
-def _control_step(row: Any, follows: bool) -> None:
-    """The calls of dm_control's `Physics.step`, which leave positions and velocities up to date.
-
-    One that `follows` another at once can rely on that: no user has come between.
-    """
-    ctrl = numba.carray(_pointer(row.ctrl), row.action_size, np.float64)
-    action = numba.carray(_pointer(row.action), row.action_size, np.float64)
-    for i in range(row.action_size):
-        ctrl[i] = action[i]
-    if row.runge_kutta and follows:  # mj_step, without the stages that mj_step1 has done
-        mj_forwardSkip(row.model, row.data, _VELOCITY_STAGE, 0)
-        mj_checkAcc(row.model, row.data)
-        mj_RungeKutta(row.model, row.data, 4)
-    elif row.runge_kutta:
-        mj_step(row.model, row.data)
-    else:
-        mj_step2(row.model, row.data)
-    for _ in range(row.substeps - 1):
-        mj_step(row.model, row.data)
-    mj_step1(row.model, row.data)
-
-
-@functools.cache
-def compiled(kernel: Callable[..., float]) -> Any:
-    """The C function that takes one copy through `repeat` control steps. With 0 it observes."""
-    count = len(inspect.signature(kernel).parameters) - 1
-
-    def advance(_model: Any, _data: Any, copy: int, rows: Any) -> None:
-        row = numba.carray(rows, copy + 1, ROW)[copy]
-        state = numba.carray(_pointer(row.state), row.state_size, np.float32)
-        inputs = _inputs(row)[:count]
-        warnings = _warning_count(row)
-        row.reward, row.step_type = 0.0, MID
-        for done in range(max(row.repeat, 1)):
-            if row.repeat:
-                _control_step(row, done > 0)
-                row.elapsed += 1
-            row.reward += kernel(state, *inputs)
-            if _warning_count(row) != warnings:
-                row.step_type = DIVERGED
+def _advance(_model: Any, _data: Any, first: int, argument: Any) -> None:
+    batch = at(argument, BATCH)
+    for i in range(first, first + batch.span):
+        copy, order = batch.copies[i], batch.orders[i]
+        if order == SKIP:
+            continue
+        task, kind, reward = at(copy.inputs, INPUTS), MID, 0.0
+        copy.terminated, copy.is_compiled, warnings = 0, 1, 0
+        for place in range(0, len(copy.warnings), 2):
+            warnings += copy.warnings[place]
+        if order == RESET:
+            kind, copy.elapsed = FIRST, 0
+            reset(copy, task)
+        for done in range(order):
+            copy.follows, copy.elapsed, raised = done > 0, copy.elapsed + 1, -warnings
+            reward += step(copy, task)
+            for place in range(0, len(copy.warnings), 2):
+                raised += copy.warnings[place]
+            if raised or copy.terminated or copy.elapsed >= copy.limit:
+                kind = DIVERGED if raised else LAST
                 break
-            if row.elapsed >= row.limit:
-                row.step_type = LAST
-                break
+        results = copy.results
+        results[STEP_TYPE], results[REWARD], results[DISCOUNT] = kind, reward, not copy.terminated
 
-    # Numba files its cache under this name, and would notice a change to this module only.
-    source = Path(inspect.getfile(kernel))
-    digest = hashlib.sha256(source.read_bytes() + source.with_name("terms.py").read_bytes())
-    advance.__qualname__ = f"{source.stem}_{kernel.__name__}_{digest.hexdigest()[:12]}"
-    signature = types.void(types.voidptr, types.voidptr, types.intc, types.voidptr)
-    try:
-        return numba.cfunc(signature, cache=True, error_model="numpy")(advance)
-    except (RuntimeError, OSError):  # no folder can hold the cache
-        return numba.cfunc(signature, error_model="numpy")(advance)
+
+def compiled(kernel: Kernel) -> tuple[Any, Struct]:
+    """The C function, and the structure that holds a copy's inputs."""
+    key = kernel.step, kernel.reset
+    if key not in _COMPILED:
+        source = Path(inspect.getfile(kernel.step))
+        name = "_".join([source.parent.name, source.stem, *(own.__name__ for own in key)])
+        kinds = {
+            k: Span(float64) if isinstance(v, np.ndarray) else float64
+            for k, v in kernel.inputs.items()
+        }
+        inputs = Struct(name, **kinds)
+        # Numba cannot find a closure in its cache, so the kernel comes in through the globals.
+        own = {"INPUTS": inputs, "step": kernel.step, "reset": kernel.reset}
+        function = types.FunctionType(_advance.__code__, globals() | own, name)
+        shared = [*source.parent.glob("__init__.py"), *source.parents[1].glob("*.py")]
+        _COMPILED[key] = c_functions([function], [source, *shared])[0], inputs
+    return _COMPILED[key]

@@ -1,21 +1,21 @@
 """The pool that advances all copies, through a whole action repeat, in one native call."""
 
-from collections.abc import Sequence
+import importlib
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...configs.config import distraction_of
-from ..copies import Copy, Recipe
-from ..rendering import backend
-from ..universes import distractions
-from ..universes.dm_control import SuiteSource, domain_and_task
+from ...configs.config import IMAGES, EnvConfig
+from ...protocol import FIRST, Source, infos, nests
+from ...protocol.steps import Row, Step
+from ..copies import Copy
 from ..vector import stepping
-from ..vector.pool import Promise, Request, Step
+from ..vector.pool import PLAIN_START, Promise, Request
 from ..vector.serial import SerialPool
-from . import CHANGE_THEIR_MODEL
-from .compiler import DIVERGED
-from .task import CompiledTask, Engine
+from .compiler import DISCOUNT, DIVERGED, INFO, RESET, REWARD, SKIP, STEP_TYPE
+from .engine import Engine
+from .task import CompiledTask
 
 
 class NativePool(SerialPool):
@@ -24,89 +24,144 @@ class NativePool(SerialPool):
     """
 
     backend = "native"
+    _engine: Engine
 
-    def __init__(self, recipe: Recipe, seeds: Sequence[int], threads: int) -> None:
-        config = recipe.config
-        backend.claim_device(config.render_device)
-        domain, _ = domain_and_task(config)
-        distract = None if distraction_of(config) is None else distractions.plan(config, domain)
-        first = SuiteSource(config, seeds[0])
-        shared = distract is None and domain not in CHANGE_THEIR_MODEL
-        self.num_workers = threads
-        self._engine = Engine(first, len(seeds), threads, config.action_repeat)
+    def __init__(
+        self,
+        build: Callable[..., Copy],
+        seeds: Sequence[int],
+        config: EnvConfig,
+        kernel: str,
+        channels: Sequence[str],
+        threads: int,
+    ) -> None:
+        bind = importlib.import_module(f".kernels.{kernel}", __package__).bind
         self._tasks: list[CompiledTask] = []
 
-        def build(seed: int, i: int) -> Copy:
-            source = first if i == 0 else first.twin(seed) if shared else SuiteSource(config, seed)
-            task = CompiledTask(source, domain, recipe.time_limit(source), self._engine, i)
-            self._tasks.append(task)
-            return recipe.stack(distract(task, seed) if distract else task)
+        def compiled(source: Any, steps: int | None, _: EnvConfig) -> Source:
+            if not self._tasks:
+                own = bind(getattr(source.env, "unwrapped", source.env))
+                self._engine = Engine(source, own, len(seeds), threads)
+            self._tasks.append(CompiledTask(source, steps, bind, self._engine, len(self._tasks)))
+            return self._tasks[-1]
 
-        super().__init__(build, seeds)
-        self._bare_state = config.layout == "auto" and tuple(recipe.channels) == ("state",)
-        self._ones = np.ones(len(seeds))
-        self._may_watch = set(self.copies) if distract else set()  # the rest need no asking
+        super().__init__(lambda seed, index: build(seed, index, compiled), seeds)
+        first = self.copies[0].source
+        self.num_workers, self._repeat = (
+            threads if self._engine.threads else 1,
+            config.action_repeat,
+        )
+        self._may_watch = (
+            set(self.copies) if first.watches_steps else set()
+        )  # the rest need no asking
+        self._restarts = not first.watches_resets
+        self._in_batches = config.layout in ("auto", "dict") and not config.state_keys
+        self._bare_state = (
+            self._in_batches and config.layout == "auto" and tuple(channels) == ("state",)
+        )
+        self._drawings: dict[str, Any] = {}
+        if config.render_quality == "fast" and first.simulation and set(channels) & set(IMAGES):
+            from .drawing import Drawing
+
+            drawn = [channel for channel in channels if channel in IMAGES]
+            self._drawings = {own: Drawing(self.copies, own, self._engine.threads) for own in drawn}
 
     def ask(self, method: str, arguments: dict[int, tuple[Any, ...]]) -> Promise:
-        if method not in ("render", "get_state", "set_state"):
-            self._may_watch.update(arguments)
-        return super().ask(method, arguments)
+        try:
+            return super().ask(method, arguments)
+        finally:
+            for i in arguments:
+                if self._tasks[i].is_lent or self.copies[i].source.watches_steps:
+                    self._may_watch.add(i)
+
+    def run_one(self, action: Any) -> Row:
+        if self._may_watch and self.copies[0].source.watches_steps:
+            return super().run_one(action)
+        step_type, reward, discount, info = self._tasks[0].run(action, self._repeat)
+        if self._bare_state:
+            return step_type, reward, discount, self._engine.states[0].copy(), info
+        observation = stepping.own(self.traits.observation_space, self.copies[0].observe())
+        return step_type, reward, discount, observation, info
 
     def run(self, request: Request) -> Step:
-        apart = set(request.starts)
-        for i in self._may_watch:
-            if any(layer.watches_steps for layer in self.copies[i].layers):
-                apart.add(i)
-        if apart or not self._bare_state or len(request.ids) < len(self._tasks):
-            return self._run_mixed(request, apart)
-        engine = self._engine
-        engine.actions[:] = request.actions
-        failures = engine.run(None)
-        step_type = engine.step_types.astype(np.int8)
-        failed = failures or DIVERGED % 256 in step_type.tobytes()
-        return Step(
-            request.ids,
-            step_type,
-            engine.rewards.copy(),
-            self._ones.copy(),
-            engine.states.copy(),
-            [{} for _ in self._tasks],
-            self._errors(request.ids) if failed else {},
+        engine, (ids, actions, _) = self._engine, request
+        rows: Any = slice(None) if len(ids) == len(self._tasks) else ids
+        apart = self._give_orders(request, rows)
+        if actions is not None:
+            engine.take(rows, actions)
+        failed = len(apart) < len(ids) and engine.run()
+        results = engine.results[rows].copy()
+        step_type = results[:, STEP_TYPE].astype(np.int8)
+        resets = step_type == FIRST if request.starts and engine.columns else None
+        table = infos.Table(engine.columns, results[:, INFO:], resets)
+        step = Step(
+            ids, step_type, results[:, REWARD].copy(), results[:, DISCOUNT], None, table, {}
         )
+        if failed or DIVERGED % 256 in step_type.tobytes():
+            self._check([i for i in ids.tolist() if i not in apart], step.errors)
+        if apart:
+            step = self._run_in_python(request, sorted(apart), step)
+        observation = engine.states[rows].copy() if self._bare_state else self._observe(step)
+        return Step(*step[:4], observation, *step[5:])
 
-    def _run_mixed(self, request: Request, apart: set[int]) -> Step:
-        engine, listed = self._engine, request.ids.tolist()
-        space, action_space, *_ = self.traits
-        step = Step.empty(space, request.ids)
-        rows = [row for row, i in enumerate(listed) if i not in apart]
-        if rows:
-            ids = request.ids[rows]
-            engine.actions[ids] = request.actions[rows]
-            if engine.run(ids) or DIVERGED in engine.step_types[ids]:
-                step.errors.update(self._errors(ids))
-            step.step_type[rows], step.reward[rows] = engine.step_types[ids], engine.rewards[ids]
-            if self._bare_state:
-                step.observation[rows] = engine.states[ids]
-        if rows := [row for row, i in enumerate(listed) if i in apart]:
-            copies = {listed[row]: self.copies[listed[row]] for row in rows}
-            actions = None if request.actions is None else request.actions[rows]
-            outcomes = stepping.advance(copies, action_space, actions, request.starts, step.errors)
-            step.step_type[rows], step.reward[rows], step.discount[rows] = zip(*outcomes)
-        rows = rows if self._bare_state else list(range(len(listed)))
-        copies = {listed[row]: self.copies[listed[row]] for row in rows}
-        stepping.observe(copies, space, step.observation, rows, step.errors)  # it has no infos
-        return step
+    def _give_orders(self, request: Request, rows: Any) -> set[int]:
+        """Returns the copies that the kernel must leave to their layers."""
+        orders, apart = self._engine.orders, set()
+        if rows is request.ids:
+            orders[:] = SKIP
+        orders[rows] = self._repeat
+        for i, start in request.starts.items():
+            if start is PLAIN_START and self._restarts and self._tasks[i].can_restart:
+                orders[i] = RESET
+            else:
+                apart.add(i)
+        for i in self._may_watch:
+            if orders[i] != SKIP and self.copies[i].source.watches_steps:
+                apart.add(i)
+        for i in apart:
+            orders[i] = SKIP
+        return apart
 
-    def _errors(self, ids: np.ndarray) -> dict[int, BaseException]:
-        errors: dict[int, BaseException] = {}
-        for i in ids.tolist():
+    def _run_in_python(self, request: Request, ids: list[int], step: Step) -> Step:
+        rows, copies = request.ids.searchsorted(ids), {i: self.copies[i] for i in ids}
+        actions = None if request.actions is None else request.actions[rows]
+        outcomes = stepping.advance(
+            copies, self.traits.action_space, actions, request.starts, step.errors
+        )
+        step.step_type[rows], step.reward[rows], step.discount[rows] = zip(*outcomes)
+        own = [{} if i in step.errors else nests.detached(copies[i].source.info()) for i in ids]
+        return step._replace(infos=infos.with_rows(step.infos, rows, own, step.step_type == FIRST))
+
+    def _observe(self, step: Step) -> Any:
+        listed, space = step.ids.tolist(), self.traits.observation_space
+        if not self._in_batches:
+            batch, copies = nests.empty(space, len(listed)), {i: self.copies[i] for i in listed}
+            stepping.observe(copies, space, batch, range(len(listed)), step.errors)
+            return batch
+
+        def observe(channel: str) -> np.ndarray:
+            if channel == "state":
+                return self._engine.states[step.ids]
+            batch = nests.empty(self.copies[0].source.channels[channel], len(listed))
+            drawing = self._drawings.get(channel)
+            for row in drawing.draw(batch, listed) if drawing else range(len(listed)):
+                try:
+                    batch[row] = self.copies[listed[row]].source.observe(channel)
+                except Exception as error:
+                    step.errors.setdefault(listed[row], error)
+            return batch
+
+        return nests.map_values(lambda _, own: own, space, self.copies[0].layout.assemble(observe))
+
+    def _check(self, ids: list[int], errors: stepping.Errors) -> None:
+        for i in ids:
             try:
                 self._tasks[i].check()
             except Exception as error:
                 errors[i] = error
-        return errors
 
     def close(self) -> None:
         super().close()
-        self._engine.threads.close()
-        self._tasks = []
+        if hasattr(self, "_engine"):
+            self._engine.close()
+        self._tasks, self._drawings = [], {}

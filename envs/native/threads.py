@@ -9,21 +9,17 @@ import ctypes
 import os
 import weakref
 from ctypes import c_char_p, c_int, c_void_p
-from pathlib import Path
 from typing import Any
 
 import mujoco
 import numpy as np
 
+from ...foreign.mujoco import address
+from ..compiled.mujoco import LIBRARY
+
 
 class _Config(ctypes.Structure):
     _fields_ = (("nthread", c_int), ("persistent", ctypes.c_bool))
-
-
-_FOLDER = Path(mujoco.__file__).parent
-LIBRARY = ctypes.CDLL(
-    str(next(path for name in ("libmujoco.*", "mujoco.dll") for path in _FOLDER.glob(name)))
-)
 
 
 def _function(name: str, result: Any, *arguments: Any) -> Any:
@@ -41,22 +37,23 @@ class Threads:
         empty = mujoco.MjModel.from_xml_string('<mujoco><size memory="16K"/></mujoco>')
         message = ctypes.create_string_buffer(1000)
         config = ctypes.byref(_Config(threads, False))
-        self._batch = _make(empty._address, copies, config, message, len(message))
+        self._batch = _make(address(empty), copies, config, message, len(message))
         if not self._batch:
             raise RuntimeError(f"MuJoCo cannot start its threads: {message.value.decode()}")
+        self._numbers = np.arange(copies, dtype=np.int32)
+        self._numbers_address = self._numbers.ctypes.data
         self._owner = os.getpid() if threads > 1 else None
         self.close = weakref.finalize(self, _delete_if_ours, self._batch, self._owner)
 
-    def apply(self, function: int, argument: int, ids: np.ndarray | None = None) -> int:
-        """Calls `function` for the copies `ids` (rising), or for all. Returns how many failed."""
+    def apply(self, function: int, argument: int, copy: int | None = None) -> int:
+        """Calls `function` for one copy, or for all. Returns how many failed."""
         if self._owner is not None and self._owner != os.getpid():
             raise RuntimeError(
                 "The native engine's threads do not survive a fork. Load the pool anew."
             )
-        if ids is None:
+        if copy is None:
             return _apply(self._batch, None, 0, function, argument, 0)
-        listed = ids.astype(np.int32)
-        return _apply(self._batch, listed.ctypes.data, len(listed), function, argument, 0)
+        return _apply(self._batch, self._numbers_address + 4 * copy, 1, function, argument, 0)
 
     def error(self, copy: int) -> str:
         return _error(self._batch, copy).decode()

@@ -1,1 +1,1 @@
-"""OpenGL rendering that is right from any thread."""
+"""Drawing: MuJoCo's scenes, exactly with OpenGL or fast with the tracer, and others' images."""

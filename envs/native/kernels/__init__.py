@@ -1,5 +1,39 @@
-"""The observations and rewards of dm_control's benchmark tasks, one module a domain.
+"""The tasks that the native engine restates. A module's `bind(env)` returns a `Kernel`."""
 
-`bind(model, data, task)` takes dm_control's named views and returns a kernel, then its inputs.
-A kernel writes the state in the sorted order of dm_control's keys, and returns the reward.
-"""
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ....protocol.infos import Column
+from .terms import jit
+
+# Whether a float32 times a Python float stays float32, as from NumPy 2 on.
+WEAK_SCALARS = type(np.float32(1) * 1.0) is np.float32
+
+
+@jit
+def no_reset(copy: Any, task: Any) -> None:
+    """The environment's own Python starts each episode."""
+
+
+class Mirror(NamedTuple):
+    """Copies a state that an environment keeps in Python attributes to the inputs, and back."""
+
+    attributes: tuple[str, ...]
+    read: Callable[[], None]
+    write: Callable[[], None]
+
+
+class Kernel(NamedTuple):
+    """`step(copy, task)` takes a control step, and returns the reward.
+
+    `copy` is a `compiler.COPY`, in which the kernel writes `state`, `info` and `terminated`. `task`
+    has a field for each of `inputs`: a number, or a flat view of the simulator's own memory.
+    """
+
+    step: Callable[[Any, Any], float]
+    inputs: dict[str, Any]
+    reset: Callable[[Any, Any], None] = no_reset
+    infos: tuple[Column, ...] = ()
+    mirror: Mirror | None = None

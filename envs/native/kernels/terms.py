@@ -4,24 +4,24 @@ import math
 from typing import Any
 
 from numba import literal_unroll, types
-from numba.extending import overload, register_jitable
+from numba.extending import overload
+
+from ...compiled import OPTIONS, jit
+from ...compiled.structs import call_for_float
 
 Array = Any  # a flat NumPy array, as Numba sees it
-Binding = tuple[Any, ...]
 
 XX, XZ, ZX, ZZ = 0, 2, 6, 8  # places in a rotation matrix
 X, Y, Z = range(3)
 
 _GAUSSIAN_SCALE = math.sqrt(-2 * math.log(0.1))  # so that the value at the margin is 0.1
 
-jit = register_jitable(error_model="numpy")
-
 
 def _put(state: Array, place: int, part: Any) -> int:
     raise NotImplementedError("It exists only in compiled code.")
 
 
-@overload(_put)
+@overload(_put, jit_options=OPTIONS)
 def _put_by_type(state, place, part):  # type: ignore[no-untyped-def]
     def number(state, place, part):  # type: ignore[no-untyped-def]
         state[place] = part
@@ -36,11 +36,12 @@ def _put_by_type(state, place, part):  # type: ignore[no-untyped-def]
 
 
 @jit
-def write(state: Array, parts: Any) -> None:
-    """Lays a tuple of numbers, tuples and arrays end to end."""
+def write(state: Array, parts: Any) -> int:
+    """Lays a tuple of numbers, tuples and arrays end to end. Returns how many values they are."""
     place = 0
     for part in literal_unroll(parts):
         place = _put(state, place, part)
+    return place
 
 
 @jit
@@ -49,11 +50,27 @@ def minus(a: Array, b: Array) -> tuple[float, float, float]:
 
 
 @jit
-def norm(vector: Any) -> float:
+def squares(vector: Any) -> float:
     total = 0.0
-    for value in vector:
-        total += value * value
-    return math.sqrt(total)
+    for i in range(len(vector)):
+        total += vector[i] * vector[i]
+    return total
+
+
+@jit
+def norm(vector: Any) -> float:
+    return math.sqrt(squares(vector))
+
+
+@jit
+def clip(x: float, low: float, high: float) -> float:
+    return min(max(x, low), high)
+
+
+@jit
+def uniform(copy: Any, low: float, high: float) -> float:
+    """The next number of the environment's own generator."""
+    return low + (high - low) * call_for_float(copy.next_double, copy.random)
 
 
 @jit
@@ -89,6 +106,6 @@ def linear(excess: float, margin: float, at_margin: float) -> float:
 def small_control(ctrl: Array) -> float:
     """From 1 at rest down to 0.8 at full effort."""
     total = 0.0
-    for value in ctrl:
-        total += max(1 - value**2, 0.0)
+    for i in range(len(ctrl)):
+        total += max(1 - ctrl[i] ** 2, 0.0)
     return (4 + total / len(ctrl)) / 5

@@ -5,11 +5,13 @@ import os
 import sys
 from typing import Any
 
-from ...configs.errors import refusal
+from ....configs.errors import refusal
+from ....foreign import mujoco as mujoco_parts
 
 _HEADLESS = {"linux": ("egl", "osmesa"), "darwin": ("cgl",)}.get(sys.platform, ("glfw",))
 _OFF = ("off", "disable", "disabled", "false", "0")
 _DEVICE_VARIABLE = "MUJOCO_EGL_DEVICE_ID"
+_OFFER = 'use render_quality="fast", which needs no OpenGL.'
 
 _backend: Any = None
 _device: int | None = None
@@ -21,17 +23,29 @@ def claim_device(device: int | None) -> None:
         return
     if _device not in (None, device):
         raise refusal("render_device", device, f"this process already uses device {_device}.")
+    if _device is None and getattr(sys.modules.get("mujoco.egl"), "EGL_DISPLAY", None) is not None:
+        chosen = int(os.environ.get(_DEVICE_VARIABLE, 0))
+        if device != chosen:
+            allowed = f"other code has opened MuJoCo's one EGL display already, on device {chosen}."
+            raise refusal("render_device", device, f"{allowed} Load this environment first.")
     _device = device
+
+
+def headless_name() -> str:
+    """The back end that works here, by its name in MUJOCO_GL. Call it on a render thread."""
+    if _backend is None:
+        new_context().free()
+    return _backend.__name__.rpartition(".")[2]
 
 
 def new_context() -> Any:
     """A GL context of MuJoCo's. Call it on the render thread."""
     global _backend, _device
     if _backend is not None:
-        return _backend.GLContext(1, 1)  # MuJoCo draws into a framebuffer of its own
+        return mujoco_parts.new_gl_context(_backend)
     asked = os.environ.get("MUJOCO_GL", "").strip().lower()
     if asked in _OFF:
-        raise RuntimeError(f"MUJOCO_GL={asked} switches rendering off. Unset it to render.")
+        raise RuntimeError(f"MUJOCO_GL={asked} switches rendering off. Unset it, or {_OFFER}")
     if asked:
         candidates: tuple[str, ...] = (asked if asked in ("egl", "osmesa", "cgl") else "glfw",)
     else:
@@ -51,7 +65,7 @@ def new_context() -> Any:
         raise refusal("render_device", device, f"rendering cannot start on it ({failures[0]})")
     raise RuntimeError(
         "No OpenGL back end works. On Debian or Ubuntu, run: apt-get install libegl1 libgl1 "
-        f"libgl1-mesa-dri (or libosmesa6). Tried {'; '.join(failures)}"
+        f"libgl1-mesa-dri (or libosmesa6). Or {_OFFER} Tried {'; '.join(failures)}"
     )
 
 
@@ -66,10 +80,7 @@ def _start(name: str) -> tuple[Any, Any]:
         os.environ[_DEVICE_VARIABLE] = str(_device)
     try:
         backend = importlib.import_module(f"mujoco.{name}")
-        context = backend.GLContext.__new__(backend.GLContext)
-        context._context = None  # its destructor reads this, even after a failed start
-        context.__init__(1, 1)
-        return backend, context
+        return backend, mujoco_parts.new_gl_context(backend)
     finally:
         os.environ.pop(_DEVICE_VARIABLE, None)
         if users_device is not None:

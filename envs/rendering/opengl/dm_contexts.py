@@ -1,11 +1,11 @@
 """Moving dm_control's own rendering, such as `physics.render()`, onto the render thread."""
 
 import contextlib
-import weakref
 from typing import Any
 
 import numpy as np
 
+from ....foreign import dm_control
 from .context import Context
 
 
@@ -31,18 +31,11 @@ class _DmScene:
 
 def adopt(physics: Any) -> None:
     """Makes `physics` create its contexts, if it ever needs any, on the render thread."""
+    dm_control.make_contexts_with(physics, _contexts)
+
+
+def _contexts(model: Any) -> Any:
     from dm_control.mujoco.engine import Contexts
 
-    if physics._contexts is not None:
-        return
-    weak: Any = physics if isinstance(physics, weakref.ProxyType) else weakref.proxy(physics)
-
-    def make() -> None:
-        context = _DmContext()
-        weak._contexts = Contexts(gl=context, mujoco=_DmScene(weak.model.ptr, context))
-
-    def free() -> None:
-        weak._contexts.gl.close()
-        weak._contexts = None
-
-    physics._make_rendering_contexts, physics._free_rendering_contexts = make, free
+    context = _DmContext()
+    return Contexts(gl=context, mujoco=_DmScene(model, context))

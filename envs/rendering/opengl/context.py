@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from ....foreign import mujoco as mujoco_parts
 from . import backend
 from .thread import RenderThread
 
@@ -70,5 +71,5 @@ def _destroy_all() -> None:
         if _THREAD.running:
             with contextlib.suppress(Exception):  # a library imported later has shut EGL down
                 _THREAD.call(_destroy, gl)
-        gl._context = None  # which leaves its destructor nothing to do
+        mujoco_parts.forget(gl)
     _RESIDENTS.clear()

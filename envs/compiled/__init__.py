@@ -1,0 +1,19 @@
+"""What compiled code is written in, and how it is cached. The tracer and the engine share it."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numba.extending import register_jitable
+
+from ...foreign.numba import NO_REFERENCE_COUNTS
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Compiled code here allocates nothing, so it needs no reference counts, and Python never calls it.
+OPTIONS = {"error_model": "numpy", **NO_REFERENCE_COUNTS}
+_jitable: Any = register_jitable(no_cfunc_wrapper=True, **OPTIONS)
+
+
+def jit(function: F) -> F:
+    """Makes a function callable from compiled code."""
+    return _jitable(function)

@@ -1,0 +1,47 @@
+"""MuJoCo's C functions and structures, for compiled code."""
+
+import ctypes
+import functools
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding
+import mujoco
+from mujoco.introspect import ast_nodes, structs
+from numba import types
+
+from .structs import Array, Pointer, Struct
+
+_FOLDER = Path(mujoco.__file__).parent
+LIBRARY = ctypes.CDLL(
+    str(next(path for name in ("libmujoco.*", "mujoco.dll") for path in _FOLDER.glob(name)))
+)
+_NUMBERS = {"int": types.int32, "float": types.float32, "mjtNum": types.float64}
+_NUMBERS |= dict.fromkeys(("mjtByte", "mjtBool", "char"), types.uint8)
+
+
+def function(name: str, *arguments: Any) -> Any:
+    """Linked by name, because Numba cannot cache code that holds an address."""
+    address = ctypes.cast(getattr(LIBRARY, name), ctypes.c_void_p).value
+    llvmlite.binding.add_symbol(f"envpair_{name}", address)
+    return types.ExternalFunction(f"envpair_{name}", types.void(*arguments))
+
+
+@functools.cache
+def struct(name: str) -> Struct:
+    """A structure such as mjvGeom, from MuJoCo's own description of its headers."""
+    return Struct(name, **{field.name: _kind(field.type) for field in structs.STRUCTS[name].fields})
+
+
+def _kind(declared: Any) -> Any:
+    if isinstance(declared, ast_nodes.PointerType):
+        return Pointer(_kind(declared.inner_type))
+    if isinstance(declared, ast_nodes.ArrayType):
+        return Array(_kind(declared.inner_type), declared.extents[0])
+    return _NUMBERS.get(declared.name) or struct(declared.name)
+
+
+def address(value: Any, array: str) -> int:
+    """Where the C structure of a Python object lies, going by one of the arrays inside it."""
+    name = type(value).__name__
+    return getattr(value, array).ctypes.data - struct(name[0].lower() + name[1:]).offset(array)

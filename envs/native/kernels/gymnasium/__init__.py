@@ -1,0 +1,46 @@
+"""Gymnasium's MuJoCo and classic-control tasks.
+
+The classic ones do their sums in Gymnasium's order, since their states must be equal bit for bit.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .....foreign.gymnasium import keyword
+from .....protocol.infos import Column
+
+
+def mujoco_inputs(env: Any, *keywords: str, **absent: Any) -> dict[str, Any]:
+    """What most MuJoCo kernels read, and the task's keyword arguments. `absent` has defaults."""
+    inputs = {"qpos": env.data.qpos, "qvel": env.data.qvel, "dt": env.dt}
+    inputs |= {"init_qpos": env.init_qpos, "init_qvel": env.init_qvel}
+    inputs |= {"noise": keyword(env, "reset_noise_scale", 0)}
+    inputs |= {"hides_position": keyword(env, "exclude_current_positions_from_observation", False)}
+    for name, default in (dict.fromkeys(keywords) | absent).items():
+        value = keyword(env, name, default)
+        inputs[name] = np.array(value, float) if np.ndim(value) else value
+    return inputs
+
+
+def columns(
+    places: dict[str, Any], keys: str, at_reset: int = 0, **kinds: Any
+) -> tuple[Column, ...]:
+    """The infos `keys`, of which a reset has the first few. `places` is what the kernel writes."""
+    return tuple(
+        Column(
+            key,
+            kinds.get(key, np.array if isinstance(places[key], slice) else np.float64),
+            places[key],
+            i < at_reset,
+        )
+        for i, key in enumerate(keys.split())
+    )
+
+
+def places(keys: str) -> dict[str, Any]:
+    return {key: place for place, key in enumerate(keys.split())}
+
+
+def constants(env: Any, names: str) -> dict[str, Any]:
+    return {name.lower(): getattr(env, name) for name in names.split()}

@@ -1,0 +1,54 @@
+"""Ant: run along x, and stay at a healthy height."""
+
+from typing import Any
+
+from .....foreign.gymnasium import keyword
+from .. import Kernel
+from ..physics import simulate
+from ..terms import X, Y, Z, clip, jit, norm, squares, write
+from . import columns, mujoco_inputs, places
+
+_MOTION = "x_position y_position distance_from_origin x_velocity y_velocity"
+_V5 = f"{_MOTION} reward_forward reward_ctrl reward_contact reward_survive"
+_V4 = f"reward_forward reward_ctrl reward_survive {_MOTION} forward_reward"
+
+
+def bind(env: Any) -> Kernel:
+    is_v4, own, forces = type(env).__module__.endswith("v4"), places(_V5), env.data.cfrc_ext
+    weights = "ctrl_cost_weight", "contact_cost_weight", "contact_force_range"
+    health = "healthy_reward", "healthy_z_range", "terminate_when_unhealthy"
+    inputs = mujoco_inputs(env, *weights, *health, forward_reward_weight=1)
+    inputs["body"] = env.data.body("torso" if is_v4 else keyword(env, "main_body")).xpos
+    inputs["always_paid"] = is_v4 and inputs["terminate_when_unhealthy"]
+    if not is_v4:
+        seen = forces[1:] if keyword(env, "include_cfrc_ext_in_observation") else forces[:0]
+        inputs |= {"position": env.data.qpos, "costly_forces": forces, "seen_forces": seen}
+        return Kernel(run, inputs, infos=columns(own, _V5, at_reset=3))
+    forces = forces if keyword(env, "use_contact_forces") else forces[:0]
+    inputs |= {"position": inputs["body"], "costly_forces": forces, "seen_forces": forces}
+    own["forward_reward"] = own["reward_forward"]
+    own["reward_ctrl"] = own["reward_contact" if len(forces) else "reward_ctrl"]  # as -v4 has it
+    return Kernel(run, inputs, infos=columns(own, _V4))
+
+
+@jit
+def run(copy: Any, task: Any) -> float:
+    x, y, (low, high) = task.body[X], task.body[Y], task.contact_force_range
+    simulate(copy)
+    place = write(copy.state, (task.qpos[2 * int(task.hides_position) :], task.qvel))
+    for i in range(len(task.seen_forces)):
+        copy.state[place + i] = clip(task.seen_forces[i], low, high)
+    contact = 0.0
+    for i in range(len(task.costly_forces)):
+        contact += task.contact_cost_weight * clip(task.costly_forces[i], low, high) ** 2
+    healthy = task.healthy_z_range[0] <= task.qpos[Z] <= task.healthy_z_range[1]
+    copy.terminated = task.terminate_when_unhealthy != 0 and not healthy
+    velocity = (task.body[X] - x) / task.dt, (task.body[Y] - y) / task.dt
+    forward, cost = (
+        task.forward_reward_weight * velocity[X],
+        task.ctrl_cost_weight * squares(copy.action),
+    )
+    alive = task.healthy_reward if healthy or task.always_paid else 0.0
+    position = task.position[:2]
+    write(copy.info, (position, norm(position), velocity, forward, -cost, -contact, alive))
+    return forward + alive - (cost + contact)

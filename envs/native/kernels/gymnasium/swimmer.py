@@ -1,0 +1,31 @@
+"""Swimmer: swim along x."""
+
+from typing import Any
+
+from .. import Kernel
+from ..physics import simulate
+from ..terms import X, Y, jit, norm, squares, write
+from . import columns, mujoco_inputs, places
+
+_INFOS = (
+    "x_position y_position distance_from_origin x_velocity y_velocity reward_forward reward_ctrl"
+)
+
+
+def bind(env: Any) -> Kernel:
+    inputs = mujoco_inputs(env, "forward_reward_weight", "ctrl_cost_weight")
+    return Kernel(swim, inputs, infos=columns(places(_INFOS), _INFOS, at_reset=3))
+
+
+@jit
+def swim(copy: Any, task: Any) -> float:
+    qpos, x, y = task.qpos, task.qpos[X], task.qpos[Y]
+    simulate(copy)
+    write(copy.state, (qpos[2 * int(task.hides_position) :], task.qvel))
+    velocity = (qpos[X] - x) / task.dt, (qpos[Y] - y) / task.dt
+    forward, cost = (
+        task.forward_reward_weight * velocity[X],
+        task.ctrl_cost_weight * squares(copy.action),
+    )
+    write(copy.info, (qpos[:2], norm(qpos[:2]), velocity, forward, -cost))
+    return forward - cost

@@ -1,0 +1,60 @@
+"""MuJoCo's steps, call for call as dm_control and Gymnasium take them."""
+
+from typing import Any
+
+import mujoco
+from numba import intc, intp
+
+from ...compiled import mujoco as c
+from .terms import jit, uniform
+
+mj_step, mj_step1, mj_step2, mj_checkAcc, mj_forward, mj_resetData, mj_rnePostConstraint = (
+    c.function(f"mj_{name}", intp, intp)
+    for name in ("step", "step1", "step2", "checkAcc", "forward", "resetData", "rnePostConstraint")
+)
+mj_forwardSkip = c.function("mj_forwardSkip", intp, intp, intc, intc)
+mj_RungeKutta = c.function("mj_RungeKutta", intp, intp, intc)
+_VELOCITY_STAGE = mujoco.mjtStage.mjSTAGE_VEL.value
+
+
+@jit
+def _set_controls(copy: Any) -> None:
+    for i in range(len(copy.ctrl)):
+        copy.ctrl[i] = copy.action[i]
+
+
+@jit
+def control_step(copy: Any) -> None:
+    """dm_control's, which leaves positions and velocities up to date."""
+    _set_controls(copy)
+    if copy.runge_kutta and copy.follows:  # mj_step, without the stages that mj_step1 has done
+        mj_forwardSkip(copy.model, copy.data, _VELOCITY_STAGE, 0)
+        mj_checkAcc(copy.model, copy.data)
+        mj_RungeKutta(copy.model, copy.data, 4)
+    elif copy.runge_kutta:
+        mj_step(copy.model, copy.data)
+    else:
+        mj_step2(copy.model, copy.data)
+    for _ in range(copy.substeps - 1):
+        mj_step(copy.model, copy.data)
+    mj_step1(copy.model, copy.data)
+
+
+@jit
+def simulate(copy: Any) -> None:
+    """Gymnasium's."""
+    _set_controls(copy)
+    for _ in range(copy.substeps):
+        mj_step(copy.model, copy.data)
+    mj_rnePostConstraint(copy.model, copy.data)
+
+
+@jit
+def restart(copy: Any, task: Any) -> None:
+    """Gymnasium's reset, for the tasks whose noise is uniform."""
+    mj_resetData(copy.model, copy.data)
+    for i in range(len(task.qpos)):
+        task.qpos[i] = task.init_qpos[i] + uniform(copy, -task.noise, task.noise)
+    for i in range(len(task.qvel)):
+        task.qvel[i] = task.init_qvel[i] + uniform(copy, -task.noise, task.noise)
+    mj_forward(copy.model, copy.data)

@@ -1,0 +1,36 @@
+"""Cartpole: get the poles upright, and keep the cart in the middle."""
+
+from typing import Any
+
+from .....foreign.dm_control import setting
+from .. import Kernel
+from ..physics import control_step
+from ..terms import XZ, ZZ, gaussian, jit, small_control, within, write
+from . import named
+
+CART_RANGE = 0.25
+UPRIGHT_COSINE = 0.995
+
+
+def bind(env: Any) -> Kernel:
+    _, data = named(env)
+    inputs = {"qpos": data.qpos[:], "qvel": data.qvel[:], "poles": data.xmat[2:]}
+    return Kernel(balance, inputs | {"sparse": setting(env.task, "sparse")})
+
+
+@jit
+def balance(copy: Any, task: Any) -> float:
+    control_step(copy)
+    state, poles = copy.state, len(task.qvel) - 1
+    state[0] = cart = task.qpos[0]
+    upright, lowest, fastest = 0.0, 1.0, 0.0
+    for i in range(poles):
+        pole = task.poles[9 * i :]
+        state[1 + 2 * i], state[2 + 2 * i] = pole[ZZ], pole[XZ]
+        upright += (pole[ZZ] + 1) / 2 / poles
+        lowest, fastest = min(lowest, pole[ZZ]), max(fastest, abs(task.qvel[1 + i]))
+    write(state[1 + 2 * poles :], (task.qvel,))
+    if task.sparse:
+        return within(cart, -CART_RANGE, CART_RANGE) * within(lowest, UPRIGHT_COSINE, 1.0)
+    slow, centred = (1 + gaussian(fastest, 5.0)) / 2, (1 + gaussian(abs(cart), 2.0)) / 2
+    return upright * small_control(copy.ctrl) * slow * centred

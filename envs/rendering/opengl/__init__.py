@@ -1,0 +1,1 @@
+"""OpenGL rendering that is right from any thread."""

@@ -1,0 +1,95 @@
+"""Drawing a MuJoCo model with the bytes of dm_control's and Gymnasium's own renderers."""
+
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from ....protocol import Size
+from ....protocol.images import to_gray
+from ..renderer import Look, Renderer, new_scene, texture_faces
+from .context import Context
+
+_LABELLING = [mujoco.mjtRndFlag.mjRND_SEGMENT.value, mujoco.mjtRndFlag.mjRND_IDCOLOR.value]
+
+
+class OpenGL(Renderer):
+    """It creates its GL context at the first frame."""
+
+    def __init__(self, model: mujoco.MjModel, look: Look) -> None:
+        super().__init__(model, look)
+        self._context: Context | None = None
+
+    def draw(self, data: mujoco.MjData, size: Size, camera: int, channel: str) -> np.ndarray:
+        if self._context is None:
+            context = Context()
+            context.call(self._load, context, size)
+            self._context = context
+        return self._context.call(self._draw, data, size, camera, channel)
+
+    def update_terrain(self) -> None:
+        for index in range(self.model.nhfield):
+            self._upload(mujoco.mjr_uploadHField, index)
+
+    def sky_side(self, index: int, detail: int) -> int:
+        return int(self.model.tex_width[index])
+
+    def paint_sky(self, index: int, faces: np.ndarray) -> None:
+        texture_faces(self.model, index)[..., :3] = faces
+        self._upload(mujoco.mjr_uploadTexture, index)
+
+    def close(self) -> None:
+        if self._context is not None:
+            self._context.close()
+            self._context = None
+
+    def _upload(self, function: Any, index: int) -> None:
+        if self._context is not None:
+            self._context.call(function, self.model, self._buffers, index)
+
+    def _load(self, context: Context, size: Size) -> None:
+        """MuJoCo reads the buffer's size from the model just once, so the model gets its back."""
+        screen = self.model.vis.global_
+        original, (screen.offheight, screen.offwidth) = (screen.offheight, screen.offwidth), size
+        try:
+            self._buffers = mujoco.MjrContext(self.model, mujoco.mjtFontScale.mjFONTSCALE_150)
+        finally:
+            screen.offheight, screen.offwidth = original
+        context.keep_alive(self._buffers)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._buffers)
+        self._scene = new_scene(self.model)
+
+    def _draw(self, data: mujoco.MjData, size: Size, camera: int, channel: str) -> np.ndarray:
+        (height, width), buffers, scene = size, self._buffers, self._scene
+        if height > buffers.offHeight or width > buffers.offWidth:
+            mujoco.mjr_resizeOffscreen(
+                max(width, buffers.offWidth), max(height, buffers.offHeight), buffers
+            )
+        shown = self.look.options, None, self.look.camera(camera), mujoco.mjtCatBit.mjCAT_ALL
+        mujoco.mjv_updateScene(self.model, data, *shown, scene)
+        scene.flags[_LABELLING] = channel == "segmentation"
+        viewport = mujoco.MjrRect(0, 0, width, height)
+        mujoco.mjr_render(viewport, scene, buffers)
+        if channel == "depth":
+            image = np.empty(size, np.float32)
+            mujoco.mjr_readPixels(None, image, viewport, buffers)
+            image = self._in_metres(image)[..., None]
+        else:
+            image = np.empty((*size, 3), np.uint8)
+            mujoco.mjr_readPixels(image, None, viewport, buffers)
+            image = self._labels(image) if channel == "segmentation" else image
+        image = image[::-1].copy()  # OpenGL's first row is the bottom one
+        return to_gray(image) if channel == "gray" else image
+
+    def _in_metres(self, depth: np.ndarray) -> np.ndarray:
+        extent, planes = self.model.stat.extent, self.model.vis.map
+        near, far = planes.znear * extent, planes.zfar * extent
+        return near / (1 - depth * (1 - near / far))
+
+    def _labels(self, colours: np.ndarray) -> np.ndarray:
+        """A colour is 0 for the background, and otherwise one more than a geom's `segid`."""
+        labels = np.full((self._scene.ngeom + 1, 2), -1, np.int32)
+        for geom in self._scene.geoms[: self._scene.ngeom]:
+            if geom.segid >= 0:
+                labels[geom.segid + 1] = geom.objid, geom.objtype
+        return labels[colours @ (1, 2**8, 2**16)]

@@ -1,0 +1,129 @@
+"""A model's textures and meshes, in the tracer's form. Equal ones are built once a process."""
+
+import functools
+import hashlib
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+
+from ...compiled.cache import c_functions
+from ..renderer import texture_faces
+from . import frame, meshes, textures
+from .meshes import Triangles
+from .structures import TRIANGLES
+from .textures import Texture
+
+_NOTICE = "envpair is compiling its ray tracer. That takes about half a minute, and happens once."
+_CREASE = 0.8  # MuJoCo's, for meshes with no texture coordinates
+_LINEAR = np.round(
+    255
+    * np.array(
+        [c / 12.92 if c < 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in np.arange(256) / 255]
+    )
+).astype(np.uint8)  # from sRGB
+
+_BY_CONTENT: weakref.WeakValueDictionary[bytes, Any] = weakref.WeakValueDictionary()
+_BY_MODEL: weakref.WeakValueDictionary[int, "Assets"] = weakref.WeakValueDictionary()
+
+
+class Compiled(NamedTuple):
+    draw: Any
+    build_mipmaps: Any
+    build_tree: Any
+
+
+@functools.cache
+def compiled() -> Compiled:
+    functions = frame.draw, textures.build_mipmaps, meshes.build_tree
+    return Compiled(*c_functions(functions, Path(__file__).parent.glob("*.py"), _NOTICE))
+
+
+class Assets:
+    """They are read from the model once, as OpenGL reads them."""
+
+    def __init__(self, model: mujoco.MjModel) -> None:
+        self._model = model  # so that its id is not used again
+        self.textures = [_texture(model, index) for index in range(model.ntex)]
+        self.meshes = [_mesh(model, index) for index in range(model.nmesh)]
+
+    @classmethod
+    def of(cls, model: mujoco.MjModel) -> "Assets":
+        return _BY_MODEL.get(id(model)) or _BY_MODEL.setdefault(id(model), cls(model))
+
+
+def table(assets: list[Any], kind: Any = TRIANGLES) -> np.ndarray:
+    """The assets' structures, one after another."""
+    return np.concatenate([kind.zeros(0), *(asset.record for asset in assets)], dtype=kind.dtype)
+
+
+def _shared(build: Callable[[], Any], *content: Any) -> Any:
+    digest = hashlib.sha256()
+    for part in content:
+        digest.update(repr(np.shape(part)).encode())
+        digest.update(np.ascontiguousarray(part))
+    key = digest.digest()
+    return _BY_CONTENT.get(key) or _BY_CONTENT.setdefault(key, build())
+
+
+def _texture(model: mujoco.MjModel, index: int) -> Texture:
+    image = texture_faces(model, index)
+    is_cube = model.tex_type[index] != mujoco.mjtTexture.mjTEXTURE_2D.value
+    srgb = (
+        not is_cube and model.tex_colorspace[index] == mujoco.mjtColorSpace.mjCOLORSPACE_SRGB.value
+    )
+    if image.shape[-1] < 3:  # such as a map of roughness, which OpenGL never shows
+        image = np.zeros((1, 1, 1, 3), np.uint8)
+    return _shared(
+        lambda: texture(_LINEAR[image] if srgb else image, is_cube), image, is_cube, srgb
+    )
+
+
+def texture(image: np.ndarray, is_cube: bool) -> Texture:
+    return Texture(image, is_cube).build(compiled().build_mipmaps)
+
+
+def _mesh(model: mujoco.MjModel, index: int) -> Triangles:
+    def rows(name: str, values: str) -> np.ndarray:
+        start = getattr(model, f"mesh_{name}adr")[index]
+        return getattr(model, f"mesh_{values}")[start:][: getattr(model, f"mesh_{name}num")[index]]
+
+    parts = [("vert", "face"), ("normal", "facenormal"), ("texcoord", "facetexcoord")]
+    mapped = model.mesh_texcoordadr[index] >= 0
+    given = [(rows(name, name), rows("face", faces)) for name, faces in parts[: 2 + mapped]]
+
+    def build() -> Triangles:
+        own: list[Any] = [(values.copy(), faces) for values, faces in given]
+        return Triangles(*own, crease=-2 if mapped else _CREASE).build(compiled().build_tree)
+
+    return _shared(build, *(array for pair in given for array in pair))
+
+
+def height_field(model: mujoco.MjModel, index: int) -> Triangles:
+    heights, size = model.hfield(index).data, model.hfield_size[index]
+    order = _grid_order(heights.shape, size[0], size[1])
+    return Triangles(meshes.height_field(heights, size), order=order).build(compiled().build_tree)
+
+
+@functools.lru_cache(8)
+def _grid_order(shape: tuple[int, int], width: float, length: float) -> np.ndarray:
+    """It serves any heights, so that new terrain at each reset needs no sorting."""
+    return meshes.nearby_order(
+        *meshes.height_field(np.zeros(shape), np.array([width, length, 0, 0]))
+    )
+
+
+def skin(model: mujoco.MjModel, scene: mujoco.MjvScene, index: int) -> Triangles:
+    """Its vertices are the scene's, which MuJoCo moves for each frame."""
+    own = slice(model.skin_vertadr[index], model.skin_vertadr[index] + model.skin_vertnum[index])
+    faces = model.skin_face[model.skin_faceadr[index] :][: model.skin_facenum[index]]
+    start = model.skin_texcoordadr[index]
+    return Triangles(
+        (scene.skinvert.reshape(-1, 3)[own], faces),
+        (scene.skinnormal.reshape(-1, 3)[own], faces),
+        (model.skin_texcoord[start:], faces) if start >= 0 else None,
+        order=meshes.nearby_order(model.skin_vert[own], faces),
+    )

@@ -1,0 +1,285 @@
+"""Drawing a frame, tile by tile. The eight pixels of a tile go through each step together.
+
+As in OpenGL's multisampling, each pixel has four samples that decide what it covers, and each
+shape that it covers is shaded once.
+"""
+
+from typing import Any
+
+from numba import boolean, float32, int32, uint8
+
+from ...compiled import jit
+from ...compiled.lanes import (
+    LANES,
+    Vector,
+    floats,
+    ints,
+    lane,
+    lane_numbers,
+    maximum,
+    minimum,
+    set_lanes,
+    truncated,
+    vector,
+    where,
+)
+from ...compiled.structs import address_of, at, local
+from ...compiled.vectors import dot, normalized, unrotated
+from .intersections import intersect, normal_at, to_local
+from .mapping import texture_colour
+from .scene import prepare, ray_through
+from .shading import lit_colour
+from .sky import add_haze, sky_colour, sky_depth
+from .structures import (
+    DEPTH,
+    GRAY,
+    JOB,
+    PIXELS,
+    PLANE,
+    SAMPLES,
+    SEGMENTATION,
+    TILE,
+    TILE_HEIGHT,
+    TILE_WIDTH,
+)
+
+_SAMPLE_PLACES = (0.375, 0.125, 0.875, 0.375, 0.125, 0.625, 0.625, 0.875)  # (x, y) four times
+
+
+def draw(_model: Any, _data: Any, copy: int, jobs: Any) -> None:
+    job = at(jobs, JOB)[copy]
+    for i in range(job.count):
+        view = job.views[i]
+        prepare(view.stage, view)
+        if not view.stage.undrawable:
+            _draw_view(view.stage, view)
+
+
+@jit
+def _draw_view(stage: Any, view: Any) -> None:
+    """A depth image is the first sample's, and a segmentation the pixel's centre's."""
+    tile, reflection, layer = local(TILE), local(TILE), local(TILE)
+    coloured = view.channel in (PIXELS, GRAY)
+    centred = view.channel == SEGMENTATION or not stage.multisampled
+    for own in (tile, reflection, layer):
+        own.count = SAMPLES if coloured and not centred else 1
+        for i in range(2 * SAMPLES):
+            own.offsets[i] = 0.5 if centred else _SAMPLE_PLACES[i]
+    for bottom in range(0, view.height, TILE_HEIGHT):
+        for side in range(2 if stage.mirror >= 0 else 1):
+            _list_row(stage, stage.eyes[side], bottom, view.channel == SEGMENTATION)
+        for left in range(0, view.width, TILE_WIDTH):
+            for own in (tile, reflection, layer):
+                own.left, own.x = left, floats(left + (lane_numbers() & TILE_WIDTH - 1))
+                own.y = floats(bottom + (lane_numbers() >> 2))
+            _draw_tile(stage, view.channel, tile, reflection, layer)
+            _store(stage, view, tile, bottom)
+
+
+@jit
+def _list_row(stage: Any, eye: Any, bottom: int, all_opaque: bool) -> None:
+    eye.row_opaque = eye.row_count = 0
+    for place in range(stage.scene.ngeom):
+        i = stage.order[place]
+        rectangle = stage.shapes[i].on_screen[eye.mirrored]
+        in_row = rectangle.bottom < bottom + TILE_HEIGHT and rectangle.top > bottom
+        if in_row and not (eye.mirrored and i == stage.mirror):
+            eye.row[eye.row_count] = i
+            eye.row_count += 1
+            eye.row_opaque += all_opaque or place < stage.opaque
+
+
+@jit
+def _touches(stage: Any, eye: Any, i: int, tile: Any) -> bool:
+    rectangle = stage.shapes[i].on_screen[eye.mirrored]
+    return rectangle.left < tile.left + TILE_WIDTH and rectangle.right > tile.left
+
+
+@jit
+def _ray(eye: Any, tile: Any, sample: int) -> tuple[Vector, Vector]:
+    return ray_through(
+        eye, tile.x + tile.offsets[2 * sample], tile.y + tile.offsets[2 * sample + 1]
+    )
+
+
+@jit
+def _draw_tile(stage: Any, channel: int, tile: Any, reflection: Any, layer: Any) -> None:
+    eye = stage.eyes
+    limit = sky_depth(stage, ray_through(eye, tile.x + 0.5, tile.y + 0.5)[1])
+    for s in range(tile.count):
+        _clear(
+            tile.samples[s], floats(eye.near), floats(eye.far) if channel == SEGMENTATION else limit
+        )
+    _cover(stage, eye, tile)
+    if channel == SEGMENTATION:
+        return
+    if channel != DEPTH:
+        _shade_opaque(stage, eye, tile)
+        _add_sky(stage, tile)
+        if stage.mirror >= 0:
+            _add_reflection(stage, tile, reflection, layer)
+    if stage.horizon >= 0 and address_of(stage.sky):
+        for s in range(tile.count):
+            add_haze(stage, tile.samples[s], _ray(eye, tile, s)[1])
+    if channel != DEPTH and eye.row_count > eye.row_opaque:
+        _blend_transparent(stage, eye, tile, layer)
+
+
+@jit
+def _clear(sample: Any, start: Any, depth: Any) -> None:
+    sample.start, sample.depth, sample.shape, sample.triangle = start, depth, ints(-1), ints(0)
+    sample.colour = vector(0.0, 0.0, 0.0)
+
+
+@jit
+def _cover(stage: Any, eye: Any, tile: Any) -> None:
+    """Finds the nearest opaque shape of each sample."""
+    for place in range(eye.row_opaque):
+        if _touches(stage, eye, eye.row[place], tile):
+            _cover_with(stage, eye, eye.row[place], tile)
+
+
+@jit
+def _cover_with(stage: Any, eye: Any, i: int, tile: Any) -> None:
+    for s in range(tile.count):
+        sample, (origin, direction) = tile.samples[s], _ray(eye, tile, s)
+        shape, end = stage.shapes[i], sample.depth
+        depth, triangle = intersect(shape, origin, direction, sample.start, end, boolean(False))
+        sample.depth, sample.shape = depth, where(depth < end, i, sample.shape)
+        sample.triangle = where(depth < end, triangle, sample.triangle)
+
+
+@jit
+def _samples_on(tile: Any, i: int) -> Any:
+    """The pixels in which any sample has hit shape i."""
+    pixels = tile.samples.shape == i
+    for s in range(1, tile.count):
+        pixels |= tile.samples[s].shape == i
+    return pixels
+
+
+@jit
+def _shade_opaque(stage: Any, eye: Any, tile: Any) -> None:
+    for place in range(eye.row_opaque):
+        i = eye.row[place]
+        if _touches(stage, eye, i, tile) and set_lanes(_samples_on(tile, i)):
+            colour = _shade(stage, eye, i, tile)
+            for s in range(tile.count):
+                sample = tile.samples[s]
+                sample.colour = where(sample.shape == i, colour, sample.colour)
+
+
+@jit
+def _shade(stage: Any, eye: Any, i: int, tile: Any) -> Vector:
+    """A plane's colour is that at the pixel's centre, and any other shape's that of its samples."""
+    shape = stage.shapes[i]
+    origin, direction = ray_through(eye, tile.x + 0.5, tile.y + 0.5)
+    origin, direction = to_local(shape.geom, origin, direction)
+    depth, normal, triangle = -origin.z / direction.z, vector(0.0, 0.0, 1.0), ints(0)
+    point = origin + depth * direction
+    if shape.kind != PLANE:
+        point, normal, triangle = _mean_hit(eye, shape, i, tile)
+        depth = dot(point - origin, direction) / dot(direction, direction)
+    colour = lit_colour(stage, eye, shape, point, normal, _samples_on(tile, i))
+    if address_of(shape.texture):
+        reach = floats(1.0) if eye.orthographic else depth
+        along_x = unrotated(shape.geom.mat, eye.right) * (reach * eye.pixel_width)
+        along_y = unrotated(shape.geom.mat, eye.up) * (reach * eye.pixel_height)
+        slide = direction * (1.0 / dot(direction, normal))  # along the ray, back onto the surface
+        along_x, along_y = (
+            along_x - slide * dot(along_x, normal),
+            along_y - slide * dot(along_y, normal),
+        )
+        colour *= texture_colour(shape, triangle, point, along_x, along_y)
+    return minimum(maximum(colour, 0.0), 1.0)
+
+
+@jit
+def _mean_hit(eye: Any, shape: Any, i: int, tile: Any) -> Any:
+    point = normal = vector(0.0, 0.0, 0.0)
+    count, triangle = floats(1e-9), ints(0)
+    for s in range(tile.count):
+        sample, (origin, direction) = tile.samples[s], _ray(eye, tile, s)
+        own = sample.shape == i
+        if set_lanes(own):
+            origin, direction = to_local(shape.geom, origin, direction)
+            hit = origin + sample.depth * direction
+            triangle = where(own, sample.triangle, triangle)
+            point += where(own, hit, 0.0)
+            normal += where(own, normal_at(shape, hit, triangle), 0.0)
+            count += where(own, 1.0, 0.0)
+    return point * (1.0 / count), normalized(normal), triangle
+
+
+@jit
+def _add_sky(stage: Any, tile: Any) -> None:
+    if set_lanes(_samples_on(tile, int32(-1))):
+        colour = sky_colour(stage, tile.x + 0.5, tile.y + 0.5)
+        for s in range(tile.count):
+            sample = tile.samples[s]
+            sample.colour = where(sample.shape < 0, colour, sample.colour)
+
+
+@jit
+def _add_reflection(stage: Any, tile: Any, reflection: Any, layer: Any) -> None:
+    """The eye behind the mirror looks on from where the tile's rays have met it."""
+    eye, mirror, anything = stage.eyes[1], stage.shapes[stage.mirror], False
+    for place in range(eye.row_count):
+        anything |= _touches(stage, eye, eye.row[place], tile)
+    if not (anything and set_lanes(_samples_on(tile, stage.mirror))):
+        return
+    for s in range(tile.count):
+        sample, (origin, direction) = tile.samples[s], _ray(stage.eyes, tile, s)
+        origin, direction = to_local(mirror.geom, origin, direction)
+        on_top = origin.z + sample.depth * direction.z >= mirror.half[2] - 1e-4 * sample.depth
+        reach = where(on_top & (sample.shape == stage.mirror), eye.far, 0.0)
+        _clear(reflection.samples[s], sample.depth, reach)
+    _cover(stage, eye, reflection)
+    _shade_opaque(stage, eye, reflection)
+    _blend_transparent(stage, eye, reflection, layer)
+    for s in range(tile.count):
+        sample = tile.samples[s]
+        sample.colour = minimum(sample.colour + reflection.samples[s].colour, 1.0)
+
+
+@jit
+def _blend_transparent(stage: Any, eye: Any, tile: Any, layer: Any) -> None:
+    """MuJoCo blends them twice: from near to far, and then back again."""
+    count = eye.row_count - eye.row_opaque
+    for turn in range(2 * count):
+        i = eye.row[eye.row_opaque + min(turn, 2 * count - 1 - turn)]
+        if not _touches(stage, eye, i, tile):
+            continue
+        for s in range(tile.count):
+            _clear(layer.samples[s], tile.samples[s].start, tile.samples[s].depth)
+        _cover_with(stage, eye, i, layer)
+        if set_lanes(_samples_on(layer, i)):
+            colour = _shade(stage, eye, i, layer)
+            for s in range(tile.count):
+                alpha = where(layer.samples[s].shape == i, stage.shapes[i].alpha, 0.0)
+                tile.samples[s].colour += alpha * (colour - tile.samples[s].colour)
+
+
+@jit
+def _store(stage: Any, view: Any, tile: Any, bottom: int) -> None:
+    colour = vector(0.0, 0.0, 0.0)
+    for s in range(tile.count):
+        colour += tile.samples[s].colour
+    colour = minimum(maximum(colour * (255 / tile.count) + 0.5, 0.0), 255.0)
+    red, green, blue = truncated(colour.x), truncated(colour.y), truncated(colour.z)
+    height, width, channel, out = view.height, view.width, view.channel, at(view.out, uint8)
+    for i in range(LANES):
+        x, y = tile.left + i % TILE_WIDTH, bottom + i // TILE_WIDTH
+        if x >= width or y >= height:
+            continue
+        place = ((height - 1 - y) * width + x) * view.pixel_stride
+        if channel == PIXELS:
+            out[place], out[place + 1], out[place + 2] = lane(red, i), lane(green, i), lane(blue, i)
+        elif channel == GRAY:
+            out[place] = lane(299 * red + 587 * green + 114 * blue, i) // 1000
+        elif channel == DEPTH:
+            at(out, float32)[place] = lane(tile.samples.depth, i)
+        else:
+            shape, labels = lane(tile.samples.shape, i), at(out, int32)
+            labels[place] = -1 if shape < 0 else stage.shapes[shape].geom.objid
+            labels[place + 1] = -1 if shape < 0 else stage.shapes[shape].geom.objtype

@@ -1,0 +1,125 @@
+"""Where rays meet shapes, and the shapes' normals there. Points are in a geom's own frame."""
+
+from typing import Any
+
+from ...compiled import jit
+from ...compiled.lanes import (
+    Floats,
+    Ints,
+    Vector,
+    ints,
+    maximum,
+    minimum,
+    set_lanes,
+    sqrt,
+    vector,
+    where,
+)
+from ...compiled.vectors import dot, largest, normalized, smallest, spread, unrotated
+from .meshes import mesh_normal, trace
+from .structures import BOX, CAPSULE, CYLINDER, ELLIPSOID, MESH, PLANE
+
+
+@jit
+def to_local(geom: Any, origin: Vector, direction: Vector) -> tuple[Vector, Vector]:
+    return unrotated(geom.mat, origin - spread(geom.pos)), unrotated(geom.mat, direction)
+
+
+@jit
+def intersect(
+    shape: Any, origin: Vector, direction: Vector, start: Floats, end: Floats, any_hit: bool
+) -> tuple[Floats, Ints]:
+    """Where world rays enter a shape between `start` and `end`, or `end`. Also which triangle."""
+    origin, direction = to_local(shape.geom, origin, direction)
+    half = spread(shape.half)
+    if shape.kind == PLANE:
+        depth = -origin.z / direction.z
+        point = abs(origin + depth * direction)
+        depth = where((point.x <= half.x) & (point.y <= half.y), depth, end)
+    elif shape.kind == CAPSULE:
+        depth = _capsule(origin, direction, half)
+    elif shape.kind == ELLIPSOID:
+        depth = _unit_sphere(origin / half, direction / half)[0]
+    elif shape.kind == CYLINDER:
+        depth = _cylinder(origin, direction, half, end)
+    else:
+        entry, leaving = _slabs(origin - spread(shape.centre), direction, half)
+        if shape.kind == MESH:
+            rays = maximum(entry, start) <= minimum(leaving, end)
+            if set_lanes(rays):
+                return trace(shape.triangles, origin, direction, start, end, rays, any_hit)
+            return end, ints(0)
+        depth = where(entry <= leaving, entry, end)
+    return where((depth > start) & (depth < end), depth, end), ints(0)
+
+
+@jit
+def _unit_sphere(origin: Vector, direction: Vector) -> tuple[Floats, Floats]:
+    """Entry and exit, or NaN. Going by the closest point keeps small, far shapes precise."""
+    inverse = 1.0 / dot(direction, direction)
+    closest = -dot(origin, direction) * inverse
+    point = origin + closest * direction
+    chord = sqrt((1.0 - dot(point, point)) * inverse)
+    return closest - chord, closest + chord
+
+
+@jit
+def _tube(origin: Vector, direction: Vector, radius: Floats) -> tuple[Floats, Floats]:
+    """An endless cylinder about z. The nudge lets a ray along the axis meet it far away."""
+    scale = 1.0 / radius
+    across = vector(direction.x + 1e-12, direction.y, 0.0) * scale
+    return _unit_sphere(vector(origin.x, origin.y, 0.0) * scale, across)
+
+
+@jit
+def _capsule(origin: Vector, direction: Vector, half: Vector) -> Floats:
+    """A ray that enters the tube beyond an end can only meet that end's sphere."""
+    entry, length = _tube(origin, direction, half.x)[0], half.z - half.x
+    height = origin.z + entry * direction.z
+    end = vector(0.0, 0.0, where(height > 0.0, length, -length))
+    scale = 1.0 / half.x
+    cap = _unit_sphere((origin - end) * scale, direction * scale)[0]
+    return where(abs(height) <= length, entry, cap)
+
+
+@jit
+def _cylinder(origin: Vector, direction: Vector, half: Vector, miss: Floats) -> Floats:
+    entry, leaving = _tube(origin, direction, half.x)
+    low, high = (-half.z - origin.z) / direction.z, (half.z - origin.z) / direction.z
+    depth = maximum(minimum(low, high), entry)
+    return where(depth <= minimum(maximum(low, high), leaving), depth, miss)
+
+
+@jit
+def _slabs(origin: Vector, direction: Vector, half: Vector) -> tuple[Floats, Floats]:
+    inverse = 1.0 / direction
+    low, high = (-half - origin) * inverse, (half - origin) * inverse
+    return largest(minimum(low, high)), smallest(maximum(low, high))
+
+
+@jit
+def normal_at(shape: Any, point: Vector, triangle: Ints) -> Vector:
+    half = spread(shape.half)
+    if shape.kind == MESH:
+        return mesh_normal(shape.triangles, triangle, point)
+    if shape.kind == CAPSULE:
+        length = half.z - half.x
+        beyond = point.z - minimum(maximum(point.z, -length), length)
+        return vector(point.x, point.y, beyond) * (1.0 / half.x)
+    if shape.kind == ELLIPSOID:
+        return normalized(point / (half * half))
+    outwards, gap = _signs(point), abs(point) - half
+    if shape.kind == CYLINDER:
+        distance = sqrt(point.x * point.x + point.y * point.y)
+        side = vector(point.x, point.y, 0.0) * (1.0 / half.x)
+        return where(gap.z > distance - half.x, vector(0.0, 0.0, outwards.z), side)
+    if shape.kind == BOX:
+        on_x, on_y = gap.x == largest(gap), gap.y == largest(gap)
+        other = where(on_y, vector(0.0, outwards.y, 0.0), vector(0.0, 0.0, outwards.z))
+        return where(on_x, vector(outwards.x, 0.0, 0.0), other)
+    return vector(0.0, 0.0, 1.0)
+
+
+@jit
+def _signs(a: Vector) -> Vector:
+    return vector(where(a.x < 0, -1.0, 1.0), where(a.y < 0, -1.0, 1.0), where(a.z < 0, -1.0, 1.0))

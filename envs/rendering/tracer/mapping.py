@@ -1,0 +1,80 @@
+"""How MuJoCo lays a texture on each kind of geom."""
+
+from typing import Any
+
+from ...compiled import jit
+from ...compiled.lanes import Ints, Vector, floor, maximum, sqrt, vector, where
+from ...compiled.structs import address_of
+from ...compiled.vectors import largest, spread, turns
+from .meshes import mesh_texcoord
+from .structures import BOX, CAPSULE, CYLINDER, ELLIPSOID, MESH, PLANE, SKIN
+from .textures import cube_colour, flat_colour
+
+
+@jit
+def texture_colour(
+    shape: Any, triangle: Ints, point: Vector, along_x: Vector, along_y: Vector
+) -> Vector:
+    """At a point of the geom's frame, which moves by `along_x` and `along_y` for each pixel."""
+    geom, size = shape.geom, spread(shape.geom.size)
+    if shape.texture.is_cube:
+        scale = size if geom.texuniform else vector(1.0, 1.0, 1.0)
+        if shape.kind not in (PLANE, MESH):  # OpenGL draws a unit shape, and scales it
+            scale /= size
+        if shape.kind == CAPSULE:
+            point, scale = _on_unit_capsule(point, size, scale)
+        return cube_colour(shape.texture, point * scale, along_x * scale, along_y * scale)
+    here = _texcoord(shape, triangle, point)
+    a, b = _texcoord(shape, triangle, point + along_x), _texcoord(shape, triangle, point + along_y)
+    a, b = a - here, b - here
+    if shape.kind not in (PLANE, MESH):  # across a seam, the short way round counts
+        a, b = a - floor(a + 0.5), b - floor(b + 0.5)
+    repeat = vector(_repeats(geom, 0), _repeats(geom, 1), 0.0)
+    endless = shape.kind == PLANE and min(geom.size[0], geom.size[1]) <= 0
+    shift = 0.5 if endless or _is_projected(shape) else 0.0
+    return flat_colour(shape.texture, here * repeat - shift, a * repeat, b * repeat)
+
+
+@jit
+def _on_unit_capsule(point: Vector, size: Vector, scale: Vector) -> tuple[Vector, Vector]:
+    """Each cap is half a unit sphere that stands on z = 1."""
+    cap = abs(point.z) > size.z
+    outwards = (abs(point.z) - size.z + size.x) * where(point.z < 0.0, -1.0, 1.0)
+    stretched = vector(scale.x, scale.y, scale.z * size.z / size.x)
+    return where(cap, vector(point.x, point.y, outwards), point), where(cap, stretched, scale)
+
+
+@jit
+def _repeats(geom: Any, axis: int) -> float:
+    repeats = geom.texrepeat[axis] if geom.texrepeat[axis] > 0 else 1.0
+    uniform = geom.texuniform and geom.size[axis] > 0 and geom.type != SKIN
+    return repeats * geom.size[axis] if uniform else repeats
+
+
+@jit
+def _is_projected(shape: Any) -> bool:
+    return shape.kind == MESH and not address_of(shape.triangles.texcoords)
+
+
+@jit
+def _texcoord(shape: Any, triangle: Ints, point: Vector) -> Vector:
+    size = spread(shape.geom.size)
+    if shape.kind == PLANE:
+        u = where(size.x > 0.0, point.x / size.x + 1.0, point.x)
+        return 0.5 * vector(u, where(size.y > 0.0, 1.0 - point.y / size.y, -point.y), 0.0)
+    unit = point / size
+    if _is_projected(shape):
+        return vector(0.5 * unit.x, -0.5 * unit.y, 0.0)
+    if shape.kind == MESH:
+        return mesh_texcoord(shape.triangles, triangle, point)
+    if shape.kind == BOX:
+        on_x, on_z = abs(unit.x) == largest(abs(unit)), abs(unit.z) == largest(abs(unit))
+        return 0.5 + 0.5 * vector(where(on_x, unit.y, unit.x), -where(on_z, unit.y, unit.z), 0.0)
+    around, across = turns(unit.y, unit.x), sqrt(unit.x * unit.x + unit.y * unit.y)
+    if shape.kind == ELLIPSOID:
+        return vector(around, 0.5 - 2.0 * turns(unit.z, across), 0.0)
+    side = vector(around, 0.5 - 0.5 * unit.z, 0.0)
+    if shape.kind == CYLINDER:
+        return where(abs(unit.z) > across, 0.5 + 0.5 * unit, side)
+    rise = 4.0 * turns(maximum(abs(point.z) - size.z, 0.0) / size.x, across)
+    return where(abs(unit.z) > 1.0, vector(around, where(unit.z > 0.0, 1.0 - rise, rise), 0), side)

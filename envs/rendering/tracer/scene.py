@@ -1,0 +1,266 @@
+"""Reading MuJoCo's scene into shapes, lights and eyes, once for each frame."""
+
+import math
+from typing import Any
+
+import mujoco
+from numba import intc, intp
+
+from ...compiled import jit
+from ...compiled import mujoco as c
+from ...compiled.lanes import (
+    LANES,
+    Floats,
+    Vector,
+    floats,
+    lane,
+    lane_numbers,
+    maximum,
+    minimum,
+    set_lanes,
+    vector,
+)
+from ...compiled.structs import address_of, at
+from ...compiled.vectors import cross, dot, normalized, rotated, spread
+from .meshes import fit
+from .structures import (
+    BOX,
+    CAPSULE,
+    ELLIPSOID,
+    HFIELD,
+    MAX_LIGHTS,
+    MESH,
+    PLANE,
+    SDF,
+    SKIN,
+    SPHERE,
+    TEXTURE,
+)
+
+SPOT, DIRECTIONAL = (
+    getattr(mujoco.mjtLightType, f"mjLIGHT_{n}").value for n in ("SPOT", "DIRECTIONAL")
+)
+_EVERYTHING, _DECOR = mujoco.mjtCatBit.mjCAT_ALL.value, mujoco.mjtCatBit.mjCAT_DECOR.value
+_PLANE_CELLS = mujoco.mjMAXPLANEGRID
+_OPAQUE = 0.995  # the least alpha
+
+mjv_updateScene = c.function("mjv_updateScene", intp, intp, intp, intp, intp, intc, intp)
+
+
+@jit
+def prepare(stage: Any, view: Any) -> None:
+    scene = stage.scene
+    mjv_updateScene(
+        stage.model, stage.data, stage.options, 0, view.camera, _EVERYTHING, address_of(scene)
+    )
+    _read_camera(stage.eyes, scene.camera, view)
+    _read_lights(stage)
+    stage.mirror = stage.horizon = -1
+    stage.undrawable = 0
+    for i in range(scene.ngeom):
+        geom, shape = scene.geoms[i], stage.shapes[i]
+        if geom.type > SDF and geom.type != SKIN:
+            stage.undrawable = geom.type
+            return
+        _read_geom(stage, geom, shape)
+        reflects = geom.type in (PLANE, BOX) and geom.reflectance > 0 and not shape.transparent
+        if reflects and stage.mirror < 0:
+            stage.mirror = i
+        if geom.type == PLANE and geom.size[0] == geom.size[1] == 0 and stage.horizon < 0:
+            stage.horizon = i
+    _sort(stage)
+    _list_casters(stage)
+    if stage.mirror >= 0 and not _reflect(stage.eyes, stage.shapes[stage.mirror], stage.eyes[1]):
+        stage.mirror = -1
+    for i in range(scene.ngeom):
+        for side in range(2 if stage.mirror >= 0 else 1):
+            _project(stage.eyes[side], stage.shapes[i], view, stage.shapes[i].on_screen[side])
+
+
+@jit
+def _read_camera(eye: Any, stereo: Any, view: Any) -> None:
+    """MuJoCo describes a left and a right eye, and draws from between them."""
+    one, other = stereo[0], stereo[1]
+    eye.position = 0.5 * (spread(one.pos) + spread(other.pos))
+    eye.forward = normalized(spread(one.forward))
+    eye.right = normalized(cross(eye.forward, spread(one.up)))
+    eye.up = cross(eye.right, eye.forward)
+    eye.near, eye.far = one.frustum_near, one.frustum_far
+    eye.orthographic, eye.mirrored = one.orthographic, False
+    height = one.frustum_top - one.frustum_bottom
+    half_width = one.frustum_width or 0.5 * height * view.width / view.height
+    scale = 1.0 if one.orthographic else 1 / one.frustum_near
+    eye.left = (0.5 * (one.frustum_center + other.frustum_center) - half_width) * scale
+    eye.bottom = one.frustum_bottom * scale
+    eye.pixel_width = 2 * half_width / view.width * scale
+    eye.pixel_height = height / view.height * scale
+
+
+@jit
+def ray_through(eye: Any, x: Floats, y: Floats) -> tuple[Vector, Vector]:
+    """Origin and direction. One step of the direction is one metre of depth."""
+    across = eye.right * (eye.left + x * eye.pixel_width)
+    across += eye.up * (eye.bottom + y * eye.pixel_height)
+    if eye.orthographic:
+        return eye.position + across, eye.forward
+    return eye.position, eye.forward + across
+
+
+@jit
+def _reflect(eye: Any, mirror: Any, image: Any) -> bool:
+    """Makes `image` the eye behind the mirror. False if the eye is behind it itself."""
+    normal = rotated(mirror.geom.mat, vector(0.0, 0.0, 1.0))
+    height = dot(eye.position - spread(mirror.geom.pos), normal) - mirror.half[2]
+    image.position = eye.position - 2.0 * height * normal
+    image.forward = eye.forward - 2.0 * dot(eye.forward, normal) * normal
+    image.right = eye.right - 2.0 * dot(eye.right, normal) * normal
+    image.up = eye.up - 2.0 * dot(eye.up, normal) * normal
+    image.left, image.bottom, image.near, image.far = eye.left, eye.bottom, eye.near, eye.far
+    image.pixel_width, image.pixel_height = eye.pixel_width, eye.pixel_height
+    image.orthographic, image.mirrored = eye.orthographic, True
+    return lane(height, 0) >= 0
+
+
+@jit
+def _read_lights(stage: Any) -> None:
+    """OpenGL has no point or image lights, and at most eight others."""
+    count = 0
+    for shadowing in range(2):
+        stage.unshadowed, usable = count, 0
+        for i in range(stage.scene.nlight):
+            light = stage.scene.lights[i]
+            if light.type not in (SPOT, DIRECTIONAL) or usable == MAX_LIGHTS:
+                continue
+            usable += 1
+            if (light.castshadow != 0 and stage.shadows != 0) == shadowing:
+                _write(light.dir, normalized(spread(light.dir)))
+                stage.lights[count] = i
+                stage.spot_cosines[count] = math.cos(math.radians(light.cutoff))
+                mapped = min(light.cutoff * stage.shadow_scale, 80.0)
+                stage.shadow_slopes[count] = math.tan(math.radians(mapped))
+                count += 1
+    stage.light_count = count
+
+
+@jit
+def _read_geom(stage: Any, geom: Any, shape: Any) -> None:
+    shape.geom, shape.kind = geom, ELLIPSOID if geom.type == SPHERE else geom.type
+    textured = geom.texid >= 0 and geom.matid >= 0
+    shape.texture = stage.textures[geom.texid] if textured else at(0, TEXTURE)
+    centre, half = vector(0.0, 0.0, 0.0), spread(geom.size)
+    if geom.type == PLANE:
+        half = vector(_plane_side(stage, shape, 0), _plane_side(stage, shape, 1), 0.0)
+    elif geom.type == CAPSULE:
+        half = vector(half.x, half.y, half.z + half.x)
+    elif geom.type in (HFIELD, MESH, SDF, SKIN):
+        shape.kind, shape.triangles = MESH, _triangles_of(stage, geom)
+        low, high = spread(shape.triangles.low), spread(shape.triangles.high)
+        centre, half = 0.5 * (high + low), 0.5 * (high - low)
+    _write(shape.centre, centre)
+    _write(shape.half, half)
+    _write(shape.middle, spread(geom.pos) + rotated(geom.mat, centre))
+    shape.radius = math.sqrt(lane(dot(half, half), 0))
+    if shape.kind in (CAPSULE, ELLIPSOID):
+        shape.radius = max(shape.half[0], shape.half[1], shape.half[2])
+    offset = stage.eyes.position - spread(geom.pos)
+    height = lane(dot(offset, rotated(geom.mat, vector(0.0, 0.0, 1.0))), 0)
+    behind = geom.type == PLANE and height < 0
+    shape.alpha = geom.rgba[3] * (0.3 if behind else 1.0)
+    shape.transparent = geom.rgba[3] < _OPAQUE or behind
+    shape.distance = math.sqrt(lane(dot(offset, offset), 0)) - (geom.modelrbound or shape.radius)
+    if geom.type == PLANE:
+        shape.distance = 1e10
+
+
+@jit
+def _plane_side(stage: Any, shape: Any, axis: int) -> float:
+    """Half the side, and as a by-product the side of the cells that OpenGL draws it in."""
+    geom, far = shape.geom, stage.eyes.far
+    if geom.size[axis] > 0:
+        shape.cell[axis] = 2 * max(geom.size[2], geom.size[axis] / (_PLANE_CELLS - 2))
+        return geom.size[axis]
+    repeats = geom.texrepeat[axis] if geom.matid >= 0 else 0.0
+    margin = 2 / repeats if repeats > 0 else 2.1 * far / (_PLANE_CELLS - 2)
+    shape.cell[axis] = (2.1 * far + 2 * margin) / _PLANE_CELLS
+    return shape.cell[axis] * _PLANE_CELLS / 2
+
+
+@jit
+def _triangles_of(stage: Any, geom: Any) -> Any:
+    if geom.type == HFIELD:
+        return stage.height_fields[geom.dataid]
+    if geom.type != SKIN:
+        return stage.meshes[geom.dataid // 2]  # the odd numbers are convex hulls
+    for i in range(9):  # a skin's vertices are in the world's frame
+        geom.pos[i % 3], geom.mat[i] = 0.0, i % 4 == 0
+    fit(stage.skins[geom.objid])
+    return stage.skins[geom.objid]
+
+
+@jit
+def _write(three: Any, value: Vector) -> None:
+    three[0], three[1], three[2] = lane(value.x, 0), lane(value.y, 0), lane(value.z, 0)
+
+
+@jit
+def _sort(stage: Any) -> None:
+    shapes, order, count = stage.shapes, stage.order, 0
+    for transparent in range(2):
+        stage.opaque = count
+        for i in range(stage.scene.ngeom):
+            if shapes[i].transparent == transparent:
+                place, count = count, count + 1
+                while (
+                    transparent
+                    and place > stage.opaque
+                    and shapes[order[place - 1]].distance > shapes[i].distance
+                ):
+                    order[place], place = order[place - 1], place - 1
+                order[place] = i
+
+
+@jit
+def _list_casters(stage: Any) -> None:
+    low, high, count = vector(1e18, 1e18, 1e18), vector(-1e18, -1e18, -1e18), 0
+    for planes in (True, False):
+        stage.plane_casters = count
+        for i in range(stage.scene.ngeom):
+            shape = stage.shapes[i]
+            casts = shape.geom.castshadow and shape.geom.category != _DECOR
+            if casts and (shape.kind == PLANE) == planes:
+                stage.casters[count], count = i, count + 1
+                if not planes:
+                    low = minimum(spread(shape.middle) - shape.radius, low)
+                    high = maximum(spread(shape.middle) + shape.radius, high)
+    stage.caster_count = count
+    _write(stage.caster_middle, 0.5 * (low + high))
+    stage.caster_radius = 0.5 * math.sqrt(lane(dot(high - low, high - low), 0))
+
+
+@jit
+def _project(eye: Any, shape: Any, view: Any, rectangle: Any) -> None:
+    """The pixels of the shape's box. Each lane takes one of its eight corners."""
+    i = lane_numbers()
+    signs = 2.0 * vector(i & 1, i >> 1 & 1, i >> 2 & 1) - 1.0
+    corner = rotated(shape.geom.mat, signs * spread(shape.half))
+    offset = spread(shape.middle) + corner - eye.position
+    depth = dot(offset, eye.forward)
+    scale = floats(1.0) if eye.orthographic else 1.0 / depth
+    x = (dot(offset, eye.right) * scale - eye.left) / eye.pixel_width
+    y = (dot(offset, eye.up) * scale - eye.bottom) / eye.pixel_height
+    ahead = depth > eye.near
+    if set_lanes(ahead) and set_lanes(~ahead):  # it passes the eye, so it may be anywhere
+        x, y = signs.x * 1e9, signs.y * 1e9
+    elif not set_lanes(ahead):
+        x = floats(-1.0)
+    rectangle.left, rectangle.right = _span(x, view.width)
+    rectangle.bottom, rectangle.top = _span(y, view.height)
+
+
+@jit
+def _span(places: Floats, pixels: int) -> tuple[int, int]:
+    places = minimum(maximum(places, -1.0), pixels) + 1.0
+    low = high = lane(places, 0)
+    for i in range(1, LANES):
+        low, high = min(low, lane(places, i)), max(high, lane(places, i))
+    return int(low) - 1, int(high)

@@ -1,0 +1,159 @@
+"""What the tracer's compiled code reads and writes."""
+
+import mujoco
+from numba import float32, int32, int64, intp, uint8
+
+from ...compiled import mujoco as c
+from ...compiled.lanes import FLOATS, INTS, LANES, VECTOR
+from ...compiled.structs import Array, Pointer, Struct
+
+PLANE, HFIELD, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH, SDF, SKIN = (
+    getattr(mujoco.mjtGeom, f"mjGEOM_{name}").value
+    for name in "PLANE HFIELD SPHERE CAPSULE ELLIPSOID CYLINDER BOX MESH SDF SKIN".split()  # noqa: SIM905
+)
+PIXELS, GRAY, DEPTH, SEGMENTATION = range(4)  # what a view draws
+MAX_LIGHTS = 8  # OpenGL's
+MAX_LEVELS = 32
+TILE_WIDTH, TILE_HEIGHT = 4, LANES // 4  # a tile of pixels fills the lanes
+SAMPLES = 4
+
+GEOM, SCENE, LIGHT = map(c.struct, ("mjvGeom", "mjvScene", "mjvLight"))
+
+TEXTURE = Struct(
+    "Texture",
+    image=Pointer(uint8),  # read only while the texels are built
+    channels=int32,
+    width=int32,
+    height=int32,  # of one face
+    faces=int32,  # 6 for a cube whose faces differ
+    is_cube=int32,
+    levels=int32,
+    texels=Pointer(int32),  # RGB in the low bytes. Each face has a border, so reads never wrap
+    level_starts=Array(int32, MAX_LEVELS),
+)
+
+# A mesh is a tree whose nodes hold eight boxes, and whose leaves hold eight triangles.
+NODE = Struct("Node", low=VECTOR, high=VECTOR, first_child=int32)
+LEAF = Struct("Leaf", corner=VECTOR, edge1=VECTOR, edge2=VECTOR)
+TRIANGLES = Struct(
+    "Triangles",
+    vertices=Pointer(float32),
+    faces=Pointer(int32),  # three indices a triangle, in the order of the leaves
+    normals=Pointer(float32),  # none for flat shading
+    normal_faces=Pointer(int32),
+    texcoords=Pointer(float32),
+    texcoord_faces=Pointer(int32),
+    crease=float32,  # a vertex normal with a smaller cosine to its face's gives way to that
+    leaves=Pointer(LEAF),
+    leaf_count=int32,
+    nodes=Pointer(NODE),  # from the parents of the leaves up to the root
+    node_count=int32,
+    low=Array(float32, 3),
+    high=Array(float32, 3),
+)
+
+RECTANGLE = Struct("Rectangle", left=int32, right=int32, bottom=int32, top=int32)
+SHAPE = Struct(
+    "Shape",  # a geom of the scene, and what is worked out for it once a frame
+    geom=Pointer(GEOM),
+    kind=int32,
+    triangles=Pointer(TRIANGLES),
+    texture=Pointer(TEXTURE),
+    centre=Array(float32, 3),  # of a box around it, in the geom's frame
+    half=Array(float32, 3),
+    cell=Array(float32, 2),  # the sides of a plane's cells
+    middle=Array(float32, 3),  # of a sphere around it, in the world
+    radius=float32,
+    alpha=float32,
+    transparent=int32,
+    distance=float32,  # by which transparent shapes are sorted
+    on_screen=Array(RECTANGLE, 2),  # the pixels that it may touch, directly and in the mirror
+)
+
+EYE = Struct(
+    "Eye",  # the ray of a pixel (x, y) is linear in both
+    position=VECTOR,
+    forward=VECTOR,
+    right=VECTOR,
+    up=VECTOR,
+    left=float32,  # where the image starts, at a depth of 1
+    bottom=float32,
+    pixel_width=float32,
+    pixel_height=float32,
+    near=float32,
+    far=float32,
+    orthographic=int32,
+    mirrored=int32,
+    row=Pointer(int32),  # the shapes that may touch the present row of tiles, opaque ones first
+    row_opaque=int32,
+    row_count=int32,
+)
+
+STAGE = Struct(
+    "Stage",  # one simulation, as the tracer sees it
+    model=intp,
+    data=intp,
+    options=intp,
+    scene=Pointer(SCENE),
+    textures=Pointer(TEXTURE),
+    meshes=Pointer(TRIANGLES),
+    height_fields=Pointer(TRIANGLES),
+    skins=Pointer(TRIANGLES),
+    sky=Pointer(TEXTURE),
+    haze=float32,
+    haze_colour=Pointer(float32),
+    shadows=int32,
+    shadow_clip=float32,
+    shadow_scale=float32,
+    shadow_bias=float32,
+    multisampled=int32,
+    box_cells=int32,
+    # The rest is worked out for each frame.
+    shapes=Pointer(SHAPE),
+    order=Pointer(int32),  # the opaque shapes, then the transparent ones from near to far
+    opaque=int32,
+    casters=Pointer(int32),  # of shadows: planes, then the others
+    plane_casters=int32,
+    caster_count=int32,
+    caster_middle=Array(float32, 3),  # of a sphere around those others
+    caster_radius=float32,
+    lights=Array(int32, MAX_LIGHTS),  # those that cast no shadow come first
+    unshadowed=int32,
+    light_count=int32,
+    spot_cosines=Array(float32, MAX_LIGHTS),
+    shadow_slopes=Array(float32, MAX_LIGHTS),
+    mirror=int32,  # a shape, or -1
+    horizon=int32,  # the infinite plane under the haze, or -1
+    eyes=Array(EYE, 2),  # the camera, and its image in the mirror
+    undrawable=int32,  # the type of a geom that the tracer cannot draw, or 0
+)
+
+VIEW = Struct(
+    "View",  # one image to draw
+    stage=Pointer(STAGE),
+    camera=intp,
+    channel=int32,
+    height=int32,
+    width=int32,
+    out=intp,  # its first value
+    pixel_stride=int64,  # in values, as several cameras' images may be interleaved
+)
+JOB = Struct("Job", views=Pointer(VIEW), count=int32)  # what a thread draws for one copy
+
+SAMPLE = Struct(
+    "Sample",  # one of the points in each pixel of a tile
+    start=FLOATS,  # the depths between which its ray looks
+    depth=FLOATS,
+    shape=INTS,  # what it has hit, or -1
+    triangle=INTS,
+    colour=VECTOR,
+)
+TILE = Struct(
+    "Tile",
+    x=FLOATS,  # of each pixel's lower left corner
+    y=FLOATS,
+    left=int32,
+    count=int32,
+    offsets=Array(float32, 2 * SAMPLES),
+    samples=Array(SAMPLE, SAMPLES),
+)

@@ -1,0 +1,168 @@
+"""Textures: their mipmaps, trilinear filtering, and cube maps."""
+
+from typing import Any
+
+import numpy as np
+
+from ...compiled import jit
+from ...compiled.lanes import (
+    LANES,
+    Floats,
+    Ints,
+    Vector,
+    floats,
+    floor,
+    gather,
+    ints,
+    lane,
+    lane_numbers,
+    maximum,
+    minimum,
+    set_lanes,
+    truncated,
+    vector,
+    where,
+)
+from ...compiled.structs import at
+from ...compiled.vectors import largest, log2
+from .structures import MAX_LEVELS, TEXTURE
+
+
+class Texture:
+    """The memory of one texture. `image` is (faces, height, width, channels)."""
+
+    def __init__(self, image: np.ndarray, is_cube: bool) -> None:
+        faces, height, width, channels = image.shape
+        levels = max(width, height).bit_length()
+        sizes = [
+            faces * (max(width >> level, 1) + 2) * (max(height >> level, 1) + 2)
+            for level in range(levels)
+        ]
+        self._image, self._texels = np.ascontiguousarray(image), np.empty(sum(sizes), np.int32)
+        starts = np.zeros(MAX_LEVELS)
+        starts[1:levels] = np.cumsum(sizes[:-1])
+        self.record = TEXTURE.zeros()
+        self.record[0] = (
+            *(self._image.ctypes.data, channels, width, height, faces, is_cube, levels),
+            *(self._texels.ctypes.data, starts),
+        )
+
+    def build(self, function: Any) -> "Texture":
+        """`function` is the compiled `build_mipmaps`."""
+        function.ctypes(None, None, 0, self.record.ctypes.data)
+        del self._image
+        return self
+
+
+def build_mipmaps(_model: Any, _data: Any, _copy: int, argument: Any) -> None:
+    """Each level samples the one before it bilinearly, as OpenGL drivers do."""
+    texture = at(argument, TEXTURE)
+    for level in range(texture.levels):
+        width, height = max(texture.width >> level, 1), max(texture.height >> level, 1)
+        for face in range(texture.faces):
+            start = texture.level_starts[level] + face * (width + 2) * (height + 2)
+            for y in range(height):
+                first = start + (y + 1) * (width + 2) + 1
+                if level:
+                    _shrink_row(texture, level, face, (y + 0.5) / height, first, width)
+                else:
+                    _pack_row(texture, face * height + y, first)
+            _add_border(texture, start, width, height)
+
+
+@jit
+def _pack_row(texture: Any, row: int, first: int) -> None:
+    image, texels, channels, width = texture.image, texture.texels, texture.channels, texture.width
+    for x in range(width):
+        red = (row * width + x) * channels
+        texels[first + x] = image[red] | image[red + 1] << 8 | image[red + 2] << 16
+
+
+@jit
+def _shrink_row(texture: Any, level: int, face: int, v: float, first: int, width: int) -> None:
+    for x in range(0, width, LANES):
+        u = minimum((floats(lane_numbers() + x) + 0.5) / width, 1.0)
+        colour = _bilinear(texture, ints(level - 1), ints(face), u, floats(v)) + 0.5
+        packed = truncated(colour.x) | truncated(colour.y) << 8 | truncated(colour.z) << 16
+        for i in range(min(LANES, width - x)):
+            texture.texels[first + x + i] = lane(packed, i)
+
+
+@jit
+def _add_border(texture: Any, start: int, width: int, height: int) -> None:
+    """A cube's face repeats its edge, and a flat texture wraps around."""
+    texels, pitch = texture.texels, width + 2
+    before, after = (1, width) if texture.is_cube else (width, 1)
+    for row in range(start + pitch, start + (height + 1) * pitch, pitch):
+        texels[row], texels[row + width + 1] = texels[row + before], texels[row + after]
+    before, after = (1, height) if texture.is_cube else (height, 1)
+    for column in range(start, start + pitch):
+        texels[column] = texels[column + before * pitch]
+        texels[column + (height + 1) * pitch] = texels[column + after * pitch]
+
+
+@jit
+def _texel(texels: Any, index: Ints) -> Vector:
+    packed = gather(texels, index)
+    return vector(packed & 255, packed >> 8 & 255, packed >> 16)
+
+
+@jit
+def _bilinear(texture: Any, level: Ints, face: Ints, u: Floats, v: Floats) -> Vector:
+    width, height = maximum(texture.width >> level, 1), maximum(texture.height >> level, 1)
+    x, y = u * width + 0.5, v * height + 0.5
+    column, row, pitch = truncated(x), truncated(y), width + 2
+    index = gather(texture.level_starts, level) + (face * (height + 2) + row) * pitch + column
+    a, b = _texel(texture.texels, index), _texel(texture.texels, index + 1)
+    c, d = _texel(texture.texels, index + pitch), _texel(texture.texels, index + pitch + 1)
+    upper, lower = a + (b - a) * (x - column), c + (d - c) * (x - column)
+    return upper + (lower - upper) * (y - row)
+
+
+@jit
+def _trilinear(texture: Any, face: Ints, u: Floats, v: Floats, footprint: Floats) -> Vector:
+    """`footprint` is the square of how many texels a pixel spans."""
+    u, v = minimum(maximum(u, 0.0), 1.0), minimum(maximum(v, 0.0), 1.0)
+    detail = minimum(0.5 * log2(maximum(footprint, 1.0)), texture.levels - 1)
+    level = truncated(detail)
+    colour = _bilinear(texture, level, face, u, v)
+    if set_lanes(detail > level):
+        coarser = _bilinear(texture, minimum(level + 1, texture.levels - 1), face, u, v)
+        colour += (coarser - colour) * (detail - level)
+    return colour * (1 / 255)
+
+
+@jit
+def flat_colour(texture: Any, point: Vector, along_x: Vector, along_y: Vector) -> Vector:
+    """At (u, v, 0), which changes by `along_x` and `along_y` from one pixel to the next."""
+    size = vector(texture.width, texture.height, 0.0)
+    a, b = along_x * size, along_y * size
+    footprint = maximum(a.x * a.x + a.y * a.y, b.x * b.x + b.y * b.y)
+    point = point - floor(point)
+    return _trilinear(texture, ints(0), point.x, point.y, footprint)
+
+
+@jit
+def cube_colour(texture: Any, direction: Vector, along_x: Vector, along_y: Vector) -> Vector:
+    """OpenGL's faces are +x, -x, +y, -y, +z and -z."""
+    major = largest(abs(direction))
+    on_x = abs(direction.x) == major
+    on_y = ~on_x & (abs(direction.y) == major)
+    point = _on_face(on_x, on_y, direction)
+    inverse, backwards = 1.0 / point.z, point.z < 0.0
+    s, t = point.x * inverse, point.y * inverse
+    a, b = _on_face(on_x, on_y, along_x), _on_face(on_x, on_y, along_y)
+    a, b = vector(a.x - s * a.z, a.y - t * a.z, 0.0), vector(b.x - s * b.z, b.y - t * b.z, 0.0)
+    scale = inverse * (0.5 * texture.width)
+    footprint = maximum(a.x * a.x + a.y * a.y, b.x * b.x + b.y * b.y) * scale * scale
+    s, t = where(backwards & on_y, -s, s), where(backwards & ~on_y, -t, t)
+    face = where(on_x, 0, where(on_y, 2, 4)) + where(backwards, 1, 0)
+    face = minimum(face, texture.faces - 1)
+    return _trilinear(texture, face, 0.5 + 0.5 * s, 0.5 + 0.5 * t, footprint)
+
+
+@jit
+def _on_face(on_x: Any, on_y: Any, a: Vector) -> Vector:
+    """Across, down and outwards, for the face on the positive side."""
+    other = where(on_y, vector(a.x, a.z, a.y), vector(a.x, -a.y, a.z))
+    return where(on_x, vector(-a.z, -a.y, a.x), other)
