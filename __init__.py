@@ -9,12 +9,22 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+__version__ = "0.2.0"
+
 if TYPE_CHECKING:
     from . import testing, wrappers
     from .configs.config import EnvConfig
     from .configs.errors import ConfigError
     from .configs.flags import config_from_flags, define_flags
     from .configs.presets import preset
+    from .envs.apis.dm_env import DmEnv, DmEvalEnv, DmEvalPool, DmPool
+    from .envs.apis.gymnasium import (
+        GymnasiumEnv,
+        GymnasiumEvalEnv,
+        GymnasiumEvalPool,
+        GymnasiumPool,
+    )
+    from .envs.apis.tf_agents import TFAgentsEnv, TFAgentsEvalEnv, TFAgentsEvalPool, TFAgentsPool
     from .envs.classic import (
         load_carla_env,
         load_dm_env,
@@ -23,15 +33,34 @@ if TYPE_CHECKING:
         load_meta_environments,
         load_multiple_mugs_env,
     )
-    from .envs.datasets.reading import load_dataset
+    from .envs.datasets.episode import Episode
+    from .envs.datasets.reading import Dataset, load_dataset
     from .envs.datasets.recording import record
     from .envs.loaders import load, load_pair
     from .envs.vector.errors import WorkerError
+    from .protocol import Source
+    from .scripts.training.policies import load_policy
 
 __all__ = [
     "ConfigError",
+    "Dataset",
+    "DmEnv",
+    "DmEvalEnv",
+    "DmEvalPool",
+    "DmPool",
     "EnvConfig",
+    "Episode",
+    "GymnasiumEnv",
+    "GymnasiumEvalEnv",
+    "GymnasiumEvalPool",
+    "GymnasiumPool",
+    "Source",
+    "TFAgentsEnv",
+    "TFAgentsEvalEnv",
+    "TFAgentsEvalPool",
+    "TFAgentsPool",
     "WorkerError",
+    "__version__",
     "config_from_flags",
     "define_flags",
     "load",
@@ -43,6 +72,7 @@ __all__ = [
     "load_meta_environments",
     "load_multiple_mugs_env",
     "load_pair",
+    "load_policy",
     "preset",
     "record",
     "testing",
@@ -50,32 +80,34 @@ __all__ = [
 ]
 
 # A name is imported at its first use, so `import envpair` starts no simulator and no TensorFlow.
-_MODULES = {
-    "ConfigError": "configs.errors",
-    "EnvConfig": "configs.config",
-    "WorkerError": "envs.vector.errors",
-    "config_from_flags": "configs.flags",
-    "define_flags": "configs.flags",
-    "load": "envs.loaders",
-    "load_carla_env": "envs.classic",
-    "load_dataset": "envs.datasets.reading",
-    "load_dm_env": "envs.classic",
-    "load_env": "envs.classic",
-    "load_environments": "envs.classic",
-    "load_meta_environments": "envs.classic",
-    "load_multiple_mugs_env": "envs.classic",
-    "load_pair": "envs.loaders",
-    "preset": "configs.presets",
-    "record": "envs.datasets.recording",
+_NAMES = {
+    "configs.config": "EnvConfig",
+    "configs.errors": "ConfigError",
+    "configs.flags": "config_from_flags define_flags",
+    "configs.presets": "preset",
+    "envs.apis.dm_env": "DmEnv DmEvalEnv DmEvalPool DmPool",
+    "envs.apis.gymnasium": "GymnasiumEnv GymnasiumEvalEnv GymnasiumEvalPool GymnasiumPool",
+    "envs.apis.tf_agents": "TFAgentsEnv TFAgentsEvalEnv TFAgentsEvalPool TFAgentsPool",
+    "envs.classic": "load_carla_env load_dm_env load_env load_environments "
+    "load_meta_environments load_multiple_mugs_env",
+    "envs.datasets.episode": "Episode",
+    "envs.datasets.reading": "Dataset load_dataset",
+    "envs.datasets.recording": "record",
+    "envs.loaders": "load load_pair",
+    "envs.vector.errors": "WorkerError",
+    "protocol": "Source",
+    "scripts.training.policies": "load_policy",
 }
 
+if not TYPE_CHECKING:
 
-def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
-    if name in __all__:
-        return importlib.import_module(f".{name}", __name__)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    def __getattr__(name: str) -> Any:
+        for module, names in _NAMES.items():
+            if name in names.split():
+                return getattr(importlib.import_module(f".{module}", __name__), name)
+        if name in __all__:
+            return importlib.import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -1,13 +1,14 @@
 """Refusing a bad action before any simulator sees it."""
 
+import math
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
 
-from ..wrappers import nests
+from ..protocol import nests
 
 
 def checked(space: Space[Any], action: Any, rows: int | None, ignored: list[int]) -> Any:
@@ -17,12 +18,36 @@ def checked(space: Space[Any], action: Any, rows: int | None, ignored: list[int]
     values in the `ignored` rows are not looked at. A float keeps its precision, so that the
     simulator gets the very number that the caller gave.
     """
-    if type(space) is spaces.Box:  # the usual case needs no walk
+    if type(space) in (spaces.Box, spaces.Discrete):  # the usual cases need no walk
         return _leaf(space, action, rows, ignored)
     _check_structure(space, action)
     return nests.map_values(
         lambda leaf, value: _leaf(leaf, value, rows, ignored), space, action, mapping=dict
     )
+
+
+def quick_check(space: Space[Any]) -> Callable[[Any], Any] | None:
+    """For the two usual spaces: `checked` of one action, with no leading axis in the result."""
+
+    def slowly(action: Any) -> Any:
+        return checked(space, action, None, [])[0]
+
+    def choice(action: Any) -> Any:
+        return (
+            number(action)
+            if type(action) in (int, number) and low <= action < high
+            else slowly(action)
+        )
+
+    def vector(action: Any) -> Any:
+        usual = type(action) is np.ndarray and action.shape == shape and action.dtype.kind == "f"
+        return action.copy() if usual and math.isfinite(sum(action.tolist())) else slowly(action)
+
+    if type(space) is spaces.Discrete:
+        number, low, high = np.dtype(space.dtype).type, int(space.start), int(space.start + space.n)
+        return choice
+    shape = space.shape or ()
+    return vector if nests.is_float(space) and len(shape) == 1 else None
 
 
 def _check_structure(space: Space[Any], action: Any) -> None:
@@ -59,6 +84,9 @@ def _leaf(space: Any, action: Any, rows: int | None, ignored: list[int]) -> np.n
         raise _bad(action, "be finite, with no NaN or infinity")
     if space.dtype.kind == "f":
         return array if kind == "f" else array.astype(space.dtype)
+    is_choice = type(space) is spaces.Discrete and kind == "i"
+    if is_choice and space.start <= array.min() and array.max() < space.start + space.n:
+        return array.astype(space.dtype, copy=False)
     low, high = nests.bounds(space)
     wrong = (array < low) | (array > high)
     if kind == "f":

@@ -3,12 +3,13 @@
 Every one also takes `seed` and the other config fields, as keywords.
 """
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from ..configs import names, rules
 from ..configs.config import EnvConfig
-from ..configs.errors import refusal, unknown
+from ..configs.errors import unknown
 from .apis import core_of
 from .loaders import load, load_pair
 
@@ -43,7 +44,9 @@ def load_environments(
         "layout": "dict",
         "image_size": observation_render_size,
     }
-    return load_pair(name, render_size=render_size, action_repeat=action_repeat, **own | fields)
+    with warnings.catch_warnings():  # the original takes a size whatever is observed
+        warnings.filterwarnings("ignore", "image_size has no effect")
+        return load_pair(name, render_size=render_size, action_repeat=action_repeat, **own | fields)
 
 
 def load_env(
@@ -61,7 +64,7 @@ def load_env(
     """
     name = names.parse(rules.text("env_name", env_name))
     joint = rules.one_of("pixels", "state")("obs_type", obs_type) == "state"
-    joint = joint and name.pixels and name.universe in ("dm_control", "manipulation")
+    joint = joint and name.pixels and name.task.startswith("dm-")
     repeat = 1 if action_repeat == 0 else action_repeat
     own = {"layout": "joint"} if joint else {}
     env = load(env_name, seed=seed, action_repeat=repeat, frame_stack=frame_stack, **own | fields)
@@ -124,8 +127,10 @@ def load_meta_environments(
 ) -> tuple[Any, ...]:
     """(py_env, eval_py_env), followed by (train_tasks, eval_tasks) for the shelf or when asked."""
     rules.one_of("gym")("universe", universe)
-    if env_name not in names.META_IDS:
-        raise unknown("env_name", env_name, names.META_IDS)
+    from .universes.meta import FAMILIES
+
+    if env_name not in FAMILIES:
+        raise unknown("env_name", env_name, FAMILIES)
     for field, count in (("num_train_tasks", num_train_tasks), ("num_eval_tasks", num_eval_tasks)):
         rules.integer(1, 100_000)(field, count)
     arguments = {"action_mode": action_mode, "model_input": model_input}
@@ -144,7 +149,9 @@ def load_meta_environments(
         **fields,
     )
     requests = (num_train_tasks, False), (num_eval_tasks, eval_on_holdout_tasks)
-    lists = [core_of(pair[0]).ask("call", {0: ("init_tasks", args, {})})[0] for args in requests]
+    lists = [
+        core_of(pair[0]).calls.ask("call", {0: ("init_tasks", args, {})})[0] for args in requests
+    ]
     if auto_reset_task_each_episode:
         for env, tasks in zip(pair, lists):
             env.set_auto_reset_task(tasks)
@@ -215,8 +222,7 @@ def load_carla_env(
     arguments = dict(locals())
     for ours in ("env_name", "discount", "obs_channels", "action_repeat", "seed", "fields"):
         del arguments[ours]
-    if env_name != names.CARLA:
-        raise refusal("env_name", env_name, f"use {names.CARLA!r}.")
+    rules.one_of("carla-v0")("env_name", env_name)
     own = {"observations": obs_channels or None, "layout": "dict"}
     arguments |= fields.pop("env_kwargs", {})
     config = EnvConfig(

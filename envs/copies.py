@@ -1,26 +1,19 @@
-"""One copy of an environment: its layers, and the way to the attributes inside them."""
+"""One copy of an environment, and the way to the attributes inside it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Space
 
-from ..configs import names, rules
+from ..configs import rules
 from ..configs.config import EnvConfig
-from ..configs.errors import refusal, suggestion, unknown
-from ..wrappers import foreign, nests
-from ..wrappers.action_repeat import ActionRepeat
-from ..wrappers.layout import layout
-from ..wrappers.pixels import Pixels
-from ..wrappers.protocol import Camera, Layer, Size, Source, State
-from ..wrappers.time_limit import TimeLimit
-from ..wrappers.video import Video
-from .rendering import backend
-from .universes import Plan
-
-_NO_PICTURES = "this environment draws no images. A Gymnasium one needs render_mode='rgb_array'."
+from ..configs.errors import suggestion
+from ..foreign import chains
+from ..protocol import Camera, Layer, Size, Source, State, nests
+from ..wrappers.layout import Layout
 
 
 class Traits(NamedTuple):
@@ -29,99 +22,47 @@ class Traits(NamedTuple):
     observation_space: Space[Any]
     action_space: Space[Any]
     control_timestep: float
+    max_episode_steps: int | None
     renders: bool
     layers: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """All that is needed to build a copy, here or in a worker."""
-
-    config: EnvConfig
-    plan: Plan
-    video: bool
-
-    def __post_init__(self) -> None:
-        offered = (*self.plan.channels, "pixels")
-        for channel in self.channels:
-            if channel not in offered:
-                raise unknown("observations channel", channel, offered)
-
-    @property
-    def channels(self) -> Sequence[str]:
-        if self.config.observations is not None:
-            return self.config.observations
-        if self.config.layout == "joint":
-            return ("state", "pixels")
-        if names.parse(self.config.name).pixels:
-            return ("state", "pixels") if self.config.layout == "source" else ("pixels",)
-        return self.plan.default_channels
-
-    def build(self, seed: int, index: int) -> "Copy":
-        backend.claim_device(self.config.render_device)
-        source = self.plan.make(seed, index)
-        try:
-            return self.stack(TimeLimit(source, self.time_limit(source)))
-        except BaseException:
-            source.close()
-            raise
-
-    def time_limit(self, source: Source) -> int | None:
-        return self.config.max_episode_steps or source.max_episode_steps
-
-    def stack(self, limited: Source) -> "Copy":
-        """The layers above the time limit. Those above the copy are in environment.py."""
-        config, source = self.config, limited
-        frame_size = rules.height_width(config.render_size)
-        if self.video:
-            source = Video(source, lambda: limited.render(frame_size))
-        if config.action_repeat > 1:
-            source = ActionRepeat(source, config.action_repeat)
-        own = source.channels.get("pixels")
-        if "pixels" in self.channels and (own is None or nests.is_image(own)):
-            source = Pixels(source, rules.height_width(config.image_size), config.grayscale)
-        return Copy(source, self)
+@contextlib.contextmanager
+def closing_on_failure(part: Any) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        part.close()
+        raise
 
 
 class Copy:
     public = ("render", "render_frame", "wrapped_env")
 
-    def __init__(self, source: Source, recipe: Recipe) -> None:
-        self.source = source
-        self.layers = [source]  # outermost first
-        while isinstance(self.layers[-1], Layer):
-            self.layers.append(self.layers[-1].source)
-        config = recipe.config
-        if "pixels" in recipe.channels and not self.layers[-1].renders:
-            raise refusal("observations", tuple(recipe.channels), _NO_PICTURES)
+    def __init__(self, source: Source, layout: Layout, config: EnvConfig) -> None:
+        self.source, self.layout = source, layout
+        self.layers = [source]  # innermost first
+        while isinstance(self.layers[0], Layer):
+            self.layers.insert(0, self.layers[0].source)
         self._frame_size = rules.height_width(config.render_size)
-        self._layout = layout(config.layout, source.channels, recipe.channels, config.pixels_key)
+        self.observe = functools.partial(layout.assemble, source.observe)
 
     def traits(self) -> Traits:
-        return Traits(
-            self._layout.space,
-            self.source.action_space,
-            self.source.control_timestep,
-            self.layers[-1].renders,
-            tuple(type(layer).__name__ for layer in reversed(self.layers)),
-        )
-
-    def observe(self) -> Any:
-        return self._layout.assemble(self.source.observe)
+        source, names = self.source, tuple(type(layer).__name__ for layer in self.layers)
+        timing = source.control_timestep, source.max_episode_steps
+        return Traits(self.layout.space, source.action_space, *timing, source.renders, names)
 
     def render(self) -> np.ndarray:
-        if not self.layers[-1].renders:
-            raise NotImplementedError(_NO_PICTURES.capitalize())
         return self.source.render(self._frame_size)
 
     def render_frame(self, size: int | Size, camera: Camera = None) -> np.ndarray:
         """An image of any size from any camera, as an agent may see it."""
-        camera = self.layers[-1].observed_camera if camera is None else camera
-        return self.source.render(rules.height_width(rules.size("size", size)), camera)
+        return self.source.view("pixels", rules.height_width(rules.size("size", size)), camera)
 
     def wrapped_env(self) -> Any:
         """The simulator's own environment."""
-        return next(iter(self.source.simulators()), self.layers[-1])
+        self.source.lend()
+        return self._simulators()[0]
 
     def get_state(self) -> State:
         return self.source.get_state()
@@ -141,31 +82,53 @@ class Copy:
 
     def reach(self, name: str) -> Any:
         """The attribute itself."""
-        return getattr(self._owner(name), name)
+        value = getattr(*self._place(name, lend=False))
+        return value if np.isscalar(value) else getattr(*self._place(name, lend=True))
 
     def get_attr(self, name: str) -> Any:
         """A value that the copy's later steps leave alone, as one from a worker would be."""
-        return nests.detached(self.reach(name))
+        value = getattr(*self._place(name, lend="tex_" in name))  # copies borrow their textures
+        return nests.detached(value if nests.is_plain(value) else self.reach(name))
 
     def set_attr(self, name: str, value: Any) -> None:
-        setattr(self._owner(name), name, value)
+        setattr(*self._place(name, lend=True), value)
 
-    def call(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        found = self.reach(name)
-        return nests.detached(found(*args, **kwargs) if callable(found) else found)
+    def call(
+        self, name: str | Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        if callable(name):
+            return nests.detached(name(self.wrapped_env(), *args, **kwargs))
+        if not callable(getattr(*self._place(name, lend=False))):
+            return self.get_attr(name)
+        return nests.detached(self.reach(name)(*args, **kwargs))
+
+    def _simulators(self) -> list[Any]:
+        return self.source.simulators() or self.layers[:1]
+
+    def _ours(self, name: str) -> Any:
+        parts: list[Any] = [self, *self.layers]
+        return next((part for part in parts if name in part.public), None)
 
     def _find_owner(self, name: str) -> Any:
-        for ours in (self, *self.layers):
-            if name in ours.public:  # type: ignore[attr-defined]
-                return ours
-        return foreign.owner(self.source.simulators(), name)
+        return self._ours(name) or chains.owner(self._simulators(), name)
 
-    def _owner(self, name: str) -> Any:
-        owner = self._find_owner(name)
+    def _place(self, name: str, lend: bool) -> tuple[Any, str]:
+        """The object that has the last part of a dotted name, and that part."""
+        *path, last = parts = name.split(".")
+        owner = self._find_owner(parts[0])
         if owner is None:
             known = [known for layer in self.layers for known in layer.public]
-            known += [known for simulator in self.source.simulators() for known in dir(simulator)]
-            raise AttributeError(
-                f"The environment has no attribute {name!r}.{suggestion(name, known)}"
-            )
-        return owner
+            known += [known for simulator in self._simulators() for known in dir(simulator)]
+            raise _missing(name, parts[0], known)
+        if lend and self._ours(parts[0]) is None:
+            self.source.lend()
+            owner = self._find_owner(parts[0])
+        for part, following in zip(path, parts[1:]):
+            owner = getattr(owner, part)
+            if not hasattr(owner, following):
+                raise _missing(name, following, dir(owner))
+        return owner, last
+
+
+def _missing(name: str, part: str, known: list[str]) -> AttributeError:
+    return AttributeError(f"The environment has no attribute {name!r}.{suggestion(part, known)}")

@@ -1,103 +1,146 @@
-"""`load` and `load_pair`."""
+"""`load` and `load_pair`: a config goes in, and faces come out."""
 
-import contextlib
 import json
-from typing import Any
+import pickle
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
-from ..configs import distraction, names, seeds
-from ..configs.config import EnvConfig, distraction_of
-from ..configs.errors import ConfigError, refusal
+from ..configs import names, seeds
+from ..configs.config import FIELDS_HELP, EnvConfig, Keywords, changed
+from ..configs.errors import ConfigError, Notice, refusal
 from ..wrappers.normalize import Normalizer
-from . import apis, backends, universes
-from .copies import Recipe
-from .environment import Environment
+from . import stack, universes
+from .copies import closing_on_failure
+from .stack import Recipe
 from .universes.factory import Factory
-from .universes.factory import plan as factory_plan
+
+if TYPE_CHECKING:
+    from .apis.dm_env import DmEnv, DmEvalEnv, DmEvalPool, DmPool
+    from .apis.gymnasium import GymnasiumEnv, GymnasiumEvalEnv, GymnasiumEvalPool, GymnasiumPool
+    from .apis.tf_agents import TFAgentsEnv, TFAgentsEvalEnv, TFAgentsEvalPool, TFAgentsPool
+
+Name = str | EnvConfig | Callable[..., Any]
+
+_RAW_REWARDS = {"clip_rewards": None, "normalize_rewards": False}
+_IMAGE_FIELDS = ("image_size", "grayscale")
+_NO_IMAGES = {"state", "env_info"}
 
 
-def load(name: str | EnvConfig | Factory, *, api: str = "tf_agents", **fields: Any) -> Any:
+# fmt: off
+@overload
+def load(name: Name, *, api: Literal["tf_agents"] = ..., num_envs: None = ...,
+         **fields: Unpack[Keywords]) -> "TFAgentsEnv": ...
+@overload
+def load(name: Name, *, api: Literal["tf_agents"] = ..., num_envs: int,
+         **fields: Unpack[Keywords]) -> "TFAgentsPool": ...
+@overload
+def load(name: Name, *, api: Literal["gymnasium"], num_envs: None = ...,
+         **fields: Unpack[Keywords]) -> "GymnasiumEnv": ...
+@overload
+def load(name: Name, *, api: Literal["gymnasium"], num_envs: int,
+         **fields: Unpack[Keywords]) -> "GymnasiumPool": ...
+@overload
+def load(name: Name, *, api: Literal["dm_env"], num_envs: None = ...,
+         **fields: Unpack[Keywords]) -> "DmEnv": ...
+@overload
+def load(name: Name, *, api: Literal["dm_env"], num_envs: int,
+         **fields: Unpack[Keywords]) -> "DmPool": ...
+# fmt: on
+def load(name: Name, *, api: str = "tf_agents", **fields: Any) -> Any:
     """Builds one environment, or a pool of `num_envs` copies.
-
-    `name` is a name, a config, or a function that returns a Gymnasium env, a dm_env or a
-    PyEnvironment. `fields` override the config. `api` is "tf_agents", "gymnasium" or "dm_env".
 
     >>> with load("CartPole-v1", api="gymnasium", frame_stack=2, seed=0) as env:
     ...     observation, info = env.reset()
     >>> observation.shape
     (8,)
+
+    Args:
+        name: A name, a config, or a function that returns a Gymnasium env, a dm_env, a
+            PyEnvironment or a `Source`. Keywords override a config's fields.
+        api: The face: "tf_agents", "gymnasium" or "dm_env".
+
+    Returns:
+        The face's class for one environment, or for a pool.
+
+    Raises:
+        ConfigError: A name, a field or a value is not allowed.
     """
-    config, factory = _resolve(name, fields)
-    return _open(_recipe(config, factory, video=False), api)
+    recipe = _recipe(*_resolve(name, fields))
+    _warn_of_idle_fields(recipe)
+    return stack.build(recipe, api)
 
 
-def load_pair(
-    name: str | EnvConfig | Factory, *, api: str = "tf_agents", **fields: Any
-) -> tuple[Any, Any]:
-    """Builds the train and the eval environment of an experiment.
-
-    Train is what `load` gives. Eval has a seed and a simulator of its own, the config's `eval`
-    fields, and the video wrapper. It reads train's normalisation statistics.
+# fmt: off
+@overload
+def load_pair(name: Name, *, api: Literal["tf_agents"] = ..., num_envs: None = ...,
+              **fields: Unpack[Keywords]) -> tuple["TFAgentsEnv", "TFAgentsEvalEnv"]: ...
+@overload
+def load_pair(name: Name, *, api: Literal["tf_agents"] = ..., num_envs: int,
+              **fields: Unpack[Keywords]) -> tuple["TFAgentsPool", "TFAgentsEvalPool"]: ...
+@overload
+def load_pair(name: Name, *, api: Literal["gymnasium"], num_envs: None = ...,
+              **fields: Unpack[Keywords]) -> tuple["GymnasiumEnv", "GymnasiumEvalEnv"]: ...
+@overload
+def load_pair(name: Name, *, api: Literal["gymnasium"], num_envs: int,
+              **fields: Unpack[Keywords]) -> tuple["GymnasiumPool", "GymnasiumEvalPool"]: ...
+@overload
+def load_pair(name: Name, *, api: Literal["dm_env"], num_envs: None = ...,
+              **fields: Unpack[Keywords]) -> tuple["DmEnv", "DmEvalEnv"]: ...
+@overload
+def load_pair(name: Name, *, api: Literal["dm_env"], num_envs: int,
+              **fields: Unpack[Keywords]) -> tuple["DmPool", "DmEvalPool"]: ...
+# fmt: on
+def load_pair(name: Name, *, api: str = "tf_agents", **fields: Any) -> tuple[Any, Any]:
+    """Builds the train and the eval environment of an experiment. It takes what `load` takes.
 
     >>> train, evaluation = load_pair("Pendulum-v1", seed=0, eval={"max_episode_steps": 50})
     >>> train.seeds, evaluation.config.max_episode_steps
     ((0,), 50)
+
+    Returns:
+        Train, which is what `load` gives, and eval. That has a seed and a simulator of its own,
+            the config's `eval` fields, raw rewards and the video calls. It reads train's
+            normalisation statistics.
+
+    Raises:
+        ConfigError: A name, a field or a value is not allowed.
     """
-    config, factory = _resolve(name, fields)
-    return _open_pair(config, eval_config(config), api, (factory, factory))
+    config, factory, seed_given = _resolve(name, fields)
+    return _pair(config, eval_config(config), api, (factory, factory), seed_given)
 
 
-def load_two(
-    train: EnvConfig | Factory, evaluation: EnvConfig | Factory, api: str, **fields: Any
-) -> tuple[Any, Any]:
+for _loader in (load, load_pair):
+    _loader.__doc__ = (_loader.__doc__ or "").rstrip(" ") + FIELDS_HELP
+
+
+def load_two(train: Name, evaluation: Name, api: str, **fields: Any) -> tuple[Any, Any]:
     """A pair whose sides are described apart, as a dataset's are. `fields` go to both."""
-    config, factory = _resolve(train, fields)
-    for_eval, eval_factory = _resolve(evaluation, fields)
+    config, factory, seed_given = _resolve(train, fields)
+    for_eval, eval_factory, _ = _resolve(evaluation, fields)
     if for_eval.seed == config.seed:
         for_eval = for_eval.replace(seed=eval_config(config).seed)
-    return _open_pair(config, for_eval, api, (factory, eval_factory))
-
-
-def _open_pair(
-    config: EnvConfig,
-    for_eval: EnvConfig,
-    api: str,
-    factories: tuple[Factory | None, Factory | None],
-) -> tuple[Any, Any]:
-    if {names.parse(side.name).universe for side in (config, for_eval)} == {"carla"}:
-        from .universes.carla import check_pair
-
-        config, for_eval = check_pair(config, for_eval)
-    if for_eval.normalize_observations and not config.normalize_observations:
-        raise refusal("eval.normalize_observations", True, "train has no statistics to read.")
-    recipes = (
-        _recipe(config, factories[0], video=False),
-        _recipe(for_eval, factories[1], video=True),
-    )
-    with contextlib.ExitStack() as on_failure:
-        train = on_failure.enter_context(_open(recipes[0], api))
-        evaluation = _open(recipes[1], api, apis.core_of(train).normalizer)
-        on_failure.pop_all()
-    return train, evaluation
+    for_eval = changed(for_eval, {key: raw for key, raw in _RAW_REWARDS.items() if key in fields})
+    return _pair(config, for_eval, api, (factory, eval_factory), seed_given)
 
 
 def load_with_video(config: EnvConfig, api: str) -> Any:
-    """`load`, with the video wrapper that otherwise only eval has."""
-    return _open(_recipe(_resolve(config, {})[0], None, video=True), api)
+    """`load`, with the video calls that otherwise only eval has."""
+    recipe = _recipe(*_resolve(config, {}), video=True)
+    _warn_of_idle_fields(recipe)
+    return stack.build(recipe, api)
 
 
 def eval_config(config: EnvConfig) -> EnvConfig:
     """The eval side of a config that has a seed."""
     assert config.seed is not None
-    seed = config.eval.get("seed")
-    own = config.eval | {"seed": seeds.for_eval(config.seed) if seed is None else seed, "eval": {}}
-    evaluation = config.replace(**own)
-    if (distractions := distraction_of(evaluation)) is not None:
-        return evaluation.replace(distraction=distraction.held_out(distractions))
-    if names.parse(evaluation.name).universe == "carla":
-        from .universes.carla import eval_side
-
-        return eval_side(evaluation)
-    return evaluation
+    own = {**_RAW_REWARDS, **config.eval, "eval": {}}
+    if own.get("seed") is None:
+        own["seed"] = seeds.for_eval(config.seed)
+    if own.get("num_envs", config.num_envs) is None:
+        own.setdefault("autoreset_mode", "next_step")
+    evaluation = changed(config, own)
+    return universes.of(evaluation).eval_side(evaluation, config.eval)
 
 
 def from_spec(config: dict[str, Any], render_mode: str | None = None, **fields: Any) -> Any:
@@ -107,30 +150,67 @@ def from_spec(config: dict[str, Any], render_mode: str | None = None, **fields: 
     return load(EnvConfig.from_json(json.dumps(config)), api="gymnasium", **fields)
 
 
-def _resolve(name: Any, fields: dict[str, Any]) -> tuple[EnvConfig, Factory | None]:
+def rebuilt(parts: bytes, api: str, leader: Normalizer | None, state: Any, kept: Any) -> Any:
+    """What a pickled environment becomes. Stored pickles name it, so it must stay here."""
+    config, factory, video, seed_given = pickle.loads(parts)
+    face = stack.build(_recipe(config, factory, seed_given, video), api, leader)
+    with closing_on_failure(face):
+        face.set_state(state)
+    vars(face).update(kept)
+    return face
+
+
+def _resolve(name: Any, fields: dict[str, Any]) -> tuple[EnvConfig, Factory | None, bool]:
+    """The config with a seed, the user's function if there is one, and whether they gave a seed."""
     if isinstance(name, EnvConfig):
-        config = name.replace(**fields)
+        config = changed(name, fields)
     elif isinstance(name, str) or callable(name):
-        config = EnvConfig(name if isinstance(name, str) else names.FACTORY, **fields)
+        config = EnvConfig(
+            name if isinstance(name, str) else names.of(name) or names.FACTORY, **fields
+        )
     else:
         raise ConfigError(
-            "name must be a name, an EnvConfig or a function that makes an environment, not a "
-            f"{type(name).__name__}. To load an environment that you hold, pass lambda: env."
+            "name must be a name, an EnvConfig or a function that makes a new environment, not a "
+            f"{type(name).__name__}."
         )
-    config = config.replace(seed=seeds.draw()) if config.seed is None else config
-    return config, name if callable(name) else None
+    seeded = config if config.seed is not None else config.replace(seed=seeds.draw())
+    return seeded, Factory(name, config.name) if callable(name) else None, seeded is config
 
 
-def _recipe(config: EnvConfig, factory: Factory | None, video: bool) -> Recipe:
-    made = config.name == names.FACTORY
-    return Recipe(config, factory_plan(config, factory) if made else universes.plan(config), video)
+def _recipe(
+    config: EnvConfig, factory: Factory | None, seed_given: bool, video: bool = False
+) -> Recipe:
+    if factory and names.parse(config.name).task == factory.name:
+        return Recipe(config, factory.plan(config), video, seed_given)
+    return Recipe(config, universes.of(config).plan(config), video, seed_given)
 
 
-def _open(recipe: Recipe, api: str, leader: Normalizer | None = None) -> Any:
-    face = apis.face_class(api, batched=recipe.config.num_envs is not None)
-    pool = backends.start(recipe)
-    try:
-        return face(Environment(recipe.config, pool, leader))
-    except BaseException:
-        pool.close()
-        raise
+def _pair(
+    config: EnvConfig,
+    for_eval: EnvConfig,
+    api: str,
+    factories: tuple[Factory | None, Factory | None],
+    seed_given: bool,
+) -> tuple[Any, Any]:
+    if universes.of(config) is universes.of(for_eval):
+        config, for_eval = universes.of(config).check_pair(config, for_eval)
+    for field in ("normalize_observations", "normalize_rewards"):
+        if getattr(for_eval, field) and not getattr(config, field):
+            raise refusal(f"eval.{field}", True, "train has no statistics to read.")
+    if factories[0] and factories[0] is factories[1]:
+        factories[0].expect_several()
+    recipe = _recipe(config, factories[0], seed_given)
+    eval_recipe = _recipe(for_eval, factories[1], seed_given, video=True)
+    _warn_of_idle_fields(recipe, eval_recipe)
+    train = stack.build(recipe, api)
+    with closing_on_failure(train):
+        return train, stack.build(eval_recipe, api, train.normalizer)
+
+
+def _warn_of_idle_fields(*recipes: Recipe) -> None:
+    if all(_NO_IMAGES.issuperset(recipe.channels) for recipe in recipes):
+        for field in _IMAGE_FIELDS:
+            if any(getattr(own.config, field) != getattr(EnvConfig, field) for own in recipes):
+                cure = "Put pixels- before the name, or add 'pixels' to observations."
+                message = f"{field} has no effect, as no pixels are observed. {cure}"
+                warnings.warn(message, Notice, stacklevel=3)

@@ -11,8 +11,7 @@ from gymnasium import Space, spaces
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector.utils import batch_space
 
-from ..wrappers import nests, specs
-from ..wrappers.protocol import FIRST, LAST, MID
+from ..protocol import FIRST, LAST, MID, nests, specs
 
 
 class _Seen(NamedTuple):

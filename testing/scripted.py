@@ -9,9 +9,8 @@ import numpy as np
 
 from ..configs import rules
 from ..configs.errors import refusal
-from ..wrappers import nests, specs
-from ..wrappers.protocol import FIRST, LAST, MID
-from ..wrappers.tf_agents import ArraySpec, BasePyEnvironment, BoundedArraySpec, TimeStep
+from ..protocol import FIRST, LAST, MID, nests, specs
+from ..protocol.tf_agents import ArraySpec, BasePyEnvironment, BoundedArraySpec, TimeStep
 
 
 class ScriptedEnvironment(BasePyEnvironment):

@@ -1,24 +1,37 @@
-"""What all faces have, and what all pools have."""
+"""What all faces have, what all pools have, and what eval has."""
 
 import functools
 import os
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
+import cloudpickle
 import numpy as np
 
 from ...configs.config import EnvConfig
-from ...wrappers import nests
+from ...protocol import nests
+from ...protocol.steps import Step
 from ...wrappers.normalize import Normalizer
 from .. import snapshots
 from ..environment import Environment
-from ..vector.pool import Step
+
+if TYPE_CHECKING:
+    from ..stack import Recipe
+
+Ids = Sequence[int] | np.ndarray | None
 
 
 class Face:
-    """A public attribute that a face lacks is read from, and written to, the layer that has it."""
+    """A public attribute that a face lacks is read from, and written to, the layer that has it.
 
-    _core: Environment  # set last in a constructor: until then, assignments stay on the face
+    Type checkers do not know of those, so typed code uses `get_attr`, `set_attr` and `call`.
+    """
+
+    _api: str
+    _core: Environment  # until it is set, assignments stay on the face
+
+    def __init__(self, core: Environment, recipe: "Recipe") -> None:
+        self._recipe, self._discount, self._core = recipe, core.config.discount, core
 
     @property
     def config(self) -> EnvConfig:
@@ -32,21 +45,55 @@ class Face:
 
     @property
     def normalizer(self) -> Normalizer | None:
-        return self._core.normalizer
+        """The running statistics of observations and rewards, if either is normalised."""
+        return self._core.stages.normalizer
 
     def get_info(self) -> Any:
-        """The source's info for the last reset or step. A pool gives a list, one for each copy."""
-        infos = self._core.infos()
-        return infos if self._core.batched else infos[0]
+        """The info of the last reset or step. A pool gives a list, with one for each copy."""
+        return self._result(self._core.latest.infos())
 
     def get_state(self) -> Any:
-        """A snapshot that can be pickled, and set on any environment with the same config."""
+        """A snapshot that can be pickled. Raises NotImplementedError if the source has none."""
         return snapshots.get_state(self._core)
 
     def set_state(self, state: Any) -> None:
+        """Goes back to a snapshot. Raises ValueError if that is of another config."""
         snapshots.set_state(self._core, state)
 
+    def get_attr(self, name: str, env_ids: Ids = None) -> Any:
+        """An inner attribute, such as "physics.model.body_mass". Arrays are copied.
+
+        A pool gives a tuple, for the copies `env_ids` or for all. Raises AttributeError.
+        """
+        return self._result(self._core.calls.ask("get_attr", self._for_each(env_ids, name)))
+
+    def set_attr(self, name: str, values: Any, env_ids: Ids = None) -> None:
+        """Sets an inner attribute, on the layer that has it. Raises AttributeError if none has.
+
+        In a pool, a list or a tuple holds one value for each of `env_ids`, or of all copies.
+        Anything else goes to them all.
+        """
+        ids = self._core.checked_ids(env_ids).tolist()
+        spread = self._core.batched and isinstance(values, list | tuple)
+        if spread and len(values) != len(ids):
+            raise ValueError(
+                f"set_attr({name!r}) got {len(values)} values for {len(ids)} copies. "
+                "Nothing was set."
+            )
+        own = map(nests.detached, values if spread else [values] * len(ids))
+        self._core.calls.ask("set_attr", {i: (name, value) for i, value in zip(ids, own)})
+
+    def call(
+        self, name: str | Callable[..., Any], /, *args: Any, env_ids: Ids = None, **kwargs: Any
+    ) -> Any:
+        """The result of an inner method, or of a function that is given the inner environment.
+
+        A pool gives a tuple, for the copies `env_ids` or for all. It raises what the call raises.
+        """
+        return self._result(self._core.calls.ask("call", self._call(name, args, kwargs, env_ids)))
+
     def close(self) -> None:
+        """Frees the simulators and the workers. Any later use raises RuntimeError."""
         self._core.close()
 
     def __enter__(self) -> Self:
@@ -60,36 +107,53 @@ class Face:
 
     __str__ = __repr__
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
-        if self._core.closed:
-            raise _ClosedError(f"The environment is closed, so {name!r} cannot be reached.")
-        return self._reach(name)
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ..loaders import rebuilt
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        ours = name[0] == "_" or "_core" not in vars(self) or name in vars(self)
-        if ours or hasattr(type(self), name) or self._kind_of(name) is None:
-            super().__setattr__(name, value)
-        else:
-            self._core.each("set_attr", name, value)
+        state, leader = self.get_state(), self.normalizer if self._recipe.video else None
+        parts = self.config, self._recipe.plan.factory, self._recipe.video, self._recipe.seed_given
+        kept = {name: value for name, value in vars(self).items() if name in _COPIED}
+        return rebuilt, (cloudpickle.dumps(parts), self._api, leader, state, kept)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("_"):
+                raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+            if self._core.gate.closed:
+                raise _ClosedError(f"The environment is closed, so {name!r} cannot be reached.")
+            return self._reach(name)
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            ours = name[0] == "_" or "_core" not in vars(self) or name in vars(self)
+            if ours or hasattr(type(self), name) or self._kind_of(name) is None:
+                super().__setattr__(name, value)
+            else:
+                self._core.calls.each("set_attr", name, value)
+
+    def _result(self, answers: Sequence[Any]) -> Any:
+        return answers if self._core.batched else answers[0]
+
+    def _for_each(self, env_ids: Ids, *args: Any) -> dict[int, tuple[Any, ...]]:
+        return dict.fromkeys(self._core.checked_ids(env_ids).tolist(), args)
+
+    def _call(self, name: Any, args: Any, kwargs: Any, env_ids: Ids) -> dict[int, tuple[Any, ...]]:
+        if name in ("reset", "step", "close"):
+            raise ValueError(f"call({name!r}) would bypass envpair. Use its own {name}().")
+        return self._for_each(env_ids, name, args, kwargs)
 
     def _kind_of(self, name: str) -> str | None:
-        return self._core.ask("kind_of", {0: (name,)})[0]
+        return self._core.calls.ask("kind_of", {0: (name,)})[0]
 
     def _reach(self, name: str) -> Any:
-        return self._core.each("reach", name)[0]
+        return self._core.calls.each("reach", name)[0]
 
     def _frames(self) -> Any:
-        frames = self._core.each("render")
+        frames = self._core.calls.each("render")
         return np.stack(frames) if self._core.batched else frames[0]
 
-    def _observation(self, step: Step, mapping: type) -> Any:
-        """The step's observation, without its leading axis unless this is a pool."""
-        rows: Any = slice(None) if self._core.batched else (0, ...)
-        if type(step.observation) is np.ndarray:
-            return step.observation[rows]
-        return nests.take(self._core.observation_space, step.observation, rows, mapping)
+
+_COPIED = ("action_space", "single_action_space", "_np_random", "_np_random_seed")  # samplers
 
 
 class _ClosedError(RuntimeError, AttributeError):
@@ -99,6 +163,39 @@ class _ClosedError(RuntimeError, AttributeError):
 class PoolFace(Face):
     """An inner method is called on every copy, and an inner value is a tuple, one for each copy."""
 
+    @property
+    def num_envs(self) -> int:
+        """The number of copies."""
+        return len(self._core.ids)
+
+    def call_async(
+        self, name: str | Callable[..., Any], /, *args: Any, env_ids: Ids = None, **kwargs: Any
+    ) -> None:
+        """Starts a `call`. Raises RuntimeError if another is pending."""
+        self._core.calls.start("call", self._call(name, args, kwargs, env_ids))
+
+    def call_wait(self, timeout: float | None = None) -> tuple[Any, ...]:
+        """The results of `call_async`. After a TimeoutError the call is still pending."""
+        return self._core.calls.wait(timeout)
+
+    def reset_envs(self, env_ids: Sequence[int] | np.ndarray) -> Any:
+        """Resets just these copies, and returns their rows in the order given."""
+        return self._after_reset(self._core.reset(env_ids=env_ids))
+
+    def send(self, actions: Any, env_ids: Ids = None) -> None:
+        """Starts a step of these copies, or of all. Row i of `actions` is for `env_ids[i]`."""
+        self._core.send(actions, env_ids)
+
+    def recv(
+        self, min_envs: int | None = None, timeout: float | None = None
+    ) -> tuple[np.ndarray, Any]:
+        """(env_ids, result) for all that are ready, once `min_envs` are: by default, all sent.
+
+        Raises TimeoutError after `timeout` seconds; the steps are then still pending.
+        """
+        step = self._core.recv(min_envs, timeout)
+        return step.ids.copy(), self._after_step(step)
+
     def _after_reset(self, step: Step) -> Any:
         return self._after_step(step)
 
@@ -106,60 +203,43 @@ class PoolFace(Face):
         """The step in the face's own form."""
         raise NotImplementedError
 
-    @property
-    def num_envs(self) -> int:
-        return len(self._core.ids)
-
-    def call(self, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Each copy's result of a method, or its value of a plain attribute."""
-        self.call_async(name, *args, **kwargs)
-        return self.call_wait()
-
-    def call_async(self, name: str, /, *args: Any, **kwargs: Any) -> None:
-        self._core.call_async(name, args, kwargs)
-
-    def call_wait(self, timeout: float | None = None) -> tuple[Any, ...]:
-        """The results of `call_async`. After a TimeoutError the call is still pending."""
-        return self._core.call_wait(timeout)
-
-    def get_attr(self, name: str) -> tuple[Any, ...]:
-        return self._core.each("get_attr", name)
-
-    def set_attr(self, name: str, values: Any) -> None:
-        """A list or a tuple holds one value for each copy. Anything else goes to all."""
-        values = values if isinstance(values, list | tuple) else [values] * self.num_envs
-        if len(values) != self.num_envs:
-            raise ValueError(
-                f"set_attr({name!r}) got {len(values)} values for {self.num_envs} copies. "
-                "Nothing was set."
-            )
-        self._core.ask("set_attr", {i: (name, nests.detached(v)) for i, v in enumerate(values)})
-
-    def reset_envs(self, env_ids: Sequence[int]) -> Any:
-        """Resets just these copies, and returns their rows in the order given."""
-        return self._after_reset(self._core.reset(env_ids=env_ids))
-
-    def send(self, actions: Any, env_ids: Sequence[int] | None = None) -> None:
-        """Starts a step of these copies, or of all. Row i of `actions` is for `env_ids[i]`."""
-        self._core.send(actions, env_ids)
-
-    def recv(
-        self, min_envs: int | None = None, timeout: float | None = None
-    ) -> tuple[np.ndarray, Any]:
-        """(env_ids, result) for all that are ready, once `min_envs` are: by default, all sent."""
-        step = self._core.recv(min_envs, timeout)
-        return step.ids.copy(), self._after_step(step)
-
-    def save_video(
-        self, path: str | os.PathLike[str], fps: float | None = None, env_id: int = 0
-    ) -> None:
-        """Writes the frames of one copy of an eval pool."""
-        if env_id not in range(self.num_envs):
-            raise ValueError(f"env_id={env_id!r} is not one of the {self.num_envs} copies.")
-        absolute = os.path.abspath(os.path.expanduser(path))  # a worker has a folder of its own
-        self._core.ask("call", {env_id: ("save_video", (absolute, fps), {})})
-
     def _reach(self, name: str) -> Any:
         if self._kind_of(name) == "method":
             return functools.partial(self.call, name)
         return self.get_attr(name)
+
+
+class Filming(Face):
+    """The video calls of an eval environment. In a pool, each is for `env_ids`, or for all.
+
+    Attributes:
+        frames: The frames so far: a live list, or a tuple with a copy of each copy's list.
+        rendering: Whether it films.
+    """
+
+    frames: Any
+    rendering: Any
+
+    def start_rendering(self, env_ids: Ids = None) -> None:
+        """Keeps a frame of every reset and control step from now on."""
+        self.call("start_rendering", env_ids=env_ids)
+
+    def stop_rendering(self, env_ids: Ids = None) -> None:
+        """Stops filming, and keeps the frames."""
+        self.call("stop_rendering", env_ids=env_ids)
+
+    def clear_frames(self, env_ids: Ids = None) -> None:
+        """Forgets the frames."""
+        self.call("clear_frames", env_ids=env_ids)
+
+    def save_video(
+        self, path: str | os.PathLike[str], fps: float | None = None, env_id: int = 0
+    ) -> None:
+        """Writes one copy's frames as .mp4, .gif or .webm, by default at the simulator's speed.
+
+        Raises ValueError if there are none.
+        """
+        if env_id not in range(len(self.seeds)):
+            raise ValueError(f"env_id={env_id!r} is not one of the {len(self.seeds)} copies.")
+        absolute = os.path.abspath(os.path.expanduser(path))  # a worker has a folder of its own
+        self.call("save_video", absolute, fps, env_ids=[env_id])

@@ -1,9 +1,11 @@
 """The Gymnasium face."""
 
 import copy
+import dataclasses
 import json
+import math
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
@@ -12,23 +14,24 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from ...configs import names
-from ...configs.config import EnvConfig
+from ...configs import seeds
+from ...configs.config import EnvConfig, is_storable
 from ...configs.errors import ConfigError
-from ...wrappers import nests
-from ...wrappers.protocol import LAST
+from ...protocol import LAST, infos, nests
+from ...protocol.steps import Step
 from ..environment import Environment, Seed
-from ..vector.infos import Infos, Table
-from ..vector.pool import Step
-from .face import Face, PoolFace
+from .face import Face, Filming, PoolFace
+
+if TYPE_CHECKING:
+    from ..stack import Recipe
 
 ENTRY_POINT = "envpair.envs.loaders:from_spec"
 
 
 def env_spec(config: EnvConfig) -> EnvSpec:
     """The spec from which `gymnasium.make` rebuilds a config, or a ConfigError with the reason."""
-    if config.name == names.FACTORY:
-        raise ConfigError("it comes from a function, and a function cannot be stored")
+    if not is_storable(config):
+        raise ConfigError("it comes from a function that cannot be imported by name")
     return EnvSpec(
         re.sub(r"[^\w:.-]", "-", config.name),
         ENTRY_POINT,
@@ -47,79 +50,120 @@ def _describe(face: Any, core: Environment) -> None:
     }
 
 
+def _value(space: Any, observation: Any) -> Any:
+    """A Box's value is an array even with no axes; the other leaves give what they hold."""
+    return nests.map_values(
+        lambda leaf, array: array if isinstance(leaf, spaces.Box) else array[()],
+        space,
+        observation,
+        mapping=dict,
+    )
+
+
 class GymnasiumEnv(Face, gymnasium.Env[Any, Any]):  # type: ignore[misc]
-    def __init__(self, core: Environment) -> None:
+    """One environment, as a `gymnasium.Env`."""
+
+    _api = "gymnasium"
+
+    def __init__(self, core: Environment, recipe: "Recipe") -> None:
         self.observation_space = core.observation_space
         self.action_space = copy.deepcopy(core.action_space)  # its sampler is the user's to seed
+        self._is_box = isinstance(core.observation_space, spaces.Box)
         _describe(self, core)
+        config, limit = core.config, core.pool.traits.max_episode_steps
         try:
-            self.spec = env_spec(core.config)
+            self.spec = dataclasses.replace(
+                env_spec(config if recipe.seed_given else config.replace(seed=None)),
+                max_episode_steps=limit and math.ceil(limit / config.action_repeat),
+                reward_threshold=recipe.plan.reward_threshold,
+            )
         except ConfigError:
             self.spec = None
-        self._core = core
+        super().__init__(core, recipe)
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Set it, and the next episodes draw from it, or from a seed that it gives."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, random: np.random.Generator) -> None:
+        gymnasium.Env.np_random.fset(self, random)  # type: ignore[attr-defined]
+        if self._kind_of("np_random"):
+            self.set_attr("np_random", random)
+        else:
+            self._core.seed(int(random.integers(seeds.MAX_SEED)))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        step = self._core.reset(seed, options)
-        super().reset(seed=None if seed is None else int(seed))
-        return self._value(step), step.infos[0]
+        """Starts an episode, and returns (observation, info). `options` go to the source."""
+        *_, observation, info = self._core.reset(seed, options).row(self.observation_space)
+        if seed is not None:
+            super().reset(seed=int(seed))
+        return _value(self.observation_space, observation), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        step = self._core.step(action)
-        over = step.step_type.item() == LAST
-        terminated = over and step.discount.item() == 0
-        return (
-            self._value(step),
-            step.reward.item(),
-            terminated,
-            over and not terminated,
-            step.infos[0],
-        )
+        """(observation, reward, terminated, truncated, info). A bad action is a ValueError."""
+        step_type, reward, discount, observation, info = self._core.step_one(action)
+        if not self._is_box:
+            observation = _value(self.observation_space, observation)
+        if step_type == LAST:
+            return observation, reward, bool(discount == 0), bool(discount != 0), info
+        return observation, reward, False, False, info
 
     def render(self) -> Any:
+        """A uint8 picture at `render_size`."""
         return self._frames()
-
-    def _value(self, step: Step) -> Any:
-        """A Box's value is an array even with no axes; the other leaves give what they hold."""
-        return nests.map_values(
-            lambda leaf, rows: rows[0, ...] if isinstance(leaf, spaces.Box) else rows[0],
-            self.observation_space,
-            step.observation,
-            mapping=dict,
-        )
 
 
 class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
-    def __init__(self, core: Environment) -> None:
+    """A pool, as a `gymnasium.vector.VectorEnv`."""
+
+    _api = "gymnasium"
+
+    def __init__(self, core: Environment, recipe: "Recipe") -> None:
         self.single_observation_space = core.observation_space
         self.single_action_space = copy.deepcopy(core.action_space)
         self.observation_space = batch_space(core.observation_space, len(core.ids))
         self.action_space = batch_space(core.action_space, len(core.ids))
         _describe(self, core)
-        self.metadata["autoreset_mode"] = AutoresetMode.NEXT_STEP
-        self._core = core
+        self.metadata["autoreset_mode"] = AutoresetMode[core.config.autoreset_mode.upper()]
+        super().__init__(core, recipe)
 
     @property
     def closed(self) -> bool:  # type: ignore[override]
-        return self._core.closed
+        """Whether `close` has been called."""
+        return self._core.gate.closed
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Set it, and the copies' next episodes start from a seed that it gives."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, random: np.random.Generator) -> None:
+        VectorEnv.np_random.fset(self, random)  # type: ignore[attr-defined]
+        self._core.seed(int(random.integers(seeds.MAX_SEED)))
 
     def close(self, **_: Any) -> None:
+        """Frees the simulators and the workers. Any later use raises RuntimeError."""
         self._core.close()
 
     def reset(
         self, *, seed: Seed = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """As in Gymnasium's own pools, `options={"reset_mask": mask}` resets only some copies."""
+        """Returns (observations, infos). `options={"reset_mask": mask}` resets only some copies."""
         if options and "reset_mask" in options:
             options = dict(options)
             mask = np.asarray(options.pop("reset_mask"))
             if mask.shape != (self.num_envs,) or mask.dtype != bool:
                 raise ValueError(f"reset_mask must hold {self.num_envs} booleans, not {mask}.")
             self._core.reset(seed, options or None, np.flatnonzero(mask))
-            step = self._core.latest()
+            step = self._core.latest.step()
             if step is None:
                 raise RuntimeError("Reset all copies once before resetting with a mask.")
+            step = step._replace(infos=[i if m else {} for i, m in zip(step.infos, mask)])
         else:
             step = self._core.reset(seed, options)
         if isinstance(seed, int):
@@ -127,21 +171,51 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
         return self._after_reset(step)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """(observations, rewards, terminated, truncated, infos). A bad action is a ValueError."""
         return self._after_step(self._core.step(actions))
 
     def render(self) -> tuple[Any, ...]:
+        """A uint8 picture of each copy, at `render_size`."""
         return tuple(self._frames())
 
     def _after_reset(self, step: Step) -> tuple[Any, dict[str, Any]]:
-        return self._values(step), _merged(step.infos)
+        return self._values(step), infos.merged(step.infos)
 
     def _after_step(self, step: Step) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Any]:
-        terminated, truncated = np.zeros(len(step.ids), bool), np.zeros(len(step.ids), bool)
+        final: dict[str, Any] = {}
         if step.ends_an_episode():
             over = step.step_type == LAST
             terminated = over & (step.discount == 0)
             truncated = over ^ terminated
-        return self._values(step), step.reward, terminated, truncated, _merged(step.infos)
+            if self.config.autoreset_mode == "same_step":
+                step, final = self._restarted(step, over)
+        else:
+            terminated, truncated = np.zeros(len(step.ids), bool), np.zeros(len(step.ids), bool)
+        return (
+            self._values(step),
+            step.reward,
+            terminated,
+            truncated,
+            infos.merged(step.infos) | final,
+        )
+
+    def _restarted(self, step: Step, over: np.ndarray) -> tuple[Step, dict[str, Any]]:
+        """The step with the next episodes' first observations and infos, and the last ones."""
+        space, rows = self.single_observation_space, np.flatnonzero(over)
+        ends = nests.take(space, step.observation, rows)
+        last = [_value(space, nests.take(space, ends, (i, ...))) for i in range(len(rows))]
+        final = infos.merged([{"final_info": i} if o else {} for i, o in zip(step.infos, over)])
+        final |= {"final_obs": infos.objects(last, over), "_final_obs": over.copy()}
+        fresh, own = self._core.reset(env_ids=step.ids[rows]), list(step.infos)
+        nests.map_values(
+            lambda _, all, new: all.__setitem__(rows, new),
+            space,
+            step.observation,
+            fresh.observation,
+        )
+        for row, info in zip(rows, fresh.infos):
+            own[row] = info
+        return step._replace(infos=own), final
 
     def _values(self, step: Step) -> Any:
         return nests.map_values(
@@ -152,18 +226,9 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
         )
 
 
-def _merged(infos: Infos) -> dict[str, Any]:
-    """Gymnasium's form of a batch of infos: an array for each key, and its mask under `_key`."""
-    merged: dict[str, Any] = {}
-    if (table := Table.of(infos)) is not None:
-        everywhere = np.ones(len(table), bool)
-        for key, column in table.columns().items():
-            merged[key], merged[f"_{key}"] = column, everywhere.copy()
-        return merged
-    if not any(infos):
-        return merged
-    rows: VectorEnv[Any, Any, Any] = VectorEnv()
-    rows.num_envs = len(infos)
-    for row, info in enumerate(infos):
-        merged = rows._add_info(merged, info, row)
-    return merged
+class GymnasiumEvalEnv(GymnasiumEnv, Filming):  # type: ignore[misc]
+    """A `GymnasiumEnv` with the video calls."""
+
+
+class GymnasiumEvalPool(GymnasiumPool, Filming):  # type: ignore[misc]
+    """A `GymnasiumPool` with the video calls."""

@@ -1,46 +1,70 @@
 """The TF-Agents face."""
 
-from collections import OrderedDict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from gymnasium import spaces
 
 from ...configs.errors import refusal
-from ...wrappers import nests
-from ...wrappers.protocol import FIRST
-from ...wrappers.tf_agents import BasePyEnvironment, TimeStep, to_spec
+from ...protocol import FIRST, nests
+from ...protocol.steps import Row, Step
+from ...protocol.tf_agents import BasePyEnvironment, TimeStep, to_spec
 from ..environment import Environment, Seed
-from ..vector.pool import Step
-from .face import Face, PoolFace
+from .face import Face, Filming, PoolFace
+
+if TYPE_CHECKING:
+    from ..stack import Recipe
+
+MYPY = False
+if MYPY:  # TF-Agents has no types, and an untyped base would let any misspelt method pass
+
+    class _Base:
+        def time_step_spec(self) -> Any: ...
+        def reward_spec(self) -> Any: ...
+        def discount_spec(self) -> Any: ...
+        def should_reset(self, current_time_step: Any) -> Any: ...
+
+else:
+    _Base = BasePyEnvironment
 
 
-class TFAgentsEnv(Face, BasePyEnvironment):
-    def __init__(self, core: Environment) -> None:
+class _TFAgents(Face, _Base):
+    _api = "tf_agents"
+
+    def __init__(self, core: Environment, recipe: "Recipe") -> None:
         for space in (core.observation_space, core.action_space):
             for _, leaf in nests.leaves(space):
-                if not (nests.is_array(leaf) or isinstance(leaf, spaces.Text)):
+                if not (nests.is_array(leaf) or nests.is_text(leaf)):
                     allowed = f"TF-Agents has no spec for {leaf}. Use api='gymnasium'."
                     raise refusal("api", "tf_agents", allowed)
         self._observation_spec = to_spec(core.observation_space, "observation")
         self._action_spec = to_spec(core.action_space, "action")
-        self._discount = core.config.discount
-        self._core = core
+        super().__init__(core, recipe)
+
+    @property
+    def batched(self) -> bool:
+        """Whether this is a pool."""
+        return self._core.batched
+
+    @property
+    def batch_size(self) -> int | None:
+        """The number of copies of a pool."""
+        return self.config.num_envs
 
     def observation_spec(self) -> Any:
+        """The nest of specs of one copy's observation."""
         return self._observation_spec
 
     def action_spec(self) -> Any:
+        """The nest of specs of one copy's action."""
         return self._action_spec
 
     def reset(self, seed: Seed = None, options: dict[str, Any] | None = None) -> TimeStep:
+        """Starts an episode: from `seed` if given, and with `options` for the source."""
         return self._after_step(self._core.reset(seed, options))
 
-    def step(self, action: Any) -> TimeStep:
-        return self._after_step(self._core.step(action))
-
     def current_time_step(self) -> TimeStep:
-        latest = self._core.latest()
+        """What the last reset or step gave. Raises ValueError before the first."""
+        latest = self._core.latest.step()
         if latest is None:
             raise ValueError("There is no time step yet. Call reset() first.")
         return self._after_step(latest)
@@ -50,29 +74,41 @@ class TFAgentsEnv(Face, BasePyEnvironment):
         self._core.seed(seed)
 
     def render(self, mode: str = "rgb_array") -> np.ndarray:
+        """A uint8 picture at `render_size`, or one for each copy of a pool."""
         if mode != "rgb_array":
             raise refusal("mode", mode, "envpair renders 'rgb_array'.")
         return self._frames()
 
     def _after_step(self, step: Step) -> TimeStep:
-        step_type = step.step_type.item()
-        discount = 1.0 if step_type == FIRST else step.discount.item() * self._discount
+        raise NotImplementedError
+
+
+class TFAgentsEnv(_TFAgents):
+    """One environment, as a `PyEnvironment`."""
+
+    def step(self, action: Any) -> TimeStep:
+        """Takes an action, or starts an episode if the last has ended. A bad one is a ValueError."""
+        return self._time_step(self._core.step_one(action))
+
+    def _after_step(self, step: Step) -> TimeStep:
+        return self._time_step(step.row(self._core.observation_space))
+
+    def _time_step(self, row: Row) -> TimeStep:
+        step_type, reward, discount, observation, _ = row
         return TimeStep(
             np.array(step_type, np.int32),
-            np.array(step.reward.item(), np.float32),
-            np.array(discount, np.float32),
-            self._observation(step, OrderedDict),
+            np.array(reward, np.float32),
+            np.array(1.0 if step_type == FIRST else discount * self._discount, np.float32),
+            observation,
         )
 
 
-class TFAgentsPool(TFAgentsEnv, PoolFace):
-    @property
-    def batched(self) -> bool:
-        return True
+class TFAgentsPool(PoolFace, _TFAgents):
+    """A pool, as a batched `PyEnvironment`."""
 
-    @property
-    def batch_size(self) -> int:
-        return self.num_envs
+    def step(self, action: Any) -> TimeStep:
+        """Takes a row of actions for each copy. A bad one is a ValueError."""
+        return self._after_step(self._core.step(action))
 
     def _after_step(self, step: Step) -> TimeStep:
         return TimeStep(
@@ -81,3 +117,11 @@ class TFAgentsPool(TFAgentsEnv, PoolFace):
             step.scaled_discount(self._discount).astype(np.float32),
             step.observation,
         )
+
+
+class TFAgentsEvalEnv(TFAgentsEnv, Filming):
+    """A `TFAgentsEnv` with the video calls."""
+
+
+class TFAgentsEvalPool(TFAgentsPool, Filming):
+    """A `TFAgentsPool` with the video calls."""

@@ -1,7 +1,6 @@
 """An episode, and what a format must do with episodes."""
 
 import abc
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,7 +13,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    """T steps. `observations` has T + 1 rows, the reset's first. Time is each leaf's first axis."""
+    """T steps of one copy. Time is each array's first axis.
+
+    Attributes:
+        seed: `reset(seed=...)` with it starts this episode. None if it continues a game.
+        observations: T + 1 rows, the reset's first, nested like the observation space.
+        actions: T rows.
+        rewards: T raw rewards.
+        terminations: T flags, of which only the last can be true.
+        truncations: The same, for an episode that was cut short.
+    """
 
     seed: int | None
     observations: Any
@@ -54,8 +62,12 @@ class Store(abc.ABC):
         """Tidies up after the last episode."""
 
     @abc.abstractmethod
-    def episodes(self, first: int = 0) -> Iterator[Episode]: ...
+    def count(self) -> int:
+        """The episodes that were whole at the first call. The calls below know only of those."""
+
+    @abc.abstractmethod
+    def episode(self, number: int) -> Episode: ...
 
     @abc.abstractmethod
     def summaries(self) -> list[Summary]:
-        """One for each episode, without reading observations where the format allows it."""
+        """One for each episode, without reading observations."""

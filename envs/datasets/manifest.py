@@ -11,10 +11,11 @@ from typing import Any
 from gymnasium import Space, spaces
 from minari.serialization import deserialize_space, serialize_space
 
+from ... import storage
 from ...configs.errors import refusal, suggestion
-from ...wrappers import atomic, nests
+from ...protocol import nests
 
-VERSION = 1
+VERSION = 2  # from here on, RLlib's reader takes the format "rllib" with its defaults
 FILE = "_envpair.json"  # Parquet readers pass over names that start with an underscore
 MINARI_FILE = "data/metadata.json"
 MAX_ID_LENGTH = 200
@@ -33,26 +34,27 @@ class Manifest:
     eval_env_spec: str | None
     metadata: dict[str, Any]  # Minari's descriptive keys and reference scores
     options: dict[str, Any]  # the format's own
+    version: int = VERSION
 
     def write(self, folder: Path) -> None:
         fields = vars(self) | {
             "observation_space": serialize_space(self.observation_space),
             "action_space": serialize_space(self.action_space),
         }
-        atomic.write(folder / FILE, json.dumps({"version": VERSION, **fields}, indent=2))
+        storage.write(folder / FILE, json.dumps(fields, indent=2))
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
         try:
             fields = json.loads((folder / FILE).read_bytes())
-            version = fields.pop("version")
-            if version == VERSION:
+            version = fields["version"]
+            if version in range(1, VERSION + 1):
                 for key in ("observation_space", "action_space"):
                     fields[key] = _in_order(json.loads(fields[key]))
                 return cls(**fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ValueError(f"{folder / FILE} is damaged: {error}") from None
-        raise ValueError(f"{folder} has version {version}; this envpair reads version {VERSION}.")
+        raise ValueError(f"{folder} has version {version}; this envpair reads up to {VERSION}.")
 
     def replace(self, **fields: Any) -> "Manifest":
         return dataclasses.replace(self, **fields)

@@ -5,6 +5,7 @@ file of its own, and the main file only links to them; HDF5 follows such links u
 counts once metadata.json, which is replaced in one step, says so.
 """
 
+import contextlib
 import io
 import json
 from collections.abc import Iterator
@@ -16,7 +17,8 @@ from gymnasium import Space, spaces
 from minari.dataset.minari_storage import is_image_space
 from minari.serialization import serialize_space
 
-from ...wrappers import atomic, nests
+from ... import storage
+from ...protocol import nests
 from .episode import Episode, Store, Summary
 from .manifest import MINARI_FILE
 
@@ -54,6 +56,7 @@ class MinariStore(Store):
             "observations": self.manifest.observation_space,
             "actions": self.manifest.action_space,
         }
+        self._count: int | None = None
         self._arrays = {name: _arrays(name, space) for name, space in self._spaces.items()}
 
     def create(self) -> None:
@@ -83,7 +86,9 @@ class MinariStore(Store):
     def append(self, episode: Episode) -> None:
         number, buffer = self._metadata["total_episodes"], io.BytesIO()
         with h5py.File(buffer, "w") as file:  # in memory: HDF5 does not recover from a full disk
-            file.attrs.update(id=number, seed=episode.seed, total_steps=len(episode))
+            file.attrs.update(id=number, total_steps=len(episode))
+            if episode.seed is not None:
+                file.attrs["seed"] = episode.seed
             for name in _COLUMNS:
                 file[name] = getattr(episode, name)
             for name, arrays in self._arrays.items():
@@ -93,7 +98,7 @@ class MinariStore(Store):
                     file.create_dataset(
                         place, data=rows[:, None] if gains_axis else rows, dtype=dtype
                     )
-        atomic.write(self.folder / "data" / _episode_file(number), buffer.getbuffer())
+        storage.write(self.folder / "data" / _episode_file(number), buffer.getbuffer())
         if number >= self._links:  # links are made ahead, so that an episode's time stays level
             self._link(2 * number + 16)
         megabytes = self._megabytes + buffer.getbuffer().nbytes / 1e6
@@ -110,22 +115,36 @@ class MinariStore(Store):
         if self._links != self._metadata["total_episodes"]:
             self._link(self._metadata["total_episodes"])
 
-    def episodes(self, first: int = 0) -> Iterator[Episode]:
-        for group in self._groups(first):
+    def count(self) -> int:
+        if self._count is None:
+            self._count = self._read_metadata()["total_episodes"]
+        return self._count
+
+    def episode(self, number: int) -> Episode:
+        with self._group(number) as group:
             nested = {name: self._read(group, name) for name in self._spaces}
-            yield Episode(_seed(group), **nested, **{name: group[name][()] for name in _COLUMNS})
+            return Episode(_seed(group), **nested, **{name: group[name][()] for name in _COLUMNS})
 
     def summaries(self) -> list[Summary]:
-        return [
-            Summary(_seed(g), len(g["rewards"]), float(g["rewards"][()].sum()))
-            for g in self._groups(0)
-        ]
+        summaries = []
+        for number in range(self.count()):
+            with self._group(number) as group:
+                rewards = group["rewards"][()]
+                summaries.append(Summary(_seed(group), len(rewards), float(rewards.sum())))
+        return summaries
 
-    def _groups(self, first: int) -> Iterator[h5py.Group]:
-        count = self._read_metadata()["total_episodes"]
-        with h5py.File(self.folder / _MAIN_FILE, "r") as file:
-            for number in range(first, count):
-                yield file[f"episode_{number}"]
+    @contextlib.contextmanager
+    def _group(self, number: int) -> Iterator[h5py.Group]:
+        """An episode that Minari itself has added lies in the main file."""
+        own, main = self.folder / "data" / _episode_file(number), self.folder / _MAIN_FILE
+        if not own.exists():
+            with storage.reading(main), h5py.File(main, "r") as file:
+                link = file.get(f"episode_{number}", getlink=True)
+                if isinstance(link, h5py.HardLink):
+                    yield file[f"episode_{number}"]
+                    return
+        with storage.reading(own), h5py.File(own, "r") as file:
+            yield file
 
     def _read(self, group: h5py.Group, name: str) -> Any:
         arrays = iter(self._arrays[name])
@@ -141,20 +160,21 @@ class MinariStore(Store):
         """Rewrites the main file with `count` episodes. It keeps any that Minari put there."""
         main = self.folder / _MAIN_FILE
         buffer = io.BytesIO(main.read_bytes() if main.exists() else b"")
-        with h5py.File(buffer, "a" if main.exists() else "w") as file:
+        with storage.reading(main), h5py.File(buffer, "a" if main.exists() else "w") as file:
             present = len(file)
             for number in range(count, present):
                 del file[f"episode_{number}"]
             for number in range(present, count):
                 file[f"episode_{number}"] = h5py.ExternalLink(_episode_file(number), "/")
-        atomic.write(main, buffer.getbuffer())
+        storage.write(main, buffer.getbuffer())
         self._links = count
 
     def _read_metadata(self) -> dict[str, Any]:
-        return json.loads((self.folder / MINARI_FILE).read_bytes())
+        with storage.reading(self.folder / MINARI_FILE):
+            return json.loads((self.folder / MINARI_FILE).read_bytes())
 
     def _commit(self, metadata: dict[str, Any]) -> None:
-        atomic.write(self.folder / MINARI_FILE, json.dumps(metadata))
+        storage.write(self.folder / MINARI_FILE, json.dumps(metadata))
         self._metadata = metadata
 
 

@@ -13,15 +13,23 @@ import numpy as np
 _REFUSAL = "The dataset holds a pickled {}, which envpair does not load: it could run code."
 
 
-def pack(array: np.ndarray) -> str:
-    return base64.b64encode(lz4.frame.compress(pickle.dumps(array, protocol=4))).decode("ascii")
+def pack(value: Any) -> str:
+    """`value` is an array, text, or a nest of them."""
+    return base64.b64encode(lz4.frame.compress(pickle.dumps(value, protocol=4))).decode("ascii")
 
 
-def unpack(text: str) -> np.ndarray:
-    found = _ArrayUnpickler(io.BytesIO(lz4.frame.decompress(base64.b64decode(text)))).load()
-    if not isinstance(found, _Array):
+def unpack(text: str) -> Any:
+    return _arrays(_ArrayUnpickler(io.BytesIO(lz4.frame.decompress(base64.b64decode(text)))).load())
+
+
+def _arrays(found: Any) -> Any:
+    if isinstance(found, dict):
+        return {key: _arrays(value) for key, value in found.items()}
+    if isinstance(found, tuple):
+        return tuple(map(_arrays, found))
+    if not isinstance(found, _Array | str):
         raise ValueError(_REFUSAL.format(type(found).__name__))
-    return found.array
+    return found if isinstance(found, str) else found.array
 
 
 class _Dtype:

@@ -1,15 +1,19 @@
 """A growing table of rows, kept as Parquet files of a fixed number of rows."""
 
+import bisect
 import itertools
-from collections.abc import Iterator
+import os
+import re
+import shutil
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...wrappers import atomic
+from ... import storage
 
 _JOURNAL = ".pending"  # hidden, so that other readers never see a row twice
+_NAME = re.compile(r"rows-(\d{12,})\.parquet")
 
 
 class RowFiles:
@@ -21,10 +25,18 @@ class RowFiles:
 
     def __init__(self, folder: Path, max_rows: int | None) -> None:
         self._folder, self._max_rows = folder, max_rows
+        self._listed: dict[Path, list[int]] = {}  # the first row of each file, by folder
+        self._open: tuple[int, pa.Table] | None = None  # the file that was read last
 
     def begin(self) -> None:
-        self._filed = _end(self._folder)
-        self._total = max(self._filed, _end(self._folder / _JOURNAL))
+        self._filed, self._total = _end(self._folder), self.count()
+
+    def count(self) -> int:
+        while True:
+            try:
+                return max(_end(self._folder / _JOURNAL), _end(self._folder))
+            except FileNotFoundError:  # a recorder has just filed the journal's rows
+                continue
 
     def append(self, table: pa.Table) -> None:
         """With no limit on a file's rows, the table is a file of its own."""
@@ -39,24 +51,41 @@ class RowFiles:
         if self._total > self._filed:
             self._file(self._total - self._filed)
         if (self._folder / _JOURNAL).exists():
-            for leftover in (self._folder / _JOURNAL).iterdir():
-                leftover.unlink()
-            (self._folder / _JOURNAL).rmdir()
+            shutil.rmtree(self._folder / _JOURNAL)
 
-    def tables(self, columns: list[str] | None = None) -> Iterator[pa.Table]:
-        """All rows, in order."""
-        end = 0
-        for start, path in _files(self._folder):
-            table = pq.read_table(path, columns=columns)
-            end = start + len(table)
-            yield table
-        yield from self._journal(end, columns)
+    def rows(self, start: int, end: int) -> pa.Table:
+        """Raises DamagedFile if some are in no file."""
+        parts = []
+        while start < end:
+            first, table = self._holding(start)
+            parts.append(table.slice(start - first, end - start))
+            start += len(parts[-1])
+        return pa.concat_tables(parts, promote_options="permissive") if parts[1:] else parts[0]
 
-    def _journal(self, filed: int, columns: list[str] | None = None) -> Iterator[pa.Table]:
-        for start, path in _files(self._folder / _JOURNAL):
-            table = pq.read_table(path, columns=columns)
-            if start + len(table) > filed:
-                yield table.slice(max(filed - start, 0))
+    def rest_of_file(self, row: int) -> pa.Table:
+        first, table = self._holding(row)
+        return table.slice(row - first)
+
+    def _holding(self, row: int) -> tuple[int, pa.Table]:
+        """Rows only ever move from the journal to a file, so a new listing finds those that did."""
+        if self._open and 0 <= row - self._open[0] < len(self._open[1]):
+            return self._open
+        for attempt in itertools.count():
+            for folder, files in self._listed.items():
+                place = bisect.bisect_right(files, row)
+                table = _read(folder / _name(files[place - 1])) if place else None
+                if table is not None and row < files[place - 1] + len(table):
+                    self._open = files[place - 1], table
+                    return self._open
+            before = self._listed
+            self._listed = {own: _starts(own) for own in (self._folder / _JOURNAL, self._folder)}
+            if attempt and self._listed == before:
+                break
+        later = [f"to row {first - 1}" for first in self._listed[self._folder] if first > row]
+        raise storage.DamagedFile(
+            f"{self._folder} has a gap from row {row} {next(iter(later), 'on')}: {_name(row)}, "
+            "or the file that held that row, is missing."
+        )
 
     def _file_full(self) -> None:
         if self._max_rows is not None and self._total - self._filed >= self._max_rows:
@@ -64,28 +93,44 @@ class RowFiles:
 
     def _file(self, count: int) -> None:
         """Moves the journal's first `count` rows into files."""
-        rows = pa.concat_tables(self._journal(self._filed), promote_options="permissive")
+        rows = self.rows(self._filed, self._filed + count)
         for offset in range(0, count, self._max_rows or count):
             part = rows.slice(offset, min(self._max_rows or count, count - offset))
             _write(self._folder, self._filed, part)
             self._filed += len(part)
-        journal = [*_files(self._folder / _JOURNAL), (self._total, self._folder)]
-        for (_, path), (end, _) in itertools.pairwise(journal):
+        for start, end in itertools.pairwise([*_starts(self._folder / _JOURNAL), self._total]):
             if end <= self._filed:
-                path.unlink()
+                (self._folder / _JOURNAL / _name(start)).unlink()
 
 
-def _files(folder: Path) -> list[tuple[int, Path]]:
-    return sorted(
-        (int(path.stem.removeprefix("rows-")), path) for path in folder.glob("rows-*.parquet")
-    )
+def _name(start: int) -> str:
+    return f"rows-{start:012}.parquet"
+
+
+def _starts(folder: Path) -> list[int]:
+    try:
+        return sorted(int(own[1]) for own in map(_NAME.fullmatch, os.listdir(folder)) if own)
+    except FileNotFoundError:
+        return []
+
+
+def _read(path: Path) -> pa.Table | None:
+    try:
+        file = path.open("rb")
+    except FileNotFoundError:
+        return None
+    with file, storage.reading(path):
+        return pq.ParquetFile(file).read(use_threads=False)
 
 
 def _end(folder: Path) -> int:
     """The number of the row after the last one in a folder."""
-    return next((start + pq.read_metadata(path).num_rows for start, path in _files(folder)[-1:]), 0)
+    for start in _starts(folder)[-1:]:
+        with (folder / _name(start)).open("rb") as file, storage.reading(file.name):
+            return start + pq.read_metadata(file).num_rows
+    return 0
 
 
 def _write(folder: Path, start: int, table: pa.Table) -> None:
-    with atomic.replacing(folder / f"rows-{start:012}.parquet") as draft:
+    with storage.replacing(folder / _name(start)) as draft:
         pq.write_table(table, draft)

@@ -1,30 +1,50 @@
 """`load_dataset`: the episodes of any format, and the environments that they belong to."""
 
 import functools
-import itertools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
+from ...configs import rules
 from ...configs.config import EnvConfig
-from ...wrappers import nests
-from ...wrappers.protocol import FIRST, LAST, MID
+from ...protocol import FIRST, LAST, MID, nests
 from .. import loaders
 from . import manifest as manifests
 from . import specs
 from .episode import Episode, Summary
 from .formats import store_of
 from .manifest import Manifest, Root
+from .windows import Batch, Windows
 
 
 def load_dataset(dataset_id: str, root: Root = None) -> "Dataset":
-    """Opens a dataset that `record` wrote, in any of its formats. It unpickles nothing."""
+    """Opens a dataset that `record` wrote, in any of its formats. It runs no code from it.
+
+    Args:
+        dataset_id: Such as "walker/random-v0".
+        root: The folder of datasets; by default Minari's.
+
+    Raises:
+        FileNotFoundError: There is no such dataset.
+        ValueError: A file is damaged. Reading an episode can raise it too, with the file's name.
+    """
     return Dataset(dataset_id, root)
 
 
 class Dataset:
-    """A sequence of episodes, each read from disk when it is reached."""
+    """A sequence of episodes, each read from disk when it is reached. `load_dataset` gives one.
+
+    It holds the episodes that were whole at its first use, even while another process records.
+
+    Attributes:
+        id: As given.
+        path: Its folder.
+        format: "minari", "rllib" or "rllib-episodes".
+        metadata: What was given to `record`.
+        observation_space: A Gymnasium space.
+        action_space: A Gymnasium space.
+    """
 
     def __init__(self, dataset_id: str, root: Root) -> None:
         self.id = dataset_id
@@ -41,30 +61,68 @@ class Dataset:
 
     @property
     def total_episodes(self) -> int:
-        return len(self._summaries)
+        """The same as its length."""
+        return self._store.count()
 
     @property
     def total_steps(self) -> int:
+        """The number of actions in all episodes."""
         return sum(summary.steps for summary in self._summaries)
 
     @property
     def returns(self) -> np.ndarray:
+        """The sum of each episode's rewards."""
         return np.array([summary.total_reward for summary in self._summaries])
 
     def __len__(self) -> int:
         return self.total_episodes
 
     def __iter__(self) -> Iterator[Episode]:
-        return itertools.islice(self._store.episodes(), len(self))
+        return map(self._store.episode, range(len(self)))
 
-    def __getitem__(self, index: int) -> Episode:
-        return next(self._store.episodes(range(len(self))[index]))
+    @overload
+    def __getitem__(self, index: int) -> Episode: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Episode]: ...
+    def __getitem__(self, index: int | slice) -> Episode | list[Episode]:
+        if isinstance(index, slice):
+            return list(map(self._store.episode, range(len(self))[index]))
+        return self._store.episode(range(len(self))[index])
+
+    @functools.cached_property
+    def _windows(self) -> Windows:
+        return Windows(self, self.observation_space, self.action_space)
+
+    def batches(self, batch_size: int, length: int = 1, seed: int | None = None) -> Iterator[Batch]:
+        """Random windows of `length` steps, without end. None crosses an episode's end.
+
+        The first call reads the dataset once, into a temporary file.
+
+        Args:
+            batch_size: The windows in a batch. Each of the dataset's is equally likely.
+            length: The steps in a window.
+            seed: For the draws.
+
+        Returns:
+            Named tuples of `observations`, (batch, length + 1, ...), and of `actions`, `rewards`,
+                `terminations` and `truncations`, (batch, length, ...).
+
+        Raises:
+            ValueError: No episode is that long, or the dataset holds text.
+        """
+        size = rules.integer(1, 10**8)("batch_size", batch_size)
+        length = rules.integer(1, 10**9)("length", length)
+        return self._windows.batches(size, length, seed)
 
     def __repr__(self) -> str:
         return f"<Dataset {self.id} ({self.format})>"
 
     def load_pair(self, api: str = "tf_agents", **fields: Any) -> tuple[Any, Any]:
-        """The environment that made the episodes, and the one to evaluate in."""
+        """The environment that made the episodes, and the one to evaluate in.
+
+        It takes the keywords of `envpair.load_pair`, and imports the modules that the stored
+        environments name. Raises ValueError if the dataset does not know its environment.
+        """
         own = self._manifest.env_spec
         if own is None:
             raise ValueError(f"{self.id} does not know its environment: a function made it.")
@@ -76,7 +134,7 @@ class Dataset:
 
         Each episode ends with the boundary step, which has the last observation and a zero action.
         """
-        from ...wrappers.tf_agents import to_spec  # isort: skip  # says why TensorFlow is missing
+        from ...protocol.tf_agents import to_spec  # isort: skip  # says why TensorFlow is missing
         import tensorflow as tf
         from tf_agents.trajectories import Trajectory
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from ...configs import seeds
-from ...wrappers import nests
-from ...wrappers.protocol import FIRST, LAST
+from ...protocol import ABORTED, FIRST, INTERLUDE, LAST, nests
+from ...protocol.steps import Step
 from ..environment import Environment
-from ..vector.pool import Request, Start, Step
+from ..vector.pool import Request, Start
 from .episode import Episode, Store
 
 
 @dataclass
 class _Running:
-    seed: int
+    seed: int | None
     observations: list[Any] = field(default_factory=list)
     actions: list[Any] = field(default_factory=list)
     rewards: list[float] = field(default_factory=list)
@@ -27,8 +27,13 @@ class _Running:
 class Recorder:
     """Writes an episode in the step that ends it, or, if the disk refuses, at the next chance."""
 
-    def __init__(self, core: Environment, store: Store, unlock: Callable[[], None]) -> None:
-        self._observation_space, self._action_space = core.raw_space, core.action_space
+    def __init__(
+        self, core: Environment, store: Store, unlock: Callable[[], None], episodes: int | None
+    ) -> None:
+        self._observation_space, self._action_space = core.stages.raw_space, core.action_space
+        copies = len(core.ids)
+        self._owed = None if episodes is None else (episodes + np.arange(copies)[::-1]) // copies
+        self._mid_game: set[int] = set()  # a seed would start their game again
         self._store, self._unlock = store, unlock
         self._running: dict[int, _Running] = {}
         self._ended: collections.deque[Episode] = collections.deque()
@@ -43,9 +48,12 @@ class Recorder:
             if i in request.starts:
                 self._end(i, terminated=False)
                 seed, options = request.starts[i]
-                if seed is None:
+                if seed is None and i not in self._mid_game:
                     seed = next(fresh for fresh in self._seeds[i] if fresh not in self._used)
-                self._running[i], starts[i] = _Running(seed), Start(seed, options)
+                self._mid_game.discard(i)
+                starts[i] = Start(seed, options)
+                if self._owed is None or self._owed[i]:
+                    self._running[i] = _Running(seed)
             elif i in self._running:
                 self._running[i].next_action = _row(self._action_space, request.actions, row)
         return Request(request.ids, request.actions, starts)
@@ -53,16 +61,18 @@ class Recorder:
     def after(self, step: Step) -> None:
         for row, i in enumerate(step.ids.tolist()):
             running = self._running.get(i)
+            if step.step_type[row] == INTERLUDE:
+                self._mid_game.add(i)
             if running is None:
                 continue
-            if step.infos[row].get("worker_restarted") or step.infos[row].get("interrupted"):
-                self._end(i, terminated=False)  # the simulator never took this step
+            if step.step_type[row] == ABORTED:
+                self._end(i, terminated=False)
                 continue
             running.observations.append(_row(self._observation_space, step.observation, row))
             if step.step_type[row] != FIRST:
                 running.actions.append(running.next_action)
                 running.rewards.append(step.reward[row])
-            if step.step_type[row] == LAST:
+            if step.step_type[row] >= LAST:
                 self._end(i, terminated=step.discount[row] == 0)
 
     def interrupt(self, ids: Iterable[int]) -> None:
@@ -85,6 +95,8 @@ class Recorder:
     def _end(self, i: int, terminated: bool) -> None:
         running = self._running.pop(i, None)
         if running is not None and running.rewards:
+            if self._owed is not None:
+                self._owed[i] -= 1
             last = np.arange(len(running.rewards)) == len(running.rewards) - 1
             observations = nests.stack(self._observation_space, running.observations)
             actions = nests.stack(self._action_space, running.actions)

@@ -4,16 +4,17 @@ import secrets
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import dm_env
 import filelock
 import gymnasium
 from gymnasium import spaces
 
+from ... import storage
 from ...configs import rules
 from ...configs.errors import refusal
-from ...wrappers import atomic, nests
+from ...protocol import nests
 from .. import loaders
 from ..apis import core_of
 from ..apis.face import Face
@@ -22,6 +23,8 @@ from . import specs
 from .formats import STORES, store_of
 from .manifest import Manifest, Root
 from .recorder import Recorder
+
+Env = TypeVar("Env")
 
 
 def _texts(field: str, value: Any) -> list[str]:
@@ -51,7 +54,7 @@ _METADATA = rules.table(
 
 
 def record(
-    env: Any,
+    env: Env,
     dataset_id: str,
     format: str = "minari",
     root: Root = None,
@@ -61,12 +64,10 @@ def record(
     max_rows_per_file: int | None = None,
     compress_columns: Sequence[str] | None = None,
     expert_policy: Callable[[Any], Any] | None = None,
+    episodes: int | None = None,
     **metadata: Any,
-) -> Any:
+) -> Env:
     """Returns `env`, recording from its next episode on into `<root>/<dataset_id>/`.
-
-    `format` is "minari", "rllib" or "rllib-episodes". `metadata` takes Minari's keys, such as
-    `description` and `ref_max_score`. docs/datasets.md has the rest.
 
     >>> import envpair, tempfile
     >>> root = tempfile.mkdtemp()
@@ -75,20 +76,35 @@ def record(
     ...         pass
     >>> envpair.load_dataset("cartpole/left-v0", root).total_episodes
     1
+
+    Args:
+        env: One of envpair's, a pool too, or another library's single environment.
+        dataset_id: Such as "walker/random-v0".
+        format: "minari", "rllib" or "rllib-episodes".
+        root: The folder of datasets; by default Minari's.
+        eval_env: A name, a config, a spec or an environment; by default the config's eval side.
+        append: Whether to add to a dataset that exists.
+        max_rows_per_file: For the RLlib formats.
+        compress_columns: For "rllib"; by default the observations, as RLlib's reader expects.
+        expert_policy: From an observation to an action, to measure `ref_max_score` with.
+        episodes: Keeps only this many, shared evenly among a pool's copies.
+        **metadata: Minari's keys, such as `description` and `ref_max_score`.
+
+    Raises:
+        FileExistsError: The dataset exists, and `append` is false.
+        ValueError: An argument is not allowed, or differs from the dataset that it adds to.
     """
     folder = manifests.folder_of(dataset_id, root)
     options = _options(rules.one_of(*STORES)("format", format), max_rows_per_file, compress_columns)
     metadata = _METADATA("metadata", {k: v for k, v in metadata.items() if v is not None})
     if folder.exists() and not append:
         raise FileExistsError(f"{folder} exists. Choose another id, or add to it with append=True.")
+    storage.check_writable(folder, is_folder=True)
+    episodes = rules.optional(rules.integer(1, 10**12))("episodes", episodes)
     face = env if isinstance(env, Face) else _adopt(env)
     core = core_of(face)
-    core.check_all_idle()
-    if core.witness is not None:
-        raise RuntimeError("This environment is already being recorded.")
-    for space in (core.raw_space, core.action_space):
-        if not all(nests.is_array(s) or isinstance(s, spaces.Text) for _, s in nests.leaves(space)):
-            raise ValueError(f"Only arrays and text can be recorded, not {space}.")
+    core.check_watchable()
+    stored_spaces = _storable(core.stages.raw_space), _storable(core.action_space)
 
     own = specs.spec_json(env if isinstance(env, gymnasium.Env) else face, "collection")
     for_eval = None
@@ -96,12 +112,12 @@ def record(
         for_eval = specs.spec_json(eval_env, "eval")
     elif own is not None and face is env:
         for_eval = specs.spec_json(loaders.eval_config(face.config), "eval")
-    manifest = Manifest(
-        dataset_id, format, core.raw_space, core.action_space, own, for_eval, metadata, options
-    )
+    manifest = Manifest(dataset_id, format, *stored_spaces, own, for_eval, metadata, options)
 
     if folder.exists():
         stored = Manifest.read(manifests.existing_folder(dataset_id, root))
+        if compress_columns is None:  # the default has changed since version 1
+            options["compress_columns"] = stored.options["compress_columns"]
         _check_appendable(stored, manifest, eval_given=eval_env is not None)
         manifest = stored
     else:
@@ -112,9 +128,22 @@ def record(
         lock.acquire(blocking=False)
     except filelock.Timeout:
         raise RuntimeError(f"Another recorder is writing {folder}. Close it first.") from None
-    core.witness = Recorder(core, store_of(folder, manifest), lock.release)
-    core.over.update(core.ids.tolist())  # an episode under way has no seed to be replayed from
-    return face
+    try:
+        core.watch(Recorder(core, store_of(folder, manifest), lock.release, episodes))
+    except BaseException:
+        lock.release()
+        raise
+    return cast(Env, face)
+
+
+def _storable(space: gymnasium.Space[Any]) -> gymnasium.Space[Any]:
+    def stored(leaf: Any) -> gymnasium.Space[Any]:
+        if not (nests.is_array(leaf) or nests.is_text(leaf)):
+            raise ValueError(f"Only arrays and text can be recorded, not {space}.")
+        other_text = nests.is_text(leaf) and not isinstance(leaf, spaces.Text)
+        return spaces.Text(2**20, min_length=0) if other_text else leaf
+
+    return nests.map_space(stored, space)
 
 
 def _options(format: str, max_rows: Any, compressed: Any) -> dict[str, Any]:
@@ -122,7 +151,7 @@ def _options(format: str, max_rows: Any, compressed: Any) -> dict[str, Any]:
         raise refusal("max_rows_per_file", max_rows, "it is for the RLlib formats.")
     if compressed and format != "rllib":
         raise refusal("compress_columns", compressed, "it is for format='rllib'.")
-    columns = ("obs", "actions") if compressed is None else compressed
+    columns = ("obs",) if compressed is None else compressed
     column = rules.one_of("obs", "new_obs", "actions")
     return {
         "max_rows_per_file": rules.optional(rules.integer(1, 10**9))("max_rows_per_file", max_rows),
@@ -135,9 +164,14 @@ def _options(format: str, max_rows: Any, compressed: Any) -> dict[str, Any]:
 
 def _adopt(env: Any) -> Any:
     """Gives an environment that envpair did not load the face of its own library."""
+    if getattr(env, "batched", False) is True or isinstance(env, gymnasium.vector.VectorEnv):
+        raise ValueError(
+            f"record() cannot take a {type(env).__name__}, which is a wrapped or a foreign pool. "
+            "Record the pool that envpair.load gives, and wrap it afterwards."
+        )
     apis = {gymnasium.Env: "gymnasium", dm_env.Environment: "dm_env"}
     api = next((api for kind, api in apis.items() if isinstance(env, kind)), "tf_agents")
-    return loaders.load(lambda: env, api=api)
+    return loaders.load(lambda: env, api=cast(Any, api))
 
 
 def _scores(manifest: Manifest, expert: Callable[[Any], Any] | None) -> dict[str, Any]:
@@ -203,4 +237,4 @@ def _create(folder: Path, manifest: Manifest) -> None:
         shutil.rmtree(draft, ignore_errors=True)
     for namespace in folder.parents[: manifest.dataset_id.count("/")]:
         if not (namespace / "namespace_metadata.json").exists():
-            atomic.write(namespace / "namespace_metadata.json", "{}")
+            storage.write(namespace / "namespace_metadata.json", "{}")

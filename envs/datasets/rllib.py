@@ -1,7 +1,9 @@
 """RLlib's two Parquet layouts: a row for each step, or a row for each episode."""
 
 import abc
-import itertools
+import contextlib
+import functools
+import json
 import re
 import uuid
 from collections.abc import Iterator
@@ -11,9 +13,11 @@ import numpy as np
 import pyarrow as pa
 from gymnasium import Space, spaces
 
-from ...wrappers import nests
+from ... import storage
+from ...protocol import nests
 from . import packing
 from .episode import Episode, Store, Summary
+from .index import Index
 from .parquet import RowFiles
 
 _MAX_CHUNK_BYTES = 2**30  # an Arrow array of text or bytes holds under 2 GiB
@@ -34,31 +38,85 @@ class _ParquetStore(Store):
         super().__init__(*args)
         self._rows = RowFiles(self.folder, self.manifest.options["max_rows_per_file"])
 
+    @functools.cached_property
+    def _index(self) -> Index:
+        """With the episodes that its file lacks: the last after a crash, or all of an old dataset."""
+        index = Index(self.folder)
+        with contextlib.suppress(*([storage.DamagedFile] if len(index) else [])):
+            for end, summary in self._scan(index.end(len(index) - 1), self._rows.count()):
+                index.add(end, summary)
+        return index
+
     def begin(self) -> None:
         self._rows.begin()
+        self._end = self._index.end(len(self._index) - 1)
+        if self._end != self._rows.count():
+            raise storage.DamagedFile(
+                f"{self.folder} lacks its last rows, so it cannot be added to."
+            )
 
     def append(self, episode: Episode) -> None:
-        self._rows.append(self._table(episode))
+        table = self._table(episode)
+        self._rows.append(table)
+        self._end += len(table)
+        self._index.add(
+            self._end, Summary(episode.seed, len(episode), float(episode.rewards.sum()))
+        )
+        with contextlib.suppress(OSError):  # the episode is safe, and the next write catches up
+            self._index.write()
 
     def finish(self) -> None:
         self._rows.finish()
+        self._index.write()
+
+    def count(self) -> int:
+        return len(self._index)
+
+    def episode(self, number: int) -> Episode:
+        return self._episode(self._rows.rows(self._index.end(number - 1), self._index.end(number)))
+
+    def summaries(self) -> list[Summary]:
+        return [self._index.summary(number) for number in range(self.count())]
+
+    def _scan(self, start: int, end: int) -> Iterator[tuple[int, Summary]]:
+        """Where each whole episode from row `start` on ends. One may lie across files."""
+        row = start
+        while row < end:
+            table = self._rows.rest_of_file(row)
+            for last in self._last_rows(table):
+                summary, start = (
+                    self._summary(self._rows.rows(start, row + last + 1)),
+                    row + last + 1,
+                )
+                yield start, summary
+            row += len(table)
 
     @abc.abstractmethod
     def _table(self, episode: Episode) -> pa.Table: ...
+
+    @abc.abstractmethod
+    def _episode(self, rows: pa.Table) -> Episode: ...
+
+    @abc.abstractmethod
+    def _last_rows(self, table: pa.Table) -> list[int]: ...
+
+    @abc.abstractmethod
+    def _summary(self, rows: pa.Table) -> Summary: ...
 
 
 class StepStore(_ParquetStore):
     def _table(self, episode: Episode) -> pa.Table:
         compressed, steps = self.manifest.options["compress_columns"], len(episode)
         packed = "obs" in compressed or "new_obs" in compressed
-        observations = _column(self.manifest.observation_space, episode.observations, packed)
+        column = _column if self.manifest.version > 1 else _first_column
+        observations = column(self.manifest.observation_space, episode.observations, packed)
         return pa.table(
             {
                 "eps_id": [_episode_id(episode)] * steps,
                 "agent_id": pa.nulls(steps),
                 "module_id": pa.nulls(steps),
                 "obs": observations[:-1],
-                "actions": _column(
+                "actions": column(
                     self.manifest.action_space, episode.actions, "actions" in compressed
                 ),
                 "rewards": episode.rewards,
@@ -68,48 +126,78 @@ class StepStore(_ParquetStore):
             }
         )
 
-    def episodes(self, first: int = 0) -> Iterator[Episode]:
-        space = self.manifest.observation_space
-        for rows in itertools.islice(self._by_episode(None), first, None):
-            observations = pa.chunked_array([*rows["obs"].chunks, *rows["new_obs"][-1:].chunks])
-            yield Episode(
-                _seed(rows["eps_id"][0].as_py()),
-                _values(space, observations),
-                _values(self.manifest.action_space, rows["actions"]),
-                *(np.array(rows[name]) for name in ("rewards", "terminateds", "truncateds")),
-            )
+    def _episode(self, rows: pa.Table) -> Episode:
+        observations = pa.chunked_array([*rows["obs"].chunks, *rows["new_obs"][-1:].chunks])
+        compressed = self.manifest.options["compress_columns"] if self.manifest.version > 1 else []
+        return Episode(
+            _seed(rows["eps_id"][0].as_py()),
+            _values(
+                self.manifest.observation_space,
+                observations,
+                bool({"obs", "new_obs"} & {*compressed}),
+            ),
+            _values(self.manifest.action_space, rows["actions"], "actions" in compressed),
+            *(np.array(rows[name]) for name in ("rewards", "terminateds", "truncateds")),
+        )
 
-    def summaries(self) -> list[Summary]:
-        return [
-            Summary(
-                _seed(rows["eps_id"][0].as_py()),
-                len(rows),
-                float(np.sum(rows["rewards"].to_numpy())),
-            )
-            for rows in self._by_episode(["eps_id", "rewards", "terminateds", "truncateds"])
-        ]
+    def _last_rows(self, table: pa.Table) -> list[int]:
+        return np.flatnonzero(
+            table["terminateds"].to_numpy() | table["truncateds"].to_numpy()
+        ).tolist()
 
-    def _by_episode(self, columns: list[str] | None) -> Iterator[pa.Table]:
-        """An episode may lie across files. Its last row has one of the two flags."""
-        parts: list[pa.Table] = []
-        for table in self._rows.tables(columns):
-            start = 0
-            for end in np.flatnonzero(
-                table["terminateds"].to_numpy() | table["truncateds"].to_numpy()
-            ):
-                yield pa.concat_tables(
-                    [*parts, table[start : end + 1]], promote_options="permissive"
-                )
-                parts, start = [], end + 1
-            parts += [table[start:]] if start < len(table) else []
+    def _summary(self, rows: pa.Table) -> Summary:
+        total = float(np.sum(rows["rewards"].to_numpy()))
+        return Summary(_seed(rows["eps_id"][0].as_py()), len(rows), total)
+
+
+class _Tensor(pa.ExtensionType):
+    """Ray Data's type for a column of arrays. It reads plain nested lists as objects."""
+
+    def __init__(self, shape: tuple[int, ...], item: pa.DataType) -> None:
+        self._shape = shape
+        super().__init__(pa.large_list(item), "ray.data.arrow_tensor_v2")
+
+    def __arrow_ext_serialize__(self) -> bytes:
+        return json.dumps(self._shape).encode()
+
+    @classmethod
+    def __arrow_ext_deserialize__(cls, storage_type: Any, serialized: bytes) -> "_Tensor":
+        return cls(tuple(json.loads(serialized)), storage_type.value_type)
+
+
+def _struct(space: Any, rows: Any, column: Any) -> Any:
+    parts = space.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
+    columns = {str(key): column(part, rows[key]) for key, part in parts}
+    return pa.StructArray.from_arrays(list(columns.values()), list(columns))
 
 
 def _column(space: Space[Any], rows: Any, packed: bool = False) -> Any:
-    """As in RLlib, only a bare array is packed. Scalars stay plain, and a nest is a struct."""
+    """RLlib unpacks any text in a compressed column, and takes a number there as it is."""
+    if packed and not (nests.is_array(space) and space.shape == ()):
+        count = len(nests.at(rows, next(nests.leaves(space))[0]))
+        cells = [
+            nests.map_values(
+                lambda _, own, i=i: own[i] if own.dtype == object else own[i, ...],
+                space,
+                rows,
+                mapping=dict,
+            )  # type: ignore[misc]
+            for i in range(count)
+        ]
+        return pa.array(map(packing.pack, cells), pa.string())
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        parts = space.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
-        columns = {str(key): _column(part, rows[key]) for key, part in parts}
-        return pa.StructArray.from_arrays(list(columns.values()), list(columns))
+        return _struct(space, rows, _column)
+    flat = pa.array(rows.reshape(-1))
+    if rows.ndim == 1:
+        return flat
+    lists = pa.LargeListArray.from_arrays(np.arange(len(rows) + 1) * rows[0].size, flat)
+    return pa.ExtensionArray.from_storage(_Tensor(rows.shape[1:], flat.type), lists)
+
+
+def _first_column(space: Space[Any], rows: Any, packed: bool = False) -> Any:
+    """For adding to a dataset of version 1, which packs only bare arrays, and nests its lists."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        return _struct(space, rows, _first_column)
     if packed and rows.ndim > 1:
         return pa.array([packing.pack(row) for row in rows], pa.string())
     column = pa.array(rows.reshape(-1))
@@ -118,17 +206,19 @@ def _column(space: Space[Any], rows: Any, packed: bool = False) -> Any:
     return column
 
 
-def _values(space: Space[Any], column: pa.ChunkedArray) -> Any:
+def _values(space: Space[Any], column: pa.ChunkedArray, packed: bool) -> Any:
+    if pa.types.is_string(column.type) and (packed or nests.is_array(space)):
+        return nests.stack(space, [packing.unpack(cell) for cell in column.to_pylist()])
+
     def read(leaf: Any) -> np.ndarray:
-        part = column
+        part = column.combine_chunks()
         for key in next(paths):
-            part = part.flatten()[part.type.get_field_index(str(key))]
-        if isinstance(leaf, spaces.Text):
+            part = part.field(str(key))
+        if nests.is_text(leaf):
             return np.array(part.to_pylist(), object)
-        if pa.types.is_string(part.type):
-            return np.stack([packing.unpack(cell.as_py()) for cell in part])
-        for _ in leaf.shape:
-            part = pa.chunked_array([chunk.flatten() for chunk in part.chunks])
+        part = getattr(part, "storage", part)
+        while pa.types.is_nested(part.type):
+            part = part.flatten()
         return np.array(part).reshape(len(column), *leaf.shape)
 
     paths = (path for path, _ in nests.leaves(space))
@@ -168,25 +258,22 @@ class EpisodeStore(_ParquetStore):
             raise ValueError("An episode of over 1 GiB does not fit one row. Use format='rllib'.")
         return pa.table({"item": pa.array([item], pa.binary())})
 
-    def _states(self, first: int) -> Iterator[dict[str, Any]]:
-        cells = (cell for table in self._rows.tables() for cell in table["item"])
-        return (packing.from_msgpack(cell.as_py()) for cell in itertools.islice(cells, first, None))
+    def _episode(self, rows: pa.Table) -> Episode:
+        state = packing.from_msgpack(rows["item"][0].as_py())
+        rewards = np.array(state["rewards"]["data"], float)
+        last = np.arange(len(rewards)) == len(rewards) - 1
+        return Episode(
+            _seed(state["id_"]),
+            nests.stack(self.manifest.observation_space, state["observations"]["data"]),
+            nests.stack(self.manifest.action_space, state["actions"]["data"]),
+            rewards,
+            last & state["is_terminated"],
+            last & state["is_truncated"],
+        )
 
-    def episodes(self, first: int = 0) -> Iterator[Episode]:
-        for state in self._states(first):
-            rewards = np.array(state["rewards"]["data"], float)
-            last = np.arange(len(rewards)) == len(rewards) - 1
-            yield Episode(
-                _seed(state["id_"]),
-                nests.stack(self.manifest.observation_space, state["observations"]["data"]),
-                nests.stack(self.manifest.action_space, state["actions"]["data"]),
-                rewards,
-                last & state["is_terminated"],
-                last & state["is_truncated"],
-            )
+    def _last_rows(self, table: pa.Table) -> list[int]:
+        return list(range(len(table)))
 
-    def summaries(self) -> list[Summary]:
-        return [
-            Summary(_seed(state["id_"]), state["t"], float(np.sum(state["rewards"]["data"])))
-            for state in self._states(0)
-        ]
+    def _summary(self, rows: pa.Table) -> Summary:
+        episode = self._episode(rows)
+        return Summary(episode.seed, len(episode), float(episode.rewards.sum()))

@@ -6,11 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 import gymnasium
-import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from ...configs import names
-from ...configs.config import EnvConfig, differences
+from ...configs.config import EnvConfig, changed, differences, is_storable
 from ...configs.errors import refusal
 from .. import loaders, universes
 from ..apis.face import Face
@@ -18,7 +16,7 @@ from ..apis.gymnasium import ENTRY_POINT, env_spec
 from ..backends import supervised
 
 SCORE_SEED = 123  # Minari's
-# An episode does not depend on these, and one is replayed on a single, unnormalised copy.
+# An episode does not depend on these, and one is replayed on a single copy with raw values.
 _ONE_COPY: dict[str, Any] = {
     "num_envs": None,
     "num_workers": None,
@@ -26,6 +24,10 @@ _ONE_COPY: dict[str, Any] = {
     "restart_workers": False,
     "render_device": None,
     "normalize_observations": False,
+    "normalize_rewards": False,
+    "clip_rewards": None,
+    "episode_statistics": False,
+    "autoreset_mode": "next_step",
     "eval": {},
 }
 
@@ -36,8 +38,8 @@ def spec_json(env: Any, role: str) -> str | None:
         env = EnvConfig(env)
     if isinstance(env, Face):
         env = env.config
-    if isinstance(env, EnvConfig) and env.name != names.FACTORY:
-        universes.plan(env)  # a misspelt name is an error, not a warning
+    if isinstance(env, EnvConfig) and is_storable(env):
+        universes.of(env).plan(env)  # a misspelt name is an error, not a warning
     elif not isinstance(env, EnvConfig | EnvSpec | gymnasium.Env):
         raise refusal("eval_env", env, "use an id, a config, an EnvSpec or an environment.")
     try:
@@ -51,10 +53,7 @@ def spec_json(env: Any, role: str) -> str | None:
 def _spec(env: Any) -> EnvSpec:
     if isinstance(env, EnvConfig):
         backend = "auto" if env.backend in ("auto", "native") and not supervised(env) else "serial"
-        arguments = dict(env.env_kwargs)
-        if names.parse(env.name).universe == "carla" and "port" in arguments:
-            arguments["port"] = int(np.ravel(arguments["port"])[0])
-        return env_spec(env.replace(**_ONE_COPY, backend=backend, env_kwargs=arguments))
+        return env_spec(universes.of(env).one_copy(changed(env, _ONE_COPY | {"backend": backend})))
     spec = env if isinstance(env, EnvSpec) else env.spec
     if spec is None:
         raise ValueError("it has no spec, as it was not made by gymnasium.make")
@@ -79,7 +78,12 @@ def origin(spec: str) -> EnvConfig | Callable[[], Any]:
 
 def spec_differences(ours: str | None, theirs: str | None) -> list[str]:
     if ours is None or theirs is None:
-        return [] if ours == theirs else ["only one of the two can be rebuilt"]
+        is_function = theirs is not None and ":" in json.loads(theirs)["id"]  # once had no name
+        return (
+            []
+            if ours == theirs or (ours is None and is_function)
+            else ["only one of the two can be rebuilt"]
+        )
     configs = config_in(ours), config_in(theirs)
     if configs[0] is None or configs[1] is None:
         return differences(json.loads(ours), json.loads(theirs))

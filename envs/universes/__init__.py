@@ -1,26 +1,24 @@
-"""The sources of environments. A new universe is one module and one line in `_MODULES`.
-
-A universe's module has two functions: `plan(config)`, which checks the config and starts no
-simulator, and `names()`.
-"""
+"""The sources of environments. A new universe is one module, and one line in `_MODULES`."""
 
 import importlib
-from collections.abc import Callable
-from types import ModuleType
-from typing import NamedTuple
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
-from ...configs import names as naming
-from ...configs.config import EnvConfig
+from ...configs import distraction, names
+from ...configs.config import EnvConfig, distraction_of
 from ...configs.errors import ConfigError, suggestion
-from ...wrappers.protocol import Source
+from ...protocol import Source
 
+# The module for each pattern of names, tried in order. Each has a `UNIVERSE`.
 _MODULES = {
-    "dm_control": "dm_control",
-    "manipulation": "manipulation",
-    "gymnasium": "gymnasium",
-    "meta": "meta",
-    "carla": "carla",
-    "factory": "factory",
+    r"dm-manipulation-(?!.*-v\d+$).*": "manipulation",
+    r"dm-(?!.*-v\d+$).*": "dm_control",
+    r"atari-(?!.*-v\d+$).*": "atari",
+    r"(HalfCheetahVel|Sawyer(Reach|Peg|Buttons|Shelf)\w*)-v\d": "meta",
+    r"carla-v0": "carla",
+    r"<factory>|[\w.]+:[\w.]+": "factory",
+    r"(?s).*": "gymnasium",
 }
 
 
@@ -28,25 +26,76 @@ class Plan(NamedTuple):
     """How to make the copies of an environment. It is pickled for a pool's workers."""
 
     make: Callable[[int, int], Source]  # from a copy's seed and its number
-    channels: tuple[str, ...] = ("state",)  # beside "pixels"
+    channels: tuple[str, ...] = ("state",)  # beside the drawn ones
     default_channels: tuple[str, ...] = ("state",)
     cheap: bool = False  # whether a step costs less than sending it to a worker
+    kernel: str = ""  # its module in `native.kernels`
+    obstacle: str = ""  # why it has none
+    reward_threshold: float | None = None
+    factory: Any = None  # the user's function, if it comes from one
 
 
-def _module(universe: str) -> ModuleType:
-    return importlib.import_module(f".{_MODULES[universe]}", __name__)
+class Universe:
+    """A family of environments. Only `plan` must be written."""
+
+    def names(self) -> list[str]:
+        return []
+
+    def plan(self, config: EnvConfig) -> Plan:
+        """Checks the config, and starts no simulator."""
+        raise NotImplementedError
+
+    def eval_side(self, config: EnvConfig, given: Mapping[str, Any]) -> EnvConfig:
+        """What else differs for eval, beyond the fields that the user has `given`."""
+        asked = distraction_of(config)
+        return config if asked is None else config.replace(distraction=distraction.held_out(asked))
+
+    def check_pair(self, train: EnvConfig, evaluation: EnvConfig) -> tuple[EnvConfig, EnvConfig]:
+        """The two, as they can run together."""
+        return train, evaluation
+
+    def one_copy(self, config: EnvConfig) -> EnvConfig:
+        """What else changes when a pool's config is made that of one environment."""
+        return config
+
+    def notes(self, config: EnvConfig) -> list[str]:
+        """What `envpair describe` should add."""
+        asked = distraction_of(config)
+        background = asked is not None and distraction.resolve(asked, "").get("background")
+        if background and background["path"] is None:
+            return ["The backgrounds are generated, so scores do not compare with published ones."]
+        return []
 
 
-def plan(config: EnvConfig) -> Plan:
-    return _module(naming.parse(config.name).universe).plan(config)
+def named(module: str) -> Universe:
+    return importlib.import_module(f".{module}", __name__).UNIVERSE
+
+
+def of(config: EnvConfig) -> Universe:
+    task = names.parse(config.name).task
+    return named(next(own for pattern, own in _MODULES.items() if re.fullmatch(pattern, task)))
 
 
 def all_names() -> list[str]:
-    return [name for universe in _MODULES for name in _module(universe).names()]
+    return [name for module in _MODULES.values() for name in named(module).names()]
 
 
 def unknown_name(name: str, advice: str = "`envpair list` shows every name.") -> ConfigError:
-    parsed = naming.parse(name)
+    parsed = names.parse(name)
     prefix, suffix = "pixels-" * parsed.pixels, "-distractor" * parsed.distractor
     spellings = [f"{prefix}{known}{suffix}" for known in all_names()]
     return ConfigError(f"Unknown name {name!r}.{suggestion(name, spellings)} {advice}")
+
+
+def wrapped(env: Any, config: EnvConfig, kind: type = object) -> Any:
+    """`env` inside the user's own wrappers, each of which must give a `kind`."""
+    for entry in config.wrappers:
+        own = entry if isinstance(entry, Mapping) else {"name": entry}
+        wrapper = own["name"] if callable(own["name"]) else names.find("wrappers", own["name"])
+        env = wrapper(env, **own.get("kwargs", {}))
+        if not isinstance(env, kind) or not (hasattr(env, "step") or isinstance(env, Source)):
+            wanted = "an environment" if kind is object else f"a {kind.__name__}"
+            raise ConfigError(
+                f"wrappers: {own['name']} must give {wanted}, not a {type(env).__name__}."
+            )
+    return env

@@ -1,60 +1,72 @@
 """The tasks of the DeepMind Control Suite."""
 
-import copy
 import inspect
 import math
 from typing import Any
 
-import numpy as np
 from gymnasium import Space
 
-from ...configs import names as naming
+from ...configs import names, seeds
 from ...configs.config import EnvConfig, distraction_of
 from ...configs.errors import refusal, unknown
-from ...wrappers import nests, specs
+from ...foreign import dm_control as private
+from ...protocol import LAST, MID, Outcome, Source, State, nests, specs
 from ...wrappers.flatten import Flatten
-from ...wrappers.protocol import LAST, MID, Camera, Outcome, Size, Source, State
-from ..rendering import dm_contexts
-from . import Plan, mujoco, unknown_name
-from .physics import PhysicsRenderer, free_contexts, import_dm_control
+from .. import native
+from . import Plan, Universe, mujoco, physics, unknown_name, wrapped
+from .sources.dm_env import DmEnvSource
 
-suite = import_dm_control("suite")
-PhysicsError = import_dm_control("rl.control").PhysicsError
+suite = physics.import_dm_control("suite")
+control = physics.import_dm_control("rl.control")
 
 CAMERAS = {"quadruped": 2}  # the others use camera 0
 _RANDOM_MODELS = ("lqr",)  # the seed decides the model itself
+# The tasks that a reset leaves the model of as it is, by domain or by name.
+_FIXED_MODELS = ("acrobot", "ball_in_cup", "cartpole", "cheetah", "hopper", "humanoid", "pendulum")
+_FIXED_MODELS += ("point_mass-easy", "quadruped-walk", "quadruped-run", "quadruped-fetch", "walker")
 _LOAD_ARGUMENTS = ("task_kwargs", "environment_kwargs", "visualize_reward")
 
 
-def names() -> list[str]:
-    return [f"dm-{domain}-{task}" for domain, task in suite.ALL_TASKS]
+class Suite(Universe):
+    def names(self) -> list[str]:
+        return [f"dm-{domain}-{task}" for domain, task in suite.ALL_TASKS]
+
+    def plan(self, config: EnvConfig) -> Plan:
+        (domain, task), tasks = _domain_and_task(config), suite.TASKS_BY_DOMAIN
+        if domain not in tasks:
+            raise unknown_name(config.name, f"The domains are: {', '.join(tasks)}.")
+        if task not in tasks[domain]:
+            raise unknown_name(
+                config.name, f"The tasks of {domain} are: {', '.join(tasks[domain])}."
+            )
+        accepted = inspect.signature(getattr(suite, domain).SUITE[task]).parameters
+        for key in _load_arguments(config)["task_kwargs"]:
+            if key == "random":
+                raise refusal("env_kwargs", config.env_kwargs, "give the seed in the field 'seed'.")
+            if key not in accepted:
+                known = sorted({*accepted, *_LOAD_ARGUMENTS} - {"random"})
+                raise unknown("env_kwargs key", key, known)
+        kernel, obstacle = native.suite_kernel(domain, task, config.env_kwargs)
+        first: list[SuiteSource] = []  # of this process
+
+        def make(seed: int, _: int) -> Source:
+            if config.wrappers:
+                env = wrapped(_load(config, seed), config)
+                return DmEnvSource(env, config, None, True, CAMERAS.get(domain, 0))
+            if not (kernel and (config.num_envs or 1) > 1):  # a kernel's task is known to be simple
+                return SuiteSource(config, seed)
+            first[:] = first or [SuiteSource(config, seed)]
+            return SuiteSource(config, seed, twin_of=first[0])
+
+        return Plan(make, kernel=kernel, obstacle=obstacle)
 
 
-def domain_and_task(config: EnvConfig) -> tuple[str, str]:
-    domain, _, task = naming.parse(config.name).task.partition("-")
+UNIVERSE = Suite()
+
+
+def _domain_and_task(config: EnvConfig) -> tuple[str, str]:
+    domain, _, task = names.parse(config.name).task.removeprefix("dm-").partition("-")
     return domain, task
-
-
-def plan(config: EnvConfig) -> Plan:
-    domain, task = domain_and_task(config)
-    tasks = suite.TASKS_BY_DOMAIN
-    if domain not in tasks:
-        raise unknown_name(config.name, f"The domains are: {', '.join(tasks)}.")
-    if task not in tasks[domain]:
-        raise unknown_name(config.name, f"The tasks of {domain} are: {', '.join(tasks[domain])}.")
-    accepted = inspect.signature(getattr(suite, domain).SUITE[task]).parameters
-    for key in _load_arguments(config)["task_kwargs"]:
-        if key == "random":
-            raise refusal("env_kwargs", config.env_kwargs, "give the seed in the field 'seed'.")
-        if key not in accepted:
-            raise unknown("env_kwargs key", key, sorted({*accepted, *_LOAD_ARGUMENTS} - {"random"}))
-    if distraction_of(config) is None:
-        return Plan(lambda seed, _: SuiteSource(config, seed))
-
-    from . import distractions
-
-    distract = distractions.plan(config, domain)
-    return Plan(lambda seed, _: distract(SuiteSource(config, seed), seed))
 
 
 def _load_arguments(config: EnvConfig) -> dict[str, Any]:
@@ -64,102 +76,98 @@ def _load_arguments(config: EnvConfig) -> dict[str, Any]:
     return arguments | {"task_kwargs": (arguments.get("task_kwargs") or {}) | own}
 
 
-class SuiteSource(Source):
-    """Steps the task and its physics as dm_control does, but observes only on demand."""
+def _load(config: EnvConfig, seed: int) -> Any:
+    arguments = _load_arguments(config)
+    arguments["task_kwargs"]["random"] = seed
+    return suite.load(*_domain_and_task(config), **arguments)
 
-    def __init__(self, config: EnvConfig, seed: int) -> None:
-        self._config = config
-        self._domain, self._task_name = domain_and_task(config)
-        self._load(seed)
-        camera = CAMERAS.get(self._domain, 0) if config.camera is None else config.camera
-        self._camera = camera
-        self.renderer = PhysicsRenderer(self.env.physics, camera, config.render_quality)
+
+class SuiteSource(Source):
+    """Steps the task and its physics as dm_control does, but observes only on demand.
+
+    A model takes 12 MB, nearly all of it textures. So a twin shares its original's model where
+    nothing changes that, and otherwise has a copy without the textures.
+    """
+
+    def __init__(self, config: EnvConfig, seed: int, twin_of: "SuiteSource | None" = None) -> None:
+        self._config, (self._domain, task) = config, _domain_and_task(config)
+        fixed = self._domain in _FIXED_MODELS or f"{self._domain}-{task}" in _FIXED_MODELS
+        varied = bool(config.randomize) or distraction_of(config) is not None
+        self._shares_model = twin_of is not None and fixed and not varied
+        self.env = (
+            _load(config, seed)
+            if twin_of is None
+            else private.twin(twin_of.env, seed, self._shares_model)
+        )
+        camera, original = CAMERAS.get(self._domain, 0), twin_of and twin_of.simulation
+        self.simulation = physics.simulation(
+            lambda: self.env.physics, config, camera, self._domain, original
+        )
+        if twin_of is not None and not self._shares_model:
+            mujoco.drop_textures(self.simulation.model)
         own: Space[Any] = nests.as_float32(specs.to_space(self.env.observation_spec()))
         self._flatten = Flatten(own)
         self.channels = {"state": self._flatten.space, "source": own}
         self.action_space = nests.as_float32(specs.to_space(self.env.action_spec()))
         self.control_timestep = self.env.control_timestep()
-        limit = self.env._step_limit
+        limit = private.setting(self.env, "step_limit")
         self.max_episode_steps = math.ceil(limit) if math.isfinite(limit) else None
 
-    def _load(self, seed: int) -> None:
-        arguments = _load_arguments(self._config)
-        arguments["task_kwargs"]["random"] = seed
-        self.env = suite.load(self._domain, self._task_name, **arguments)
-        self._model_seed = seed
-        self.shares_model = False
-        dm_contexts.adopt(self.env.physics)
-
-    def twin(self, seed: int) -> "SuiteSource":
-        """Another copy on this one's model, for tasks that never change it. It saves 12 MB."""
-        twin = copy.copy(self)
-        twin.env = copy.copy(self.env)
-        twin.env._physics = self.env.physics.copy(share_model=True)
-        twin.env._task = copy.copy(self.env.task)
-        twin.env.task._random = np.random.RandomState(seed)
-        dm_contexts.adopt(twin.env.physics)
-        self.shares_model = twin.shares_model = True
-        return twin
-
-    def own_model(self) -> None:
-        """Stops sharing the model, and the renderer that goes with it, with any twin."""
-        if self.shares_model:
+    def lend(self) -> None:
+        if self._shares_model:
             state = self.get_state()
-            self._load(self._model_seed)
-            self.renderer = PhysicsRenderer(
-                self.env.physics, self._camera, self._config.render_quality
-            )
+            self._replace_env(private.twin(self.env, 0, share_model=False))
             self.set_state(state)
+        self.simulation.own_textures()
+
+    def _replace_env(self, env: Any) -> None:
+        private.free_contexts(self.env.physics)
+        self.env, self._shares_model = env, False
+        physics.dm_contexts.adopt(env.physics)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         if seed is not None and self._domain in _RANDOM_MODELS:
-            self._load(seed)
+            self._replace_env(_load(self._config, seeds.narrowed(seed)))
         elif seed is not None:
-            self.env.task.random.seed(seed)
-        with self.env.physics.reset_context():
+            self.env.task.random.seed(seeds.narrowed(seed))
+        with private.no_new_contexts(self.env.physics), self.env.physics.reset_context():
             self.env.task.initialize_episode(self.env.physics)
-        self.renderer.upload_terrain()
+        self.simulation.update_terrain()
 
     def advance(self, action: Any) -> Outcome:
-        task, physics = self.env.task, self.env.physics
-        task.before_step(action, physics)
+        task, own = self.env.task, self.env.physics
+        task.before_step(action, own)
         try:
-            physics.step(self.env._n_sub_steps)
-        except PhysicsError:
-            raise PhysicsError(mujoco.divergence(physics.data.ptr)) from None
-        task.after_step(physics)
-        reward, discount = float(task.get_reward(physics)), task.get_termination(physics)
+            own.step(private.setting(self.env, "n_sub_steps"))
+        except control.PhysicsError:
+            raise self.diverged() from None
+        task.after_step(own)
+        reward, discount = float(task.get_reward(own)), task.get_termination(own)
         return (MID, reward, 1.0) if discount is None else (LAST, reward, discount)
+
+    def diverged(self) -> Exception:
+        return control.PhysicsError(mujoco.divergence(self.simulation.data))
 
     def observe(self, channel: str) -> Any:
         observation = self.env.task.get_observation(self.env.physics)
-        if self.env._flat_observation:
-            observation = import_dm_control("rl.control").flatten_observation(observation)
+        if private.setting(self.env, "flat_observation"):
+            observation = control.flatten_observation(observation)
         return self._flatten.one(observation) if channel == "state" else observation
-
-    def render(self, size: Size, camera: Camera = None) -> np.ndarray:
-        return self.renderer.draw(self.env.physics, size, camera)
 
     def simulators(self) -> list[Any]:
         return [self.env, self.env.task]
 
     def get_state(self) -> State:
-        physics = self.env.physics
-        return {
-            "physics": mujoco.save(physics.model.ptr, physics.data.ptr),
-            "random": self.env.task.random.get_state(),
-        }
+        saved = mujoco.save(*self.simulation.present())
+        return {"physics": saved, "random": self.env.task.random.get_state()}
 
     def set_state(self, state: State) -> None:
-        if self.shares_model and mujoco.changed_fields(
-            self.env.physics.model.ptr, state["physics"]
-        ):
-            self.own_model()
-        physics = self.env.physics
-        mujoco.restore(physics.model.ptr, physics.data.ptr, state["physics"])
+        if self._shares_model and mujoco.changed_fields(self.simulation.model, state["physics"]):
+            self.lend()
+        mujoco.restore(*self.simulation.present(), state["physics"])
         self.env.task.random.set_state(state["random"])
-        self.renderer.upload_terrain()
+        self.simulation.update_terrain()
 
     def close(self) -> None:
-        self.renderer.close()
-        free_contexts(self.env.physics)
+        self.simulation.close()
+        private.free_contexts(self.env.physics)

@@ -1,47 +1,77 @@
-"""The environment that a user's function makes."""
+"""The environment that a user's function makes: `module:function`, or the function itself."""
 
-import sys
+import inspect
+import weakref
 from collections.abc import Callable
 from typing import Any
 
-import dm_env
 import gymnasium
 
-from ...configs.config import EnvConfig
+from ...configs import names
+from ...configs.config import IMAGES, EnvConfig
 from ...configs.errors import ConfigError
-from ...wrappers.protocol import Source
-from . import Plan
-from .dm_env import DmEnvSource
-from .gymnasium import source_of
-
-Factory = Callable[..., Any]
+from ...foreign import chains
+from ...protocol import Source
+from . import Plan, Universe, named, wrapped
+from .sources import source_of
 
 
-def names() -> list[str]:
-    return []
+class Factory:
+    """It sees to it that no object serves two copies, or both sides of a pair."""
 
+    def __init__(self, function: Callable[..., Any], name: str) -> None:
+        self._function, self.name = function, name
+        self._several = False
+        self._serving: weakref.WeakValueDictionary[int, Source] = weakref.WeakValueDictionary()
 
-def plan(config: EnvConfig, factory: Factory | None = None) -> Plan:
-    if factory is None:
-        raise ConfigError(
-            f"name={config.name!r} stands for a function, which a config cannot hold. "
-            "Pass the function itself to envpair.load."
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_serving": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _serving=weakref.WeakValueDictionary())
+
+    def expect_several(self) -> None:
+        self._several = True
+
+    def plan(self, config: EnvConfig) -> Plan:
+        own = [name for name in config.observations or () if name not in IMAGES]  # a Source's
+        obstacle = "the native engine cannot know what a function's environment does."
+        return Plan(
+            lambda seed, _: self._make(config, seed),
+            ("state", *own),
+            obstacle=obstacle,
+            factory=self,
         )
-    return Plan(lambda seed, _: _source(factory(**config.env_kwargs), config, seed))
+
+    def _make(self, config: EnvConfig, seed: int) -> Source:
+        env = self._function(**config.env_kwargs)
+        inner = chains.chain(env)[-1]
+        several = self._several or (config.num_envs or 1) > 1
+        if id(inner) in self._serving or (several and self._holds(inner)):
+            raise ConfigError(
+                f"The function gives the same {type(inner).__name__} each time, and one object "
+                "cannot serve two copies, or both train and eval. Create it inside the function."
+            )
+        self._serving[id(inner)] = source = source_of(wrapped(env, config), config, seed)
+        return source
+
+    def _holds(self, inner: Any) -> bool:
+        """A worker with one copy calls the function once, so only its variables can tell."""
+        if not inspect.isfunction(self._function):
+            return False
+        variables = inspect.getclosurevars(self._function)
+        held = *variables.nonlocals.values(), *variables.globals.values()
+        return any(chains.chain(value)[-1] is inner for value in held)
 
 
-def _source(env: Any, config: EnvConfig, seed: int) -> Source:
-    if isinstance(env, gymnasium.Env):
-        return source_of(env, config, seed)
-    if getattr(env, "batched", False) is True or isinstance(env, gymnasium.vector.VectorEnv):
-        raise ConfigError("The factory must make one environment. For a batch, give num_envs.")
-    if isinstance(env, dm_env.Environment):
-        return DmEnvSource(env, config, seed, flatten=hasattr(env, "physics"))
-    # If TF-Agents was never imported, this cannot be one of its environments.
-    tf_agents = sys.modules.get("tf_agents.environments.py_environment")
-    if tf_agents is not None and isinstance(env, tf_agents.PyEnvironment):
-        return DmEnvSource(env, config, seed, flatten=False)
-    raise ConfigError(
-        "The factory must return a gymnasium.Env, a dm_env.Environment or a TF-Agents "
-        f"PyEnvironment, not a {type(env).__module__}.{type(env).__qualname__}."
-    )
+class Functions(Universe):
+    def plan(self, config: EnvConfig) -> Plan:
+        task = names.parse(config.name).task
+        if task != names.FACTORY:
+            names.import_module("name", task)
+            if task.rpartition(":")[2] in gymnasium.registry:  # an id with no version
+                return named("gymnasium").plan(config)
+        return Factory(names.find("name", task), task).plan(config)
+
+
+UNIVERSE = Functions()

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 from absl import flags
 
-from ...configs import names as naming
+from ...configs import names
 from ...configs.config import EnvConfig
 from ...configs.errors import refusal
-from ...wrappers import foreign
-from ...wrappers.protocol import Outcome, State
-from ..rendering import dm_contexts
-from . import Plan, unknown_name
-from .dm_env import DmEnvSource
+from ...foreign import chains
+from ...foreign import dm_control as private
+from ...protocol import Outcome, State
+from ..rendering.opengl import dm_contexts
+from ..rendering.renderer import camera_index
+from . import Plan, Universe, unknown_name, wrapped
 from .physics import import_dm_control
+from .sources.dm_env import DmEnvSource
 
 
 def _import_manipulation() -> ModuleType:
@@ -23,7 +25,7 @@ def _import_manipulation() -> ModuleType:
     if own is not None:
         delattr(flags.FLAGS, "timeout")
     module: Any = import_dm_control("manipulation")
-    module._TIMEOUT = True  # the flag's default, so that the flag is never read
+    private.ignore_timeout_flag(module)
     if "timeout" in flags.FLAGS:
         delattr(flags.FLAGS, "timeout")
     if own is not None:
@@ -32,27 +34,27 @@ def _import_manipulation() -> ModuleType:
 
 
 manipulation = _import_manipulation()
-composer: Any = import_dm_control("composer")
+# Composer compiles a new physics at each reset, and a vision task renders with it at once.
+_Environment = private.composer_class(import_dm_control("composer"), dm_contexts.adopt)
 
 
-def names() -> list[str]:
-    return [f"dm-manipulation-{task}" for task in manipulation.ALL]
+class Manipulation(Universe):
+    def names(self) -> list[str]:
+        return [f"dm-manipulation-{task}" for task in manipulation.ALL]
+
+    def plan(self, config: EnvConfig) -> Plan:
+        if _task(config) not in manipulation.ALL:
+            raise unknown_name(config.name, f"The tasks are: {', '.join(manipulation.ALL)}.")
+        if config.env_kwargs:
+            raise refusal("env_kwargs", config.env_kwargs, "manipulation tasks take none.")
+        return Plan(lambda seed, _: ManipulationSource(config, seed))
 
 
-def plan(config: EnvConfig) -> Plan:
-    if naming.parse(config.name).task not in manipulation.ALL:
-        raise unknown_name(config.name, f"The tasks are: {', '.join(manipulation.ALL)}.")
-    if config.env_kwargs:
-        raise refusal("env_kwargs", config.env_kwargs, "manipulation tasks take none.")
-    return Plan(lambda seed, _: ManipulationSource(config, seed))
+UNIVERSE = Manipulation()
 
 
-class _Environment(composer.Environment):
-    """Composer compiles a new physics at each reset, and a vision task renders with it at once."""
-
-    def _recompile_physics(self) -> None:
-        super()._recompile_physics()
-        dm_contexts.adopt(self._physics)
+def _task(config: EnvConfig) -> str:
+    return names.parse(config.name).task.removeprefix("dm-manipulation-")
 
 
 class ManipulationSource(DmEnvSource):
@@ -65,15 +67,23 @@ class ManipulationSource(DmEnvSource):
         super().__init__(self._load(seed), config, seed=None, flatten=True)
 
     def _load(self, seed: int) -> Any:
-        task = manipulation._registry.get_constructor(naming.parse(self._config.name).task)()
-        env = _Environment(task, time_limit=manipulation._TIME_LIMIT, random_state=seed)
+        task, time_limit = private.manipulation_task(manipulation, _task(self._config))
+        if self._config.render_quality == "fast":
+            private.draw_cameras_with(task, self._trace)
+        env = _Environment(task, time_limit=time_limit, random_state=seed)
         if self._config.max_episode_steps is not None:
-            foreign.lift_time_limit(env)
-        return env
+            chains.lift_time_limit(env)
+        return wrapped(env, self._config)
+
+    def _trace(self, physics: Any, size: tuple[int, int], camera: str) -> np.ndarray:
+        if self.simulation is None:  # composer looks once while it is built, and keeps only a shape
+            return np.zeros((*size, 3), np.uint8)
+        model, data = physics.model.ptr, physics.data.ptr
+        return self.simulation.draw(model, data, "pixels", size, camera_index(model, camera))
 
     def _reseed(self, seed: int) -> None:
-        self.env.close()
-        self.env = self._load(seed)  # construction draws from the seed too
+        before, self.env = self.env, self._load(seed)  # construction draws from the seed too
+        before.close()
         self._start = self.env.random_state.get_state()
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:

@@ -1,6 +1,8 @@
 """What all MuJoCo sources share: warnings, divergence and snapshots."""
 
+import ctypes
 import logging
+import mmap
 import operator
 import sys
 from collections.abc import Callable
@@ -9,6 +11,8 @@ from typing import Any
 import mujoco
 import numpy as np
 from mujoco import batch
+
+from ...foreign import dm_control
 
 _LOG = logging.getLogger("envpair.mujoco")
 _LOG.addHandler(logging.NullHandler())
@@ -22,10 +26,7 @@ _WARNINGS = list(mujoco.mjtWarning.__members__)
 def log_warnings() -> None:
     """Sends MuJoCo's warnings to `logging`, and not to a MUJOCO_LOG.TXT in the working folder."""
     handler = mujoco.get_mju_user_warning()
-    dm_controls = getattr(
-        sys.modules.get("dm_control.mujoco.wrapper.core"), "_warning_callback", None
-    )
-    if handler is None or handler is dm_controls:  # a user's own handler stays
+    if handler is None or handler is dm_control.warning_handler():  # a user's own handler stays
         mujoco.set_mju_user_warning(_log)
 
 
@@ -49,6 +50,18 @@ def divergence_check(data: mujoco.MjData) -> Callable[[], None]:
             raise RuntimeError(divergence(data))
 
     return check
+
+
+def drop_textures(model: mujoco.MjModel) -> None:
+    """Gives the memory of a model's textures, which is nearly all of it, back to the system."""
+    start = model.tex_data.ctypes.data
+    first, end = -(-start // mmap.PAGESIZE), (start + model.tex_data.nbytes) // mmap.PAGESIZE
+    if sys.platform == "linux" and end > first:
+        pages = (
+            ctypes.c_void_p(first * mmap.PAGESIZE),
+            ctypes.c_size_t((end - first) * mmap.PAGESIZE),
+        )
+        ctypes.CDLL(None).madvise(*pages, mmap.MADV_DONTNEED)
 
 
 def save(model: mujoco.MjModel, data: mujoco.MjData) -> dict[str, Any]:

@@ -1,34 +1,56 @@
-"""Messages over a socket, one at a time in each direction.
+"""Messages over a socket.
 
 `multiprocessing.Connection` does this too, but its reads cost a tenth of a small pool's step.
 """
 
 import select
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 _HEADER = 8  # bytes that hold a message's size
-_USUAL = 4096  # bytes; a message up to this size takes one system call
+_USUAL = 2**15  # bytes; a message up to this size takes one system call
 
 
 class Channel:
     def __init__(self, end: socket.socket) -> None:
         end.setblocking(True)  # whatever `socket.setdefaulttimeout` says
+        end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 8 * _USUAL)
         self._socket, self.fileno, self.close = end, end.fileno, end.close
         self._poller = select.poll()
         self._poller.register(end, select.POLLIN)
+        self._unread = b""
+        self._writer = ThreadPoolExecutor(1)
+        self._writing = False
 
     def send(self, message: bytes) -> None:
-        self._socket.sendall(len(message).to_bytes(_HEADER) + message)
+        """Ctrl-C never leaves half a message: a long one goes through a thread, which it spares."""
+        data = len(message).to_bytes(_HEADER) + message
+        if len(data) <= _USUAL and not self._writing:
+            self._socket.sendall(data)
+            return
+        self._writing = True
+        self._writer.submit(self._socket.sendall, data).result()
+        self._writing = False
 
     def wait(self, timeout: float) -> bool:
         """Whether a message, or the end of the stream, comes within `timeout` seconds."""
-        return bool(self._poller.poll(timeout * 1000))
+        return bool(self._unread or self._poller.poll(timeout * 1000))
 
     def receive(self) -> bytes:
-        data = self._socket.recv(_USUAL)
-        while (missing := _HEADER + int.from_bytes(data[:_HEADER]) - len(data)) > 0:
-            rest = self._socket.recv(missing, socket.MSG_WAITALL)
-            if not rest:
-                raise EOFError
-            data += rest
-        return data[_HEADER:]
+        data = self._unread or self._socket.recv(_USUAL)
+        while (end := _HEADER + int.from_bytes(data[:_HEADER])) > len(data):
+            data += self._more(end - len(data) if len(data) >= _HEADER else 1, socket.MSG_WAITALL)
+        self._unread = data[end:]
+        return data[_HEADER:end]
+
+    def skip_past(self, token: bytes) -> bytes:
+        """Finds the start of a message again, after a `receive` that was interrupted."""
+        self._unread = data = b""
+        while not data.endswith(token):
+            data = data[-len(token) :] + self._more(_USUAL)
+        return token
+
+    def _more(self, count: int, flags: int = 0) -> bytes:
+        if data := self._socket.recv(count, flags):
+            return data
+        raise EOFError

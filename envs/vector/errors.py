@@ -48,3 +48,8 @@ def _rebuilt(kind: type[BaseException], message: str, note: str) -> BaseExceptio
     error = kind.__new__(kind)
     error.args = (message,)
     return _noted(error, note)
+
+
+def first_error(errors: dict[int, BaseException], batched: bool) -> BaseException:
+    first = min(errors)
+    return blame(errors[first], first) if batched else errors[first]

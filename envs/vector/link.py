@@ -8,15 +8,20 @@ from typing import Any
 class Link(abc.ABC):
     """The line to one worker, which answers messages in order."""
 
+    backend: str
     memory_fd: int | None = None
+    is_local = True  # whether all workers share this machine's memory
 
     @abc.abstractmethod
     def send(self, message: bytes) -> None:
         """Never raises for a dead worker: `receive` finds that out."""
 
     @abc.abstractmethod
-    def receive(self) -> bytes:
-        """The next reply. Raises EOFError, with the cause, if the worker is dead."""
+    def receive(self, token: bytes = b"") -> bytes:
+        """The next reply, or with a `token`, the last: the one that ends with it.
+
+        Raises EOFError, with the cause, if the worker is dead.
+        """
 
     def wait(self, timeout: float) -> bool:
         """Whether, within `timeout`, `receive` would not block."""

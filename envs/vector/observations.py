@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
-from ...wrappers import nests
+from ...protocol import nests
 
 _ALIGNMENT = 64
 

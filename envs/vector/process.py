@@ -33,6 +33,8 @@ _AWAKE_SECONDS = 0.002
 
 
 class ProcessLink(Link):
+    backend = "process"
+
     def __init__(self) -> None:
         ours, theirs = socket.socketpair()
         their_lifeline, lifeline = os.pipe()
@@ -68,10 +70,10 @@ class ProcessLink(Link):
         except ConnectionError:
             pass
 
-    def receive(self) -> bytes:
+    def receive(self, token: bytes = b"") -> bytes:
         try:
             if self._process.returncode is None:
-                return self._channel.receive()
+                return self._channel.skip_past(token) if token else self._channel.receive()
         except (EOFError, OSError):
             pass
         with contextlib.suppress(subprocess.TimeoutExpired):

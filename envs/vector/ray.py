@@ -22,6 +22,8 @@ def cluster_cpus() -> int:
 
 
 class RayLink(Link):
+    backend, is_local = "ray", False
+
     def __init__(self) -> None:
         cluster_cpus()
         self._ray: Any = sys.modules["ray"]
@@ -34,7 +36,7 @@ class RayLink(Link):
         if self._ray.is_initialized():
             self._reply = self._actor.handle.remote(message)
 
-    def receive(self) -> bytes:
+    def receive(self, token: bytes = b"") -> bytes:
         if not self._ray.is_initialized():
             raise EOFError("Ray was shut down")
         try:

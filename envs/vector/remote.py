@@ -5,9 +5,11 @@ import collections
 import contextlib
 import itertools
 import math
+import os
 import pickle
+import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,13 +17,16 @@ import cloudpickle
 import numpy as np
 
 from ...configs import seeds as seeding
-from ...wrappers import nests
-from ..copies import Recipe
+from ...configs.config import EnvConfig
+from ...configs.errors import say_once
+from ...protocol import nests
+from ...protocol.steps import Step
+from ..copies import Copy
 from . import wire
 from .errors import WorkerError
 from .link import Link
 from .observations import Observations
-from .pool import Answers, Pool, Promise, Request, Step
+from .pool import Answers, Pool, Promise, Request
 
 START_SECONDS = 60.0  # what a worker may take to start, beyond `worker_timeout`
 CLOSE_SECONDS = 3.0  # what workers get to close their copies before they are killed
@@ -33,6 +38,7 @@ class _Job:
     method: str
     ids: Sequence[int]
     message: bytes
+    token: bytes = b""  # if the reply is just this, and comes after any number of stale ones
     retried: bool = False
     done: bool = False
     result: Any = None
@@ -53,11 +59,18 @@ class _Slot:
 
 class RemotePool(Pool):
     def __init__(
-        self, recipe: Recipe, seeds: Sequence[int], backend: str, link: type[Link], workers: int
+        self,
+        build: Callable[..., Copy],
+        seeds: Sequence[int],
+        config: EnvConfig,
+        link: type[Link],
+        workers: int,
     ) -> None:
-        self.backend, self.seeds, self.num_workers = backend, list(seeds), workers
-        self._recipe, self._link = recipe, link
-        self._timeout = recipe.config.worker_timeout or math.inf
+        self.backend, self.seeds, self.num_workers = link.backend, list(seeds), workers
+        self._build, self._config, self._link = build, config, link
+        self._owner = os.getpid()
+        self._midway = False  # still set at the next call if Ctrl-C has broken one off
+        self._timeout = config.worker_timeout or math.inf
         self._restarts = False
         self._slots: list[_Slot] = []
         self._sent: list[_Job] = []
@@ -77,25 +90,41 @@ class RemotePool(Pool):
         except BaseException:
             self.close()
             raise
-        self._restarts = recipe.config.restart_workers
+        self._restarts = config.restart_workers
+
+    def check_owner(self) -> None:
+        if os.getpid() != self._owner:
+            raise RuntimeError(
+                "This process is a fork of the one that owns the pool's workers. Load a pool of "
+                "its own."
+            )
 
     def run(self, request: Request) -> Step:
+        self._begin()
         jobs = self._split(request)
         for slot in self._slots:  # the quick way, while every worker answers promptly
             if not (slot.jobs and slot.link.wait(_CHECK_SECONDS)):
                 break
             self._receive(slot)
-        self.wait(jobs, None)
+        self._wait(jobs, None)
+        self._midway = False
         return self._step_of(jobs, request.ids)
 
+    def has_sent(self) -> bool:
+        return bool(self._sent)
+
     def send(self, request: Request) -> None:
+        self._begin()
         self._sent += self._split(request)
+        self._midway = False
 
     def poll(self, timeout: float | None) -> list[Step]:
+        self._begin()
         had_news = any(job.done for job in self._sent)
         self._pump(0.0 if had_news else math.inf if timeout is None else timeout)
         done = [job for job in self._sent if job.done]
         self._sent = [job for job in self._sent if not job.done]
+        self._midway = False
         return [self._step_of([job], np.array(job.ids)) for job in done]
 
     def ask(self, method: str, arguments: dict[int, tuple[Any, ...]]) -> Promise:
@@ -106,9 +135,36 @@ class RemotePool(Pool):
         if method == "set_attr" and self._restarts:
             for i, args in arguments.items():
                 self._assigned[args[0]][i] = args
-        return _RemotePromise(self, [self._submit(slot, job) for slot, job in jobs])
+        self._begin()
+        submitted = [self._submit(slot, job) for slot, job in jobs]
+        self._midway = False
+        return _RemotePromise(self, submitted)
 
     def wait(self, jobs: Sequence[_Job], timeout: float | None) -> bool:
+        self._begin()
+        done = self._wait(jobs, timeout)
+        self._midway = False
+        return done
+
+    def _begin(self) -> None:
+        self.check_owner()
+        if self._midway:
+            self._recover()
+        self._midway = True
+
+    def _recover(self) -> None:
+        """Nobody knows what an interrupted call had sent or read, so all under way is given up."""
+        for job in (*self._sent, *(job for slot in self._slots for job in slot.jobs)):
+            job.done, job.error = True, RuntimeError("It was lost to an interruption. Try again.")
+        for slot in self._slots:
+            if any(job.method == "start" for job in slot.jobs):
+                self._fail(slot, f"{_worker_of(slot)} was interrupted at its restart.")
+            slot.jobs.clear()
+            echo = _job("echo", [], token := secrets.token_bytes(16))
+            echo.token = token
+            self._submit(slot, echo)
+
+    def _wait(self, jobs: Sequence[_Job], timeout: float | None) -> bool:
         deadline = math.inf if timeout is None else time.monotonic() + timeout
         for job in jobs:
             while not job.done:
@@ -121,7 +177,9 @@ class RemotePool(Pool):
         self._restarts = False
         try:
             idle = [slot for slot in self._slots if not any(j.method == "start" for j in slot.jobs)]
-            self.wait([self._submit(slot, _job("close", [])) for slot in idle], CLOSE_SECONDS)
+            if self._midway:
+                self._recover()
+            self._wait([self._submit(slot, _job("close", [])) for slot in idle], CLOSE_SECONDS)
         finally:
             slots, self._slots = self._slots, []
             with contextlib.ExitStack() as stack:
@@ -130,7 +188,8 @@ class RemotePool(Pool):
 
     def _start(self, slot: _Slot, lost: dict[int, Any]) -> _Job:
         seeds = [self.seeds[i] for i in slot.ids]
-        job = _job("start", list(slot.ids), self._recipe, seeds, slot.ids.start, lost)
+        others = len(self.seeds) - len(seeds) if self._link.is_local else 0
+        job = _job("start", list(slot.ids), self._build, seeds, slot.ids.start, others, lost)
         return self._submit(slot, job)
 
     def _split(self, request: Request) -> list[_Job]:
@@ -187,7 +246,7 @@ class RemotePool(Pool):
 
     def _receive(self, slot: _Slot) -> None:
         try:
-            reply = slot.link.receive()
+            reply = slot.link.receive(slot.jobs[0].token)
         except EOFError as cause:
             self._lose(slot, f"died ({cause})")
         else:
@@ -200,7 +259,7 @@ class RemotePool(Pool):
         job = slot.jobs.popleft()
         job.done = True
         try:
-            job.error, job.result = pickle.loads(reply)
+            job.error, job.result = (None, None) if job.token else self._opened(reply)
         except Exception as error:  # such as a class that only the worker can import
             job.error = error
         if job.method == "start" and job.error:
@@ -216,6 +275,14 @@ class RemotePool(Pool):
                 self._last.update((i, (step, row)) for row, i in enumerate(job.ids))
         if slot.jobs:
             self._hand_over(slot)
+
+    def _opened(self, reply: bytes) -> Any:
+        first, second = pickle.loads(reply)
+        if type(first) is not list:
+            return first, second
+        for text in first:
+            say_once(self._config, text)
+        return pickle.loads(second)
 
     def _lose(self, slot: _Slot, how: str) -> None:
         message = f"{_worker_of(slot)} {how}."

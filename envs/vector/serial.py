@@ -4,25 +4,34 @@ import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...wrappers import nests
+from ...protocol import nests
+from ...protocol.steps import Row, Step
 from ..copies import Copy
-from . import stepping
+from . import memory, stepping
 from .errors import blame
-from .pool import Answers, Pool, Promise, Request, Step
+from .pool import Answers, Pool, Promise, Request
 
 
 class SerialPool(Pool):
     backend = "serial"
 
     def __init__(
-        self, build: Callable[[int, int], Copy], seeds: Sequence[int], first_id: int = 0
+        self,
+        build: Callable[[int, int], Copy],
+        seeds: Sequence[int],
+        first_id: int = 0,
+        neighbours: int = 0,
     ) -> None:
+        """`neighbours` is the number of copies that other workers build on this machine."""
         self.seeds = list(seeds)
         self.copies: dict[int, Copy] = {}
         self._results: list[Step] = []
         try:
-            for i, seed in enumerate(seeds, first_id):
+            self.copies[first_id] = build(seeds[0], first_id)
+            growth = memory.Growth(len(seeds) + neighbours)
+            for i, seed in enumerate(seeds[1:], first_id + 1):
                 self.copies[i] = build(seed, i)
+                growth.count_one()
         except BaseException as error:
             if self.copies or first_id:
                 blame(error, first_id + len(self.copies))
@@ -36,8 +45,18 @@ class SerialPool(Pool):
         errors: stepping.Errors = {}
         outcomes = stepping.advance(copies, action_space, request.actions, request.starts, errors)
         batch = nests.empty(space, len(copies))
-        infos = nests.detached(stepping.observe(copies, space, batch, range(len(copies)), errors))
-        return Step(request.ids, *stepping.columns(outcomes), batch, infos, errors)
+        infos = stepping.observe(copies, space, batch, range(len(copies)), errors)
+        return Step(request.ids, *stepping.columns(outcomes), batch, stepping.kept(infos), errors)
+
+    def run_one(self, action: Any) -> Row:
+        copy = self.copies[0]
+        step_type, reward, discount = copy.source.advance(action)
+        observation = stepping.own(self.traits.observation_space, copy.observe())
+        info = copy.source.info()
+        return step_type, reward, discount, observation, nests.detached(info) if info else {}
+
+    def has_sent(self) -> bool:
+        return bool(self._results)
 
     def send(self, request: Request) -> None:
         self._results.append(self.run(request))

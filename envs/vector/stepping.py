@@ -6,13 +6,14 @@ takes no walk through its space.
 """
 
 import functools
+import reprlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ...wrappers import nests
-from ...wrappers.protocol import FIRST, Outcome
+from ...protocol import FIRST, Outcome, nests
+from ...protocol.infos import Infos, numbers_of, table
 
 Errors = dict[int, BaseException]
 
@@ -59,6 +60,25 @@ def observe(
     return infos
 
 
+def kept(infos: list[dict[str, Any]]) -> Infos:
+    """The infos, safe from the simulators' later steps."""
+    numbers = numbers_of(infos) if len(infos) > 1 else None
+    return nests.detached(infos) if numbers is None else table(*numbers, len(infos))
+
+
+def own(space: Any, observation: Any) -> Any:
+    """One copy's observation in new arrays, with no leading axis."""
+    if (
+        type(observation) is np.ndarray
+        and observation.shape == space.shape
+        and space.dtype.kind == "f"
+    ):
+        return observation.astype(space.dtype, order="C")
+    batch = nests.empty(space, 1)
+    _store(space, batch, observation, 0)
+    return nests.take(space, batch, (0, ...))
+
+
 def columns(outcomes: list[Outcome]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     step_type, reward, discount = zip(*outcomes)
     return np.array(step_type, np.int8), np.array(reward, float), np.array(discount, float)
@@ -67,12 +87,22 @@ def columns(outcomes: list[Outcome]) -> tuple[np.ndarray, np.ndarray, np.ndarray
 def _store(space: Any, batch: Any, observation: Any, row: int) -> None:
     if type(batch) is not np.ndarray:
         nests.map_values(functools.partial(_store, row=row), space, batch, observation)
-    elif type(observation) is np.ndarray and observation.shape == space.shape:
+    elif (
+        type(observation) is np.ndarray
+        and observation.shape == space.shape
+        and (batch.dtype.kind == "f" or observation.dtype == batch.dtype)
+    ):
         batch[row] = observation
     elif batch.dtype == object:
         batch[row] = nests.detached(observation)
     elif np.shape(observation) == space.shape:
-        batch[row] = observation
+        with np.errstate(invalid="ignore"):
+            batch[row] = np.asarray(observation).astype(batch.dtype)
+        if batch.dtype.kind != "f" and (batch[row] != observation).any():
+            raise ValueError(
+                f"The environment gave the observation {reprlib.repr(observation)}, which its "
+                f"space's dtype, {batch.dtype}, cannot hold. Mend the values or the space."
+            )
     else:
         raise ValueError(
             f"The environment gave an observation of shape {np.shape(observation)}, "

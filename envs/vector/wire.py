@@ -8,14 +8,14 @@ import cloudpickle
 import numpy as np
 from gymnasium import Space
 
-from ...wrappers import nests
-from ...wrappers.protocol import Outcome
+from ...protocol import Outcome, nests
+from ...protocol.infos import Infos, numbers_of, table
+from ...protocol.infos import join as join_infos
+from ...protocol.steps import Step
 from . import stepping
 from .errors import Portable
-from .infos import Infos, Table
-from .infos import join as join_infos
 from .observations import Observations
-from .pool import Request, Step
+from .pool import Request
 
 Part = tuple[list[Outcome], Any, Infos, stepping.Errors]  # one worker's share of a step
 
@@ -44,16 +44,15 @@ def portable(errors: stepping.Errors) -> dict[int, Portable]:
 def run_reply(
     outcomes: list[Outcome], unshared: Any, infos: Infos, errors: stepping.Errors
 ) -> bytes:
-    table = Table.of(infos)
-    sent = infos if table is None else (table.keys, table.kinds, table.values)
-    plain = unshared is None and not errors and (table is not None or not any(infos))
+    sent = numbers_of(infos) or infos
+    plain = unshared is None and not errors and (sent is not infos or nests.is_plain(infos))
     dumps = pickle.dumps if plain else cloudpickle.dumps  # built-in types spare its set-up cost
     return dumps((None, (outcomes, unshared, sent, portable(errors))))
 
 
 def read_part(result: Any, ids: Sequence[int], observations: Observations) -> Part:
     outcomes, unshared, infos, errors = result
-    infos = Table(*infos) if type(infos) is tuple else infos
+    infos = table(infos[0], infos[1], infos[2], len(ids)) if type(infos) is tuple else infos
     return outcomes, observations.read(ids, unshared), infos, errors
 
 

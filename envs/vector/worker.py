@@ -1,13 +1,15 @@
 """The far end of a process or a Ray actor: some copies, driven by pickled messages."""
 
 import pickle
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import cloudpickle
 
-from ...wrappers.protocol import LAST, Outcome
-from ..copies import Recipe
+from ...configs.errors import Notice
+from ...protocol import ABORTED, Outcome
+from ..copies import Copy
 from . import stepping, wire
 from .errors import Portable
 from .observations import Observations
@@ -21,7 +23,7 @@ class _Lost:
         self.source, self._observation = self, last_observation
 
     def advance(self, action: Any) -> Outcome:
-        return LAST, 0.0, 1.0
+        return ABORTED, 0.0, 1.0
 
     def observe(self) -> Any:
         return self._observation
@@ -34,9 +36,29 @@ class Worker:
     def __init__(self, memory_fd: int | None = None) -> None:
         self._memory_fd = memory_fd
         self._actions_shape: tuple[int, ...] = ()
+        self._notices: list[str] = []
+        show = warnings.showwarning
+
+        def keep_ours(message: Any, category: type[Warning], *args: Any, **kwargs: Any) -> None:
+            if category is Notice:
+                self._notices.append(str(message))
+            else:
+                show(message, category, *args, **kwargs)
+
+        warnings.showwarning = keep_ours
 
     def handle(self, message: bytes) -> bytes:
-        """Calls one of the methods below. Each reply is a pickle of (error, result)."""
+        """Each reply is a pickle of (error, result), or of (warnings for the parent, a reply)."""
+        reply = self._answer(message)
+        if self._notices:
+            reply, self._notices = pickle.dumps((self._notices, reply)), []
+        return reply
+
+    def echo(self, token: bytes) -> bytes:
+        return token
+
+    def _answer(self, message: bytes) -> bytes:
+        """Calls one of the public methods."""
         try:
             if (actions := wire.bare_actions(message, self._actions_shape)) is not None:
                 return self.run(self._ids, actions, {})
@@ -46,10 +68,15 @@ class Worker:
             return cloudpickle.dumps((Portable(error), None))
 
     def start(
-        self, recipe: Recipe, seeds: Sequence[int], first_id: int, lost: dict[int, Any]
+        self,
+        build: Callable[[int, int], Copy],
+        seeds: Sequence[int],
+        first_id: int,
+        neighbours: int,
+        lost: dict[int, Any],
     ) -> bytes:
         """`lost` has the last observation of each episode that the worker before left running."""
-        self._pool = SerialPool(recipe.build, seeds, first_id)
+        self._pool = SerialPool(build, seeds, first_id, neighbours)
         self._lost = {i: _Lost(observation) for i, observation in lost.items()}
         traits, self._ids = self._pool.traits, range(first_id, first_id + len(seeds))
         self._actions_shape = len(seeds), *(traits.action_space.shape or ())

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from ....wrappers import nests
-from ....wrappers.protocol import LAST, MID, Camera, Outcome, Size, Source
+from ....protocol import ABORTED, LAST, MID, Camera, Outcome, Size, Source, nests
+from ....protocol.images import space as image_space
 from ...rendering.foreign import refuse_camera
 from . import geometry, images
 from .client.simulator import Simulator
@@ -47,7 +47,7 @@ class CarlaSource(Source):
     def advance(self, action: Any) -> Outcome:
         if self._simulator.driver is not self._token:  # the other half of the pair has reset
             self._interrupted = True
-            return LAST, 0.0, 1.0
+            return ABORTED, 0.0, 1.0
         moment = self._simulator.tick(geometry.control(action, self._settings))
         self._take_in(moment)
         reward, terminated = geometry.judge(moment, self._route, self._settings)
@@ -122,11 +122,14 @@ def _action_space(settings: Settings) -> Space[Any]:
 
 
 def _channels(settings: Settings) -> dict[str, Space[Any]]:
-    image, labels = nests.image_space((settings.side,) * 2), (settings.pixor_size,) * 2
+    image, labels = (
+        image_space("pixels", (settings.side, settings.side)),
+        (settings.pixor_size,) * 2,
+    )
     return {
         **dict.fromkeys(("camera", "lidar", "birdeye", "roadmap"), image),
         "state": spaces.Box(*geometry.STATE_BOUNDS),
-        "vh_clas": nests.FloatImage(0, 1, (*labels, 1), np.float32),
-        "vh_regr": nests.FloatImage(-5, 5, (*labels, 6), np.float32),
+        "vh_clas": nests.Image(0, 1, (*labels, 1), np.float32),
+        "vh_regr": nests.Image(-5, 5, (*labels, 6), np.float32),
         "pixor_state": spaces.Box(*geometry.PIXOR_STATE_BOUNDS),
     }

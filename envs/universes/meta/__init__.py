@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from ....configs import names as naming
-from ....configs import rules
+from ....configs import names, rules
 from ....configs.config import EnvConfig
 from ....configs.errors import refusal, require_extra
-from ....wrappers import nests
-from ....wrappers.protocol import MID, Camera, Outcome, Size, Source, State
-from ...rendering.renderer import Renderer, camera_index
-from .. import Plan, mujoco
+from ....protocol import MID, Camera, Outcome, Size, Source, State, images, nests
+from ...rendering.simulation import Simulation
+from .. import Plan, Universe, mujoco, named, wrapped
 from .buttons import Buttons
 from .cheetah import CheetahVelocity
 from .family import Family
@@ -57,24 +55,36 @@ class _Settings:
     model_input: str | None = None
 
 
-def names() -> list[str]:
-    return list(FAMILIES)
+class Meta(Universe):
+    def names(self) -> list[str]:
+        return list(FAMILIES)
+
+    def plan(self, config: EnvConfig) -> Plan:
+        family = FAMILIES.get(names.parse(config.name).task)
+        if family is None:
+            return named("gymnasium").plan(config)
+        settings = _Settings(**_ARGUMENTS("env_kwargs", config.env_kwargs))
+        if issubclass(family, Sawyer):
+            require_extra("meta", "metaworld")
+            if settings.action_mode is not None:
+                rules.one_of(*family.ACTION_MODES)("action_mode", settings.action_mode)
+        aux = settings.aux_camera
+        if aux is True and family.AUX_CAMERA is None:
+            raise refusal("env_kwargs.aux_camera", aux, "this family has no second camera.")
+        if isinstance(aux, bool):
+            settings = dataclasses.replace(settings, aux_camera=family.AUX_CAMERA if aux else None)
+        channels = ("state", "env_info") + ("aux_camera",) * (settings.aux_camera is not None)
+        return Plan(
+            lambda seed, _: wrapped(MetaSource(family, settings, config, seed), config, Source),
+            channels,
+        )
+
+    def notes(self, config: EnvConfig) -> list[str]:
+        rebuilt = "The scene is rebuilt, so scores do not compare with published ones."
+        return [*super().notes(config), rebuilt]
 
 
-def plan(config: EnvConfig) -> Plan:
-    family = FAMILIES[naming.parse(config.name).task]
-    settings = _Settings(**_ARGUMENTS("env_kwargs", config.env_kwargs))
-    if issubclass(family, Sawyer):
-        require_extra("meta", "metaworld")
-        if settings.action_mode is not None:
-            rules.one_of(*family.ACTION_MODES)("action_mode", settings.action_mode)
-    aux = settings.aux_camera
-    if aux is True and family.AUX_CAMERA is None:
-        raise refusal("env_kwargs.aux_camera", aux, "this family has no second camera.")
-    if isinstance(aux, bool):
-        settings = dataclasses.replace(settings, aux_camera=family.AUX_CAMERA if aux else None)
-    channels = ("state", "env_info") + ("aux_camera",) * (settings.aux_camera is not None)
-    return Plan(lambda seed, _: MetaSource(family, settings, config, seed), channels)
+UNIVERSE = Meta()
 
 
 class MetaSource(Source):
@@ -87,8 +97,7 @@ class MetaSource(Source):
         self._check_divergence = mujoco.divergence_check(scene.data)
         if settings.action_mode is not None:
             scene.override_action_mode(settings.action_mode)
-        self.observed_camera = "track" if config.camera is None else config.camera
-        self._renderer = Renderer(scene.model, self.observed_camera, config.render_quality)
+        self.simulation = Simulation(lambda: (scene.model, scene.data), config, "track")
         self._size = height, width = rules.height_width(config.image_size)
         self.max_episode_steps = scene.EPISODE_STEPS
         self.control_timestep = scene.model.opt.timestep * scene.FRAME_SKIP
@@ -96,12 +105,13 @@ class MetaSource(Source):
         channels: dict[str, Space[Any]] = {
             "state": nests.unbounded(scene.observe().shape),
             "env_info": spaces.Box(-100, 100, (5,), np.float32),
-            "pixels": nests.image_space(self._size),
         }
         if settings.aux_camera is not None:
-            camera_index(scene.model, settings.aux_camera)
-            channels["pixels"] = nests.image_space((2 * height, width))
-            channels["aux_camera"] = nests.image_space((width, height))
+            self.simulation.indices(settings.aux_camera)
+            if len(self.simulation.cameras) > 1:
+                raise refusal("camera", config.camera, "with aux_camera, give just one.")
+            channels["pixels"] = images.space("pixels", (2 * height, width))
+            channels["aux_camera"] = images.space("pixels", (width, height))
         if settings.model_input == "state":
             channels["pixels"] = channels["state"]
         self.channels = channels
@@ -115,15 +125,14 @@ class MetaSource(Source):
         return MID, reward, 1.0
 
     def observe(self, channel: str) -> Any:
-        view, aux = functools.partial(self.render, self._size), self._settings.aux_camera
+        view, aux = functools.partial(self.view, "pixels", self._size), self._settings.aux_camera
         if channel == "env_info":
             return self._family.env_info
         if channel == "aux_camera":
             return view(aux).swapaxes(0, 1)
         if channel == "state" or self._settings.model_input == "state":
             return self._family.observe()
-        main = view(self.observed_camera)
-        return main if aux is None else np.concatenate([main, view(aux)])
+        return np.concatenate([view(), view(aux)])
 
     def info(self) -> dict[str, Any]:
         return {"env_info": self._family.env_info, "sparse_reward": self._family.sparse_reward}
@@ -133,9 +142,17 @@ class MetaSource(Source):
         visible = self._family.goal_visible
         self._family.show_goal(camera is None if visible is None else visible)
         try:
-            return self._renderer.draw(self._family.data, size, camera)
+            return self.simulation.render(size, camera)
         finally:
             self._family.show_goal(bool(visible))
+
+    def pose(self) -> bool:
+        self._family.show_goal(bool(self._family.goal_visible))
+        return True
+
+    def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray:
+        self.pose()
+        return self.simulation.view(kind, size, camera)
 
     def simulators(self) -> list[Any]:
         return [self._family]
@@ -149,4 +166,4 @@ class MetaSource(Source):
         self._family.restore(state["family"])
 
     def close(self) -> None:
-        self._renderer.close()
+        self.simulation.close()

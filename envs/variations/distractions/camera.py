@@ -6,6 +6,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from ...rendering.renderer import FREE_CAMERA
+from ...rendering.simulation import Simulation
+
 _AGENT = 1  # the body whose subtree is the agent
 
 
@@ -15,12 +18,13 @@ class DriftingCamera:
     straight overhead can lean either way.
     """
 
-    def __init__(self, suite: Any, values: dict[str, Any]) -> None:
-        self._suite, self._values = suite, values
-        self._index = index = suite.renderer.camera
-        model = suite.env.physics.model
-        fixed = model.cam_mode[index] == mujoco.mjtCamLight.mjCAMLIGHT_FIXED
-        self._follows = not (fixed and model.cam_bodyid[index] == 0)
+    def __init__(self, simulation: Simulation, values: dict[str, Any], index: int) -> None:
+        self._simulation, self._values, self._index = simulation, values, index
+        model = simulation.model
+        self._follows = index != FREE_CAMERA and not (
+            model.cam_mode[index] == mujoco.mjtCamLight.mjCAMLIGHT_FIXED
+            and model.cam_bodyid[index] == 0
+        )
         self.state: dict[str, Any] = {}
 
     def reset(self, random: np.random.Generator) -> None:
@@ -53,11 +57,13 @@ class DriftingCamera:
 
     def step(self, random: np.random.Generator) -> None:
         state, values = self.state, self._values
-        velocity = random.normal(state["velocity"], values["vel_std"] * state["scale"])
-        speed, fastest = np.linalg.norm(velocity), values["max_vel"] * state["scale"]
+        velocity = state["velocity"] + values["vel_std"] * state["scale"] * random.standard_normal(
+            3
+        )
+        speed, fastest = math.sqrt(velocity.dot(velocity)), values["max_vel"] * state["scale"]
         velocity *= fastest / speed if speed > fastest else 1.0
         roll_speed = random.normal(state["roll_speed"], values["roll_std"])
-        roll_speed = np.clip(roll_speed, -values["max_roll_vel"], values["max_roll_vel"])
+        roll_speed = min(max(roll_speed, -values["max_roll_vel"]), values["max_roll_vel"])
 
         before = state["pose"]
         azimuth, polar, radius = _spherical(_cartesian(before) + velocity)
@@ -65,7 +71,7 @@ class DriftingCamera:
         if abs(turn) > math.pi / 2:  # it has crossed the zenith, or leans backwards
             turn, polar = math.remainder(turn + math.pi, math.tau), -polar
         moved = before[0] + turn, polar, radius, before[3] + roll_speed
-        pose = np.clip(moved, state["low"], state["high"])
+        pose = np.minimum(np.maximum(moved, state["low"]), state["high"])
         # Only the movement that was made carries on, so the camera slides along a limit.
         made = {
             "velocity": _cartesian(pose) - _cartesian(before),
@@ -77,32 +83,48 @@ class DriftingCamera:
         origin, _, target = self._undisturbed()
         position = origin + _cartesian(self.state["pose"])
         x, y, z = (target if self._follows else self.state["target"]) - position
+        if self._index == FREE_CAMERA:  # it has no roll
+            camera = self._simulation.look.camera(FREE_CAMERA)
+            camera.lookat, camera.distance = self.state["target"], math.hypot(x, y, z)
+            camera.azimuth = math.degrees(math.atan2(y, x))
+            camera.elevation = math.degrees(math.atan2(z, math.hypot(x, y)))
+            return
         elevation = math.pi / 2 + math.atan2(z, math.hypot(x, y))
         heading = _about_z(-math.atan2(x, y))
         rotation = heading @ _about_x(elevation)
         if not self._values["limit_to_upper_quadrant"]:
             rotation = rotation @ heading.T  # the shortest turn from looking down: steady overhead
-        data = self._suite.env.physics.data
+        data = self._simulation.data
         data.cam_xpos[self._index] = position
         data.cam_xmat[self._index] = (rotation @ _about_z(self.state["pose"][3])).ravel()
 
     def _undisturbed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The origin of the pose, and where the model puts the camera and points it."""
-        physics = self._suite.env.physics
-        data = physics.data
-        mujoco.mj_camlight(physics.model.ptr, data.ptr)
+        if self._index == FREE_CAMERA:
+            camera = self._simulation.look.usual_free_camera
+            azimuth, polar = math.radians(camera.azimuth), math.radians(90 - camera.elevation)
+            target = camera.lookat.copy()
+            return (
+                target,
+                target - _cartesian(np.array([azimuth, polar, camera.distance, 0])),
+                target,
+            )
+        model, data = self._simulation.present()
+        usual = data.cam_xpos.copy(), data.cam_xmat.copy()
+        mujoco.mj_camlight(model, data)
         position, agent = data.cam_xpos[self._index].copy(), data.subtree_com[_AGENT].copy()
         target = position - data.cam_xmat[self._index][2::3] * np.linalg.norm(agent - position)
+        data.cam_xpos[:], data.cam_xmat[:] = usual  # as the other cameras may have been moved
         return agent if self._follows else np.zeros(3), position, target
 
 
 def _spherical(point: np.ndarray) -> tuple[float, float, float]:
-    x, y, z = point
+    x, y, z = point.tolist()
     return math.atan2(y, x), math.atan2(math.hypot(x, y), z), math.hypot(x, y, z)
 
 
 def _cartesian(pose: np.ndarray) -> np.ndarray:
-    azimuth, polar, radius, _ = pose
+    azimuth, polar, radius, _ = pose.tolist()
     out = radius * math.sin(polar)
     return np.array([out * math.cos(azimuth), out * math.sin(azimuth), radius * math.cos(polar)])
 

@@ -33,15 +33,14 @@ class Clip(abc.ABC):
 class Player:
     """Holds one run of decoded frames, so memory does not grow with a clip's length."""
 
-    def __init__(self, side: int) -> None:
-        self._side = side
+    def __init__(self) -> None:
         self._clip: Clip | None = None
         self._frames: dict[int, Image.Image] = {}
 
-    def frame(self, clip: Clip, index: int) -> np.ndarray:
+    def frame(self, clip: Clip, index: int) -> Image.Image:
         if clip is not self._clip or index not in self._frames:
             self._clip, self._frames = clip, clip.decode(index)
-        return np.asarray(self._frames[index].resize((self._side,) * 2, Image.Resampling.BILINEAR))
+        return self._frames[index]
 
 
 @contextlib.contextmanager

@@ -1,0 +1,53 @@
+"""Asking a pool's copies questions, at once or in two halves."""
+
+from typing import Any
+
+from .gate import Gate
+from .vector.errors import first_error
+from .vector.pool import Pool, Promise
+
+Arguments = dict[int, tuple[Any, ...]]  # by copy
+
+
+class Calls:
+    """`method` is one of `Copy`'s. The answers come in the order of the copies in `arguments`."""
+
+    def __init__(self, pool: Pool, gate: Gate, batched: bool) -> None:
+        self._pool, self._gate, self._batched = pool, gate, batched
+        self.pending: tuple[Promise, list[int]] | None = None
+
+    def each(self, method: str, *args: Any) -> tuple[Any, ...]:
+        return self.ask(method, dict.fromkeys(range(len(self._pool.seeds)), args))
+
+    def ask(self, method: str, arguments: Arguments) -> tuple[Any, ...]:
+        with self._gate:
+            self.check_idle()
+            return self._answers(self._pool.ask(method, arguments), list(arguments))
+
+    def start(self, method: str, arguments: Arguments) -> None:
+        with self._gate:
+            self.check_idle()
+            self.pending = self._pool.ask(method, arguments), list(arguments)
+
+    def wait(self, timeout: float | None) -> tuple[Any, ...]:
+        with self._gate:
+            if self.pending is None:
+                raise RuntimeError("call_wait() has nothing to wait for. Call call_async() first.")
+            pending, self.pending = self.pending, None
+            if not pending[0].wait(timeout):
+                self.pending = pending
+                raise TimeoutError(
+                    f"The call is still running after {timeout} s; wait for it again."
+                )
+            return self._answers(*pending)
+
+    def check_idle(self) -> None:
+        if self.pending is not None:
+            raise RuntimeError("A call is pending. Call call_wait() first.")
+
+    def _answers(self, promise: Promise, ids: list[int]) -> tuple[Any, ...]:
+        promise.wait(None)
+        values, errors = promise.answers()
+        if errors:
+            raise first_error(errors, self._batched)
+        return tuple(values[i] for i in ids)

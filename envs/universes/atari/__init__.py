@@ -1,0 +1,53 @@
+"""Atari 2600 games, on the Arcade Learning Environment (Bellemare et al., 2013)."""
+
+import functools
+import importlib.util
+from collections.abc import Mapping
+from typing import Any
+
+from ....configs import names
+from ....configs.config import EnvConfig
+from ....configs.errors import require_extra
+from ....protocol import Source
+from ...rendering.foreign import refuse_camera
+from .. import Plan, Universe, unknown_name, wrapped
+from .settings import Settings
+
+
+class Atari(Universe):
+    def names(self) -> list[str]:
+        return list(_games()) if importlib.util.find_spec("ale_py") else []
+
+    def plan(self, config: EnvConfig) -> Plan:
+        require_extra("atari", "ale_py")
+        game, settings = _games().get(names.parse(config.name).task), Settings.of(config)
+        if game is None:
+            raise unknown_name(config.name, "`envpair list atari` shows every game.")
+        refuse_camera(config.camera)
+
+        def make(seed: int, _: int) -> Source:
+            from .source import AtariSource
+
+            return wrapped(AtariSource(game, settings, seed), config, Source)
+
+        return Plan(make, default_channels=("pixels",))
+
+    def eval_side(self, config: EnvConfig, given: Mapping[str, Any]) -> EnvConfig:
+        """It plays whole games, unless its own `env_kwargs` say otherwise."""
+        if "env_kwargs" in given or not config.env_kwargs.get("life_loss"):
+            return config
+        return config.replace(env_kwargs={**config.env_kwargs, "life_loss": False})
+
+
+UNIVERSE = Atari()
+
+
+@functools.cache
+def _games() -> dict[str, str]:
+    """The ROM of each name. Loading one of the few for two players would end the process."""
+    from ale_py import ALEInterface, roms
+
+    playable = [
+        rom for rom in roms.get_all_rom_ids() if ALEInterface.isSupportedROM(roms.get_rom_path(rom))
+    ]
+    return {f"atari-{rom.title().replace('_', '')}": rom for rom in playable}

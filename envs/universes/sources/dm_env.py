@@ -1,0 +1,151 @@
+"""Any dm_env environment as a source."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ....configs import seeds
+from ....configs.config import EnvConfig
+from ....foreign import chains, dm_control
+from ....protocol import Camera, Outcome, Size, Source, State, nests, specs
+from ....wrappers.flatten import Flatten
+from ...rendering.foreign import NO_IMAGES, ForeignRenderer, refuse_camera
+from . import attributes, one_number
+
+
+class DmEnvSource(Source):
+    """It serves TF-Agents' environments too, which differ from dm_env's only in details.
+
+    With `flatten`, a dict of arrays becomes one state vector, as on dm_control's suite.
+    """
+
+    def __init__(
+        self, env: Any, config: EnvConfig, seed: int | None, flatten: bool, usual_camera: int = 0
+    ) -> None:
+        self.env = env
+        self._seed = seed
+        self._action_spec = env.action_spec()
+        self._own_actions = specs.to_space(self._action_spec)
+        self.action_space = nests.as_float32(self._own_actions)
+        self._widen = nests.widener(self._own_actions)
+        self.control_timestep = chains.control_timestep(env) or Source.control_timestep
+        spec = env.observation_spec()
+        own = nests.as_float32(specs.to_space(spec))
+        floats = all(nests.is_float(leaf) for _, leaf in nests.leaves(own))
+        self._flatten = Flatten(own) if flatten and floats and isinstance(spec, Mapping) else None
+        self.channels = {"state": self._flatten.space if self._flatten else own, "source": own}
+        self._time_step: Any = None
+        if config.max_episode_steps is not None:
+            chains.lift_time_limit(env)
+
+        self._foreign = ForeignRenderer(lambda: env.render())
+        if dm_control.is_physics(getattr(env, "physics", None)):
+            from .. import physics
+
+            self.simulation = physics.simulation(
+                lambda: self.env.physics, config, usual_camera, domain_of(env)
+            )
+        else:
+            refuse_camera(config.camera)
+
+    @property
+    def renders(self) -> bool:
+        render = getattr(getattr(type(self.env), "render", None), "__qualname__", "")
+        return self.simulation is not None or render not in ("", "PyEnvironment.render")
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        seed, self._seed = self._seed if seed is None else seed, None
+        if seed is not None:
+            self._reseed(seeds.narrowed(seed))
+        self._time_step = self.env.reset()
+        if self.simulation:
+            self.simulation.update_terrain()
+
+    def _reseed(self, seed: int) -> None:
+        """dm_env has no call for this, so it goes by the conventions of those who build on it."""
+        for env in chains.chain(self.env):
+            random = getattr(
+                getattr(env, "task", None), "random", getattr(env, "random_state", None)
+            )
+            if isinstance(random, np.random.RandomState):
+                return random.seed(seed)
+        if callable(getattr(self.env, "seed", None)):
+            try:
+                self.env.seed(seed)
+            except NotImplementedError:  # PyEnvironment's default: nothing here is random
+                return None
+        return None
+
+    def advance(self, action: Any) -> Outcome:
+        action = self._widen(action) if self._widen else action
+        action = nests.map_values(
+            lambda leaf, value: np.asarray(value, leaf.dtype), self._own_actions, action
+        )
+        step = self._time_step = self.env.step(specs.shaped_like(self._action_spec, action))
+        reward = 0.0 if step.reward is None else one_number(step.reward)
+        discount = 1.0 if step.discount is None else float(step.discount)
+        return int(step.step_type), reward, discount
+
+    def observe(self, channel: str) -> Any:
+        observation = self._time_step.observation
+        return (
+            self._flatten.one(observation) if self._flatten and channel == "state" else observation
+        )
+
+    def info(self) -> dict[str, Any]:
+        try:
+            info = self.env.get_info()
+        except (NotImplementedError, AttributeError):  # TF-Agents' wrappers have it, but forward it
+            return {}
+        return dict(info) if isinstance(info, Mapping) else {}
+
+    def render(self, size: Size, camera: Camera = None) -> np.ndarray:
+        if self.simulation:
+            return self.simulation.render(size, camera)
+        if not self.renders:
+            raise NotImplementedError(NO_IMAGES)
+        return self._foreign.draw(size, camera)
+
+    def simulators(self) -> list[Any]:
+        envs = chains.chain(self.env)
+        return [*envs, envs[-1].task] if self.simulation and hasattr(envs[-1], "task") else envs
+
+    def get_state(self) -> State:
+        if not self._goes_by_attributes():
+            own = chains.own_snapshots(self.env).get_state()
+            return {"env": copy.deepcopy(own), "seed": self._seed}
+        from .. import mujoco
+
+        physics = mujoco.save(*self.simulation.present())
+        return {"env": attributes.save(self.simulators()), "physics": physics, "seed": self._seed}
+
+    def set_state(self, state: State) -> None:
+        self._seed = state["seed"]
+        if not self._goes_by_attributes():
+            chains.own_snapshots(self.env).set_state(copy.deepcopy(state["env"]))
+            return
+        from .. import mujoco
+
+        attributes.restore(self.simulators(), state["env"])
+        mujoco.restore(*self.simulation.present(), state["physics"])
+        self.simulation.update_terrain()
+
+    def _goes_by_attributes(self) -> bool:
+        """TF-Agents gives every environment the two methods, which by default only raise."""
+        methods = [getattr(type(env), "get_state", None) for env in chains.chain(self.env)]
+        own = any(m is not None and not m.__module__.startswith("tf_agents.") for m in methods)
+        return self.simulation is not None and not own
+
+    def close(self) -> None:
+        if self.simulation:
+            self.simulation.close()
+            dm_control.free_contexts(self.env.physics)
+        self._foreign.close(self.env.close)
+
+
+def domain_of(env: Any) -> str:
+    """The suite's name for the model, if the task is one of the suite's."""
+    package, _, module = type(getattr(env, "task", None)).__module__.rpartition(".")
+    return module if package == "dm_control.suite" else ""

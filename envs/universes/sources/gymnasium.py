@@ -1,0 +1,119 @@
+"""A Gymnasium environment as a source."""
+
+import copy
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from ....configs.config import EnvConfig
+from ....foreign import chains
+from ....foreign.gymnasium import COUNTERS
+from ....protocol import LAST, MID, Camera, Outcome, Size, Source, State, nests
+from ...rendering.foreign import NO_IMAGES, ForeignRenderer, refuse_camera
+from . import one_number
+
+STOCK = tuple(f"gymnasium.envs.{kind}" for kind in ("classic_control", "toy_text", "mujoco"))
+_STATELESS_WRAPPERS = (
+    gymnasium.wrappers.OrderEnforcing,
+    gymnasium.wrappers.PassiveEnvChecker,
+    gymnasium.wrappers.TimeLimit,
+)
+_PLAIN = (bool, int, float, tuple, np.ndarray, np.generic, type(None))
+
+
+class GymnasiumSource(Source):
+    def __init__(self, env: gymnasium.Env[Any, Any], config: EnvConfig, seed: int) -> None:
+        if self.simulation is None:
+            refuse_camera(config.camera)
+        self.env = env
+        self.channels = {"state": nests.as_float32(env.observation_space)}
+        self.action_space = nests.as_float32(env.action_space)
+        self.control_timestep = chains.control_timestep(env) or Source.control_timestep
+        self._widen = nests.widener(env.action_space)
+        self._seed: int | None = seed  # for the first reset,
+        self._first_random = env.unwrapped.np_random  # unless the user has replaced this
+        self._observation: Any = None
+        self._info: dict[str, Any] = {}
+        self._foreign = ForeignRenderer(env.render)
+        if config.max_episode_steps is not None:
+            chains.lift_time_limit(env)
+
+    @property
+    def renders(self) -> bool:
+        return self.simulation is not None or self.env.render_mode == "rgb_array"
+
+    @property
+    def awaits_seed(self) -> bool:
+        return self._seed is not None and self.env.unwrapped.np_random is self._first_random
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        seed, self._seed = self._seed if seed is None and self.awaits_seed else seed, None
+        self._observation, self._info = self.env.reset(seed=seed, options=options)
+
+    def advance(self, action: Any) -> Outcome:
+        # Some environments scale the action in place, which would compound in an action repeat.
+        if not isinstance(action, np.generic):
+            action = action.copy() if type(action) is np.ndarray else copy.deepcopy(action)
+        result = self.env.step(self._widen(action) if self._widen else action)
+        self._observation, reward, terminated, truncated, self._info = result
+        reward = float(reward) if isinstance(reward, float) else one_number(reward)
+        return LAST if terminated or truncated else MID, reward, 0.0 if terminated else 1.0
+
+    def observe(self, channel: str) -> Any:
+        return self._observation
+
+    def info(self) -> dict[str, Any]:
+        return self._info
+
+    def render(self, size: Size, camera: Camera = None) -> np.ndarray:
+        if not self.renders:
+            raise NotImplementedError(NO_IMAGES)
+        return self._foreign.draw(size, camera)
+
+    def simulators(self) -> list[Any]:
+        return chains.chain(self.env)
+
+    def get_state(self) -> State:
+        counters = [
+            {key: vars(own)[key] for key in COUNTERS if key in vars(own)}
+            for own in self._stateless()
+        ]
+        random = self.env.unwrapped.np_random.bit_generator.state
+        seed = self._seed if self.awaits_seed else None
+        return copy.deepcopy(
+            {"env": self._save(), "wrappers": counters, "random": random, "seed": seed}
+        )
+
+    def set_state(self, state: State) -> None:
+        self._restore(copy.deepcopy(state["env"]))
+        for wrapper, counters in zip(self._stateless(), state["wrappers"]):
+            vars(wrapper).update(counters)
+        random = np.random.Generator(getattr(np.random, state["random"]["bit_generator"])(0))
+        random.bit_generator.state = state["random"]
+        self.env.unwrapped.np_random = self._first_random = random
+        self._seed = state["seed"]
+
+    def close(self) -> None:
+        self._foreign.close(self.env.close)
+
+    def _save(self) -> Any:
+        if self._is_stock():
+            return {k: v for k, v in vars(self.env.unwrapped).items() if isinstance(v, _PLAIN)}
+        return chains.own_snapshots(self._stateful()[0]).get_state()
+
+    def _restore(self, saved: Any) -> None:
+        if self._is_stock():
+            vars(self.env.unwrapped).update(saved)
+        else:
+            chains.own_snapshots(self._stateful()[0]).set_state(saved)
+
+    def _stateless(self) -> list[Any]:
+        return [env for env in self.simulators() if type(env) in _STATELESS_WRAPPERS]
+
+    def _stateful(self) -> list[Any]:
+        return [env for env in self.simulators() if type(env) not in _STATELESS_WRAPPERS]
+
+    def _is_stock(self) -> bool:
+        """Whether it is one of Gymnasium's own, which keep all their state in plain attributes."""
+        return type(self._stateful()[0]).__module__.startswith(STOCK)
