@@ -8,6 +8,7 @@ from pathlib import Path
 
 from absl import flags
 
+from .. import storage
 from ..configs import rules
 from .benchmarks import report
 from .benchmarks.measuring import Options, Row, in_a_fresh_process
@@ -46,6 +47,8 @@ def define(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
+    if values.out:
+        storage.check_writable(values.out, is_folder=True)
     usual = [suite for suite in SUITES if suite != "envpool" or values.envpool_python]
     suites = rules.several(rules.one_of(*SUITES))("suites", values.suites or usual)
     if "envpool" in suites and not values.envpool_python:

@@ -3,6 +3,7 @@
 import numpy as np
 from absl import flags
 
+from .. import storage
 from ..envs import loaders
 
 STEPS = 30
@@ -21,6 +22,7 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from PIL import Image
 
+    storage.check_writable(values.image)
     server = {name: getattr(values, name) for name in ("host", "port", "town", "timeout")}
     settings = server | {"number_of_vehicles": 5, "number_of_walkers": 2}
     with loaders.load("carla-v0", api="gymnasium", seed=0, env_kwargs=settings) as env:

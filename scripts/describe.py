@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 from absl import flags
 
-from ..configs import distraction, names
-from ..configs.config import EnvConfig, distraction_of
 from ..configs.flags import config_from_flags, define_flags
-from ..envs import loaders, native
+from ..envs import backends, loaders, universes
 from ..envs.apis import core_of
-from ..wrappers import nests
+from ..protocol import nests
 
 
 def define(values: flags.FlagValues) -> None:
@@ -20,17 +18,18 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     with loaders.load(config_from_flags(values), api="gymnasium") as env:
         core, config = core_of(env), env.config
-        above = [type(stage).__name__ for stage in (*core.stages, core.normalizer) if stage]
+        universe = universes.of(config)
         workers = f" ({core.pool.num_workers} workers)" if core.pool.num_workers > 1 else ""
-        rescale = ["RescaleAction"] * config.rescale_actions
         print(f"name: {config.name}")
         print("observation:", *describe_space(core.observation_space), sep="\n  ")
         print("action:", *describe_space(core.action_space), sep="\n  ")
-        print("layers:", " -> ".join([*core.pool.traits.layers, *rescale, *above]))
+        print("layers:", " -> ".join([*core.pool.traits.layers, *core.stages.names()]))
         print(f"backend: {core.pool.backend}{workers}")
         print(f"control step: {core.pool.traits.control_timestep:g} s")
-        for note in _notes(config):
+        for note in universe.notes(config):
             print(f"note: {note}")
+        if obstacle := backends.native_obstacle(config, universe.plan(config)):
+            print(f"note: It takes the general path: {obstacle}")
         print(f"config: {config.to_json()}")
 
 
@@ -44,15 +43,3 @@ def describe_space(space: Any) -> list[str]:
             text = f"{leaf.dtype} {leaf.shape} in [{np.min(low):g}, {np.max(high):g}]"
         lines.append(f"{'.'.join(map(str, path))}: {text}" if path else text)
     return lines
-
-
-def _notes(config: EnvConfig) -> list[str]:
-    notes = []
-    background = distraction.resolve(distraction_of(config) or {}, "").get("background")
-    if distraction_of(config) is not None and background and background["path"] is None:
-        notes.append("The backgrounds are generated, so scores do not compare with published ones.")
-    if names.parse(config.name).universe == "meta":
-        notes.append("The scene is rebuilt, so scores do not compare with published ones.")
-    if names.parse(config.name).universe == "dm_control" and (obstacle := native.obstacle(config)):
-        notes.append(f"It takes the general path: {obstacle}")
-    return notes

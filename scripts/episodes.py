@@ -1,12 +1,17 @@
-"""Playing whole episodes on the Gymnasium face, with a progress bar."""
+"""Playing whole episodes on the Gymnasium or the dm_env face, with a progress bar."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import dm_env
 import numpy as np
 from tqdm import tqdm
 
-from ..envs.apis import core_of
+Policy = Callable[[Any], Any]
+
+
+class NoImages(ValueError):
+    pass
 
 
 class Result(NamedTuple):
@@ -22,23 +27,28 @@ class Result(NamedTuple):
         )
 
 
-def random_policy(env: Any) -> Callable[[Any], Any]:
+def random_policy(env: Any) -> Policy:
+    """For the Gymnasium face."""
     env.action_space.seed(env.config.seed)
     return lambda _: env.action_space.sample()
 
 
-def play(env: Any, policy: Callable[[Any], Any], episodes: int, label: str | None = None) -> Result:
+def play(env: Any, policy: Policy, episodes: int, label: str | None = None) -> Result:
     """Each copy of a pool plays its share: the first episodes to end would favour short ones."""
-    copies = len(env.seeds)
+    copies, is_dm = len(env.seeds), isinstance(env, dm_env.Environment)
     owed = (episodes + np.arange(copies)[::-1]) // copies
     totals, lengths, over = np.zeros(copies), np.zeros(copies, int), np.zeros(copies, bool)
     result = Result([], [])
-    observation, _ = env.reset()
+    observation = env.reset()[-1 if is_dm else 0]
     with tqdm(desc=label, unit=" steps", leave=False, mininterval=1, disable=label is None) as bar:
         while owed.any():
-            observation, reward, terminated, truncated, _ = env.step(policy(observation))
-            totals, lengths = np.where(over, 0, totals + reward), np.where(over, 0, lengths + 1)
-            over = np.reshape(terminated | truncated, copies)
+            step = env.step(policy(observation))
+            observation, reward = step[-1 if is_dm else 0], 0.0 if step[1] is None else step[1]
+            totals = np.where(over, 0, totals) + reward
+            lengths = np.where(over, env.config.autoreset_mode == "same_step", lengths + 1)
+            over = np.reshape(
+                step[0] == dm_env.StepType.LAST if is_dm else step[2] | step[3], copies
+            )
             for i in np.flatnonzero(over & (owed > 0)):
                 result.returns.append(float(totals[i]))
                 result.lengths.append(int(lengths[i]))
@@ -48,13 +58,12 @@ def play(env: Any, policy: Callable[[Any], Any], episodes: int, label: str | Non
     return result
 
 
-def film(
-    env: Any, policy: Callable[[Any], Any], episodes: int, path: str, label: str | None
-) -> Result:
+def film(env: Any, policy: Policy, episodes: int, path: str, label: str | None) -> Result:
     """Plays, and writes the video. Of a pool, only the first copy is filmed."""
-    if env.render_mode is None:
-        raise ValueError(f"{env.config.name} draws no images, so there can be no video.")
-    core_of(env).ask("call", {0: ("start_rendering", (), {})})
-    result = play(env, policy, episodes, label)
+    env.start_rendering(env_ids=[0])
+    try:
+        result = play(env, policy, episodes, label)
+    except NotImplementedError:
+        raise NoImages(f"{env.config.name} draws no images, so there can be no video.") from None
     env.save_video(path)
     return result

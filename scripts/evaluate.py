@@ -1,19 +1,24 @@
 """envpair evaluate"""
 
+import json
+
 from absl import flags
 
-from ..configs.errors import refusal
-from ..configs.flags import define_flags, fields_from_flags
+from .. import storage
+from ..configs import seeds
+from ..configs.flags import define_flags
 from ..envs import loaders
+from ..wrappers import video
+from . import trained
 from .episodes import film, play
 from .training import require_tf_agents
-from .training.run import Run, spaces_of
 
 
 def define(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("root_dir", None, "The folder of a training run.", flag_values=values)
+    trained.define(values)
     flags.DEFINE_integer("episodes", 10, "How many to run.", lower_bound=1, flag_values=values)
-    flags.DEFINE_string("video", None, "An .mp4 file to write.", flag_values=values)
+    flags.DEFINE_string("video", None, "An .mp4, .gif or .webm file to write.", flag_values=values)
+    flags.DEFINE_string("out", None, "A JSON file for each episode's return.", flag_values=values)
     define_flags(values)
 
 
@@ -21,26 +26,21 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     require_tf_agents()
     if not values.root_dir:
         raise ValueError("Name the run's folder with --root_dir.")
-    if values.preset is not None:
-        raise refusal("preset", values.preset, "a run has its config. Override single fields.")
-    trained = Run.open(values.root_dir)
-    overrides = fields_from_flags(values)
-    overrides |= overrides.pop("eval", {})
-    config = loaders.eval_config(trained.config.replace(eval=trained.config.eval | overrides))
-    with loaders.load_with_video(config, "gymnasium") as env:
-        if spaces_of(env) != trained.spaces:
-            raise ValueError(
-                f"The policy is for {trained.spaces}, and these flags give {spaces_of(env)}."
-            )
-        from .training.agents import Learner
-
-        learner = Learner(env, trained.hyper)
-        step = trained.restore(learner, env.normalizer).step
-        if env.normalizer:
-            env.normalizer.frozen = True
-        policy = learner.greedy(env)
+    if values.video is not None:
+        video.check_path(values.video)
+    if values.out is not None:
+        storage.check_writable(values.out)
+    config = trained.config_of(values, for_eval=True)
+    config = loaders.eval_config(
+        config if config.seed is not None else config.replace(seed=seeds.draw())
+    )
+    with loaders.load_with_video(config, "dm_env") as env:
+        policy = trained.policy_for(env, values)
         if values.video:
             result = film(env, policy, values.episodes, values.video, "eval")
         else:
             result = play(env, policy, values.episodes, "eval")
-    print(f"{config.name} after {step} steps: {result}")
+    print(f"{config.name} after {policy.step} steps: {result}")
+    if values.out:
+        about = {"format": 1, "name": config.name, "seed": config.seed, "step": policy.step}
+        storage.write(values.out, json.dumps(about | result._asdict(), indent=2))

@@ -11,16 +11,19 @@ from typing import Any
 
 from absl import flags
 
+from ..configs import parsers
 from ..configs.errors import unknown
+from ..configs.flags import answers
 
 COMMANDS = {  # the module, how many arguments it takes beside flags, and what it does
     "rollout": ("rollout", 0, "Run episodes of random actions, and write a video."),
     "list": ("listing", 1, "List the names of environments: envpair list [PATTERN]"),
     "describe": ("describe", 0, "Print an environment's specs, layers and config."),
-    "record": ("record", 0, "Record episodes of random actions as a dataset."),
+    "record": ("record", 0, "Record random actions, or a trained policy, as a dataset."),
     "dataset": ("dataset", 1, "List the datasets, or show one: envpair dataset [ID]"),
-    "train": ("train", 0, "Train DQN, SAC or PPO."),
+    "train": ("train", 0, "Train DQN, SAC, PPO or DrQ-v2."),
     "evaluate": ("evaluate", 0, "Run the policy of a training run."),
+    "compare": ("compare", 10**6, "Tabulate and plot training runs: envpair compare DIR..."),
     "benchmark": ("benchmark", 0, "Measure speed and memory against other loaders."),
     "check-carla": ("check_carla", 0, "Drive briefly on a real CARLA server, and check it."),
 }
@@ -30,8 +33,12 @@ _MISTAKES = (ValueError, OSError, ImportError, RuntimeError, AttributeError, fla
 
 def main(argv: Sequence[str] | None = None) -> int:
     quiet_dependencies()
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())  # for names such as module:function
     try:
-        _dispatch(list(sys.argv[1:] if argv is None else argv))
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
     except BrokenPipeError:  # as in `envpair list | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -44,6 +51,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("envpair:", *str(error).split(), file=sys.stderr)
         return 1
     return 0
+
+
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+    print("envpair: warning:", *str(message).split(), file=sys.stderr)
 
 
 def quiet_dependencies() -> None:
@@ -69,11 +80,34 @@ def _dispatch(words: list[str]) -> None:
     command.define(values)
     if _HELP.intersection(words):
         print(f"envpair {words[0]}: {about}\n")
-        for flag in (values[name] for name in values):
+        for flag in (values[name] for name in values if "-" not in name):
             default = "" if flag.default is None else f" Default: {flag.default}"
             print(f"  --{flag.name:24} {flag.help}{default}")
         return
-    arguments = values(words)[1:]
+    arguments = values(_as_absl_takes_them(words, values))[1:]
     if len(arguments) > most:
         raise ValueError(f"Unexpected argument {arguments[most]!r}. See envpair {words[0]} --help.")
     command.run(values, arguments)
+
+
+def _as_absl_takes_them(words: list[str], values: flags.FlagValues) -> list[str]:
+    """People type --eval-episodes, --append True and --steps 1e6."""
+    switches, result = answers(words, values), []
+    for place, word in enumerate(words):
+        name, equals, value = word.partition("=")
+        if place in switches:
+            word = "--{}={}".format(*switches[place])
+        elif place - 1 in switches:
+            continue
+        elif name.startswith("--") and (plain := name[2:].replace("-", "_")) in values:
+            word = f"--{plain}{equals}{_whole(value, values[plain])}"
+        elif result and (flag := result[-1].removeprefix("--")) in values:
+            word = _whole(word, values[flag])
+        result.append(word)
+    return result
+
+
+def _whole(text: str, flag: flags.Flag[Any]) -> str:
+    with contextlib.suppress(ValueError):
+        return str(parsers.integer(text)) if flag.flag_type() == "int" else text
+    return text

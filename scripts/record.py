@@ -4,6 +4,7 @@ from absl import flags
 
 from ..configs.flags import config_from_flags, define_flags
 from ..envs import loaders
+from . import trained
 from .episodes import play, random_policy
 
 
@@ -20,6 +21,7 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_integer("episodes", 10, "How many to record.", lower_bound=1, flag_values=values)
     flags.DEFINE_integer("max_rows_per_file", None, "For the RLlib formats.", flag_values=values)
     flags.DEFINE_boolean("append", False, "Add to an existing dataset.", flag_values=values)
+    trained.define(values)
     define_flags(values)
 
 
@@ -30,8 +32,15 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.dataset_id is None:
         raise ValueError("Name the dataset with --dataset_id, such as walker/random-v0.")
     passed = ("format", "root", "eval_env", "append", "max_rows_per_file", "description", "author")
-    with loaders.load(config_from_flags(values), api="gymnasium") as env:
-        record(env, values.dataset_id, **{name: getattr(values, name) for name in passed})
-        print(play(env, random_policy(env), values.episodes, values.dataset_id))
+    if values["checkpoint"].present and not values.root_dir:
+        raise ValueError("--checkpoint needs the run's folder, in --root_dir.")
+    config = (
+        trained.config_of(values, for_eval=False) if values.root_dir else config_from_flags(values)
+    )
+    with loaders.load(config, api="dm_env" if values.root_dir else "gymnasium") as env:
+        policy = trained.policy_for(env, values) if values.root_dir else random_policy(env)
+        options = {name: getattr(values, name) for name in passed}
+        record(env, values.dataset_id, episodes=values.episodes, **options)
+        print(play(env, policy, values.episodes, values.dataset_id))
     dataset = load_dataset(values.dataset_id, values.root)
     print(f"{dataset.path} holds {dataset.total_episodes} episodes, {dataset.total_steps} steps.")

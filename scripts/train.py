@@ -1,11 +1,15 @@
 """envpair train"""
 
 import dataclasses
+from typing import Any
 
 from absl import flags
 
-from ..configs.flags import config_from_flags, define_flags
+from .. import storage
+from ..configs.config import changed
+from ..configs.flags import config_from_flags, define_flags, fields_from_flags
 from .training import require_tf_agents
+from .training.run import Run
 from .training.settings import Hyperparameters, Schedule
 
 
@@ -14,21 +18,29 @@ def define(values: flags.FlagValues) -> None:
         "root_dir", None, "The run's folder. An existing run resumes.", flag_values=values
     )
     for field in (*dataclasses.fields(Schedule), *dataclasses.fields(Hyperparameters)):
-        kind = field.metadata["kind"]
-        define_flag = getattr(flags, f"DEFINE_{kind}")
-        define_flag(field.name, field.default, field.metadata["help"], flag_values=values)
+        define_flag = getattr(flags, f"DEFINE_{field.metadata['kind']}")
+        define_flag(field.name, None, field.metadata["help"], flag_values=values)
     define_flags(values)
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     require_tf_agents()
-    config = config_from_flags(values)
-    hyper, schedule = (
-        kind(**{field.name: getattr(values, field.name) for field in dataclasses.fields(kind)})
-        for kind in (Hyperparameters, Schedule)
-    )
     if not values.root_dir:
         raise ValueError("Name the run's folder with --root_dir.")
+    storage.check_writable(values.root_dir, is_folder=True)
+    earlier, given = (
+        Run.exists(values.root_dir) and Run.open(values.root_dir),
+        fields_from_flags(values),
+    )
+    if earlier and "name" not in given and values.preset is None:
+        config = changed(earlier.config, given)
+    else:
+        config = config_from_flags(values)
     from .training.loop import train
 
-    train(config, hyper, schedule, values.root_dir)
+    train(config, _given(values, Hyperparameters), _given(values, Schedule), values.root_dir)
+
+
+def _given(values: flags.FlagValues, kind: Any) -> dict[str, Any]:
+    found = {field.name: values[field.name].value for field in dataclasses.fields(kind)}
+    return {name: value for name, value in found.items() if value is not None}

@@ -4,8 +4,8 @@ import json
 import platform
 from pathlib import Path
 
+from ... import storage
 from ...envs.backends import usable_cores
-from ...wrappers import atomic
 from .measuring import Row
 
 HEADING = (
@@ -33,7 +33,7 @@ def write(folder: Path, rows: list[tuple[str, Row]]) -> None:
     table = [
         {"suite": suite, **row._asdict(), "ratio": row.ratio, "met": row.met} for suite, row in rows
     ]
-    atomic.write(
+    storage.write(
         folder / "benchmark.json",
         json.dumps({"format": 1, "machine": machine, "rows": table}, indent=2),
     )

@@ -1,4 +1,4 @@
-"""Training TF-Agents' DQN, SAC and PPO on a pair."""
+"""Training agents on a pair. It uses only envpair's public API, as a user's script would."""
 
 import importlib.util
 

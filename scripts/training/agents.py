@@ -1,12 +1,10 @@
 """TF-Agents' agents, with networks that fit any observation of arrays."""
 
-from collections import OrderedDict
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from gymnasium import spaces
+from dm_env import specs as dm_specs
 from tf_agents.agents import PPOClipAgent, SacAgent
 from tf_agents.agents.dqn.dqn_agent import DdqnAgent
 from tf_agents.agents.sac.tanh_normal_projection_network import TanhNormalProjectionNetwork
@@ -15,12 +13,11 @@ from tf_agents.networks.q_network import QNetwork
 from tf_agents.networks.value_network import ValueNetwork
 from tf_agents.policies.greedy_policy import GreedyPolicy
 from tf_agents.specs import tensor_spec
+from tf_agents.trajectories import StepType, TimeStep
+from tf_agents.trajectories.time_step import time_step_spec
 from tf_agents.utils import common
 
-from ...envs.apis import core_of
-from ...wrappers import nests
-from ...wrappers.protocol import MID
-from ...wrappers.tf_agents import TimeStep, time_step_spec, to_spec
+from . import specs
 from .settings import Hyperparameters
 
 layers = tf.keras.layers
@@ -29,18 +26,25 @@ _CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 2))  # filters, kernel size, st
 _IMAGE_FEATURES = 64
 
 
-def _encoder(space: Any, channels_first: bool) -> Any:
+def _tensor_spec(spec: Any) -> Any:
+    if not isinstance(spec, dm_specs.BoundedArray):
+        return tf.TensorSpec(spec.shape, spec.dtype, spec.name)
+    low, high = np.broadcast_arrays(spec.minimum, spec.maximum)  # TF-Agents needs one shape
+    return tensor_spec.BoundedTensorSpec(spec.shape, spec.dtype, low, high, spec.name)
+
+
+def _encoder(spec: Any, config: Any) -> Any:
     """From one array of an observation to a float vector."""
-    if isinstance(space, spaces.Discrete) and space.start == 0:
+    if isinstance(spec, dm_specs.DiscreteArray):
         # Without the reshape, Keras takes a batch of one for a single value, and drops its axis.
-        one_hot = layers.CategoryEncoding(space.n.item(), "one_hot")
+        one_hot = layers.CategoryEncoding(spec.num_values, "one_hot")
         return tf.keras.Sequential([layers.Reshape((1,)), one_hot])
-    if not nests.is_image(space):
+    if not specs.is_image(spec, config):
         return tf.keras.Sequential([layers.Rescaling(1.0), layers.Flatten()])
     return tf.keras.Sequential(
         [
             layers.Rescaling(1 / 255, -0.5),
-            *([layers.Permute((2, 3, 1))] if channels_first else []),
+            *([layers.Permute((2, 3, 1))] if config.channels_first else []),
             *(layers.Conv2D(*shape, padding="same", activation="relu") for shape in _CONVOLUTIONS),
             layers.Flatten(),
             layers.Dense(_IMAGE_FEATURES),
@@ -54,11 +58,10 @@ class Learner:
     """An agent, and its calls compiled into graphs."""
 
     def __init__(self, env: Any, hyper: Hyperparameters) -> None:
-        core = core_of(env)
-        self._hyper, self._channels_first = hyper, env.config.channels_first
-        self._space, self._action_space = core.observation_space, core.action_space
-        self._observation_spec = tensor_spec.from_spec(to_spec(self._space, "observation"))
-        self._action_spec = tensor_spec.from_spec(to_spec(self._action_space, "action"))
+        self._hyper, self._config = hyper, env.config
+        self._observed, self._actions = env.observation_spec(), env.action_spec()
+        self._observation_spec = specs.each(_tensor_spec, self._observed)
+        self._action_spec = _tensor_spec(self._actions)
         self._specs = time_step_spec(self._observation_spec), self._action_spec
         self.epsilon = tf.Variable(1.0, trainable=False)
         self.agent = {"dqn": self._dqn, "sac": self._sac, "ppo": self._ppo}[hyper.agent]()
@@ -70,43 +73,28 @@ class Learner:
         greedy = GreedyPolicy(self.agent.policy)  # SAC's own policy samples
         self._exploit = common.function(lambda step: greedy.action(step).action)
 
-    def greedy(self, env: Any) -> Callable[[Any], Any]:
-        """The policy without exploration, for an environment with the Gymnasium face."""
-        batched, copies = env.config.num_envs is not None, len(env.seeds)
-        rest = (
-            np.full(copies, MID, np.int32),
-            np.zeros(copies, np.float32),
-            np.ones(copies, np.float32),
-        )
-
-        def policy(observation: Any) -> Any:
-            rows = nests.map_values(
-                lambda _, value: value if batched else np.asarray(value)[None],
-                self._space,
-                observation,
-                mapping=OrderedDict,
-            )
-            actions = self.within_bounds(self._exploit(TimeStep(*rest, rows)).numpy())
-            return actions if batched else actions[0]
-
-        return policy
+    def exploit(self, observations: Any) -> np.ndarray:
+        """The actions for a batch, without exploration."""
+        zeros = np.zeros(len(next(specs.leaves(observations))[1]), np.float32)
+        step = TimeStep(np.full(len(zeros), StepType.MID), zeros, zeros + 1, observations)
+        return self.within_bounds(self._exploit(step).numpy())
 
     def within_bounds(self, actions: np.ndarray) -> np.ndarray:
         """PPO samples from a Gaussian, which has none."""
-        return actions.clip(*nests.bounds(self._action_space))
+        return actions.clip(*specs.bounds(self._actions))
 
     def values(self, step: TimeStep) -> np.ndarray:
         """PPO's estimate of the return from each observation."""
         return self._value_network(step.observation, step.step_type)[0].numpy()
 
-    def _network(self, kind: Any, *specs: Any, with_action: bool = False, **options: Any) -> Any:
-        inputs = spaces.Tuple([self._space, self._action_space]) if with_action else self._space
-        encoders = nests.map_values(lambda leaf: _encoder(leaf, self._channels_first), inputs)
+    def _network(self, kind: Any, *more: Any, with_action: bool = False, **options: Any) -> Any:
+        inputs = (self._observed, self._actions) if with_action else self._observed
+        encoders = specs.each(lambda spec: _encoder(spec, self._config), inputs)
         return kind(
             (self._observation_spec, self._action_spec) if with_action else self._observation_spec,
-            *specs,
+            *more,
             preprocessing_layers=encoders,
-            preprocessing_combiner=None if nests.is_array(inputs) else _Join(),
+            preprocessing_combiner=None if isinstance(inputs, dm_specs.Array) else _Join(),
             fc_layer_params=self._hyper.hidden_sizes,
             **options,
         )

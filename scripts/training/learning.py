@@ -5,41 +5,50 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from dm_env import specs as dm_specs
 from gymnasium import spaces
 from tf_agents.trajectories import PolicyStep, TimeStep, Trajectory, trajectory
 
-from ...envs.environment import Environment
-from ...wrappers import nests
+from . import specs
 from .agents import Learner
-from .replay import Replay
+from .drqv2 import DrQV2
+from .replay import FrameReplay, Frames, Replay, row_spec
 from .settings import Hyperparameters
+
+
+def learner_for(env: Any, hyper: Hyperparameters) -> Any:
+    return (DrQV2 if hyper.agent == "drqv2" else Learner)(env, hyper)
+
+
+def method_for(
+    learner: Any, hyper: Hyperparameters, env: Any, folder: Path, rows: int, seed: int
+) -> Any:
+    if hyper.agent == "ppo":
+        return OnPolicy(learner, hyper)
+    observed, actions = env.observation_spec(), env.action_spec()
+    size = len(env.seeds), hyper.replay_capacity, rows
+    if hyper.agent == "drqv2":
+        replay = FrameReplay(folder, Frames(observed, env.config), actions, *size)
+        return FromFrames(learner, hyper, replay, actions, seed)
+    return OffPolicy(
+        learner, hyper, Replay(folder, row_spec(observed, actions), *size), actions, seed
+    )
 
 
 class OffPolicy:
     """DQN and SAC. A time limit keeps its discount, so their targets bootstrap through it."""
 
     def __init__(
-        self,
-        learner: Learner,
-        hyper: Hyperparameters,
-        core: Environment,
-        folder: Path,
-        rows: int,
-        seed: int,
+        self, learner: Any, hyper: Hyperparameters, replay: Any, actions: Any, seed: int
     ) -> None:
-        self._learner, self._hyper = learner, hyper
+        self._learner, self._hyper, self._replay = learner, hyper, replay
         self._random = np.random.default_rng(seed)
-        self._sampler = spaces.Tuple([core.action_space], seed=seed)[0]
-        kind, number = spaces.Box(0, 2, (), np.int32), nests.unbounded(())
-        fields = {
-            "step_type": kind,
-            "observation": core.observation_space,
-            "action": core.action_space,
-        }
-        fields |= {"next_step_type": kind, "reward": number, "discount": number}
-        self._replay = Replay(
-            folder, nests.dict_space(fields), len(core.ids), hyper.replay_capacity, rows
-        )
+        if isinstance(actions, dm_specs.DiscreteArray):
+            space: Any = spaces.Discrete(actions.num_values, dtype=actions.dtype)
+        else:
+            low, high = (np.full(actions.shape, own) for own in specs.bounds(actions))
+            space = spaces.Box(low, high, dtype=actions.dtype)
+        self._sampler = spaces.Tuple([space], seed=seed)[0]
         self._owed = 0.0  # updates
 
     @property
@@ -49,11 +58,7 @@ class OffPolicy:
     def act(self, now: TimeStep, step: int) -> PolicyStep:
         if step < self._hyper.initial_steps:
             return PolicyStep(np.array([self._sampler.sample() for _ in now.step_type]))
-        if self._hyper.agent == "dqn":
-            self._learner.epsilon.assign(
-                max(1 - step / self._hyper.epsilon_steps, self._hyper.epsilon)
-            )
-        return self._learner.explore(now)
+        return self._explore(now, step)
 
     def learn(self, now: TimeStep, acted: PolicyStep, then: TimeStep, step: int) -> None:
         self._replay.add(trajectory.from_transition(now, acted, then)._asdict())
@@ -61,8 +66,30 @@ class OffPolicy:
             self._owed += self._hyper.updates_per_step * np.count_nonzero(~now.is_last())
         while self._owed >= 1:
             self._owed -= 1
-            if (pairs := self._replay.sample(self._hyper.batch_size, self._random)) is not None:
-                self._learner.update(Trajectory(**pairs, policy_info=()))
+            self._update(step)
+
+    def _explore(self, now: TimeStep, step: int) -> PolicyStep:
+        if self._hyper.agent == "dqn":
+            self._learner.epsilon.assign(
+                max(1 - step / self._hyper.epsilon_steps, self._hyper.epsilon)
+            )
+        return self._learner.explore(now)
+
+    def _update(self, step: int) -> None:
+        if (pairs := self._replay.sample(self._hyper.batch_size, self._random)) is not None:
+            self._learner.update(Trajectory(**pairs, policy_info=()))
+
+
+class FromFrames(OffPolicy):
+    """DrQ-v2."""
+
+    def _explore(self, now: TimeStep, step: int) -> PolicyStep:
+        return PolicyStep(self._learner.explore(now.observation, step, self._random))
+
+    def _update(self, step: int) -> None:
+        hyper = self._hyper
+        if batch := self._replay.returns(hyper.batch_size, hyper.n_step, hyper.gamma, self._random):
+            self._learner.update(batch, step, self._random)
 
 
 class OnPolicy:

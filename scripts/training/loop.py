@@ -9,59 +9,84 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from ...configs import seeds
-from ...configs.config import EnvConfig
-from ...envs import loaders
-from ...envs.apis import core_of, face_class
-from ..episodes import film, play
-from .run import Progress, Run, spaces_of
+import envpair
+
+from ..episodes import NoImages, film, play
+from . import specs
+from .checkpoints import Progress
+from .policies import greedy
+from .replay import Frames, row_bytes, row_spec
+from .run import Run, spaces_of
 from .settings import Hyperparameters, Schedule
 
 
-def train(config: EnvConfig, hyper: Hyperparameters, schedule: Schedule, root_dir: str) -> None:
+def train(
+    config: envpair.EnvConfig, given: dict[str, Any], timing: dict[str, int], root_dir: str
+) -> None:
+    """`given` are hyperparameters, and `timing` the schedule's. A run that resumes has the rest."""
     earlier = Run.open(root_dir) if Run.exists(root_dir) else None
-    if earlier and config.seed is None:
-        config = config.replace(seed=earlier.config.seed)
+    if earlier:
+        config = config.replace(seed=earlier.config.seed) if config.seed is None else config
+        given, timing = vars(earlier.hyper) | given, earlier.schedule | timing
+    schedule, folder = Schedule(**timing), Path(root_dir).expanduser()
     with contextlib.ExitStack() as stack:
-        env, evaluation = map(stack.enter_context, loaders.load_pair(config, api="gymnasium"))
-        core = core_of(env)
-        hyper = hyper.fitted(core.observation_space, core.action_space)
+        env, evaluation = map(stack.enter_context, envpair.load_pair(config, api="dm_env"))
+        hyper, observed = Hyperparameters.fitted(given, env), env.observation_spec()
         if spaces_of(evaluation) != spaces_of(env):
             raise ValueError(f"Train has {spaces_of(env)}, but eval has {spaces_of(evaluation)}.")
+        stored = Frames(observed, config).spec if hyper.agent == "drqv2" else observed
+        hyper.check_room(observed, row_bytes(row_spec(stored, env.action_spec())), folder)
         if earlier:
             earlier.check_same(env.config, hyper)
-        run = earlier or Run(Path(root_dir).expanduser(), env.config, hyper, spaces_of(env))
+        run = earlier or Run(folder, env.config, hyper, spaces_of(env), timing)
         stack.callback(os.close, run.claim())
         _Trainer(run, env, evaluation, schedule).train()
+
+
+class _Batched:
+    """The agents take TF-Agents' time steps, with a leading axis even for one copy."""
+
+    def __init__(self, env: Any, time_step: Any) -> None:
+        self._env, self._time_step, self._is_pool = env, time_step, env.config.num_envs is not None
+        self._bounds = specs.bounds(env.action_spec())
+        self.seconds = 0.0  # that the environment has taken
+
+    def reset(self, seed: int | None) -> Any:
+        return self._converted(self._env.reset(seed))
+
+    def step(self, actions: Any) -> Any:
+        actions, began = np.clip(actions, *self._bounds), time.perf_counter()  # PPO's have none
+        step = self._env.step(actions if self._is_pool else actions[0])
+        self.seconds += time.perf_counter() - began
+        return self._converted(step)
+
+    def _converted(self, step: Any) -> Any:
+        kind, reward, discount, observation = step
+        if not self._is_pool:
+            kind, reward, discount = [kind], [reward or 0], [1 if discount is None else discount]
+            observation = specs.each(lambda array: array[None], observation)
+        numbers = np.array(reward, np.float32), np.array(discount, np.float32)
+        return self._time_step(np.array(kind, np.int32), *numbers, observation)
 
 
 class _Trainer:
     def __init__(self, run: Run, env: Any, evaluation: Any, schedule: Schedule) -> None:
         # TensorFlow takes seconds to load, so every mistake has been refused by now.
-        from .agents import Learner, tf
-        from .learning import OffPolicy, OnPolicy
+        from .learning import TimeStep, learner_for, method_for, tf
 
         self._run, self._evaluation, self._schedule, self._tf = run, evaluation, schedule, tf
-        core = core_of(env)
-        core.batched = True  # the agents take a leading axis, of one copy too
-        self._env = face_class("tf_agents", batched=True)(core)
-        seed = env.config.seed
+        self._env, self._normalizer, seed = _Batched(env, TimeStep), env.normalizer, env.config.seed
         tf.keras.utils.set_random_seed(seed)
-        self._learner = Learner(env, run.hyper)
-        self._progress = (
-            run.restore(self._learner, env.normalizer) if run.checkpoints() else Progress()
-        )
+        self._learner, self._progress = learner_for(env, run.hyper), Progress()
+        if run.checkpoints.kept():
+            self._progress = run.checkpoints.restore(self._learner, env.normalizer)
         if self._progress.step:  # new episodes and new noise, not those of the run's start again
-            seed = next(seeds.derive(seed, seeds.Stream.RESTARTS, skip=self._progress.step))
-            self._env.seed(seed)
+            seed = int(np.random.SeedSequence([seed, self._progress.step]).generate_state(1)[0])
             tf.random.set_seed(seed)
-        self._method: OnPolicy | OffPolicy = OnPolicy(self._learner, run.hyper)
-        if run.hyper.agent != "ppo":
-            rows = self._progress.replay_rows
-            self._method = OffPolicy(
-                self._learner, run.hyper, core, run.folder / "replay", rows, seed
-            )
-        self._policy = self._learner.greedy(evaluation)
+        self._first_seed = seed if self._progress.step else None
+        rows = self._progress.replay_rows
+        self._method = method_for(self._learner, run.hyper, env, run.folder / "replay", rows, seed)
+        self._policy = greedy(self._learner, env.observation_spec())
         self._events = tf.summary.create_file_writer(str(run.folder / "tensorboard"))
         earlier_seconds = self._progress.metrics[-1]["seconds"] if self._progress.metrics else 0
         self._began = time.monotonic() - earlier_seconds
@@ -74,7 +99,7 @@ class _Trainer:
             run.report(progress.metrics)
         else:
             self._evaluate()
-        now = self._env.reset()
+        now, began = self._env.reset(self._first_seed), time.monotonic()
         totals = np.zeros(len(now.step_type))
         with tqdm(total=schedule.steps, initial=progress.step, unit=" steps", mininterval=1) as bar:
             bar.set_postfix_str(self._last_return())
@@ -85,7 +110,7 @@ class _Trainer:
                 )
                 while progress.step < due:
                     acted = self._method.act(now, progress.step)
-                    then = self._env.step(self._learner.within_bounds(np.asarray(acted.action)))
+                    then = self._env.step(np.asarray(acted.action))
                     taken = int(np.count_nonzero(~now.is_last()))  # a reset is no step
                     progress.step += taken
                     self._method.learn(now, acted, then, progress.step)
@@ -95,9 +120,11 @@ class _Trainer:
                     bar.update(taken)
                 self._evaluate()
                 bar.set_postfix_str(self._last_return())
-        if self._evaluation.render_mode is not None:
+        share = self._env.seconds / (time.monotonic() - began)
+        with contextlib.suppress(NoImages):
             film(self._evaluation, self._policy, 1, str(run.folder / "eval.mp4"), "video")
         print(f"Step {progress.step}: {self._last_return()}. See {run.folder}.")
+        print(f"The train environment took {share:.0%} of the time.")
 
     def _last_return(self) -> str:
         return f"eval return {self._progress.metrics[-1]['eval_return']:.2f}"
@@ -116,7 +143,7 @@ class _Trainer:
         self._returns = []
         progress.metrics.append(row)
         progress.replay_rows = self._method.rows
-        self._run.save(self._learner, self._env.normalizer, progress)
+        self._run.checkpoints.save(self._learner, self._normalizer, progress)
         with self._events.as_default(step=progress.step):
             for name in ("eval_return", "train_return", "control_steps"):
                 if row[name] is not None:

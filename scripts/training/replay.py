@@ -1,15 +1,30 @@
-"""A replay buffer in files, so that a run resumes with what it had collected."""
+"""Replay buffers in files, so that a run resumes with what it had collected."""
 
+import itertools
+import math
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gymnasium import Space
+from dm_env import StepType
+from dm_env import specs as dm_specs
 
-from ...wrappers import nests
-from ...wrappers.protocol import LAST
+from envpair import EnvConfig
+
+from . import specs
 
 _UNUSED = -1
+
+
+def row_spec(observation: Any, action: Any) -> dict[str, Any]:
+    kind, number = dm_specs.Array((), np.int32), dm_specs.Array((), np.float32)
+    spec = {"step_type": kind, "observation": observation, "action": action}
+    return spec | {"next_step_type": kind, "reward": number, "discount": number}
+
+
+def row_bytes(spec: Any) -> int:
+    return sum(math.prod(own.shape) * own.dtype.itemsize for _, own in specs.leaves(spec))
 
 
 class Replay:
@@ -19,45 +34,153 @@ class Replay:
     which rules out the ring's seam, a row half written at a kill, and the gap at a resume.
     """
 
-    def __init__(
-        self, folder: Path, space: Space[Any], copies: int, capacity: int, rows: int
-    ) -> None:
-        """`space` is a Dict that has "step_type". Rows past the first `rows` are forgotten."""
+    def __init__(self, folder: Path, spec: Any, copies: int, capacity: int, rows: int) -> None:
+        """`spec` is a dict that has "step_type". Rows past the first `rows` are forgotten."""
         folder.mkdir(exist_ok=True)
-        self._space, self._copies = space, copies
-        self._size = max(capacity // copies, 2) + 1
-        count = iter(range(10**6))
-
-        def mapped(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-            path = folder / f"{next(count)}.npy"
-            mode: Any = "r+" if rows and path.exists() else "w+"
-            return np.asarray(np.lib.format.open_memmap(path, mode, dtype, (self._size, *shape)))
-
-        self._numbers = mapped((), np.int64)
-        self._arrays = nests.map_values(
-            lambda leaf: mapped((copies, *leaf.shape), leaf.dtype), space
-        )
+        self._spec, self._copies, self._size = spec, copies, max(capacity // copies, 2) + 1
+        try:
+            self._open(folder, "r+" if rows else "w+")
+        except ValueError as error:
+            warnings.warn(f"{error} The run goes on with an empty replay buffer.", stacklevel=2)
+            self._open(folder, "w+")
         self._numbers[(self._numbers >= rows) | (self._numbers == 0)] = _UNUSED
         self.rows = rows + 1  # skips a number, as a resumed run starts new episodes
+
+    def _open(self, folder: Path, mode: Any) -> None:
+        count = itertools.count()
+
+        def mapped(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+            path, shape = folder / f"{next(count)}.npy", (self._size, *shape)
+            try:  # "r+" would fill a short file up with zeros
+                if mode == "r+" and np.load(path, "r").shape != shape:
+                    raise ValueError
+            except (OSError, ValueError, EOFError):
+                raise ValueError(f"{path} is missing or damaged.") from None
+            return np.asarray(np.lib.format.open_memmap(path, mode, dtype, shape))
+
+        self._numbers = mapped((), np.int64)
+        self._arrays = specs.each(
+            lambda own: mapped((self._copies, *own.shape), own.dtype), self._spec
+        )
 
     def add(self, row: Any) -> None:
         place = self.rows % self._size
         self._numbers[place] = _UNUSED
-        nests.map_values(
-            lambda _, array, value: array.__setitem__(place, value), self._space, self._arrays, row
-        )
+        specs.each(lambda array, value: array.__setitem__(place, value), self._arrays, row)
         self._numbers[place] = self.rows
         self.rows += 1
 
     def sample(self, count: int, random: np.random.Generator) -> Any | None:
         """Pairs of consecutive steps, (count, 2, ...), or None while there are too few."""
-        places = random.integers(min(self.rows, self._size), size=4 * count)
-        copies = random.integers(self._copies, size=4 * count)
-        following = (places + 1) % self._size
-        consecutive = self._numbers[following] == self._numbers[places] + 1
-        usable = np.flatnonzero(consecutive & (self._arrays["step_type"][places, copies] != LAST))
+        places, copies = self._candidates(count, random)
+        usable = np.flatnonzero(self._leads_on(places, copies))
         if not len(usable):
             return None
         chosen = np.resize(usable, count)
-        pairs = np.stack([places[chosen], following[chosen]], axis=1)
-        return nests.take(self._space, self._arrays, (pairs, copies[chosen, None]))
+        pairs = np.stack([places[chosen], (places[chosen] + 1) % self._size], axis=1)
+        return specs.each(lambda array: array[pairs, copies[chosen, None]], self._arrays)
+
+    def _candidates(self, count: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        places = random.integers(min(self.rows, self._size), size=4 * count)
+        return places, random.integers(self._copies, size=4 * count)
+
+    def _leads_on(self, places: np.ndarray, copies: np.ndarray) -> np.ndarray:
+        """Whether the next row is the next step of the same episode."""
+        consecutive = self._numbers[(places + 1) % self._size] == self._numbers[places] + 1
+        return consecutive & (self._arrays["step_type"][places, copies] != StepType.LAST)
+
+
+class Frames:
+    """Takes stacked images apart."""
+
+    def __init__(self, observed: Any, config: EnvConfig) -> None:
+        self._axis, stack = -3 if config.channels_first else -1, config.frame_stack
+        counts = iter(
+            (
+                stack
+                if isinstance(stack, int)
+                else stack.get(path[0], 1)
+                if path
+                else max(stack.values())
+            )
+            if specs.is_image(spec, config) and spec.dtype == np.uint8
+            else 1
+            for path, spec in specs.leaves(observed)
+        )
+        self._counts = specs.each(lambda _: next(counts), observed)
+        self.depth = max(count for _, count in specs.leaves(self._counts))
+        newest = self.newest(specs.each(lambda spec: np.zeros(spec.shape, spec.dtype), observed))
+        self.spec = specs.each(lambda array: dm_specs.Array(array.shape, array.dtype), newest)
+
+    def newest(self, observation: Any) -> Any:
+        return specs.each(
+            lambda count, array: np.split(array, count, self._axis)[-1] if count > 1 else array,
+            self._counts,
+            observation,
+        )
+
+    def apart(self, observation: Any) -> Any:
+        """A batch in the form that `gathered` gives: each array with an axis of frames."""
+        return specs.each(
+            lambda count, array: np.stack(np.split(array, count, self._axis if count > 1 else 0), 1),
+            self._counts,
+            observation,
+        )
+
+    def gathered(self, stored: Any, history: np.ndarray, copies: np.ndarray) -> Any:
+        """(batch, frames, ...). `history` has the places of each row's frames, the oldest first."""
+        return specs.each(lambda count, array: array[history[:, -count:], copies[:, None]], self._counts, stored)
+
+
+class FrameReplay(Replay):
+    """Stores each frame once, not each stack, and gives returns over several steps."""
+
+    def __init__(
+        self, folder: Path, frames: Frames, action: Any, copies: int, capacity: int, rows: int
+    ) -> None:
+        super().__init__(folder, row_spec(frames.spec, action), copies, capacity, rows)
+        self._frames = frames
+
+    def add(self, row: Any) -> None:
+        super().add(row | {"observation": self._frames.newest(row["observation"])})
+
+    def returns(
+        self, count: int, steps: int, gamma: float, random: np.random.Generator
+    ) -> Any | None:
+        """Transitions of up to `steps` steps, which stop at an episode's end. None while too few."""
+        places, copies = self._candidates(count, random)
+        usable = np.flatnonzero(self._leads_on(places, copies) & self._history(places, copies)[1])
+        if not len(usable):
+            return None
+        chosen = np.resize(usable, count)
+        places, copies, arrays = places[chosen], copies[chosen], self._arrays
+        later, reward, discount = places, np.zeros(count), np.ones(count)
+        for _ in range(steps):
+            going = self._leads_on(later, copies)
+            reward += np.where(going, discount * arrays["reward"][later, copies], 0)
+            discount *= np.where(going, gamma * arrays["discount"][later, copies], 1)
+            later = (later + going) % self._size
+        now, then = (
+            self._frames.gathered(arrays["observation"], self._history(own, copies)[0], copies)
+            for own in (places, later)
+        )
+        action = arrays["action"][places, copies]
+        return {
+            "observation": now,
+            "action": action,
+            "reward": reward,
+            "discount": discount,
+            "later": then,
+        }
+
+    def _history(
+        self, places: np.ndarray, copies: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The places of a stack's frames, and whether the ring still has them all."""
+        history, whole = [places], np.ones(len(places), bool)
+        for _ in range(self._frames.depth - 1):
+            first = self._arrays["step_type"][history[0], copies] == StepType.FIRST
+            before = (history[0] - 1) % self._size
+            whole &= first | self._leads_on(before, copies)
+            history.insert(0, np.where(first, history[0], before))
+        return np.stack(history, axis=1), whole

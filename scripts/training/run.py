@@ -1,23 +1,20 @@
-"""A run's folder: what the run is, its checkpoints, and its results."""
+"""A run's folder: what the run is, and its results."""
 
 import csv
-import dataclasses
 import fcntl
 import importlib.metadata
 import io
 import json
 import os
 import platform
-import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...configs.config import EnvConfig, differences
-from ...envs.apis import core_of
-from ...wrappers import atomic
-from ...wrappers.normalize import Normalizer
-from ..describe import describe_space
+from envpair import EnvConfig
+
+from . import files, specs
+from .checkpoints import Checkpoints
 from .settings import Hyperparameters
 
 FORMAT = 1
@@ -25,19 +22,18 @@ COLUMNS = ("step", "control_steps", "eval_return", "eval_return_std", "train_ret
 _PACKAGES = ("envpair", "dm-control", "gymnasium", "mujoco", "numpy", "tensorflow", "tf-agents")
 
 
-@dataclass
-class Progress:
-    step: int = 0
-    replay_rows: int = 0
-    metrics: list[dict[str, Any]] = field(default_factory=list)
-
-
 def spaces_of(env: Any) -> str:
-    core = core_of(env)
-    observation, action = (
-        ", ".join(describe_space(s)) for s in (core.observation_space, core.action_space)
-    )
+    """Of the dm_env face."""
+    observation, action = map(specs.describe, (env.observation_spec(), env.action_spec()))
     return f"observations {observation} and actions {action}"
+
+
+def fields_of(config: EnvConfig, hyper: Hyperparameters) -> dict[str, str]:
+    """All that makes a run what it is, spelt as it is stored."""
+    fields = json.loads(config.to_json()) | vars(hyper)
+    return {
+        key: json.dumps(value, sort_keys=True) for key, value in fields.items() if key != "format"
+    }
 
 
 @dataclass
@@ -46,29 +42,39 @@ class Run:
     config: EnvConfig
     hyper: Hyperparameters
     spaces: str
+    schedule: dict[str, int]  # the flags that it was started with
 
     @staticmethod
-    def exists(folder: str | Path) -> bool:
+    def exists(folder: str | os.PathLike[str]) -> bool:
         return (Path(folder).expanduser() / "run.json").exists()
 
     @classmethod
-    def open(cls, folder: str | Path) -> "Run":
-        folder = Path(folder).expanduser()
+    def open(cls, root_dir: str | os.PathLike[str]) -> "Run":
+        folder = Path(root_dir).expanduser()
         if not cls.exists(folder):
             raise FileNotFoundError(f"{folder} holds no training run: it has no run.json.")
-        stored = json.loads((folder / "run.json").read_bytes())
-        if stored.get("format") != FORMAT:
+        try:
+            stored = json.loads((folder / "run.json").read_bytes())
+            if stored["format"] == FORMAT:
+                hyper = Hyperparameters(**stored["hyperparameters"])
+                rest = hyper, stored["spaces"], stored.get("schedule", {})
+        except (ValueError, KeyError, TypeError) as error:
+            raise ValueError(f"{folder / 'run.json'} is damaged: {error}") from None
+        if stored["format"] != FORMAT:
             raise ValueError(
-                f"{folder} has format {stored.get('format')}; this envpair reads {FORMAT}."
+                f"{folder} has format {stored['format']}; this envpair reads {FORMAT}."
             )
-        config = EnvConfig.from_file(folder / "config.json")
-        return cls(folder, config, Hyperparameters(**stored["hyperparameters"]), stored["spaces"])
+        return cls(folder, EnvConfig.from_file(folder / "config.json"), *rest)
+
+    @property
+    def checkpoints(self) -> Checkpoints:
+        return Checkpoints(self.folder)
 
     def check_same(self, config: EnvConfig, hyper: Hyperparameters) -> None:
-        found = differences(vars(self.config), vars(config)) + differences(
-            vars(self.hyper), vars(hyper)
-        )
-        if found:
+        ours, theirs = fields_of(self.config, self.hyper), fields_of(config, hyper)
+        if found := [
+            f"{key}: {theirs[key]}, not {own}" for key, own in ours.items() if theirs[key] != own
+        ]:
             raise ValueError(
                 f"{self.folder} holds another run. This command has {'; '.join(found)}. "
                 "Use another --root_dir, or the run's own flags."
@@ -84,9 +90,10 @@ class Run:
                 self.check_same(EnvConfig.from_file(self.folder / "config.json"), self.hyper)
             versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
             about = {"format": FORMAT, "hyperparameters": vars(self.hyper), "spaces": self.spaces}
+            about["schedule"] = self.schedule
             about["versions"] = {"python": platform.python_version(), **versions}
-            atomic.write(self.folder / "config.json", self.config.to_json())
-            atomic.write(self.folder / "run.json", json.dumps(about, indent=2))
+            files.write(self.folder / "config.json", self.config.to_json())
+            files.write(self.folder / "run.json", json.dumps(about, indent=2))
         lock = os.open(self.folder / "run.json", os.O_RDONLY)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -94,32 +101,6 @@ class Run:
             os.close(lock)
             raise RuntimeError(f"Another process is training in {self.folder}.") from None
         return lock
-
-    def checkpoints(self) -> list[Path]:
-        """Oldest first."""
-        return sorted(self.folder.glob("checkpoints/step-*"))
-
-    def save(self, learner: Any, normalizer: Normalizer | None, progress: Progress) -> None:
-        """A checkpoint appears whole, with the metrics up to it. The last two are kept."""
-        draft = self.folder / "checkpoints" / ".partial"
-        shutil.rmtree(draft, ignore_errors=True)
-        atomic.write(draft / "progress.json", json.dumps(dataclasses.asdict(progress)))
-        learner.checkpoint.write(str(draft / "agent"))
-        if normalizer:
-            normalizer.save(draft / "normalizer.npz")
-        draft.rename(draft.with_name(f"step-{progress.step:012}"))
-        for old in self.checkpoints()[:-2]:
-            shutil.rmtree(old)
-
-    def restore(self, learner: Any, normalizer: Normalizer | None) -> Progress:
-        if not self.checkpoints():
-            raise FileNotFoundError(f"{self.folder} has no checkpoint yet.")
-        latest = self.checkpoints()[-1]
-        status = learner.checkpoint.read(str(latest / "agent"))
-        status.expect_partial().assert_existing_objects_matched()
-        if normalizer:
-            normalizer.load(latest / "normalizer.npz")
-        return Progress(**json.loads((latest / "progress.json").read_bytes()))
 
     def report(self, metrics: list[dict[str, Any]]) -> None:
         """Writes metrics.csv and curve.png whole, so that no resume can repeat a row."""
@@ -129,7 +110,7 @@ class Run:
         writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
         writer.writeheader()
         writer.writerows(metrics)
-        atomic.write(self.folder / "metrics.csv", text.getvalue())
+        files.write(self.folder / "metrics.csv", text.getvalue())
 
         steps, means, spreads = (
             [row[key] for row in metrics] for key in ("step", "eval_return", "eval_return_std")
@@ -143,5 +124,5 @@ class Run:
         )
         axes.set(xlabel="agent steps", ylabel="eval return")
         axes.grid(alpha=0.3)
-        with atomic.replacing(self.folder / "curve.png") as draft:
-            figure.savefig(draft, format="png")
+        figure.savefig(picture := io.BytesIO(), format="png")
+        files.write(self.folder / "curve.png", picture.getvalue())

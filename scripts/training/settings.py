@@ -1,109 +1,147 @@
 """The flags of a training run, beside the environment's."""
 
 import dataclasses
+import math
+import shutil
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from gymnasium import Space, spaces
+import numpy as np
+import psutil
+from dm_env import specs as dm_specs
 
-from ...configs import rules
-from ...configs.errors import refusal
-from ...configs.rules import integer, number, optional
-from ...wrappers import nests
+from envpair import ConfigError
 
-AGENTS = ("dqn", "sac", "ppo")
+from . import specs
+
+AGENTS = ("dqn", "sac", "ppo", "drqv2")
+_DRQV2_DEFAULTS = {
+    "learning_rate": 5e-4,
+    "hidden_sizes": (256, 256),
+    "batch_size": 64,
+    "updates_per_step": 0.5,
+}
+_UPDATE_BYTES = 24  # for each value of an observation in a batch: two of them, as floats, and more
 
 
-def _flag(default: Any, kind: str, rule: rules.Rule, meaning: str) -> Any:
-    return dataclasses.field(
-        default=default, metadata={"kind": kind, "rule": rule, "help": meaning}
-    )
+def _flag(default: Any, low: float, high: float, meaning: str, drqv2: str = "") -> Any:
+    kind = {int: "integer", float: "float", tuple: "list", str: "string"}[type(default)]
+    usual = ",".join(map(str, default)) if kind == "list" else default
+    other = f"; {_DRQV2_DEFAULTS[drqv2]} for DrQ-v2" if drqv2 else ""
+    about = {
+        "kind": kind,
+        "range": (low, high),
+        "help": f"{meaning} Default: {usual}{other}" if default != "" else meaning,
+    }
+    return dataclasses.field(default=default, metadata=about)
 
 
-def _widths(field: str, value: Any) -> tuple[int, ...]:
-    listed = value.split(",") if isinstance(value, str) else value
-    widths = [int(width) if str(width).strip().isdecimal() else width for width in listed]
-    return rules.several(integer(1, 16384))(field, widths)
+def _refusal(field: str, value: Any, allowed: str) -> ConfigError:
+    return ConfigError(f"{field}={value!r} is not allowed: {allowed}")
 
 
 @dataclass(frozen=True)
 class _Checked:
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            value = field.metadata["rule"](field.name, getattr(self, field.name))
-            object.__setattr__(self, field.name, value)
+            value, (low, high) = getattr(self, field.name), field.metadata["range"]
+            if field.metadata["kind"] == "list":
+                value = tuple(int(own) if str(own).strip().isdecimal() else own for own in value)
+                object.__setattr__(self, field.name, value)
+            for own in (value or ("",)) if isinstance(value, tuple) else (value,):
+                if high and (isinstance(own, str) or not low <= own <= high):
+                    raise _refusal(field.name, own, f"use a number from {low:g} to {high:g}.")
 
 
 @dataclass(frozen=True)
 class Schedule(_Checked):
     """These may change when a run resumes."""
 
-    steps: int = _flag(
-        20_000, "integer", integer(1, 10**12), "Agent steps to train for, over all copies."
-    )
-    eval_interval: int = _flag(
-        1000, "integer", integer(1, 10**12), "Steps between evaluations; each saves a checkpoint."
-    )
-    eval_episodes: int = _flag(10, "integer", integer(1, 10**6), "Episodes in an evaluation.")
+    steps: int = _flag(20_000, 1, 1e12, "Agent steps to train for, over all copies.")
+    eval_interval: int = _flag(1000, 1, 1e12, "Steps between evaluations; each saves a checkpoint.")
+    eval_episodes: int = _flag(10, 1, 1e6, "Episodes in an evaluation.")
 
 
 @dataclass(frozen=True)
 class Hyperparameters(_Checked):
-    agent: str = _flag(
-        None,
-        "string",
-        optional(rules.one_of(*AGENTS)),
-        "dqn, sac or ppo; by default the one that fits the actions.",
+    agent: str = _flag("", 0, 0, "dqn, sac, ppo or drqv2; by default the one that fits the spaces.")
+    learning_rate: float = _flag(1e-3, 1e-12, 1, "Adam's step size.", "learning_rate")
+    gamma: float = _flag(0.99, 0, 1, "The agent's discount.")
+    hidden_sizes: tuple[int, ...] = _flag(
+        (128, 128), 1, 16384, "Widths of the dense layers.", "hidden_sizes"
     )
-    learning_rate: float = _flag(1e-3, "float", number(1e-12, 1), "Adam's step size.")
-    gamma: float = _flag(0.99, "float", number(0, 1), "The agent's discount.")
-    hidden_sizes: tuple[int, ...] = _flag("128,128", "list", _widths, "Widths of the dense layers.")
-    batch_size: int = _flag(
-        128, "integer", integer(1, 10**6), "DQN, SAC: transitions in an update."
-    )
-    replay_capacity: int = _flag(
-        100_000, "integer", integer(2, 10**9), "DQN, SAC: transitions kept, on disk."
-    )
-    initial_steps: int = _flag(
-        1000, "integer", integer(1, 10**9), "DQN, SAC: random steps before learning."
-    )
+    batch_size: int = _flag(128, 1, 1e6, "Not PPO: transitions in an update.", "batch_size")
+    replay_capacity: int = _flag(100_000, 2, 1e9, "Not PPO: transitions kept, on disk.")
+    initial_steps: int = _flag(1000, 1, 1e9, "Not PPO: random steps before learning.")
     updates_per_step: float = _flag(
-        1.0, "float", number(0, 1000), "DQN, SAC: updates for each transition."
+        1.0, 0, 1000, "Not PPO: updates for each transition.", "updates_per_step"
     )
-    target_tau: float = _flag(
-        0.01, "float", number(0, 1), "DQN, SAC: how fast the target network follows."
+    target_tau: float = _flag(0.01, 0, 1, "Not PPO: how fast the target network follows.")
+    epsilon: float = _flag(0.05, 0, 1, "DQN: the share of random actions, in the end.")
+    epsilon_steps: int = _flag(5000, 1, 1e12, "DQN: steps over which it falls from 1.")
+    rollout_steps: int = _flag(1024, 1, 1e7, "PPO: transitions for each update.")
+    epochs: int = _flag(20, 1, 1000, "PPO: passes over a rollout.")
+    clip_ratio: float = _flag(0.2, 0.001, 10, "PPO: the clip on the probability ratio.")
+    entropy: float = _flag(0.0, 0, 100, "PPO: the weight of the entropy bonus.")
+    n_step: int = _flag(3, 1, 100, "DrQ-v2: the steps of a return.")
+    noise_steps: int = _flag(
+        15_000, 1, 1e12, "DrQ-v2: steps over which its noise falls from 1 to 0.1."
     )
-    epsilon: float = _flag(
-        0.05, "float", number(0, 1), "DQN: the share of random actions, in the end."
-    )
-    epsilon_steps: int = _flag(
-        5000, "integer", integer(1, 10**12), "DQN: steps over which it falls from 1."
-    )
-    rollout_steps: int = _flag(
-        1024, "integer", integer(1, 10**7), "PPO: transitions for each update."
-    )
-    epochs: int = _flag(20, "integer", integer(1, 1000), "PPO: passes over a rollout.")
-    clip_ratio: float = _flag(
-        0.2, "float", number(0.001, 10), "PPO: the clip on the probability ratio."
-    )
-    entropy: float = _flag(0.0, "float", number(0, 100), "PPO: the weight of the entropy bonus.")
 
-    def fitted(self, observations: Space[Any], actions: Space[Any]) -> "Hyperparameters":
-        """With the agent chosen. One that cannot take these spaces is refused."""
-        discrete = isinstance(actions, spaces.Discrete) and actions.start == 0
-        continuous = (
-            isinstance(actions, spaces.Box) and nests.is_float(actions) and actions.is_bounded()
+    @classmethod
+    def fitted(cls, given: dict[str, Any], env: Any) -> "Hyperparameters":
+        """With the agent chosen, and its defaults. One that cannot take the spaces is refused."""
+        agent, actions = given.get("agent"), env.action_spec()
+        observed = [spec for _, spec in specs.leaves(env.observation_spec())]
+        if agent not in (None, *AGENTS):
+            raise _refusal("agent", agent, f"use one of {', '.join(AGENTS)}.")
+        if any(spec.dtype == object for spec in observed):
+            raise _refusal("agent", agent, "the agents observe only arrays, not text or sequences.")
+        fitting: tuple[str, ...] = (
+            ("dqn", "ppo") if isinstance(actions, dm_specs.DiscreteArray) else ()
         )
-        fitting = ("dqn", "ppo") if discrete else ("sac", "ppo") if continuous else ()
-        if not all(nests.is_array(leaf) for _, leaf in nests.leaves(observations)):
-            raise refusal(
-                "agent", self.agent, f"the agents observe only arrays, not {observations}."
+        if isinstance(actions, dm_specs.BoundedArray) and actions.dtype.kind == "f":
+            pixels = any(
+                spec.dtype == np.uint8 and specs.is_image(spec, env.config) for spec in observed
             )
+            bounded = all(np.isfinite(bound).all() for bound in specs.bounds(actions))
+            fitting = (("drqv2",) * pixels + ("sac", "ppo")) * bounded
+        shown = specs.describe(actions)
         if not fitting:
-            allowed = f"the agents need one choice from 0, or bounded floats, not {actions}."
-            raise refusal("agent", self.agent, allowed)
-        if self.agent not in (None, *fitting):
-            raise refusal(
-                "agent", self.agent, f"for the actions {actions}, use {' or '.join(fitting)}."
+            raise _refusal(
+                "agent",
+                agent,
+                f"the agents need one choice from 0, or bounded floats, not {shown}.",
             )
-        return dataclasses.replace(self, agent=self.agent or fitting[0])
+        if agent not in (None, *fitting):
+            raise _refusal(
+                "agent",
+                agent,
+                f"for these observations and the actions {shown}, use {' or '.join(fitting)}.",
+            )
+        agent = agent or fitting[0]
+        return cls(**(_DRQV2_DEFAULTS if agent == "drqv2" else {}) | given | {"agent": agent})
+
+    def check_room(self, observed: Any, stored_bytes: int, folder: Path) -> None:
+        """Refuses a batch or a replay that the machine cannot hold. `stored_bytes` is a step's."""
+        values = sum(math.prod(spec.shape) for _, spec in specs.leaves(observed))
+        field = "rollout_steps" if self.agent == "ppo" else "batch_size"
+        needs = {
+            field: (
+                getattr(self, field) * values * _UPDATE_BYTES,
+                psutil.virtual_memory().total,
+                "memory",
+            )
+        }
+        if self.agent != "ppo":
+            disk = shutil.disk_usage(
+                next(own for own in (folder, *folder.absolute().parents) if own.exists())
+            )
+            needs["replay_capacity"] = self.replay_capacity * stored_bytes, disk.total, "disk"
+        for name, (needed, present, what) in needs.items():
+            if needed > present:
+                sizes = (
+                    f"{needed / 2**30:.0f} GiB of {what}, and the machine has {present / 2**30:.0f}"
+                )
+                raise _refusal(name, getattr(self, name), f"it would take about {sizes}.")
