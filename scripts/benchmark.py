@@ -17,6 +17,11 @@ from .main import quiet_dependencies
 SUITES = {  # the module of each
     "state": "stepping",
     "envpool": "stepping",
+    "randomize": "stepping",
+    "gym": "gymnasium",
+    "gym_envpool": "gymnasium",
+    "atari": "atari",
+    "atari_envpool": "atari",
     "pixels": "rendering",
     "fast": "rendering",
     "distractions": "rendering",
@@ -24,6 +29,7 @@ SUITES = {  # the module of each
     "scaling": "pools",
     "memory": "memory",
     "recording": "recording",
+    "batches": "batches",
 }
 
 
@@ -49,10 +55,10 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.out:
         storage.check_writable(values.out, is_folder=True)
-    usual = [suite for suite in SUITES if suite != "envpool" or values.envpool_python]
+    usual = [suite for suite in SUITES if "envpool" not in suite or values.envpool_python]
     suites = rules.several(rules.one_of(*SUITES))("suites", values.suites or usual)
-    if "envpool" in suites and not values.envpool_python:
-        raise ValueError("The suite envpool needs --envpool_python. docs/speed.md says how.")
+    if not set(suites) <= set(usual):
+        raise ValueError("A suite against EnvPool needs --envpool_python. docs/speed.md says how.")
     if sys.platform == "linux":
         os.environ.setdefault("MUJOCO_GL", "egl")  # the peers find no headless back end themselves
     options, rows = Options(values.seconds, values.envpool_python), []

@@ -122,7 +122,9 @@ def _array(context: Any, builder: Any, kind: Any, place: Any) -> Any:
     address, length = (builder.load(builder.gep(words, [_WORD(i)])) for i in range(2))
     size = _WORD(kind.dtype.bitwidth // 8)
     data = builder.inttoptr(address, array.data.type)
-    context.populate_array(array, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None)
+    context.populate_array(
+        array, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None
+    )
     return numba_parts.value_of(array)
 
 

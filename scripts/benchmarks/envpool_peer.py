@@ -1,19 +1,25 @@
 """Run by a Python that has EnvPool. It reads numbers of steps, and prints their times."""
 
 import itertools
+import json
 import sys
 import time
+from typing import Any
 
 import numpy as np
 
 
-def serve(name: str, copies: int, threads: int, repeat: int) -> None:
+def serve(name: str, api: str, repeat: int, arguments: dict[str, Any]) -> None:
     import envpool
 
-    env = envpool.make_dm(name, num_envs=copies, num_threads=threads, seed=0)
+    env = envpool.make(name, api, seed=0, **arguments)
     env.reset()
-    shape = (256, copies, *env.action_spec().shape)
-    actions = itertools.cycle(np.random.default_rng(0).uniform(-1, 1, shape))
+    space, random = env.action_spec() if api == "dm" else env.action_space, np.random.default_rng(0)
+    size = (256, arguments["num_envs"], *space.shape)
+    drawn = (
+        random.integers(space.n, size=size) if hasattr(space, "n") else random.uniform(-1, 1, size)
+    )
+    actions = itertools.cycle(drawn.astype(np.int32 if hasattr(space, "n") else space.dtype))
     print("ready", flush=True)
     for line in sys.stdin:
         began = time.perf_counter()
@@ -24,4 +30,4 @@ def serve(name: str, copies: int, threads: int, repeat: int) -> None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1], *map(int, sys.argv[2:]))
+    serve(*json.loads(sys.argv[1]))

@@ -11,6 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
+Contender = Callable[[int], float]  # it takes some steps, and returns the seconds
+
+THREADS = 2
 TASKS = {
     "cartpole-swingup": 8,
     "cheetah-run": 4,
@@ -60,11 +63,11 @@ def with_mean(rows: Iterable[Row], at_least: float) -> Iterator[Row]:
     yield Row("geometric mean", seen[0].peer, seen[0].unit, ours, theirs, at_least)
 
 
-def stepper(step: Callable[[Any], Any], shape: tuple[int, ...]) -> Callable[[int], float]:
-    """A contender: it takes some steps of random actions in [-1, 1], and returns the seconds."""
-    actions = itertools.cycle(
-        np.random.default_rng(0).uniform(-1, 1, (256, *shape)).astype(np.float32)
-    )
+def stepper(step: Callable[[Any], Any], shape: tuple[int, ...], choices: int = 0) -> Contender:
+    """Random actions: one of `choices`, or else floats in [-1, 1]."""
+    random, size = np.random.default_rng(0), (256, *shape)
+    drawn = random.integers(choices, size=size) if choices else random.uniform(-1, 1, size)
+    actions = itertools.cycle(drawn if choices else drawn.astype(np.float32))
 
     def run(steps: int) -> float:
         began = time.perf_counter()
@@ -75,8 +78,22 @@ def stepper(step: Callable[[Any], Any], shape: tuple[int, ...]) -> Callable[[int
     return run
 
 
+def gymnasium_stepper(env: Any) -> Contender:
+    """For an environment or a pool. Resets are in the time."""
+    is_pool = hasattr(env, "single_action_space")
+    choices = getattr(env.single_action_space if is_pool else env.action_space, "n", 0)
+
+    def step(action: Any) -> None:
+        _, _, terminated, truncated, _ = env.step(action)
+        if terminated or truncated:
+            env.reset()
+
+    env.reset(seed=0)
+    return stepper(env.step if is_pool else step, env.action_space.shape, choices)
+
+
 def race(
-    contenders: Iterable[Callable[[int], float]],
+    contenders: Iterable[Contender],
     seconds: float,
     steps: int | None = None,
     turns: int = 5,
@@ -86,7 +103,7 @@ def race(
     for contender in contenders:
         contender(3)
     if steps is None:
-        slowest = max(contender(5) / 5 for contender in contenders)
+        slowest = max(contender(10) / 10 for contender in contenders)
         steps = max(int(seconds / turns / slowest), 1)
     rounds = [[contender(steps) / steps * 1e6 for contender in contenders] for _ in range(turns)]
     return [statistics.median(times) for times in zip(*rounds)]

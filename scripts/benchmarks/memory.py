@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ...envs.loaders import load
-from .measuring import Options, Row, own_mebibytes, stepper
+from .measuring import Options, Row, in_a_fresh_process, own_mebibytes, stepper
 
 FLAT = 1.01
 _M_MMAP_THRESHOLD = -3
@@ -21,6 +21,18 @@ def memory(options: Options) -> Iterator[Row]:
     with load("dm-cheetah-run", api="dm_env", frame_stack=3, seed=0) as env:
         yield _growth("100,000 steps", stepper(env.step, (6,)), 100_000)
     yield _growth("200 pixel loads and closes", _load_and_close, 200)
+    for task in ("finger-turn_hard", "walker-walk"):
+        few, many = (in_a_fresh_process(_with_own_models, task, copies) for copies in (16, 80))
+        each = (many - few) / 64
+        yield Row(f"{task}, own model", "the limit", "MiB a copy", each, 2, at_most=1)
+
+
+def _with_own_models(task: str, copies: int) -> float:
+    table = {"body_mass": [0.8, 1.2]}
+    with load(f"dm-{task}", api="dm_env", num_envs=copies, randomize=table, seed=0) as env:
+        stepper(env.step, (copies, *env.action_spec().shape))(20)
+        gc.collect()
+        return own_mebibytes()
 
 
 def _load_and_close(times: int) -> None:

@@ -34,7 +34,7 @@ def pools(options: Options) -> Iterator[Row]:
             [stepper(env.step, shape) for env in envs], 8 * options.seconds, turns=15
         )
     faster = "SyncVectorEnv" if theirs[0] < theirs[1] else "AsyncVectorEnv"
-    yield Row(f"{NAME} x {COPIES}", faster, "us a step", ours, min(theirs), at_least=1.3)
+    yield Row(f"{NAME} x {COPIES}", faster, "us a step", ours, min(theirs), at_least=2.2)
 
     with contextlib.ExitStack() as stack:
         pool, our_memory = _with_memory(

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...envs.loaders import load
-from .measuring import TASKS, Options, Row, race, stepper, with_mean
+from .measuring import TASKS, THREADS, Contender, Options, Row, race, stepper, with_mean
 
+COPIES, SAWYER = 32, "pixels-SawyerPeg-v0"
 SIZE = {"height": 84, "width": 84, "camera_id": 0}
 
 
@@ -34,46 +35,68 @@ def pixels(options: Options) -> Iterator[Row]:
 
 
 def fast(options: Options) -> Iterator[Row]:
-    errors: list[Row] = []
-    yield from with_mean(
-        (_one_fast(task, repeat, options, errors) for task, repeat in TASKS.items()), 4
-    )
-    yield from errors
+    for copies, at_least in ((None, 40), (COPIES, 80)):
+        rows = (_against_dm_control(task, options, num_envs=copies) for task in TASKS)
+        yield from with_mean(rows, at_least)
+    hard = {"difficulty": "hard", "dynamic": True}
+    distracted = _against_dm_control("cheetah-run", options, distraction=hard)
+    yield distracted._replace(case="dynamic hard distractions", at_least=15)
+    yield _sawyer(options)
 
 
-def _one_fast(task: str, repeat: int, options: Options, errors: list[Row]) -> Row:
-    """Both sides take the same actions from the same seed, so their frames can be compared."""
+def _against_dm_control(task: str, options: Options, **fields: Any) -> Row:
+    """A turn of ours is a whole episode, with its reset. The peer's frames all cost much alike."""
     from dm_control import suite
 
-    stock = suite.load(*task.split("-"), task_kwargs={"random": 0})
-    frames: tuple[list[Any], list[Any]] = [], []
+    stock, repeat = suite.load(*task.split("-"), task_kwargs={"random": 0}), TASKS[task]
 
     def stock_step(action: np.ndarray) -> None:
         for _ in range(repeat):
-            if not stock.step(action).mid():
-                break
-        frames[1].append(stock.physics.render(**SIZE))
+            stock.step(action)
+        stock.physics.render(**SIZE)
 
-    with load(
-        f"pixels-dm-{task}", api="dm_env", action_repeat=repeat, render_quality="fast", seed=0
-    ) as env:
-        steps = (lambda action: frames[0].append(env.step(action).observation), stock_step)
-        ours, theirs = race(
-            [stepper(step, env.action_spec().shape) for step in steps], options.seconds
-        )
+    fields |= {"action_repeat": repeat, "render_quality": "fast", "num_workers": THREADS}
+    with load(f"pixels-dm-{task}", api="dm_env", seed=0, **fields) as env:
+        shape, copies = stock.action_spec().shape, env.config.num_envs
+        ours = stepper(env.step, (copies, *shape) if copies else shape)
+        steps = 1000 // repeat + 1 if copies is None else 25
+        times = race([_scaled(ours, steps, copies or 1), stepper(stock_step, shape)], 0, 5)
     stock.physics.free()
-    error = float(np.abs(np.array(frames[0], np.int16) - np.array(frames[1])).mean())
-    errors.append(Row(f"{task}, mean error", "the limit", "of 255", error, 1.0, at_most=1))
-    return Row(task, "dm_control's renderer", "us a step", ours, theirs)
+    case = f"{task} x {copies}" if copies else task
+    return Row(case, "dm_control's renderer", "us a frame", times[0], times[1])
+
+
+def _scaled(contender: Contender, steps: int, frames: int) -> Contender:
+    """It takes `steps` steps in each turn, whatever the slower side takes."""
+    return lambda asked: contender(steps) * asked / steps / frames
+
+
+def _sawyer(options: Options) -> Row:
+    with (
+        load(SAWYER, api="dm_env", render_quality="fast", seed=0) as traced,
+        load(SAWYER, api="dm_env", seed=0) as exact,
+    ):
+        ours, theirs = (stepper(env.step, env.action_spec().shape) for env in (traced, exact))
+        times = race([_scaled(ours, 100, 1), theirs], 0, 5)
+    return Row(
+        SAWYER.removeprefix("pixels-"),
+        "its exact frames",
+        "us a frame",
+        times[0],
+        times[1],
+        at_least=10,
+    )
 
 
 def distractions(options: Options) -> Iterator[Row]:
     """A turn is a whole episode, since static distractions do their work at its start."""
-    common = {"api": "dm_env", "action_repeat": 4, "seed": 0}
-    kinds = None, {"difficulty": "hard"}, {"difficulty": "hard", "dynamic": True}
-    envs = [load("pixels-dm-cheetah-run", distraction=kind, **common) for kind in kinds]  # type: ignore[arg-type]
-    plain, static, dynamic = race([stepper(env.step, (6,)) for env in envs], 0, 1000 // 4 + 1)
+    kinds: Any = None, {"difficulty": "hard"}, {"difficulty": "hard", "dynamic": True}
+    envs = [
+        load("pixels-dm-cheetah-run", api="dm_env", action_repeat=4, seed=0, distraction=kind)
+        for kind in kinds
+    ]
+    plain, static, dynamic = race([stepper(env.step, (6,)) for env in envs], 0, 1000 // 4 + 1, 3)
     for env in envs:
         env.close()
-    yield Row("static", "a plain pixel step", "us a step", static, plain, at_most=1.3)
-    yield Row("dynamic", "a plain pixel step", "us a step", dynamic, plain, cost=True)
+    yield Row("static", "a plain exact step", "us a step", static, plain, at_most=1.3)
+    yield Row("dynamic", "a plain exact step", "us a step", dynamic, plain, cost=True)

@@ -1,19 +1,19 @@
-"""Stepping from state: against the stock TF-Agents stack, and against EnvPool."""
+"""dm_control from state: against the stock TF-Agents stack, against EnvPool, and randomised."""
 
 import contextlib
-import subprocess
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
+from typing import Any
 
 from ...envs.loaders import load
-from .measuring import TASKS, Options, Row, race, stepper, with_mean
+from . import envpool as peers
+from .measuring import TASKS, THREADS, Options, Row, race, stepper, with_mean
 
-COPIES, THREADS = 32, 2
+COPIES = 32
 EPISODE = 1000  # control steps; a turn is a whole episode, so both sides meet the same states
 
 
 def state(options: Options) -> Iterator[Row]:
-    return with_mean((_one_state(task, repeat) for task, repeat in TASKS.items()), 8)
+    return with_mean((_one_state(task, repeat) for task, repeat in TASKS.items()), 10)
 
 
 def _one_state(task: str, repeat: int) -> Row:
@@ -32,10 +32,10 @@ def envpool(options: Options) -> Iterator[Row]:
 
 
 def _one_envpool(task: str, repeat: int, options: Options) -> Row:
-    pool = {"num_envs": COPIES, "num_workers": THREADS, "backend": "native"}
+    name = task.title().replace("-", "") + "-v1"
     with (
-        load(f"dm-{task}", api="dm_env", action_repeat=repeat, seed=0, **pool) as env,
-        _peer(task, repeat, options) as theirs,
+        _pool(task, action_repeat=repeat) as env,
+        peers.envpool(options, name, "dm", repeat, num_envs=COPIES) as theirs,
     ):
         ours = stepper(env.step, (COPIES, *env.action_spec().shape))
         times = race([ours, theirs], 0, EPISODE // repeat)
@@ -43,32 +43,16 @@ def _one_envpool(task: str, repeat: int, options: Options) -> Row:
     return Row(task, "EnvPool", "us a control step", ours_us, theirs_us)
 
 
-@contextlib.contextmanager
-def _peer(task: str, repeat: int, options: Options) -> Iterator[Callable[[int], float]]:
-    name = task.title().replace("-", "") + "-v1"
-    script = Path(__file__).with_name("envpool_peer.py")
-    command = [
-        str(options.envpool_python),
-        "-I",
-        str(script),
-        name,
-        *map(str, (COPIES, THREADS, repeat)),
-    ]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-    ) as peer:
+def randomize(options: Options) -> Iterator[Row]:
+    tables = {"body_mass": [0.8, 1.2], "geom_friction/floor": [0.5, 1.5]}, {}
+    with contextlib.ExitStack() as stack:
+        envs = [
+            stack.enter_context(_pool("walker-walk", action_repeat=2, randomize=table))
+            for table in tables
+        ]
+        ours, plain = race([stepper(env.step, (COPIES, 6)) for env in envs], 0, EPISODE // 2 + 1)
+    yield Row(f"walker-walk x {COPIES}", "not randomised", "us a step", ours, plain, at_most=1.1)
 
-        def answer() -> str:
-            assert peer.stdout
-            if reply := peer.stdout.readline():
-                return reply
-            raise RuntimeError(
-                f"EnvPool does not run in {options.envpool_python}. Install it there."
-            )
 
-        def run(steps: int) -> float:
-            print(steps, file=peer.stdin, flush=True)
-            return float(answer())
-
-        answer()
-        yield run
+def _pool(task: str, **fields: Any) -> Any:
+    return load(f"dm-{task}", api="dm_env", num_envs=COPIES, num_workers=THREADS, seed=0, **fields)

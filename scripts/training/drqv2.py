@@ -183,9 +183,7 @@ class DrQV2:
             loss = 2 * tf.reduce_mean(tf.square(self._critic(features, action) - target))
         weights = [*self._encoder.trainable_variables, *self._critic.trainable_variables]
         self._optimizers[0].apply_gradients(zip(tape.gradient(loss, weights), weights))
-        with (
-            tf.GradientTape() as tape
-        ):  # the features are constants here: only the critic trains them
+        with tf.GradientTape() as tape:  # the features are constants: only the critic trains them
             loss = -tf.reduce_mean(
                 tf.reduce_min(self._critic(features, self._noisy(features, noise)), axis=0)
             )

@@ -95,18 +95,15 @@ class Frames:
 
     def __init__(self, observed: Any, config: EnvConfig) -> None:
         self._axis, stack = -3 if config.channels_first else -1, config.frame_stack
-        counts = iter(
-            (
-                stack
-                if isinstance(stack, int)
-                else stack.get(path[0], 1)
-                if path
-                else max(stack.values())
-            )
-            if specs.is_image(spec, config) and spec.dtype == np.uint8
-            else 1
-            for path, spec in specs.leaves(observed)
-        )
+
+        def count(path: tuple[Any, ...], spec: Any) -> int:
+            if not (specs.is_image(spec, config) and spec.dtype == np.uint8):
+                return 1
+            if isinstance(stack, int):
+                return stack
+            return stack.get(path[0], 1) if path else max(stack.values())
+
+        counts = itertools.starmap(count, specs.leaves(observed))
         self._counts = specs.each(lambda _: next(counts), observed)
         self.depth = max(count for _, count in specs.leaves(self._counts))
         newest = self.newest(specs.each(lambda spec: np.zeros(spec.shape, spec.dtype), observed))
@@ -122,14 +119,21 @@ class Frames:
     def apart(self, observation: Any) -> Any:
         """A batch in the form that `gathered` gives: each array with an axis of frames."""
         return specs.each(
-            lambda count, array: np.stack(np.split(array, count, self._axis if count > 1 else 0), 1),
+            lambda count, array: np.stack(
+                np.split(array, count, self._axis if count > 1 else 0), 1
+            ),
             self._counts,
             observation,
         )
 
     def gathered(self, stored: Any, history: np.ndarray, copies: np.ndarray) -> Any:
         """(batch, frames, ...). `history` has the places of each row's frames, the oldest first."""
-        return specs.each(lambda count, array: array[history[:, -count:], copies[:, None]], self._counts, stored)
+
+        def frames(count: int, array: np.ndarray) -> np.ndarray:
+            rows = history[:, -count:] * array.shape[1] + copies[:, None]
+            return array.reshape(-1, *array.shape[2:]).take(rows, axis=0)
+
+        return specs.each(frames, self._counts, stored)
 
 
 class FrameReplay(Replay):
@@ -173,9 +177,7 @@ class FrameReplay(Replay):
             "later": then,
         }
 
-    def _history(
-        self, places: np.ndarray, copies: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _history(self, places: np.ndarray, copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The places of a stack's frames, and whether the ring still has them all."""
         history, whole = [places], np.ones(len(places), bool)
         for _ in range(self._frames.depth - 1):

@@ -22,6 +22,7 @@ _LIDAR = (
     "channels",
     "range",
     "rotation_frequency",
+    "points_per_second",
     "dropoff_general_rate",
     "dropoff_zero_intensity",
 )
@@ -33,6 +34,7 @@ _BLUEPRINTS = {
     "walker.pedestrian.0001": {"is_invincible": "true"},
     "controller.ai.walker": {},
     "sensor.other.collision": {},
+    "sensor.other.gnss": {},
     "sensor.camera.rgb": dict.fromkeys(("image_size_x", "image_size_y", "fov")),
     "sensor.lidar.ray_cast": dict.fromkeys(_LIDAR),
 }
@@ -86,10 +88,14 @@ class Actor:
     def __init__(self, world, name, transform, attributes=None, parent=None):
         self.id, self.type_id, self.attributes = next(self._ids), name, attributes or {}
         self.parent = parent
-        self.bounding_box = carla.BoundingBox(carla.Location(), carla.Vector3D(*self._extent, 1))
         self._world, self._speed, self._running = world, 0.0, False
         self._x, self._y = transform.location.x, transform.location.y
         self._yaw, self._born = transform.rotation.yaw, world._frame
+
+    @property
+    def bounding_box(self):
+        self._world._box_calls += 1
+        return carla.BoundingBox(carla.Location(), carla.Vector3D(*self._extent, 1))
 
     def get_transform(self, /):
         self._world._answer()
@@ -159,6 +165,11 @@ class LidarMeasurement(Image):
     pass
 
 
+class GnssMeasurement:
+    def __init__(self, frame):
+        self.frame = frame
+
+
 class Sensor(Actor):
     def listen(self, callback, /):
         self._callback, self._running = callback, True
@@ -171,7 +182,9 @@ class Sensor(Actor):
         others = [a for a in world._bodies() if a is not ego]
         if self.type_id == "sensor.other.collision":
             if any(math.hypot(a._x - ego._x, a._y - ego._y) < 2.5 for a in others):
-                self._callback(None)
+                world._late.append(lambda: self._callback(None))
+        elif self.type_id == "sensor.other.gnss":
+            world._late.append(lambda data=GnssMeasurement(world._frame): self._callback(data))
         elif self.type_id == "sensor.camera.rgb":
             shape = int(self.attributes["image_size_y"]), int(self.attributes["image_size_x"]), 4
             bgra = np.full(shape, (10, 20, world._frame % 256, 255), np.uint8)
@@ -203,7 +216,10 @@ class ActorList(list):
 
 
 class TrafficManager:
-    _synchronous = False
+    _synchronous, _running = False, True
+
+    def shut_down(self, /):
+        self._running = False
 
     def set_synchronous_mode(self, on, /):
         self._synchronous = on
@@ -218,7 +234,7 @@ class World:
     def __init__(self, spawn_poses=((0.0, 1.75, 0.0),)):
         self._spawn_poses, self._managers, self._random = spawn_poses, {}, random.Random(0)
         self._version, self._alive, self._silent, self._navigable = "0.9.16", True, False, True
-        self._frame, self._destroyed_running = 0, []
+        self._frame, self._destroyed_running, self._box_calls = 0, [], 0
         self._load("Town10HD")
 
     def _load(self, town):
@@ -285,21 +301,24 @@ class World:
     def tick(self, /):
         self._answer()
         synchronous, dt = self._settings
-        assert synchronous and all(manager._synchronous for manager in self._managers.values())
+        assert synchronous and all(m._synchronous for m in self._managers.values() if m._running)
         self._frame += 1
         for actor in self._bodies():
             actor._tick(dt)
+        late = self._late = []  # small messages, which come in order but after the tick's answer
         for sensor in self._all("sensor.*"):
             if sensor._running:
                 sensor._sense()
+        if late:
+            threading.Timer(0.001, lambda: [send() for send in late]).start()
         return self._frame
 
 
 class Client:
-    _worlds = {}  # by port
+    _worlds = {}  # by port, or by host and port
 
     def __init__(self, host, port, /):
-        self._world = self._worlds.get(port)
+        self._world = self._worlds.get((host, port)) or self._worlds.get(port)
 
     def set_timeout(self, seconds, /):
         assert seconds > 0
@@ -323,7 +342,12 @@ class Client:
         return self._world
 
     def get_trafficmanager(self, port, /):
-        return self._world._managers.setdefault(port, TrafficManager())
+        """As in the client, a manager that runs at the port is joined, whatever its world."""
+        for world in self._worlds.values():
+            if port in world._managers and world._managers[port]._running:
+                return world._managers[port]
+        self._world._managers[port] = TrafficManager()
+        return self._world._managers[port]
 
     def apply_batch_sync(self, commands, /):
         self._world._answer()

@@ -20,6 +20,10 @@ carla: Any = importlib.import_module("carla")
 CLEARANCE = 8.0  # metres between the ego's start and any other vehicle
 DROP_HEIGHT = 0.5  # a car is spawned above the road,
 SETTLING_SECONDS = 0.5  # and needs this long to come to rest on it
+# The collision sensor is silent without a collision, so it cannot be waited for. This one speaks at
+# the end of every tick, after any collision has been sent.
+HEARTBEAT = "gnss"
+_LIDAR_POINTS = 5600  # in a turn
 _ATTEMPTS_EACH = 3  # spawn attempts for each walker asked for
 _LOG = logging.getLogger("envpair.carla")
 
@@ -36,6 +40,16 @@ class Actors:
         self._traffic_port, self._where = traffic_port, where
         self._actors: list[Any] = []
         self._running: list[Any] = []  # sensors and walker controllers, which must be stopped
+        self._extents: dict[int, tuple[float, float]] = {}
+
+    def boxes_of(self, actors: Iterable[Any]) -> np.ndarray:
+        rows = []
+        for actor in actors:
+            if actor.id not in self._extents:  # each reading is a call to the server
+                extent = actor.bounding_box.extent
+                self._extents[actor.id] = extent.x, extent.y
+            rows.append((*pose_of(actor.get_transform()), *self._extents[actor.id]))
+        return np.reshape(rows, (-1, 5))
 
     def spawn(self, sensors: Iterable[str], random: np.random.Generator) -> None:
         library = self._world.get_blueprint_library()
@@ -72,7 +86,7 @@ class Actors:
         if car.has_attribute("color"):
             car.set_attribute("color", "49,8,8")
         car.set_attribute("role_name", "hero")
-        strangers = boxes_of(self._world.get_actors().filter("vehicle.*"))
+        strangers = self.boxes_of(self._world.get_actors().filter("vehicle.*"))
         roundabout = settings.task_mode == "roundabout"
         for _ in range(settings.max_ego_spawn_times if points or roundabout else 0):
             if roundabout:
@@ -154,6 +168,7 @@ class Actors:
         """Each episode has inboxes of its own, so the last one's late data cannot reach it."""
         side = self._settings.side
         blueprints: dict[str, tuple[str, dict[str, Any]]] = {
+            HEARTBEAT: ("sensor.other.gnss", {}),
             "camera": (
                 "sensor.camera.rgb",
                 {"x": 0.8, "z": 1.7, "image_size_x": side, "image_size_y": side, "fov": 110},
@@ -165,6 +180,7 @@ class Actors:
                     "channels": 32,
                     "range": 50,
                     "rotation_frequency": 1 / self._settings.dt,  # a whole turn in each tick
+                    "points_per_second": round(_LIDAR_POINTS / self._settings.dt),
                     "dropoff_general_rate": 0,
                     "dropoff_zero_intensity": 0,
                 },
@@ -172,18 +188,10 @@ class Actors:
         }
         collision = self.collision = threading.Event()
         self._attach(library, "sensor.other.collision", self.ego).listen(lambda _: collision.set())
-        self.inboxes = {sensor: Inbox() for sensor in sensors}
+        self.inboxes = {sensor: Inbox() for sensor in (HEARTBEAT, *sensors)}
         for sensor, inbox in self.inboxes.items():
             name, attributes = blueprints[sensor]
             self._attach(library, name, self.ego, **attributes).listen(inbox.put)
-
-
-def boxes_of(actors: Iterable[Any]) -> np.ndarray:
-    rows = [
-        (*pose_of(a.get_transform()), a.bounding_box.extent.x, a.bounding_box.extent.y)
-        for a in actors
-    ]
-    return np.reshape(rows, (-1, 5))
 
 
 def _sorted(blueprints: Iterable[Any]) -> list[Any]:

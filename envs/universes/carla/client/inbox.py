@@ -14,7 +14,7 @@ class Inbox:
     def put(self, data: Any) -> None:
         with self._arrival:
             if data.frame > self._frame:
-                self._frame, self._data = data.frame, bytes(data.raw_data)
+                self._frame, self._data = data.frame, bytes(getattr(data, "raw_data", b""))
                 self._arrival.notify_all()
 
     def wait_for(self, frame: int, timeout: float) -> bytes | None:

@@ -2,6 +2,8 @@
 
 import contextlib
 import logging
+import re
+import socket
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -12,7 +14,7 @@ from ..geometry import Lane, Moment, Pose
 from ..roads import RoadMap
 from ..settings import Settings, traffic_port
 from . import lanes
-from .actors import Actors, CarlaError, boxes_of, carla
+from .actors import HEARTBEAT, Actors, CarlaError, carla
 
 CONNECT_SECONDS = 10.0
 _LOG = logging.getLogger("envpair.carla")
@@ -43,13 +45,16 @@ class Simulator:
         self._actors: Actors | None = None
         self._road_map: RoadMap | None = None
         self._traffic: Any = None
+        self._traffic_port = 0
         self._entered = False  # whether the world's settings may have changed
         start = f"Start one with ./CarlaUE4.sh -RenderOffScreen -carla-rpc-port={port}"
         with self._explaining("does not answer", start):
             self._client = carla.Client(settings.host, port)
             self._client.set_timeout(min(settings.timeout, CONNECT_SECONDS))
             theirs, ours = self._client.get_server_version(), self._client.get_client_version()
-        if theirs.split("-")[0] != ours.split("-")[0]:
+        # A build from source may give a commit's hash, which says nothing of its release.
+        releases = [re.match(r"\d+\.\d+\.\d+", version) for version in (theirs, ours)]
+        if len({release[0] for release in releases if release}) > 1:
             raise CarlaError(
                 f"{self._where} is version {theirs}, and the client {ours}. "
                 f"Run a server of version {ours}."
@@ -88,10 +93,11 @@ class Simulator:
             self._traffic.set_random_device_seed(int(random.integers(2**31)))
             self._world.set_pedestrians_seed(int(random.integers(2**31)))
             self._world.tick()
-            own = Actors(self._world, self._map, settings, traffic_port(self._port), self._where)
+            own = Actors(self._world, self._map, settings, self._traffic_port, self._where)
             self._actors = own  # before the first spawn, so that a failure leaves none behind
             own.spawn(sensors, random)
         self._ego, self._collision, self._inboxes = own.ego, own.collision, own.inboxes
+        self._boxes_of = own.boxes_of
         self.driver = driver
 
     def tick(self, control: tuple[float, float, float] | None) -> Moment:
@@ -99,13 +105,16 @@ class Simulator:
             if control is not None:
                 self._ego.apply_control(carla.VehicleControl(*control))
             self._frame = self._world.tick()
+            self.reading(HEARTBEAT)
             actors, velocity = self._world.get_actors(), self._ego.get_velocity()
             return Moment(
-                boxes_of([self._ego])[0],
+                self._boxes_of([self._ego])[0],
                 np.array([velocity.x, velocity.y]),
                 self._ego.get_control().steer,
-                boxes_of(actor for actor in actors.filter("vehicle.*") if actor.id != self._ego.id),
-                boxes_of(actors.filter("walker.*")),
+                self._boxes_of(
+                    actor for actor in actors.filter("vehicle.*") if actor.id != self._ego.id
+                ),
+                self._boxes_of(actors.filter("walker.*")),
                 self._collision.is_set(),
             )
 
@@ -148,6 +157,7 @@ class Simulator:
                 steps.append(lambda: self._world.apply_settings(self._original_settings))
             if self._traffic is not None:
                 steps.append(lambda: self._traffic.set_synchronous_mode(False))
+                steps.append(self._traffic.shut_down)  # or its thread aborts when the server stops
             self._client.set_timeout(min(self._settings.timeout, CONNECT_SECONDS))
         for step in steps:
             try:
@@ -168,7 +178,7 @@ class Simulator:
             self._world = self._client.load_world(town)
             self._map, self._road_map = self._world.get_map(), None
         if self._traffic is None:
-            port = traffic_port(self._port)
+            port = self._traffic_port = self._free_port(traffic_port(self._port))
             with self._explaining("has no Traffic Manager", f"Free port {port} on this machine"):
                 self._traffic = self._client.get_trafficmanager(port)
         stepped = self._world.get_settings()
@@ -176,6 +186,16 @@ class Simulator:
         self._world.apply_settings(stepped)
         self._traffic.set_synchronous_mode(True)
         self._world.set_weather(carla.WeatherParameters.ClearNoon)
+
+    def _free_port(self, usual: int) -> int:
+        """CARLA would join a Traffic Manager that is at the port already, whatever its world."""
+        ours = usual in (other._traffic_port for other in self._open.values())
+        with socket.socket() as probe:
+            try:
+                probe.bind(("", 0 if ours else usual))
+            except OSError:
+                probe.bind(("", 0))
+            return probe.getsockname()[1]
 
     def _waypoint_at(self, pose: np.ndarray) -> Any:
         with self._explaining():

@@ -148,7 +148,7 @@ def test_traffic_and_walkers_follow_the_seed(pair, servers):
 def test_only_the_channels_asked_for_have_sensors(pair, servers):
     env, _ = pair(obs_channels=["state", "lidar"], dt=0.05)
     assert list(env.reset().observation) == ["state", "lidar"]
-    collision, lidar = servers[2000]._all("sensor.*")
+    collision, _, lidar = servers[2000]._all("sensor.*")
     assert collision.type_id == "sensor.other.collision"
     assert (float(lidar.attributes["rotation_frequency"]), lidar.attributes["range"]) == (20, "50")
 
@@ -280,6 +280,7 @@ def test_close_removes_only_our_actors_and_restores_the_settings(pair, servers, 
     train.close(), evaluation.close()
     assert set(world._actors) == theirs and not world._destroyed_running
     assert world._settings == (False, 0.02) and not world._managers[8000]._synchronous
+    assert not world._managers[8000]._running
 
 
 def test_the_check_command_drives_and_saves_a_picture(tmp_path, capsys):
@@ -299,3 +300,34 @@ def test_the_real_client_reports_a_port_that_stays_silent():
         """
         printed = run_script(code).stdout
     assert f"127.0.0.1:{port} does not answer" in printed and "CarlaUE4.sh" in printed
+
+
+@pytest.mark.parametrize("version", ["0.9.16-dirty", "0.9.16-12-gb67ba6c3", "294096eb1-dirty"])
+def test_a_server_built_from_source_is_accepted(pair, servers, version):
+    servers[2000]._version = version
+    assert pair()[0].reset().is_first()
+
+
+def test_two_hosts_with_one_port_get_a_traffic_manager_each(servers, closing):
+    worlds = servers["one", 2000], servers["two", 2000] = World(BUSY), World(BUSY)
+    for host in ("one", "two"):
+        arguments = {"host": host, "number_of_vehicles": 2}
+        closing([envpair.load("carla-v0", env_kwargs=arguments, seed=0)])[0].reset()
+    assert [len(world._managers) for world in worlds] == [1, 1]
+    assert list(worlds[0]._managers) != list(worlds[1]._managers)
+
+
+def test_each_actors_box_is_asked_for_once(pair, servers):
+    world = servers[2000] = World(BUSY)
+    env, _ = pair(number_of_vehicles=5)
+    env.reset()
+    for _ in range(4):
+        env.step(COAST)
+    assert world._box_calls == 1 + 5
+
+
+@pytest.mark.parametrize("dt", [0.1, 0.025])
+def test_a_turn_of_the_lidar_has_as_many_points_at_any_time_step(pair, servers, dt):
+    pair(dt=dt)[0].reset()
+    (lidar,) = servers[2000]._all("sensor.lidar.*")
+    assert int(lidar.attributes["points_per_second"]) * dt == pytest.approx(5600)
