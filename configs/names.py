@@ -1,6 +1,5 @@
 """What a name says, and the names of functions and classes."""
 
-import functools
 import importlib
 import re
 import sys
@@ -30,7 +29,9 @@ def of(function: Any) -> str | None:
     module, name = getattr(function, "__module__", ""), getattr(function, "__qualname__", "<")
     if module == "__main__" or getattr(sys.modules.get(module), "__spec__", None) is None:
         return None
-    found = functools.reduce(lambda o, a: getattr(o, a, None), name.split("."), sys.modules[module])
+    found: Any = sys.modules[module]
+    for part in name.split("."):
+        found = getattr(found, part, None)
     return f"{module}:{name}" if found is function else None
 
 

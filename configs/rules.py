@@ -132,7 +132,8 @@ def reward_bound(field: str, value: Any) -> str | float:
 
 def factors(field: str, value: Any) -> dict[str, Any]:
     """Each a number or a range. TOML turns a bare `opt.gravity` into a table, which is undone."""
-    factor, checked = number(-1e12, 1e12), {}
+    factor = number(-1e12, 1e12)
+    checked: dict[str, Any] = {}
     for key, item in keywords(field, value).items():
         if isinstance(item, Mapping):
             checked |= factors(field, {f"{key}.{inner}": own for inner, own in item.items()})

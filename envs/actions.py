@@ -35,7 +35,7 @@ def quick_check(space: Space[Any]) -> Callable[[Any], Any] | None:
     def choice(action: Any) -> Any:
         return (
             number(action)
-            if type(action) in (int, number) and low <= action < high
+            if type(action) in (int, number) and low <= action <= high
             else slowly(action)
         )
 
@@ -44,7 +44,7 @@ def quick_check(space: Space[Any]) -> Callable[[Any], Any] | None:
         return action.copy() if usual and math.isfinite(sum(action.tolist())) else slowly(action)
 
     if type(space) is spaces.Discrete:
-        number, low, high = np.dtype(space.dtype).type, int(space.start), int(space.start + space.n)
+        number, (low, high) = np.dtype(space.dtype).type, map(int, nests.bounds(space))
         return choice
     shape = space.shape or ()
     return vector if nests.is_float(space) and len(shape) == 1 else None

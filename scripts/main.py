@@ -92,7 +92,8 @@ def _dispatch(words: list[str]) -> None:
 
 def _as_absl_takes_them(words: list[str], values: flags.FlagValues) -> list[str]:
     """People type --eval-episodes, --append True and --steps 1e6."""
-    switches, result = answers(words, values), []
+    switches = answers(words, values)
+    result: list[str] = []
     for place, word in enumerate(words):
         name, equals, value = word.partition("=")
         if place in switches:

@@ -1,5 +1,7 @@
 """envpair record"""
 
+from typing import Any
+
 from absl import flags
 
 from ..configs.flags import config_from_flags, define_flags
@@ -37,8 +39,9 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     config = (
         trained.config_of(values, for_eval=False) if values.root_dir else config_from_flags(values)
     )
-    with loaders.load(config, api="dm_env" if values.root_dir else "gymnasium") as env:
-        policy = trained.policy_for(env, values) if values.root_dir else random_policy(env)
+    api: Any = "dm_env" if values.root_dir else "gymnasium"
+    with loaders.load(config, api=api) as env:
+        policy: Any = trained.policy_for(env, values) if values.root_dir else random_policy(env)
         options = {name: getattr(values, name) for name in passed}
         record(env, values.dataset_id, episodes=values.episodes, **options)
         print(play(env, policy, values.episodes, values.dataset_id))

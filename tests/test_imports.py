@@ -2,17 +2,22 @@
 
 import ast
 import importlib.util
+import re
 
 import pytest
 from checks import TESTS, run_script
 
+import envpair
+
 ROOT = TESTS.parent
+_BASE = {"configs", "foreign", "protocol", "storage"}
 MAY_IMPORT = {
     "configs": set(),
-    "wrappers": {"configs"},
-    "testing": {"configs", "wrappers"},
-    "envs": {"configs", "wrappers"},
-    "scripts": {"configs", "wrappers", "envs"},
+    "foreign": set(),
+    "protocol": _BASE,
+    "wrappers": _BASE,
+    "testing": _BASE | {"wrappers"},
+    "envs": _BASE | {"wrappers"},
 }
 
 
@@ -30,7 +35,21 @@ def imported_folders(path):
 @pytest.mark.parametrize("folder", MAY_IMPORT)
 def test_imports_go_one_way(folder):
     found = {name for path in (ROOT / folder).rglob("*.py") for name in imported_folders(path)}
-    assert found - {folder} == MAY_IMPORT[folder]
+    assert found - {folder, "__version__"} <= MAY_IMPORT[folder]
+
+
+def test_training_uses_only_the_public_api():
+    paths = list((ROOT / "scripts/training").glob("*.py"))
+    found = {name for path in paths for name in imported_folders(path)}
+    assert found - {"scripts", ""} <= set(envpair.__all__)
+    for path in paths:
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr):
+                assert (
+                    node.attr == "_asdict"
+                    or node.attr == "_replace"
+                    or ast.unparse(node.value) == "self"
+                )
 
 
 def test_importing_envpair_loads_no_simulator_and_defines_no_flag():

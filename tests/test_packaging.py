@@ -9,7 +9,7 @@ import pytest
 from checks import TESTS, run_script
 
 ROOT = TESTS.parent
-FOLDERS = ("configs", "envs", "scripts", "testing", "wrappers")
+FOLDERS = ("configs", "envs", "foreign", "protocol", "scripts", "testing", "wrappers")
 # The dependencies and the build tools are this environment's, so no test needs a network.
 OFFLINE = "--quiet", "--no-deps", "--no-index", "--no-build-isolation"
 
@@ -40,7 +40,8 @@ def wheel(repository, tmp_path_factory):
 def test_the_wheel_holds_the_whole_package_and_nothing_else(wheel):
     names = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     sources = [path.relative_to(ROOT) for top in FOLDERS for path in (ROOT / top).rglob("*.py")]
-    assert names == {f"envpair/{path}" for path in (*sources, "__init__.py", "py.typed")}
+    others = "__init__.py", "storage.py", "py.typed", "scripts/atari_scores.csv"
+    assert names == {f"envpair/{path}" for path in (*sources, *others)}
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
@@ -53,7 +54,7 @@ def test_an_install_runs_a_rollout(origin, wheel, repository, tmp_path):
         import envpair
         assert envpair.__file__.startswith({str(site)!r})
         assert not any(map(importlib.util.find_spec, {FOLDERS}))
-        sys.argv[1:] = ["rollout", "--env=Hopper-v5", "--num_envs=2", "--episodes=2"]
+        sys.argv[1:] = ["rollout", "--env=Taxi-v4", "--num_envs=2", "--episodes=2"]
         runpy.run_path({str(site / "bin/envpair")!r}, run_name="__main__")
         """,
         cwd=tmp_path,

@@ -68,7 +68,7 @@ class Video(Layer):
         return outcome
 
     def save_video(self, path: str | os.PathLike[str], fps: float | None = None) -> None:
-        """Writes `frames` in the format that the ending names, by default at the simulator's real speed."""
+        """Writes `frames` as .mp4, .gif or .webm, by default at the simulator's speed."""
         if not self.frames:
             raise ValueError("There are no frames to save. Call start_rendering(), then step.")
         if fps is not None and not 0.001 <= fps <= 10_000:

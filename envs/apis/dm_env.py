@@ -53,7 +53,7 @@ class DmEnv(_Dm):
         return self._time_step(self._core.reset(seed, options).row(self._core.observation_space))
 
     def step(self, action: Any) -> dm_env.TimeStep:
-        """Takes an action, or starts an episode if the last has ended. A bad one is a ValueError."""
+        """Takes an action, or starts an episode after the last. A bad action is a ValueError."""
         return self._time_step(self._core.step_one(action))
 
     def _time_step(self, row: Row) -> dm_env.TimeStep:

@@ -87,7 +87,7 @@ class TFAgentsEnv(_TFAgents):
     """One environment, as a `PyEnvironment`."""
 
     def step(self, action: Any) -> TimeStep:
-        """Takes an action, or starts an episode if the last has ended. A bad one is a ValueError."""
+        """Takes an action, or starts an episode after the last. A bad action is a ValueError."""
         return self._time_step(self._core.step_one(action))
 
     def _after_step(self, step: Step) -> TimeStep:

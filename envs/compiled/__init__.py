@@ -10,7 +10,7 @@ from ...foreign.numba import NO_REFERENCE_COUNTS
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Compiled code here allocates nothing, so it needs no reference counts, and Python never calls it.
-OPTIONS = {"error_model": "numpy", **NO_REFERENCE_COUNTS}
+OPTIONS: Any = {"error_model": "numpy", **NO_REFERENCE_COUNTS}
 _jitable: Any = register_jitable(no_cfunc_wrapper=True, **OPTIONS)
 
 

@@ -7,7 +7,7 @@ code computes both sides and chooses with `where`. Everything here exists in com
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -37,7 +37,10 @@ class Lanes(types.Type):
 
 FLOATS, VECTOR = Lanes("floats", types.float32), Lanes("vector", types.float32, 3)
 INTS, MASK = Lanes("ints", types.int32), Lanes("mask", types.int32)  # a mask's lane is 0 or -1
-Floats = Ints = Mask = Vector = Any  # for annotations
+Floats: TypeAlias = Any  # these four are for annotations
+Ints: TypeAlias = Any
+Mask: TypeAlias = Any
+Vector: TypeAlias = Any
 
 
 @register_model(Lanes)
@@ -51,7 +54,7 @@ class _Model(models.PrimitiveModel):
 class _Parts(templates.AttributeTemplate):
     key = Lanes
 
-    def generic_resolve(self, kind: Lanes, name: str) -> Any:
+    def generic_resolve(self, kind: Lanes, name: str) -> Any:  # type: ignore[override]
         return FLOATS if kind is VECTOR and name in ("x", "y", "z") else None
 
 
@@ -85,7 +88,7 @@ def _joined(builder: Any, parts: list[Any]) -> Any:
 
 def _define(count: int, result: Callable[..., Any], lower: Any, function: Any = None) -> Any:
     """Gives compiled code a function of `count` arguments, or gives an operator to lanes."""
-    patterns = [[types.Any] * count]
+    patterns: list[Any] = [[types.Any] * count]
     if function is not None:
         patterns = [[Lanes, types.Any][:count], [types.Number, Lanes]][:count]
     only_lanes, function = function is not None, function or (lambda *_: NotImplemented)

@@ -94,7 +94,7 @@ def _value_type(kind: Any) -> Any:
 class _Fields(templates.AttributeTemplate):
     key = Struct
 
-    def generic_resolve(self, struct: Struct, name: str) -> Any:
+    def generic_resolve(self, struct: Struct, name: str) -> Any:  # type: ignore[override]
         return _value_type(struct.fields[name]) if name in struct.fields else None
 
 

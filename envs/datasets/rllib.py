@@ -40,7 +40,7 @@ class _ParquetStore(Store):
 
     @functools.cached_property
     def _index(self) -> Index:
-        """With the episodes that its file lacks: the last after a crash, or all of an old dataset."""
+        """With the episodes that its file lacks: the last after a crash, or all in version 1."""
         index = Index(self.folder)
         with contextlib.suppress(*([storage.DamagedFile] if len(index) else [])):
             for end, summary in self._scan(index.end(len(index) - 1), self._rows.count()):
@@ -181,7 +181,7 @@ def _column(space: Space[Any], rows: Any, packed: bool = False) -> Any:
                 space,
                 rows,
                 mapping=dict,
-            )  # type: ignore[misc]
+            )
             for i in range(count)
         ]
         return pa.array(map(packing.pack, cells), pa.string())

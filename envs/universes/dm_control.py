@@ -22,8 +22,8 @@ control = physics.import_dm_control("rl.control")
 CAMERAS = {"quadruped": 2}  # the others use camera 0
 _RANDOM_MODELS = ("lqr",)  # the seed decides the model itself
 # The tasks that a reset leaves the model of as it is, by domain or by name.
-_FIXED_MODELS = ("acrobot", "ball_in_cup", "cartpole", "cheetah", "hopper", "humanoid", "pendulum")
-_FIXED_MODELS += ("point_mass-easy", "quadruped-walk", "quadruped-run", "quadruped-fetch", "walker")
+_FIXED_MODELS = {"acrobot", "ball_in_cup", "cartpole", "cheetah", "hopper", "humanoid", "pendulum"}
+_FIXED_MODELS |= {"point_mass-easy", "quadruped-walk", "quadruped-run", "quadruped-fetch", "walker"}
 _LOAD_ARGUMENTS = ("task_kwargs", "environment_kwargs", "visualize_reward")
 
 
@@ -94,12 +94,12 @@ class SuiteSource(Source):
         fixed = self._domain in _FIXED_MODELS or f"{self._domain}-{task}" in _FIXED_MODELS
         varied = bool(config.randomize) or distraction_of(config) is not None
         self._shares_model = twin_of is not None and fixed and not varied
-        self.env = (
+        self.env: Any = (
             _load(config, seed)
             if twin_of is None
             else private.twin(twin_of.env, seed, self._shares_model)
         )
-        camera, original = CAMERAS.get(self._domain, 0), twin_of and twin_of.simulation
+        camera, original = CAMERAS.get(self._domain, 0), twin_of.simulation if twin_of else None
         self.simulation = physics.simulation(
             lambda: self.env.physics, config, camera, self._domain, original
         )
@@ -164,7 +164,8 @@ class SuiteSource(Source):
     def set_state(self, state: State) -> None:
         if self._shares_model and mujoco.changed_fields(self.simulation.model, state["physics"]):
             self.lend()
-        mujoco.restore(*self.simulation.present(), state["physics"])
+        model, data = self.simulation.present()
+        mujoco.restore(model, data, state["physics"])
         self.env.task.random.set_state(state["random"])
         self.simulation.update_terrain()
 

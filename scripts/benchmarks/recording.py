@@ -7,6 +7,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Iterator
+from typing import Any
 from unittest import mock
 
 import gymnasium
@@ -30,7 +31,12 @@ def recording(options: Options) -> Iterator[Row]:
 
 
 def _pixels(root: str) -> Iterator[Row]:
-    fields = {"action_repeat": 4, "frame_stack": 3, "max_episode_steps": 4 * EPISODE, "seed": 0}
+    fields: Any = {
+        "action_repeat": 4,
+        "frame_stack": 3,
+        "max_episode_steps": 4 * EPISODE,
+        "seed": 0,
+    }
     with contextlib.ExitStack() as stack:
         envs = [
             stack.enter_context(load("pixels-dm-cheetah-run", api="dm_env", **fields))
@@ -52,7 +58,7 @@ def _state(root: str) -> Iterator[Row]:
         stack.enter_context(mock.patch.dict(os.environ, MINARI_DATASETS_PATH=root))
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         plain, ours = (stack.enter_context(load(name, api="gymnasium", seed=0)) for _ in range(2))
-        steps = [plain.step, record(ours, "state-v0").step]
+        steps: list[Any] = [plain.step, record(ours, "state-v0").step]
         if importlib.util.find_spec("jax"):
             stock = stack.enter_context(minari.DataCollector(gymnasium.make(name)))
             stock.reset(seed=0)

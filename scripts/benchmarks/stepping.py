@@ -44,7 +44,7 @@ def _one_envpool(task: str, repeat: int, options: Options) -> Row:
 
 
 def randomize(options: Options) -> Iterator[Row]:
-    tables = {"body_mass": [0.8, 1.2], "geom_friction/floor": [0.5, 1.5]}, {}
+    tables: Any = {"body_mass": [0.8, 1.2], "geom_friction/floor": [0.5, 1.5]}, {}
     with contextlib.ExitStack() as stack:
         envs = [
             stack.enter_context(_pool("walker-walk", action_repeat=2, randomize=table))

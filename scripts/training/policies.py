@@ -40,9 +40,8 @@ def greedy(learner: Any, spec: Any) -> Callable[[Any], Any]:
         for (_, own), (_, value) in zip(specs.leaves(spec), specs.leaves(rows)):
             extra.add(value.ndim - len(own.shape))
             if extra not in ({0}, {1}) or value.shape[max(extra) :] != own.shape:
-                raise ValueError(
-                    f"The policy takes {specs.describe(spec)}, or a batch, not the shape {value.shape}."
-                )
+                takes = f"The policy takes {specs.describe(spec)}, or a batch"
+                raise ValueError(f"{takes}, not the shape {value.shape}.")
         if extra == {1}:
             return learner.exploit(rows)
         return learner.exploit(specs.each(lambda _, value: value[None], spec, rows))[0]

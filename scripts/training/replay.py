@@ -151,7 +151,7 @@ class FrameReplay(Replay):
     def returns(
         self, count: int, steps: int, gamma: float, random: np.random.Generator
     ) -> Any | None:
-        """Transitions of up to `steps` steps, which stop at an episode's end. None while too few."""
+        """Transitions of up to `steps` steps, which stop at an episode's end, if there are any."""
         places, copies = self._candidates(count, random)
         usable = np.flatnonzero(self._leads_on(places, copies) & self._history(places, copies)[1])
         if not len(usable):

@@ -16,7 +16,7 @@ from envpair import ConfigError
 from . import specs
 
 AGENTS = ("dqn", "sac", "ppo", "drqv2")
-_DRQV2_DEFAULTS = {
+_DRQV2_DEFAULTS: dict[str, Any] = {
     "learning_rate": 5e-4,
     "hidden_sizes": (256, 256),
     "batch_size": 64,

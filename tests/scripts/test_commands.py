@@ -28,7 +28,7 @@ from envpair.scripts.main import COMMANDS
         (["rollout", "--env=CartPole-v1", "--video=."], "name a file"),
         (["rollout", "--config=missing.toml"], "missing.toml"),
         (["rollout", "--env=cheetah-run", "--preset=drq2"], "drqv2"),
-        (["describe", "--env=Hopper-v5", "--backend=native"], "28 benchmark tasks"),
+        (["describe", "--env=Taxi-v4", "--backend=native"], "no kernel for Taxi-v4"),
         (["list", "zebra"], "No name matches 'zebra'"),
         (["record", "--env=CartPole-v1"], "--dataset_id"),
         (["dataset", "none-v0", "--root=missing"], "no dataset 'none-v0'"),
@@ -88,10 +88,10 @@ def test_describe_gives_specs_layers_engine_and_a_config_that_opens(command):
 
 
 def test_describe_says_what_does_not_compare_and_why_a_task_is_not_native(command):
-    printed = command("describe", "--env=pixels-dm-quadruped-walk-distractor")
+    printed = command("describe", "--env=pixels-dm-stacker-stack_2-distractor")
     assert "backgrounds are generated" in printed
     assert "backend: serial" in printed
-    assert "28 benchmark tasks" in printed
+    assert "no kernel for stacker-stack_2" in printed
 
 
 @pytest.mark.parametrize("format", ["minari", "rllib", "rllib-episodes"])
@@ -118,7 +118,8 @@ def test_a_dataset_with_one_environment_says_so(command, tmp_path):
 def test_the_benchmark_writes_what_it_prints(command, tmp_path):
     printed = command("benchmark", "--suites=pixels", "--seconds=0.01", f"--out={tmp_path}")
     (row,) = json.loads((tmp_path / "benchmark.json").read_text())["rows"]
-    assert row["ratio"] == row["theirs"] / row["ours"]
+    assert (row["suite"], row["unit"]) == ("pixels", "us a step")
+    assert f"{row['ours']:,.0f}" in printed and f"{row['theirs']:,.0f}" in printed
     assert f"{row['ratio']:.2f}x  at least 3.2" in printed
     assert Image.open(tmp_path / "benchmark.png").width > 500
 
@@ -133,6 +134,14 @@ def test_contenders_take_turns_and_get_their_median():
     medians = race([contender("a", slow_once), contender("b", steady)], 0, steps=10)
     assert medians == pytest.approx([1, 2])
     assert "".join(calls) == "ab" * 6
+
+
+def test_a_speed_counts_in_our_favour_and_a_cost_against_us():
+    speed, cost = (
+        Row("a", "peer", "us", 2, 10, at_least=4),
+        Row("a", "peer", "us", 3, 2, at_most=1.4),
+    )
+    assert (speed.ratio, speed.met, cost.ratio, cost.met) == (5, True, 1.5, False)
 
 
 def test_the_target_is_on_the_geometric_mean():

@@ -12,7 +12,7 @@ import av
 import numpy as np
 import pytest
 from checks import TESTS, script_command, wait_until
-from gymnasium import spaces
+from dm_env import specs
 from PIL import Image
 from tensorflow.core.util.event_pb2 import Event
 from tf_agents.trajectories import PolicyStep, time_step
@@ -24,6 +24,8 @@ from envpair.scripts.training.settings import Hyperparameters
 
 SMALL = "--hidden_sizes=8", "--batch_size=4", "--initial_steps=8", "--eval_episodes=1", "--seed=0"
 SHORT = *SMALL, "--steps=24", "--eval_interval=12", "--max_episode_steps=6", "--render_size=32"
+PIXELS = "--env=pixels-dm-cartpole-swingup", "--image_size=16", "--frame_stack=2"
+PIXELS += ("--render_quality=fast",)
 PPO = "--agent=ppo", "--rollout_steps=8", "--epochs=2"  # each epoch is traced apart
 
 
@@ -43,19 +45,30 @@ def weights(checkpoint):
     [
         ("dqn", ["--env=FrozenLake-v1"]),
         ("sac", ["--env=dm-cartpole-balance", "--layout=source", "--num_envs=2"]),
-        ("sac", ["--env=pixels-dm-cartpole-balance", "--image_size=16", "--frame_stack=2"]),
+        ("sac", [*PIXELS, "--agent=sac"]),
+        ("drqv2", [*PIXELS, "--num_envs=2", "--channels_first"]),
+        ("dqn", ["--env=atari-Pong", "--image_size=16", "--grayscale"]),
         ("ppo", ["--env=Blackjack-v1", *PPO]),
         ("ppo", ["--env=Pendulum-v1", "--num_envs=2", *PPO]),
     ],
-    ids=["dqn", "sac from a pool", "sac from pixels", "ppo from a tuple", "ppo from a pool"],
+    ids=[
+        "dqn",
+        "sac from a pool",
+        "sac from pixels",
+        "drqv2",
+        "dqn on atari",
+        "ppo from a tuple",
+        "ppo from a pool",
+    ],
 )
 def test_each_path_changes_its_networks(command, tmp_path, agent, flags):
     command("train", *SHORT, *flags, f"--root_dir={tmp_path}")
     assert json.loads((tmp_path / "run.json").read_text())["hyperparameters"]["agent"] == agent
-    before, after = map(weights, sorted(tmp_path.glob("checkpoints/step-*")))
-    assert any(not np.array_equal(before[name], after[name]) for name in before)
+    *_, last = kept = sorted(tmp_path.glob("checkpoints/step-*"))
+    before, after = weights(kept[0]), weights(last)
+    assert before and [name for name in before if np.array_equal(before[name], after[name])] == []
     assert all(np.isfinite(array).all() for array in after.values())
-    assert any(array.ndim == 4 for array in after.values()) == ("pixels" in flags[0])
+    assert any(array.ndim == 4 for array in after.values()) == ("--image_size=16" in flags)
 
 
 def test_the_run_folder_has_everything_and_evaluate_reads_it(command, mistake, tmp_path):
@@ -151,7 +164,7 @@ def test_the_stored_run_of_format_1_evaluates_as_it_did_and_resumes(command, tmp
 
 
 def test_no_transition_crosses_an_episodes_end_the_rings_seam_or_a_resume(tmp_path):
-    space = spaces.Dict(step_type=spaces.Discrete(3), time=spaces.Discrete(100))
+    space = dict.fromkeys(("step_type", "time"), specs.Array((), np.int64))
 
     def fill(replay, times):
         for time in times:  # episodes of four rows

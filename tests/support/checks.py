@@ -14,9 +14,9 @@ TESTS = Path(__file__).parent.parent
 
 
 def assert_same(ours, theirs):
-    """Equal bit for bit, through any nest."""
+    """Equal bit for bit, through any nest: in the order of keys, and in arrays' dtypes too."""
     if isinstance(theirs, dict):
-        assert set(ours) == set(theirs)
+        assert list(ours) == list(theirs)
         for key in theirs:
             assert_same(ours[key], theirs[key])
     elif isinstance(theirs, tuple | list):
@@ -25,7 +25,17 @@ def assert_same(ours, theirs):
             assert_same(our_part, their_part)
     else:
         assert np.shape(ours) == np.shape(theirs)
+        if isinstance(ours, np.ndarray | np.generic) and isinstance(
+            theirs, np.ndarray | np.generic
+        ):
+            assert ours.dtype == theirs.dtype
         np.testing.assert_array_equal(ours, theirs)
+
+
+def assert_close(ours, theirs):
+    """What a kernel promises for all but the physics."""
+    assert np.shape(ours) == np.shape(theirs)
+    np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-6)
 
 
 def flat(observation):

@@ -184,7 +184,8 @@ class Sensor(Actor):
             if any(math.hypot(a._x - ego._x, a._y - ego._y) < 2.5 for a in others):
                 world._late.append(lambda: self._callback(None))
         elif self.type_id == "sensor.other.gnss":
-            world._late.append(lambda data=GnssMeasurement(world._frame): self._callback(data))
+            data = GnssMeasurement(world._frame)
+            world._late.append(lambda: self._callback(data))
         elif self.type_id == "sensor.camera.rgb":
             shape = int(self.attributes["image_size_y"]), int(self.attributes["image_size_x"]), 4
             bgra = np.full(shape, (10, 20, world._frame % 256, 255), np.uint8)

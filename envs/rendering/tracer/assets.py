@@ -64,7 +64,7 @@ def _shared(build: Callable[[], Any], *content: Any) -> Any:
     digest = hashlib.sha256()
     for part in content:
         digest.update(repr(np.shape(part)).encode())
-        digest.update(np.ascontiguousarray(part))
+        digest.update(np.ascontiguousarray(part).data)
     key = digest.digest()
     return _BY_CONTENT.get(key) or _BY_CONTENT.setdefault(key, build())
 
@@ -97,7 +97,8 @@ def _mesh(model: mujoco.MjModel, index: int) -> Triangles:
 
     def build() -> Triangles:
         own: list[Any] = [(values.copy(), faces) for values, faces in given]
-        return Triangles(*own, crease=-2 if mapped else _CREASE).build(compiled().build_tree)
+        mesh = Triangles(*own) if mapped else Triangles(own[0], own[1], crease=_CREASE)
+        return mesh.build(compiled().build_tree)
 
     return _shared(build, *(array for pair in given for array in pair))
 

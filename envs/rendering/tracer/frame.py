@@ -150,7 +150,7 @@ def _cover_with(stage: Any, eye: Any, i: int, tile: Any) -> None:
 
 
 @jit
-def _samples_on(tile: Any, i: int) -> Any:
+def _samples_on(tile: Any, i: Any) -> Any:
     """The pixels in which any sample has hit shape i."""
     pixels = tile.samples.shape == i
     for s in range(1, tile.count):

@@ -84,7 +84,8 @@ def nearby_order(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
 
 def _nodes(leaves: int) -> np.ndarray:
     """A child is a leaf if its number is below `leaves`, and otherwise the node after that many."""
-    firsts, start, end = [], 0, leaves
+    firsts: list[np.ndarray] = []
+    start, end = 0, leaves
     while not firsts or end - start > 1:
         firsts.append(np.arange(start, end, LANES))
         start, end = end, end + len(firsts[-1])

@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ....configs import names
@@ -20,15 +21,15 @@ class Atari(Universe):
 
     def plan(self, config: EnvConfig) -> Plan:
         require_extra("atari", "ale_py")
-        game, settings = _games().get(names.parse(config.name).task), Settings.of(config)
-        if game is None:
+        game, settings = names.parse(config.name).task, Settings.of(config)
+        if game not in _games():
             raise unknown_name(config.name, "`envpair list atari` shows every game.")
         refuse_camera(config.camera)
 
         def make(seed: int, _: int) -> Source:
             from .source import AtariSource
 
-            return wrapped(AtariSource(game, settings, seed), config, Source)
+            return wrapped(AtariSource(_games()[game], settings, seed), config, Source)
 
         return Plan(make, default_channels=("pixels",))
 
@@ -43,11 +44,10 @@ UNIVERSE = Atari()
 
 
 @functools.cache
-def _games() -> dict[str, str]:
+def _games() -> dict[str, Path]:
     """The ROM of each name. Loading one of the few for two players would end the process."""
     from ale_py import ALEInterface, roms
 
-    playable = [
-        rom for rom in roms.get_all_rom_ids() if ALEInterface.isSupportedROM(roms.get_rom_path(rom))
-    ]
-    return {f"atari-{rom.title().replace('_', '')}": rom for rom in playable}
+    paths = {rom.title().replace("_", ""): roms.get_rom_path(rom) for rom in roms.get_all_rom_ids()}
+    playable = ALEInterface.isSupportedROM
+    return {f"atari-{game}": path for game, path in paths.items() if path and playable(path)}

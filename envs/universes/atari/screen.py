@@ -166,9 +166,8 @@ class Screen:
         key = kind, size, frames
         if key not in self._shrinkers:
             self._shrinkers = dict(list(self._shrinkers.items())[-5:])
-            self._shrinkers[key] = _Shrinker(
-                *(self._frames[i] for i in frames), self._palettes[kind], size
-            )
+            one, other = (self._frames[i] for i in frames)
+            self._shrinkers[key] = _Shrinker(one, other, self._palettes[kind], size)
         self._shrinkers[key].update()
         return self._shrinkers[key].image.copy()
 

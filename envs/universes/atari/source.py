@@ -1,5 +1,6 @@
 """A game as a source. A control step is one frame."""
 
+from pathlib import Path
 from typing import Any
 
 import ale_py
@@ -22,11 +23,11 @@ class AtariSource(Source):
     control_timestep = 1 / 60
     public = ("ale", "action_meanings")
 
-    def __init__(self, rom: str, settings: Settings, seed: int) -> None:
+    def __init__(self, rom: Path, settings: Settings, seed: int) -> None:
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
         self.ale = ale = ale_py.ALEInterface()
         ale.setFloat("repeat_action_probability", 0.0)
-        self._path, self._settings = ale_py.roms.get_rom_path(rom), settings
+        self._path, self._settings = rom, settings
         self._load(seed)
         self._actions = (
             ale.getLegalActionSet() if settings.full_action_space else ale.getMinimalActionSet()

@@ -28,8 +28,8 @@ def save(owners: Sequence[Any]) -> list[dict[str, Any]]:
             elif not _is_stateless(value, owners):
                 raise NotImplementedError(
                     f"{type(owner).__name__} cannot be snapshotted: its {name!r} is a "
-                    f"{type(value).__name__}, whose state a snapshot cannot see. Give the outermost "
-                    "environment the methods get_state() and set_state(state)."
+                    f"{type(value).__name__}, whose state a snapshot cannot see. Give the "
+                    "outermost environment the methods get_state() and set_state(state)."
                 )
     return saved
 

@@ -129,7 +129,8 @@ class DmEnvSource(Source):
         from .. import mujoco
 
         attributes.restore(self.simulators(), state["env"])
-        mujoco.restore(*self.simulation.present(), state["physics"])
+        model, data = self.simulation.present()
+        mujoco.restore(model, data, state["physics"])
         self.simulation.update_terrain()
 
     def _goes_by_attributes(self) -> bool:

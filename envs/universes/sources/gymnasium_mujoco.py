@@ -17,7 +17,7 @@ from .. import mujoco
 from . import attributes
 from .gymnasium import GymnasiumSource
 
-_PASSIVE = (
+_PASSIVE: Any = (
     gymnasium.Wrapper,
     gymnasium.wrappers.OrderEnforcing,
     gymnasium.wrappers.PassiveEnvChecker,

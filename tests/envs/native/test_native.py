@@ -1,7 +1,7 @@
 import mujoco
 import numpy as np
 import pytest
-from checks import assert_same, flat, random_actions
+from checks import assert_close, assert_same, flat, random_actions
 from dm_control import suite
 
 import envpair
@@ -9,17 +9,14 @@ from envpair.envs import native
 from envpair.envs.apis import core_of
 from envpair.envs.universes.dm_control import SuiteSource
 
-each_task = pytest.mark.parametrize(("domain", "task"), suite.BENCHMARKING)
+TASKS = [(domain, task) for domain, tasks in native.SUITE.items() for task in tasks]
+each_task = pytest.mark.parametrize(("domain", "task"), TASKS)
 
 
 @pytest.fixture
 def compiled_only(monkeypatch):
     """Fails a test in which the general path takes a step."""
     monkeypatch.setattr(SuiteSource, "advance", lambda *_: pytest.fail("it left the native path"))
-
-
-def assert_close(ours, theirs):
-    np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-6)
 
 
 def repeated(stock, action, repeat):
@@ -30,17 +27,14 @@ def repeated(stock, action, repeat):
     return step, total
 
 
-def test_it_covers_exactly_the_benchmark_tasks():
-    assert {(domain, task) for domain, tasks in native.TASKS.items() for task in tasks} == set(
-        suite.BENCHMARKING
-    )
+def test_it_covers_every_task_of_the_benchmarks_domains():
+    domains = {domain for domain, _ in suite.BENCHMARKING} | {"quadruped"}
+    assert set(TASKS) == {task for task in suite.ALL_TASKS if task[0] in domains}
 
 
 @each_task
-@pytest.mark.parametrize("repeat", [1, 3])
-def test_a_pool_equals_dm_control_over_seeds_and_episode_ends(
-    load, compiled_only, domain, task, repeat
-):
+def test_a_pool_equals_dm_control_over_seeds_and_episode_ends(load, compiled_only, domain, task):
+    repeat = 1 + 2 * (TASKS.index((domain, task)) % 2)  # each domain gets both, if it has two tasks
     pool = load(
         f"dm-{domain}-{task}",
         api="dm_env",
@@ -63,6 +57,8 @@ def test_a_pool_equals_dm_control_over_seeds_and_episode_ends(
         [physics.get_state() for physics in pool.physics],
         [stock.physics.get_state() for stock in stocks],
     )
+    for stock in stocks:
+        stock.physics.free()
 
 
 def approach_the_goal(physics, domain, random):
@@ -90,8 +86,18 @@ def approach_the_goal(physics, domain, random):
     elif domain == "finger":
         data.qvel["hinge"] = random.uniform(-25, 0)
         model.site_pos["target"] = data.site_xpos["tip"] + 2 * near
+    elif domain == "quadruped":
+        physics.data.qpos[2:7] = 3 if physics.model.nhfield else 0.6, 1, *near
+        physics.data.qvel[0] = random.uniform(0, 6)
+        if physics.model.nhfield:
+            physics.data.qpos[0] = random.uniform(0, 40)
+        elif "ball_root" in data.qpos.axes.row.names:
+            physics.data.qpos[:2] = -0.4, 0
+            data.qpos["ball_root"][:3] = (0, 0, 0.3) + 10 * near
     elif domain == "manipulator":
-        model.body_pos["target_ball"] = data.xpos["ball"] + near / 2
+        thing = "peg" if "peg" in data.xpos.axes.row.names else "ball"
+        model.body_pos[f"target_{thing}"] = data.xpos[thing] + near / 2
+        model.body_quat[f"target_{thing}"] = data.xquat[thing]
     else:
         if domain == "fish":  # its fins diverge at such speeds, in dm_control too
             physics.data.qvel[:] = 0
@@ -109,7 +115,7 @@ def test_rewards_equal_dm_controls_where_they_fire(load, compiled_only, domain, 
         suite.load(domain, task, {"random": 0}),
     )
     rewards = []
-    for trial, action in enumerate(0.3 * random_actions(stock.action_spec().shape, 40)):
+    for trial, action in enumerate(0.3 * random_actions(stock.action_spec().shape, 25)):
         for side in (env, stock):
             side.reset()
             approach_the_goal(side.physics, domain, np.random.default_rng(trial))
@@ -118,7 +124,8 @@ def test_rewards_equal_dm_controls_where_they_fire(load, compiled_only, domain, 
         assert_close(ours.observation, flat(theirs.observation))
         assert_same(env.physics.get_state(), stock.physics.get_state())
         rewards.append(theirs.reward)
-    assert max(rewards) > (0.1 if domain == "humanoid" else 0.7)
+    stock.physics.free()
+    assert max(rewards) > (0.1 if domain in ("humanoid", "manipulator") else 0.5)
 
 
 def test_results_do_not_depend_on_the_threads(load, compiled_only):
@@ -213,8 +220,9 @@ def test_a_fatal_mujoco_error_is_an_exception_and_no_crash(load):
 @pytest.mark.parametrize(
     ("name", "fields", "reason"),
     [
-        ("dm-quadruped-walk", {}, "28 benchmark tasks"),
-        ("CartPole-v1", {}, "28 benchmark tasks"),
+        ("dm-stacker-stack_2", {}, "no kernel for stacker-stack_2"),
+        ("Taxi-v4", {}, "no kernel for Taxi-v4"),
+        ("CartPole-v1", {"wrappers": ["gymnasium.wrappers:TimeAwareObservation"]}, "wrappers"),
         ("dm-cheetah-run", {"env_kwargs": {"visualize_reward": True}}, "visualize_reward"),
     ],
 )

@@ -8,7 +8,7 @@ from dm_control import suite
 from PIL import Image
 
 import envpair
-from envpair.envs.universes.distractions import clips
+from envpair.envs.variations.distractions import clips
 from envpair.scripts.main import main
 
 SMALL = {"api": "dm_env", "seed": 0, "image_size": 24, "render_quality": "fast"}

@@ -4,7 +4,11 @@ from checks import assert_same, flat, random_actions
 from dm_control import manipulation, suite
 from dm_control.rl.control import PhysicsError
 
-OTHER_TASKS = [task for task in suite.ALL_TASKS if task not in suite.BENCHMARKING]
+from envpair.envs import native
+
+# test_native.py has the tasks with a kernel. Of dog's, which take seconds to load, one will do.
+OTHER_TASKS = [task for task in suite.ALL_TASKS if task[0] not in (*native.SUITE, "dog")]
+OTHER_TASKS += [("dog", "fetch"), ("quadruped", "escape")]
 
 
 def assert_follows(env, stock, steps):
@@ -14,15 +18,21 @@ def assert_follows(env, stock, steps):
         assert_same(ours.observation, flat(theirs.observation))
 
 
-@pytest.mark.parametrize(("domain", "task"), suite.BENCHMARKING)
-def test_benchmark_tasks_equal_dm_control_across_an_episodes_end(load, domain, task):
+@pytest.mark.parametrize(("domain", "task"), [("cartpole", "swingup"), ("finger", "turn_hard")])
+def test_the_general_path_equals_dm_control_across_an_episodes_end(load, domain, task):
     env = load(f"dm-{domain}-{task}", api="dm_env", seed=7, backend="serial")
     assert_follows(env, suite.load(domain, task, {"random": 7}), 1010)
 
 
 @pytest.mark.parametrize(("domain", "task"), OTHER_TASKS)
 def test_the_other_tasks_equal_dm_control(load, domain, task):
-    env = load(f"dm-{domain}-{task}", api="dm_env", seed=7, env_kwargs={"time_limit": 0.1})
+    env = load(
+        f"dm-{domain}-{task}",
+        api="dm_env",
+        seed=7,
+        env_kwargs={"time_limit": 0.1},
+        backend="serial",
+    )
     stock = suite.load(domain, task, {"random": 7, "time_limit": 0.1})
     assert_follows(env, stock, 14)
     stock.physics.free()

@@ -10,7 +10,8 @@ from .. import Kernel, Mirror
 from ..terms import jit, uniform, write
 from . import constants
 
-_CONSTANTS = "gravity masspole total_mass length polemass_length force_mag tau x_threshold theta_threshold_radians"
+_CONSTANTS = "gravity masspole total_mass length polemass_length force_mag tau"
+_CONSTANTS += " x_threshold theta_threshold_radians"
 
 
 def bind(env: Any) -> Kernel:

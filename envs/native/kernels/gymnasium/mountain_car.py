@@ -35,7 +35,7 @@ def start(copy: Any, task: Any) -> None:
 
 
 @jit
-def _round(value: float, narrow: bool) -> float:
+def _round(value: float, narrow: bool) -> Any:
     return np.float32(value) if narrow else value
 
 
