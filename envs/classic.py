@@ -32,6 +32,20 @@ def load_environments(
     >>> train, evaluation = load_environments("gym", "Pendulum-v1", seed=0)
     >>> {key: spec.shape for key, spec in train.observation_spec().items()}
     {'state': (3,), 'pixels': (64, 64, 3)}
+
+    Args:
+        universe: "gym" or "dm_control".
+        env_name: The Gymnasium id, for "gym".
+        domain_name: The suite's domain, for "dm_control".
+        task_name: Its task.
+        render_size: The side of a video's frames.
+        observation_render_size: The side of the observed image.
+        observations_whitelist: The channels to keep; by default both.
+        action_repeat: The control steps for each action.
+        **fields: `seed`, and other fields of `EnvConfig`.
+
+    Raises:
+        ConfigError: A name or a value is not allowed.
     """
     if rules.one_of("gym", "dm_control")("universe", universe) == "gym":
         name = rules.text("env_name", env_name)
@@ -61,6 +75,17 @@ def load_env(
 
     `state_env` is None, except for a `pixels-dm-` name with `obs_type="state"`. The observation is
     then the joint image, and `state_env` gives the flat state of the same episodes.
+
+    Args:
+        env_name: Any name that `load` takes.
+        seed: None draws one.
+        action_repeat: The control steps for each action.
+        frame_stack: The observations to stack.
+        obs_type: "pixels" or "state".
+        **fields: `seed`, and other fields of `EnvConfig`.
+
+    Raises:
+        ConfigError: A name or a value is not allowed.
     """
     name = names.parse(rules.text("env_name", env_name))
     joint = rules.one_of("pixels", "state")("obs_type", obs_type) == "state"
@@ -93,6 +118,19 @@ def load_dm_env(
 
     With `pixels`, an image goes under the key `obs_type`: alone if that is "pixels", and otherwise
     beside the state's keys.
+
+    Args:
+        domain_name: The suite's domain.
+        task_name: Its task.
+        pixels: Whether to observe an image.
+        action_repeat: The control steps for each action.
+        max_episode_steps: A limit in control steps, in place of the task's own.
+        obs_type: The image's key.
+        distractor: Whether to add a distracting background.
+        **fields: `seed`, and other fields of `EnvConfig`.
+
+    Raises:
+        ConfigError: A name or a value is not allowed.
     """
     name = _suite_name(domain_name, task_name)
     observations = ("pixels",) if obs_type == "pixels" else ("state", "pixels")
@@ -125,7 +163,25 @@ def load_meta_environments(
     auto_reset_task_each_episode: bool = False,
     **fields: Any,
 ) -> tuple[Any, ...]:
-    """(py_env, eval_py_env), followed by (train_tasks, eval_tasks) for the shelf or when asked."""
+    """(py_env, eval_py_env), followed by (train_tasks, eval_tasks) for the shelf or when asked.
+
+    The arguments that are not listed here are those of `load_environments`.
+
+    Args:
+        universe: "gym".
+        action_mode: How the Sawyer arm is driven; None for the family's own way.
+        env_name: A family of tasks, such as "SawyerPegMT-v0".
+        num_train_tasks: How many to draw.
+        num_eval_tasks: How many to draw.
+        eval_on_holdout_tasks: Whether eval's tasks are apart from train's.
+        return_multiple_tasks: Whether to return the tasks too.
+        model_input: It is passed on to the family.
+        auto_reset_task_each_episode: Whether each reset draws one of the side's tasks.
+        **fields: `seed`, and other fields of `EnvConfig`.
+
+    Raises:
+        ConfigError: A name or a value is not allowed.
+    """
     rules.one_of("gym")("universe", universe)
     from .universes.meta import FAMILIES
 
@@ -174,7 +230,13 @@ def load_multiple_mugs_env(
     auto_reset_task_each_episode: bool = False,
     **fields: Any,
 ) -> tuple[Any, ...]:
-    """(py_env, eval_py_env, train_tasks, eval_tasks) for the shelf. A task is [weight, goal x]."""
+    """(py_env, eval_py_env, train_tasks, eval_tasks) for the shelf. A task is [weight, goal x].
+
+    It takes what `load_meta_environments` takes.
+
+    Raises:
+        ConfigError: A name or a value is not allowed.
+    """
     env_name = rules.one_of(*_SHELVES)("env_name", env_name or _SHELVES[0])
     arguments = dict(locals())
     del arguments["fields"]
@@ -218,7 +280,12 @@ def load_carla_env(
     seed: int | None = None,
     **fields: Any,
 ) -> tuple[Any, Any]:
-    """(py_env, eval_py_env) on CARLA. docs/carla.md explains the arguments."""
+    """(py_env, eval_py_env) on CARLA. docs/carla.md explains the arguments.
+
+    Raises:
+        ConfigError: A value is not allowed.
+        RuntimeError: The server does not answer, or is of another version.
+    """
     arguments = dict(locals())
     for ours in ("env_name", "discount", "obs_channels", "action_repeat", "seed", "fields"):
         del arguments[ours]

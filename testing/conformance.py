@@ -40,6 +40,14 @@ def check_environment(env: Any, steps: int = 100, seed: int = 0) -> None:
 
     >>> import gymnasium
     >>> check_environment(gymnasium.make("CartPole-v1"))
+
+    Args:
+        env: The environment to check.
+        steps: How many steps to take.
+        seed: For the actions.
+
+    Raises:
+        AssertionError: It names the rule and the step.
     """
     subject = (
         _gymnasium(env)

@@ -6,25 +6,33 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
 
 from ..configs import rules
 from ..configs.errors import refusal
 from ..protocol import FIRST, LAST, MID, nests, specs
-from ..protocol.tf_agents import ArraySpec, BasePyEnvironment, BoundedArraySpec, TimeStep
+from ..protocol.tf_agents import ArraySpec, BasePyEnvironment, BoundedArraySpec, TimeStep, to_spec
 
 
 class ScriptedEnvironment(BasePyEnvironment):
     """A PyEnvironment that plays the same episode again and again, and keeps the actions it got.
 
-    There is one step for each of `rewards`. `observations` has one more entry, the reset's, and by
-    default counts the steps. `ending` is "termination" or "truncation". For another face, load it:
-    `envpair.load(lambda: ScriptedEnvironment(...), api="gymnasium")`.
+    For another face, load it: `envpair.load(lambda: ScriptedEnvironment(...), api="gymnasium")`.
 
     >>> env = ScriptedEnvironment(rewards=[1.0, 2.0], ending="truncation")
     >>> _ = env.reset(), env.step(0.5)
     >>> last = env.step(-0.5)
     >>> float(last.reward), float(last.discount), bool(last.is_last()), env.actions
     (2.0, 1.0, True, [0.5, -0.5])
+
+    Args:
+        rewards: One for each step.
+        observations: The reset's, and one for each step. By default they count the steps.
+        ending: "termination" or "truncation".
+        action_spec: A spec or a Gymnasium space; by default one float in [-1, 1].
+
+    Raises:
+        ConfigError: The script does not fit together.
     """
 
     def __init__(
@@ -47,6 +55,8 @@ class ScriptedEnvironment(BasePyEnvironment):
         self._observation_spec = _spec_of(list(script))
         self._space = specs.to_space(self._observation_spec)
         self._observations = copy.deepcopy(script)
+        if isinstance(action_spec, Space):
+            action_spec = to_spec(action_spec, "action")
         self._action_spec = action_spec or BoundedArraySpec((), np.float32, -1, 1, "action")
         self._position: int | None = None
         self.actions: list[Any] = []  # of every step that did not start an episode

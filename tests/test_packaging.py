@@ -8,6 +8,8 @@ import zipfile
 import pytest
 from checks import TESTS, run_script
 
+pytestmark = pytest.mark.slow
+
 ROOT = TESTS.parent
 FOLDERS = ("configs", "envs", "foreign", "protocol", "scripts", "testing", "wrappers")
 # The dependencies and the build tools are this environment's, so no test needs a network.

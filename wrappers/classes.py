@@ -27,6 +27,13 @@ class ActionRepeat(Shell):
     >>> _ = env.reset()
     >>> [float(env.step(0.0).reward) for _ in range(2)]
     [3.0, 3.0]
+
+    Args:
+        env: The PyEnvironment to wrap.
+        times: From 2 to 1000.
+
+    Raises:
+        ConfigError: `times` is out of range.
     """
 
     def __init__(self, env: Any, times: int) -> None:
@@ -39,7 +46,15 @@ class ActionRepeat(Shell):
 
 
 class TimeLimit(Shell):
-    """Ends an episode after `duration` steps, and keeps that step's discount."""
+    """Ends an episode after `duration` steps, and keeps that step's discount.
+
+    Args:
+        env: The PyEnvironment to wrap.
+        duration: At least 1.
+
+    Raises:
+        ConfigError: `duration` is out of range.
+    """
 
     def __init__(self, env: Any, duration: int) -> None:
         super().__init__(env)
@@ -57,6 +72,9 @@ class VideoWrapper(Shell):
     """Keeps `env.render()` of each reset and step in `frames`, after `start_rendering()`.
 
     It also has `stop_rendering()`, `rendering`, `clear_frames()` and `save_video(path, fps=None)`.
+
+    Args:
+        env: The PyEnvironment to wrap.
     """
 
     def __init__(self, env: Any) -> None:
@@ -75,7 +93,14 @@ class _Film(video.Video):
 
 
 class RescaleAction(Shell):
-    """Takes actions in [-1, 1], and maps them onto the bounds of `env`'s float actions."""
+    """Takes actions in [-1, 1], and maps them onto the bounds of `env`'s float actions.
+
+    Args:
+        env: The PyEnvironment to wrap.
+
+    Raises:
+        ConfigError: The actions are not floats with finite bounds.
+    """
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
@@ -97,6 +122,13 @@ class FrameStack(Shell):
     >>> env = FrameStack(ScriptedEnvironment(rewards=[0, 0], observations=[5, 6, 7]), count=3)
     >>> env.reset().observation.tolist(), env.step(0.0).observation.tolist()
     ([5, 5, 5], [5, 5, 6])
+
+    Args:
+        env: The PyEnvironment to wrap.
+        count: From 1 to 128.
+
+    Raises:
+        ConfigError: `count` is out of range, or the observation holds text.
     """
 
     def __init__(self, env: Any, count: int) -> None:
@@ -106,7 +138,11 @@ class FrameStack(Shell):
 
 
 class FlattenObservations(Shell):
-    """Joins a nested observation into one float32 vector, in sorted key order."""
+    """Joins a nested observation into one float32 vector, in sorted key order.
+
+    Args:
+        env: The PyEnvironment to wrap.
+    """
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
@@ -114,7 +150,15 @@ class FlattenObservations(Shell):
 
 
 class FilterObservations(Shell):
-    """Keeps only `keys` of a dict observation, in the order given."""
+    """Keeps only `keys` of a dict observation, in the order given.
+
+    Args:
+        env: The PyEnvironment to wrap.
+        keys: The keys to keep.
+
+    Raises:
+        ConfigError: The observation lacks a key.
+    """
 
     def __init__(self, env: Any, keys: Sequence[str]) -> None:
         super().__init__(env)
@@ -124,7 +168,13 @@ class FilterObservations(Shell):
 class NormalizeObservations(Shell):
     """Standardises float observations with running statistics, and clips them to +-`clip`.
 
-    For an eval environment, pass train's `normalizer`: it is then read and never changed.
+    Args:
+        env: The PyEnvironment to wrap.
+        clip: The largest size of a result.
+        normalizer: Train's, for an eval environment: it is then read and never changed.
+
+    Raises:
+        ConfigError: `clip` is not positive.
     """
 
     def __init__(self, env: Any, clip: float = 10.0, normalizer: Normalizer | None = None) -> None:
@@ -139,10 +189,21 @@ class NormalizeObservations(Shell):
 
 
 class PixelObservations(Shell):
-    """Observes a rendered image. The arguments mean what the config's fields of their names do.
+    """Observes a rendered image.
 
     An environment of envpair's, or one with `physics`, is drawn at `image_size`. Any other's
     `render()` is resized.
+
+    Args:
+        env: The PyEnvironment to wrap.
+        image_size: A side, or (height, width).
+        observations: "pixels", "state" or both.
+        pixels_key: The image's key in a dict observation.
+        camera: An index or a name, or several.
+        grayscale: One channel instead of three.
+
+    Raises:
+        ConfigError: An argument is not allowed.
     """
 
     def __init__(

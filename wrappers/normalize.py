@@ -79,6 +79,11 @@ class Normalizer(Stage):
         return self._statistics.count
 
     @property
+    def reward_var(self) -> float | None:
+        """The variance of the discounted return, if rewards are scaled."""
+        return None if self._rewards is None else float(self._rewards.moments[2])
+
+    @property
     def mean(self) -> Any:
         """Nested like the observation, with only the arrays that are normalised."""
         return _nested(self._statistics.mean)

@@ -7,7 +7,7 @@ import numpy as np
 from ...protocol import Source, nests
 from ..compiled.structs import span
 from . import compiler
-from .kernels import WEAK_SCALARS, Kernel
+from .kernels import Kernel
 
 _INFO_ROOM = 10
 
@@ -50,7 +50,7 @@ class Engine:
         self.actions[rows] = actions
         if actions.dtype is not self._dtype:
             self._dtype = actions.dtype
-            self.copies["narrow"] = WEAK_SCALARS and actions.dtype == np.float32
+            self.copies["single"] = actions.dtype == np.float32
 
     def run(self, copy: int | None = None) -> int:
         """Carries out one copy's order, or all. Returns in how many MuJoCo raised an error."""

@@ -37,8 +37,7 @@ class Checkpoints:
         draft, final = self._folder / ".partial", self._folder / f"step-{progress.step:012}"
         shutil.rmtree(draft, ignore_errors=True)
         files.write(draft / "progress.json", json.dumps(dataclasses.asdict(progress)))
-        with files.plain_name(draft) as folder:
-            learner.checkpoint.write(str(folder / "agent"))
+        learner.checkpoint.write(_prefix(draft))
         if normalizer:
             normalizer.save(draft / "normalizer.npz")
         for step, damaged in self.kept().items():  # the run has gone back past these
@@ -73,6 +72,10 @@ class Checkpoints:
         )
 
 
+def _prefix(checkpoint: Path) -> str:
+    return str(files.plain_name(checkpoint.parent.absolute()) / checkpoint.name / "agent")
+
+
 def _best(progress: Progress, kept: dict[int, Path]) -> int:
     return max(
         (row["eval_return"], row["step"]) for row in progress.metrics if row["step"] in kept
@@ -82,16 +85,14 @@ def _best(progress: Progress, kept: dict[int, Path]) -> int:
 def _read(path: Path, learner: Any, normalizer: Any) -> Progress:
     import tensorflow as tf
 
-    reading = "progress.json"
+    reading, prefix = "progress.json", _prefix(path)
     try:
         progress = Progress(**json.loads((path / reading).read_bytes()))
         reading = "agent.index or agent.data"
-        with files.plain_name(path) as folder:
-            reader = tf.train.load_checkpoint(str(folder / "agent"))
-            for name in reader.get_variable_to_shape_map():  # a restore would put some of them off
-                reader.get_tensor(name)
-            status = learner.checkpoint.read(str(folder / "agent"))
-            status.expect_partial().assert_existing_objects_matched()
+        reader = tf.train.load_checkpoint(prefix)
+        for name in reader.get_variable_to_shape_map():  # a restore would put some of them off
+            reader.get_tensor(name)
+        learner.checkpoint.read(prefix).expect_partial().assert_existing_objects_matched()
         reading = "normalizer.npz"
         if normalizer:
             normalizer.load(path / reading)

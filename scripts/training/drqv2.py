@@ -15,7 +15,9 @@ SHIFT = 4  # pixels, at most, in each direction
 PATCH = 4  # the first convolution's size and stride
 _CONVOLUTIONS = ((32, 3, 2), (32, 3, 1))  # the others' filters, size and stride
 _FEATURES = 50
+_MOTION_GAIN = 4
 _NOISE_CLIP = 0.3
+_SATURATION_COST = 0.01  # small batches can drive the actor so far into tanh that it never returns
 _FIRST_NOISE, _LAST_NOISE = 1.0, 0.1
 
 
@@ -65,17 +67,26 @@ def _convolutions() -> Any:
 
 
 class _Encoder(tf.Module):
-    """From an observation's arrays to one vector."""
+    """From an observation's arrays to one vector. `stacks` has each image's number of frames."""
 
-    def __init__(self, images: list[bool]) -> None:
-        self.networks = [_convolutions() if is_image else layers.Flatten() for is_image in images]
+    def __init__(self, stacks: list[int | None]) -> None:
+        self._stacks = tuple(stacks)
+        self.networks = [_convolutions() if frames else layers.Flatten() for frames in stacks]
 
     def __call__(self, arrays: list[Any]) -> Any:
         features = []
-        for network, array in zip(self.networks, arrays):
-            values = tf.cast(array, tf.float32)
-            features.append(network(values / 255 - 0.5 if array.dtype == tf.uint8 else values))
+        for network, frames, array in zip(self.networks, self._stacks, arrays):
+            if frames and array.dtype == tf.uint8:
+                array = _with_motion(tf.cast(array, tf.float32), frames)
+            features.append(network(tf.cast(array, tf.float32)))
         return tf.concat(features, axis=1)
+
+
+def _with_motion(patches: Any, frames: int) -> Any:
+    """The newest frame, and each older one's difference from the next, which is quick to learn."""
+    width = patches.shape[-1] // frames
+    motion = (patches[..., width:] - patches[..., :-width]) * (_MOTION_GAIN / 255)
+    return tf.concat([motion, patches[..., -width:] / 255 - 0.5], axis=-1)
 
 
 class _Critic(tf.Module):
@@ -100,10 +111,9 @@ class DrQV2:
         )
         self._centre, self._reach = (high + low) / 2, (high - low) / 2
         self._frames = Frames(env.observation_spec(), env.config)
-        self._encoder = _Encoder(self._images)
-        self._actor = tf.keras.Sequential(
-            [_trunk(), _head(hyper.hidden_sizes, low.size), layers.Activation("tanh")]
-        )
+        counts = (count for _, count in specs.leaves(self._frames.counts))
+        self._encoder = _Encoder([n if image else None for n, image in zip(counts, self._images)])
+        self._actor = tf.keras.Sequential([_trunk(), _head(hyper.hidden_sizes, low.size)])
         self._critic, self._target = _Critic(hyper.hidden_sizes), _Critic(hyper.hidden_sizes)
         example = specs.each(
             lambda spec: np.zeros((1, *spec.shape), spec.dtype), env.observation_spec()
@@ -121,7 +131,9 @@ class DrQV2:
             optimizers=self._optimizers,
         )
         self._mean = tf.function(
-            lambda own: self._actor(self._encoder(own)), autograph=False, reduce_retracing=True
+            lambda own: tf.tanh(self._actor(self._encoder(own))),
+            autograph=False,
+            reduce_retracing=True,
         )
         self._update = tf.function(self._learn, autograph=False)
 
@@ -141,7 +153,7 @@ class DrQV2:
         action = (batch["action"] - self._centre) / np.where(self._reach > 0, self._reach, 1)
         numbers = (
             action.reshape(len(action), -1),
-            batch["reward"],
+            batch["reward"] / self._config.action_repeat,  # so that values keep their scale
             batch["discount"],
             self.noise(step),
         )
@@ -164,8 +176,8 @@ class DrQV2:
         scaled = self._centre + self._reach * actions.reshape(-1, *self._actions.shape)
         return scaled.astype(self._actions.dtype).clip(*specs.bounds(self._actions))
 
-    def _noisy(self, features: Any, noise: Any) -> Any:
-        mean = self._actor(features)
+    def _noisy(self, unsquashed: Any, noise: Any) -> Any:
+        mean = tf.tanh(unsquashed)
         action = mean + tf.clip_by_value(
             noise * tf.random.normal(tf.shape(mean)), -_NOISE_CLIP, _NOISE_CLIP
         )
@@ -176,7 +188,7 @@ class DrQV2:
     ) -> None:
         ahead = self._encoder(later)
         target = reward + discount * tf.reduce_min(
-            self._target(ahead, self._noisy(ahead, noise)), axis=0
+            self._target(ahead, self._noisy(self._actor(ahead), noise)), axis=0
         )
         with tf.GradientTape() as tape:
             features = self._encoder(now)
@@ -184,9 +196,9 @@ class DrQV2:
         weights = [*self._encoder.trainable_variables, *self._critic.trainable_variables]
         self._optimizers[0].apply_gradients(zip(tape.gradient(loss, weights), weights))
         with tf.GradientTape() as tape:  # the features are constants: only the critic trains them
-            loss = -tf.reduce_mean(
-                tf.reduce_min(self._critic(features, self._noisy(features, noise)), axis=0)
-            )
+            unsquashed = self._actor(features)
+            value = tf.reduce_min(self._critic(features, self._noisy(unsquashed, noise)), axis=0)
+            loss = _SATURATION_COST * tf.reduce_mean(tf.square(unsquashed)) - tf.reduce_mean(value)
         weights = self._actor.trainable_variables
         self._optimizers[1].apply_gradients(zip(tape.gradient(loss, weights), weights))
         self._follow(self._hyper.target_tau)

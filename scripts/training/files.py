@@ -1,8 +1,9 @@
 """Writing a run's files whole."""
 
-import contextlib
+import atexit
+import functools
+import shutil
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 
@@ -14,9 +15,13 @@ def write(path: Path, content: str | bytes) -> None:
     draft.replace(path)
 
 
-@contextlib.contextmanager
-def plain_name(folder: Path) -> Iterator[Path]:
-    """A link to the folder, since TensorFlow takes a checkpoint's path for a pattern."""
-    with tempfile.TemporaryDirectory() as links:
-        (Path(links) / "folder").symlink_to(folder.absolute())
-        yield Path(links) / "folder"
+@functools.cache
+def plain_name(folder: Path) -> Path:
+    """A link to an absolute folder, since TensorFlow takes a checkpoint's path for a pattern.
+
+    It lasts until the exit: an optimiser's state is read only at its first update.
+    """
+    links = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, links, ignore_errors=True)
+    (links / "folder").symlink_to(folder)
+    return links / "folder"

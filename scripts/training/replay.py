@@ -104,15 +104,15 @@ class Frames:
             return stack.get(path[0], 1) if path else max(stack.values())
 
         counts = itertools.starmap(count, specs.leaves(observed))
-        self._counts = specs.each(lambda _: next(counts), observed)
-        self.depth = max(count for _, count in specs.leaves(self._counts))
+        self.counts = specs.each(lambda _: next(counts), observed)
+        self.depth = max(count for _, count in specs.leaves(self.counts))
         newest = self.newest(specs.each(lambda spec: np.zeros(spec.shape, spec.dtype), observed))
         self.spec = specs.each(lambda array: dm_specs.Array(array.shape, array.dtype), newest)
 
     def newest(self, observation: Any) -> Any:
         return specs.each(
             lambda count, array: np.split(array, count, self._axis)[-1] if count > 1 else array,
-            self._counts,
+            self.counts,
             observation,
         )
 
@@ -122,7 +122,7 @@ class Frames:
             lambda count, array: np.stack(
                 np.split(array, count, self._axis if count > 1 else 0), 1
             ),
-            self._counts,
+            self.counts,
             observation,
         )
 
@@ -133,7 +133,7 @@ class Frames:
             rows = history[:, -count:] * array.shape[1] + copies[:, None]
             return array.reshape(-1, *array.shape[2:]).take(rows, axis=0)
 
-        return specs.each(frames, self._counts, stored)
+        return specs.each(frames, self.counts, stored)
 
 
 class FrameReplay(Replay):

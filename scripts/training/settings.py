@@ -18,6 +18,7 @@ from . import specs
 AGENTS = ("dqn", "sac", "ppo", "drqv2")
 _DRQV2_DEFAULTS: dict[str, Any] = {
     "learning_rate": 5e-4,
+    "target_tau": 0.02,
     "hidden_sizes": (256, 256),
     "batch_size": 64,
     "updates_per_step": 0.5,
@@ -67,7 +68,9 @@ class Schedule(_Checked):
 class Hyperparameters(_Checked):
     agent: str = _flag("", 0, 0, "dqn, sac, ppo or drqv2; by default the one that fits the spaces.")
     learning_rate: float = _flag(1e-3, 1e-12, 1, "Adam's step size.", "learning_rate")
-    gamma: float = _flag(0.99, 0, 1, "The agent's discount.")
+    gamma: float = _flag(
+        0.99, 0, 1, "The agent's discount; DrQ-v2's default is less for a long repeat."
+    )
     hidden_sizes: tuple[int, ...] = _flag(
         (128, 128), 1, 16384, "Widths of the dense layers.", "hidden_sizes"
     )
@@ -77,7 +80,9 @@ class Hyperparameters(_Checked):
     updates_per_step: float = _flag(
         1.0, 0, 1000, "Not PPO: updates for each transition.", "updates_per_step"
     )
-    target_tau: float = _flag(0.01, 0, 1, "Not PPO: how fast the target network follows.")
+    target_tau: float = _flag(
+        0.01, 0, 1, "Not PPO: how fast the target network follows.", "target_tau"
+    )
     epsilon: float = _flag(0.05, 0, 1, "DQN: the share of random actions, in the end.")
     epsilon_steps: int = _flag(5000, 1, 1e12, "DQN: steps over which it falls from 1.")
     rollout_steps: int = _flag(1024, 1, 1e7, "PPO: transitions for each update.")
@@ -86,7 +91,7 @@ class Hyperparameters(_Checked):
     entropy: float = _flag(0.0, 0, 100, "PPO: the weight of the entropy bonus.")
     n_step: int = _flag(3, 1, 100, "DrQ-v2: the steps of a return.")
     noise_steps: int = _flag(
-        15_000, 1, 1e12, "DrQ-v2: steps over which its noise falls from 1 to 0.1."
+        10_000, 1, 1e12, "DrQ-v2: steps over which its noise falls from 1 to 0.1."
     )
 
     @classmethod
@@ -121,7 +126,9 @@ class Hyperparameters(_Checked):
                 f"for these observations and the actions {shown}, use {' or '.join(fitting)}.",
             )
         agent = agent or fitting[0]
-        return cls(**(_DRQV2_DEFAULTS if agent == "drqv2" else {}) | given | {"agent": agent})
+        gamma = round(cls.gamma ** max(env.config.action_repeat / 2, 1), 3)  # the paper's horizon
+        usual = _DRQV2_DEFAULTS | {"gamma": gamma} if agent == "drqv2" else {}
+        return cls(**usual | given | {"agent": agent})
 
     def check_room(self, observed: Any, stored_bytes: int, folder: Path) -> None:
         """Refuses a batch or a replay that the machine cannot hold. `stored_bytes` is a step's."""

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 import envpair
 from envpair import ConfigError, EnvConfig
-from envpair.configs import names, seeds
+from envpair.configs import seeds
+from envpair.envs import universes
 
 SAMPLE = EnvConfig(
     "pixels-dm-walker-walk",
@@ -76,7 +77,7 @@ def test_a_bad_name_says_what_to_use(name, message):
 
 @pytest.mark.parametrize("name", ["dmlab-v0", "dm_control/cheetah-run-v0", "dm-Own-v1"])
 def test_only_the_suites_own_names_go_to_dm_control(name):
-    assert names.parse(name).universe == "gymnasium"
+    assert universes.of(EnvConfig(name)) is universes.named("gymnasium")
 
 
 def test_sizes_that_are_each_allowed_are_refused_when_huge_together():

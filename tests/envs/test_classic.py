@@ -8,15 +8,15 @@ from dm_control import suite
 from tf_agents.environments import TFPyEnvironment
 
 import envpair
-from envpair.envs.rendering.renderer import Renderer
+from envpair.envs.rendering.opengl.renderer import OpenGL
 
 
 @pytest.fixture
 def drawn(monkeypatch):
     """The size of every frame that is rendered."""
-    sizes, draw = [], Renderer.draw
+    sizes, draw = [], OpenGL.draw
     monkeypatch.setattr(
-        Renderer,
+        OpenGL,
         "draw",
         lambda self, data, size, *rest: sizes.append(size) or draw(self, data, size, *rest),
     )

@@ -2,6 +2,9 @@
 
 import json
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import av
 import gymnasium
@@ -115,6 +118,7 @@ def test_a_dataset_with_one_environment_says_so(command, tmp_path):
     assert "no separate eval environment" in command("dataset", "plain-v0", f"--root={tmp_path}")
 
 
+@pytest.mark.slow
 def test_the_benchmark_writes_what_it_prints(command, tmp_path):
     printed = command("benchmark", "--suites=pixels", "--seconds=0.01", f"--out={tmp_path}")
     (row,) = json.loads((tmp_path / "benchmark.json").read_text())["rows"]
@@ -147,3 +151,51 @@ def test_a_speed_counts_in_our_favour_and_a_cost_against_us():
 def test_the_target_is_on_the_geometric_mean():
     *_, mean = with_mean([Row("a", "peer", "us", 1, 2), Row("b", "peer", "us", 1, 8)], 5)
     assert (mean.ratio, mean.met) == (pytest.approx(4), False)
+
+
+def test_flags_and_files_are_read_as_people_type_them(command, tmp_path):
+    (tmp_path / "a.toml").write_text('name = "pixels-Pendulum-v1"\nmax_episode_steps = 1e6')
+    words = "--frame-stack 3 --rescale_actions True --grayscale false --image_size 64X32 --seed 1e3"
+    printed = command("describe", "--config", tmp_path / "a.toml", *words.split())
+    assert envpair.EnvConfig.from_json(printed.partition("config: ")[2]) == envpair.EnvConfig(
+        "pixels-Pendulum-v1",
+        max_episode_steps=10**6,
+        frame_stack=3,
+        rescale_actions=True,
+        image_size=(64, 32),
+        seed=1000,
+    )
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "rollout --env=CartPole-v1 --video={}/a.mp4",
+        "record --env=CartPole-v1 --dataset_id=a-v0 --root={}",
+        "train --env=CartPole-v1 --root_dir={}",
+        "evaluate --root_dir=run --out={}/a.json",
+        "compare runs --out={}",
+        "benchmark --out={}",
+    ],
+)
+def test_an_output_that_cannot_be_written_is_refused_by_name(mistake, tmp_path, words):
+    (tmp_path / "file").write_text("mine")
+    assert str(tmp_path / "file") in mistake(
+        *(w.format(tmp_path / "file/out") for w in words.split())
+    )
+
+
+def test_a_pool_records_as_many_episodes_as_asked(command, tmp_path):
+    words = "--env=Pendulum-v1 --max_episode_steps=3 --num_envs=16 --episodes=2 --dataset_id=a-v0"
+    command("record", *words.split(), f"--root={tmp_path}")
+    assert len(envpair.load_dataset("a-v0", tmp_path)) == 2
+
+
+def test_a_module_in_the_working_folder_is_found(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from gymnasium.envs.classic_control import CartPoleEnv as make"
+    )
+    script = Path(sys.executable).with_name("envpair")
+    words = ["rollout", "--env=mine:make", "--num_envs=2", "--episodes=2", "--backend=process"]
+    done = subprocess.run([script, *words], cwd=tmp_path, capture_output=True, text=True)
+    assert "2 episodes" in done.stdout, done.stderr

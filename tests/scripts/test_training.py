@@ -22,6 +22,8 @@ from envpair.scripts.training.learning import OnPolicy, tf
 from envpair.scripts.training.replay import Replay
 from envpair.scripts.training.settings import Hyperparameters
 
+pytestmark = pytest.mark.slow
+
 SMALL = "--hidden_sizes=8", "--batch_size=4", "--initial_steps=8", "--eval_episodes=1", "--seed=0"
 SHORT = *SMALL, "--steps=24", "--eval_interval=12", "--max_episode_steps=6", "--render_size=32"
 PIXELS = "--env=pixels-dm-cartpole-swingup", "--image_size=16", "--frame_stack=2"
@@ -136,6 +138,8 @@ def test_a_stopped_run_resumes_with_no_row_repeated(command, mistake, tmp_path, 
         (["--env=Pendulum-v1", "--agent=dqn"], "use sac or ppo"),
         (["--env=CartPole-v1", "--agent=sac"], "use dqn or ppo"),
         (["--env=CartPole-v1", "--hidden_sizes=8,x"], "hidden_sizes='x'"),
+        ([*PIXELS, "--replay_capacity=1e9", "--image_size=512"], "GiB of disk"),
+        ([*PIXELS, "--batch_size=1000000", "--image_size=512"], "GiB of memory"),
         (["--env=CartPole-v1", '--eval={"frame_stack": 2}'], "but eval has"),
     ],
 )

@@ -16,8 +16,8 @@ ZEROS = np.zeros((3, 1))
 
 def copies_equal_single_loads(load):
     for name, workers, extra in (
-        ("Hopper-v5", 2, {}),
-        ("pixels-dm-reacher-easy", 3, {"image_size": 16}),
+        ("Hopper-v5", 2, {"randomize": {"body_mass": [0.5, 2]}}),
+        ("pixels-dm-reacher-easy", 2, {"image_size": 16, "render_quality": "fast"}),
     ):
         fields = {
             "api": "dm_env",
@@ -64,6 +64,16 @@ def calls_and_attributes_reach_the_copies(load):
         with pytest.raises(RuntimeError, match="pending"):
             use()
     assert pool.call_wait() == (6, 6, 6)
+
+
+def functions_and_dotted_names_reach_single_copies(load):
+    pool = load(Counter, api="gymnasium", num_envs=3, num_workers=2)
+    pool.call(lambda env, gain: setattr(env, "gain", gain), 5, env_ids=[2])
+    pool.set_attr("gain", [7], env_ids=[0])
+    assert pool.get_attr("gain") == (7, 1, 5)
+    assert pool.get_attr("gain.real", env_ids=[2, 0]) == (5, 7)
+    pool.get_attr("buffer")[0][:] = 9
+    assert pool.call(lambda env: env.buffer.tolist(), env_ids=[0]) == ([0, 0],)
 
 
 def copies_step_and_reset_by_id(load):
@@ -150,6 +160,7 @@ def a_lost_episode_ends_as_a_marked_truncation(load):
 EVERYWHERE = [
     copies_equal_single_loads,
     calls_and_attributes_reach_the_copies,
+    functions_and_dotted_names_reach_single_copies,
     copies_step_and_reset_by_id,
     an_exception_comes_back_whole_and_the_pool_goes_on,
 ]

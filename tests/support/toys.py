@@ -68,6 +68,27 @@ class Counter(gymnasium.Env):
         time.sleep(600)
 
 
+class Fixed(gymnasium.Env):
+    """Gives what it was told to, whatever its spaces say."""
+
+    metadata, render_mode = {"render_modes": ["rgb_array"]}, "rgb_array"
+
+    def __init__(self, space=None, value=0, action_space=None, picture=None, reward=0.0):
+        self.observation_space = space or spaces.Discrete(2)
+        self.action_space = action_space or spaces.Discrete(2)
+        self.value, self.picture, self.reward, self.info = value, picture, reward, {}
+
+    def reset(self, *, seed=None, options=None):
+        return self.value, self.info
+
+    def step(self, action):
+        self.action = action
+        return self.value, self.reward, False, False, self.info
+
+    def render(self):
+        return self.picture
+
+
 class Picky(Exception):
     """Plain pickle cannot rebuild it."""
 

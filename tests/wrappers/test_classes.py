@@ -23,7 +23,7 @@ def mocked(*steps):
     return env
 
 
-@pytest.mark.parametrize("times", [1, 0, -1, 2.0])
+@pytest.mark.parametrize("times", [1, 0, -1, 2.5])
 def test_a_repeat_below_two_is_refused(times):
     with pytest.raises(ValueError, match="times"):
         wrappers.ActionRepeat(mock.MagicMock(), times)

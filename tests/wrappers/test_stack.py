@@ -98,8 +98,9 @@ def test_layouts_grayscale_and_channels_first(load):
     assert list(first(layout="source")) == ["position", "velocity", "pixels"]
     assert_same(first(layout="dict"), {"pixels": image})
     joint = first(layout="joint")
-    assert_same((joint[3, 4, :5], joint[..., 5:]), (state, image))
-    assert_same(first(grayscale=True)[..., 0], image.astype(int) @ [299, 587, 114] // 1000)
+    assert_same((joint[3, 4, :5], joint[..., 5:]), (state, image.astype(np.float32)))
+    luma = image.astype(int) @ [299, 587, 114] // 1000
+    assert_same(first(grayscale=True)[..., 0], luma.astype(np.uint8))
     assert_same(
         first(channels_first=True, frame_stack=2), np.concatenate([image.transpose(2, 0, 1)] * 2)
     )
@@ -149,8 +150,8 @@ def test_only_float_arrays_are_normalised(load):
         for on in (False, True)
     )
     expected, seen = raw.reset()[0], env.reset()[0]
-    assert_same(seen, expected | {"x": np.zeros(2)})
-    assert_same(env.normalizer.mean, {"x": expected["x"]})
+    assert_same(seen, expected | {"x": np.zeros(2, np.float32)})
+    assert_same(env.normalizer.mean, {"x": expected["x"].astype(float)})
 
 
 def test_eval_reads_trains_statistics_and_never_changes_them(load, load_pair):

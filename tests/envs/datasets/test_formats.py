@@ -61,7 +61,7 @@ def stacked(rows):
         return {key: stacked([row[key] for row in rows]) for key in rows[0]}
     if isinstance(rows[0], tuple):
         return tuple(stacked(part) for part in zip(*rows))
-    return np.array(rows)
+    return np.array(rows, object if isinstance(rows[0], str) else None)
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -138,7 +138,7 @@ def test_pyarrow_and_rllib_read_each_step_once(root, max_rows, sizes, compress):
 
     assert_same(column("obs", compress != []), np.concatenate([o[:-1] for o, _, _ in seen]))
     assert_same(column("new_obs", compress != []), np.concatenate([o[1:] for o, _, _ in seen]))
-    assert_same(column("actions", compress is None), np.concatenate([a for _, a, _ in seen]))
+    assert_same(column("actions", False), np.concatenate([a for _, a, _ in seen]))
     assert table["rewards"] == [1, 2, 3, 4, 5] * 3
     assert table["terminateds"] == [False, False, False, False, True] * 3
     assert len(set(table["eps_id"])) == 3
@@ -204,8 +204,9 @@ def test_trajectories_equal_those_of_a_tf_agents_driver(format):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_the_stored_sample_of_version_1_opens_and_replays(format, closing):
-    dataset = envpair.load_dataset(f"{format}-v0", TESTS / "samples/datasets-1")
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_stored_samples_open_and_replay(format, version, closing):
+    dataset = envpair.load_dataset(f"{format}-v0", TESTS / f"samples/datasets-{version}")
     simulator = gymnasium.make("CartPole-v1")
     assert (dataset.format, len(dataset), dataset.metadata) == (
         format,

@@ -132,7 +132,7 @@ def test_a_plain_gymnasium_environment_is_recorded_with_its_own_spec(closing):
 
 
 def test_a_lambda_is_recorded_with_a_warning_that_says_why():
-    with pytest.warns(UserWarning, match="a function cannot be stored"):
+    with pytest.warns(UserWarning, match="cannot be imported by name"):
         env = envpair.record(envpair.load(lambda: toys.Counter(), api="gymnasium"), "lambda-v0")
     with env:
         run(env, 6)

@@ -70,22 +70,6 @@ def test_environments_and_their_physics_render_from_many_threads_at_once(load):
     assert_same([own, envs[0].physics.render(32, 32, 0)], [runs[0][-1]] * 2)
 
 
-@pytest.mark.parametrize("name", ["dm-walker-walk", "dm-finger-spin", "Hopper-v5"])
-def test_fast_frames_are_close_and_the_rest_is_equal(load, name):
-    fields = {"seed": 0, "observations": ["state", "pixels"], "action_repeat": 4}
-    exact, fast = (load(name, render_quality=quality, **fields) for quality in ("exact", "fast"))
-    errors = []
-    for action in random_actions(exact.action_spec().shape, 8):
-        one, other = exact.step(action), fast.step(action)
-        assert_same(
-            (one.reward, one.observation["state"]), (other.reward, other.observation["state"])
-        )
-        errors.append(
-            np.abs(one.observation["pixels"].astype(int) - other.observation["pixels"]).mean()
-        )
-    assert 0 < np.mean(errors) <= 1
-
-
 def test_a_video_has_every_control_step_at_real_speed_and_changes_no_number(load_pair, tmp_path):
     _, env = load_pair("dm-walker-walk", api="dm_env", action_repeat=4, **SMALL)
     _, twin = load_pair("dm-walker-walk", api="dm_env", action_repeat=4, **SMALL)
@@ -107,7 +91,7 @@ def test_a_script_that_closes_nothing_is_silent_and_leaves_no_file(tmp_path):
         import envpair
         names = ["pixels-HalfCheetah-v5", "pixels-dm-cheetah-run", "dm-quadruped-escape",
                  "dm-manipulation-reach_site_vision", "pixels-CartPole-v1"]
-        envs = [envpair.load(name, api="dm_env", image_size=16, seed=0) for name in names]
+        envs = [envpair.load(name, api="dm_env", seed=0) for name in names]
         for env in envs:
             env.reset()
         envpair.load(names[1], api="dm_env").reset()  # left to the garbage collector

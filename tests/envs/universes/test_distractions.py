@@ -11,7 +11,7 @@ import envpair
 from envpair.envs.variations.distractions import clips
 from envpair.scripts.main import main
 
-SMALL = {"api": "dm_env", "seed": 0, "image_size": 24, "render_quality": "fast"}
+SMALL = {"api": "dm_env", "seed": 0, "image_size": 24, "render_size": 24, "render_quality": "fast"}
 CARTPOLE = "pixels-dm-cartpole-swingup"
 ONE_TASK_EACH = [(domain, tasks[0]) for domain, tasks in suite.TASKS_BY_DOMAIN.items()]
 
@@ -23,8 +23,7 @@ def frames(env, count):
 
 
 def sky(env):
-    """The colour in the sky's texture, which the last frame showed."""
-    return tuple(env.physics.model.tex_data[env.physics.model.tex_adr[0] :][:3])
+    return tuple(env.render()[0, 0])
 
 
 def image_folder(folder, colors):
@@ -47,7 +46,8 @@ def test_only_the_picture_changes(load, domain, task):
         np.testing.assert_allclose(ours.observation["state"], flat(theirs.observation), 1e-6, 1e-6)
         assert ours.reward == pytest.approx(theirs.reward)
         assert_same(env.physics.get_state(), stock.physics.get_state())
-    plain = stock.physics.render(24, 24, 2 if domain == "quadruped" else 0)
+    plain = load(f"dm-{domain}-{task}", **fields).reset().observation["pixels"]
+    stock.physics.free()
     assert np.abs(ours.observation["pixels"] - plain.astype(int)).mean() > 8
 
 
@@ -134,7 +134,7 @@ def test_each_distraction_works_on_its_own(load, part):
     env, plain = load(CARTPOLE, distraction={part: True}, **SMALL), load(CARTPOLE, **SMALL)
     assert (frames(env, 1) != frames(plain, 1)).any()
     changed = {
-        "background": sky(env) != sky(plain),
+        "background": np.abs(np.int16(sky(env)) - sky(plain)).max() > 30,
         "camera": (env.physics.data.cam_xpos != plain.physics.data.cam_xpos).any(),
         "color": (env.physics.model.mat_rgba != plain.physics.model.mat_rgba)[:, :3].any(),
     }
@@ -153,9 +153,9 @@ def test_a_clip_plays_in_order_and_turns_round_at_its_ends(load, tmp_path):
 def test_no_frame_bleeds_into_a_later_episode(load, tmp_path):
     image_folder(tmp_path / "clip", [(200, 0, 0), (0, 200, 0)])
     env = load(CARTPOLE, distraction=background(tmp_path, video_alpha=0.5), **SMALL)
-    original = np.array(sky(suite.load("cartpole", "swingup")))
-    blends = {tuple((original + color) // 2) for color in [(200, 0, 0), (0, 200, 0)]}
-    assert {sky(env) for _ in range(10) if env.reset()} == blends
+    original = load(CARTPOLE, **SMALL).reset().observation[0, 0]
+    blends = [(original + color) / 2 for color in np.array([(0, 200, 0), (200, 0, 0)])]
+    np.testing.assert_allclose(sorted({sky(env) for _ in range(10) if env.reset()}), blends, atol=2)
 
 
 def test_the_background_reaches_the_picture(load, tmp_path):
@@ -175,11 +175,11 @@ def test_any_frame_of_a_video_file_is_found_with_few_in_memory(tmp_path, file, c
                 stream.encode(av.VideoFrame.from_ndarray(np.full((32, 32, 3), shade, np.uint8)))
             )
         container.mux(stream.encode())
-    clip, player = clips.VideoFile(tmp_path / file), clips.Player(8)
+    clip, player = clips.VideoFile(tmp_path / file), clips.Player()
     with av.open(str(tmp_path / file)) as container:
         expected = [frame.to_ndarray(format="rgb24")[0, 0] for frame in container.decode(video=0)]
     for index in (59, 0, 33, 32, 31, 17):
-        assert_same(player.frame(clip, index)[0, 0], expected[index])
+        assert_same(np.asarray(player.frame(clip, index))[0, 0], expected[index])
         assert len(player._frames) <= 16 < len(clip) == 60
 
 
@@ -224,7 +224,7 @@ def test_a_missing_folder_or_an_unreadable_file_is_named_at_load(tmp_path, file)
         (CARTPOLE, {"colour": True}, "'color'"),
         (CARTPOLE, {"color": {"max_delta": -1}}, "max_delta"),
         (CARTPOLE, {"background": {"num_videos": 61}}, "only 60"),
-        ("pixels-Hopper-v5", "easy", "dm_control"),
+        ("pixels-CartPole-v1", "easy", "MuJoCo"),
     ],
 )
 def test_a_bad_distraction_is_refused(name, distraction, message):

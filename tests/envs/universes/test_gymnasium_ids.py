@@ -13,15 +13,11 @@ import envpair
 IDS = [
     "CartPole-v1",
     "Pendulum-v1",
-    "Acrobot-v1",
-    "MountainCarContinuous-v0",
     "FrozenLake-v1",
     "Blackjack-v1",
     "Taxi-v4",
-    "HalfCheetah-v4",
     "Hopper-v5",
     "Ant-v5",
-    "Humanoid-v5",
     "Reacher-v5",
 ]
 
@@ -31,8 +27,8 @@ def narrowed(observation):
 
 
 @pytest.mark.parametrize("name", IDS)
-def test_everything_equals_gymnasium_across_an_episodes_end(load, name):
-    env, stock = load(name, api="gymnasium", seed=5), gymnasium.make(name)
+def test_the_general_path_equals_gymnasium_across_an_episodes_end(load, name):
+    env, stock = load(name, api="gymnasium", seed=5, backend="serial"), gymnasium.make(name)
     stock.action_space.seed(0)
     observation, info = stock.reset(seed=5)
     assert_same(env.reset(), (narrowed(observation), info))

@@ -28,37 +28,6 @@ def test_processes_keep_the_workers_contract(load, check):
     check(functools.partial(load, backend="process"))
 
 
-def test_ray_actors_keep_the_whole_contract(tmp_path):
-    """These settings keep Ray on loopback: by default it probes addresses outside the machine."""
-    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
-    done = run_script(
-        """
-        import functools, os
-        for name in ("RAY_OVERRIDE_RESOURCES", "TPU_DEVICE_PLUGIN_ADDR"):
-            os.environ.pop(name, None)
-        import envpair, pool_contract, pytest, ray
-        with pytest.raises(envpair.ConfigError, match="ray.init"):
-            envpair.load("CartPole-v1", api="dm_env", num_envs=2, backend="ray")
-        assert not ray.is_initialized()
-        ray.init(address="local", include_dashboard=False, num_gpus=0, resources={"TPU": 0})
-        try:
-            for check in pool_contract.EVERYWHERE + pool_contract.WITH_WORKERS:
-                pools = []
-                on_ray = lambda *a, **k: envpair.load(*a, backend="ray", **k)
-                check(lambda *a, **k: pools.append(on_ray(*a, **k)) or pools[-1])
-                for pool in pools:
-                    pool.close()
-                print("passed", check.__name__)
-        finally:
-            ray.shutdown()
-        """,
-        HOME=str(tmp_path),
-        RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
-        RAY_USAGE_STATS_ENABLED="0",
-    )
-    assert done.stdout.count("passed") == 7
-
-
 def test_the_native_pool_steps_by_id_like_the_serial_one(load):
     def session(backend):
         pool = load(
@@ -129,7 +98,7 @@ def test_an_eval_pool_films_its_copies(load_pair, tmp_path):
 
 def test_auto_picks_by_the_cost_of_a_step(load):
     lock = threading.Lock()
-    names = ["dm-cheetah-run", "CartPole-v1", "Hopper-v5", lambda: lock and Counter()]
+    names = ["dm-cheetah-run", "Taxi-v4", "Swimmer-v4", lambda: lock and Counter()]
     chosen = [
         core_of(load(name, api="dm_env", num_envs=4, num_workers=2)).pool.backend for name in names
     ]

@@ -9,6 +9,7 @@ import numpy as np
 
 from .....foreign.gymnasium import keyword
 from .....protocol.infos import Column
+from ..terms import jit, squares
 
 
 def mujoco_inputs(env: Any, *keywords: str, **absent: Any) -> dict[str, Any]:
@@ -44,3 +45,23 @@ def places(keys: str) -> dict[str, Any]:
 
 def constants(env: Any, names: str) -> dict[str, Any]:
     return {name.lower(): getattr(env, name) for name in names.split()}
+
+
+@jit
+def effort(copy: Any) -> Any:
+    """The action's sum of squares, in its own precision and in the order in which NumPy adds."""
+    action = copy.action
+    if not copy.single:
+        return squares(action)
+    if len(action) == 8:
+        left = _pair(action, 0) + _pair(action, 2)
+        return left + (_pair(action, 4) + _pair(action, 6))
+    total = np.float32(0)
+    for i in range(len(action)):
+        total += np.float32(action[i] * action[i])
+    return total
+
+
+@jit
+def _pair(action: Any, i: int) -> Any:
+    return np.float32(action[i] * action[i]) + np.float32(action[i + 1] * action[i + 1])

@@ -5,8 +5,8 @@ from typing import Any
 from .....foreign.gymnasium import keyword
 from .. import Kernel
 from ..physics import simulate
-from ..terms import X, Y, Z, clip, jit, norm, squares, write
-from . import columns, mujoco_inputs, places
+from ..terms import X, Y, Z, clip, jit, norm, write
+from . import columns, effort, mujoco_inputs, places
 
 _MOTION = "x_position y_position distance_from_origin x_velocity y_velocity"
 _V5 = f"{_MOTION} reward_forward reward_ctrl reward_contact reward_survive"
@@ -46,7 +46,7 @@ def run(copy: Any, task: Any) -> float:
     velocity = (task.body[X] - x) / task.dt, (task.body[Y] - y) / task.dt
     forward, cost = (
         task.forward_reward_weight * velocity[X],
-        task.ctrl_cost_weight * squares(copy.action),
+        task.ctrl_cost_weight * effort(copy),
     )
     alive = task.healthy_reward if healthy or task.always_paid else 0.0
     position = task.position[:2]

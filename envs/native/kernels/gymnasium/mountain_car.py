@@ -67,7 +67,7 @@ def drive(copy: Any, task: Any) -> float:
     (position, speed), action = task.motion, copy.action[0]
     force = clip(action, task.min_action, task.max_action)
     narrow_state = task.weak_scalars != 0 and task.rounded[0] != 0
-    narrow_force = copy.narrow != 0 and force == action
+    narrow_force = WEAK_SCALARS and copy.single != 0 and force == action
     slope = 0.0025 * math.cos(_round(3 * position, narrow_state))
     push = _round(force * _round(task.power, narrow_force), narrow_force)
     change = _round(push - _round(slope, narrow_force), narrow_force)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import Kernel, Mirror
+from .. import WEAK_SCALARS, Kernel, Mirror
 from ..terms import clip, jit, uniform, write
 from . import constants
 
@@ -40,7 +40,7 @@ def swing(copy: Any, task: Any) -> float:
     angle, spin, _ = task.motion
     torque = clip(copy.action[0], -task.max_torque, task.max_torque)
     drive = task.leverage * torque
-    if copy.narrow:
+    if WEAK_SCALARS and copy.single:
         drive = np.float32(task.leverage) * np.float32(torque)
     faster = spin + (task.weight * math.sin(angle) + drive) * task.dt
     faster = clip(faster, -task.max_speed, task.max_speed)

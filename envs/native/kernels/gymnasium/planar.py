@@ -5,8 +5,8 @@ from typing import Any
 
 from .. import Kernel, no_reset
 from ..physics import restart, simulate
-from ..terms import Array, clip, jit, squares, write
-from . import columns, mujoco_inputs, places
+from ..terms import Array, clip, jit, write
+from . import columns, effort, mujoco_inputs, places
 
 _PLACES = places(
     "x_position z_distance_from_origin x_velocity reward_forward reward_ctrl reward_survive"
@@ -71,7 +71,7 @@ def run(copy: Any, task: Any) -> float:
         task.qvel, task.healthy_state_range
     )
     copy.terminated = task.terminate_when_unhealthy != 0 and not healthy
-    velocity, cost = (qpos[0] - before) / task.dt, task.ctrl_cost_weight * squares(copy.action)
+    velocity, cost = (qpos[0] - before) / task.dt, task.ctrl_cost_weight * effort(copy)
     forward = task.forward_reward_weight * velocity
     alive = task.healthy_reward if healthy or task.always_paid else 0.0
     write(copy.info[2:], (velocity, forward, -cost, alive))

@@ -4,8 +4,8 @@ from typing import Any
 
 from .. import Kernel
 from ..physics import simulate
-from ..terms import X, Y, jit, norm, squares, write
-from . import columns, mujoco_inputs, places
+from ..terms import X, Y, jit, norm, write
+from . import columns, effort, mujoco_inputs, places
 
 _INFOS = (
     "x_position y_position distance_from_origin x_velocity y_velocity reward_forward reward_ctrl"
@@ -25,7 +25,7 @@ def swim(copy: Any, task: Any) -> float:
     velocity = (qpos[X] - x) / task.dt, (qpos[Y] - y) / task.dt
     forward, cost = (
         task.forward_reward_weight * velocity[X],
-        task.ctrl_cost_weight * squares(copy.action),
+        task.ctrl_cost_weight * effort(copy),
     )
     write(copy.info, (qpos[:2], norm(qpos[:2]), velocity, forward, -cost))
     return forward - cost

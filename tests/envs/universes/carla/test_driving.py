@@ -272,7 +272,7 @@ def test_close_removes_only_our_actors_and_restores_the_settings(pair, servers, 
         town="Town10HD", number_of_vehicles=3, number_of_walkers=2, timeout=0.5
     )
     train.reset()
-    assert world._settings == (True, 0.1) and len(world._actors) == len(theirs) + 1 + 3 + 4 + 3
+    assert world._settings == (True, 0.1) and len(world._actors) == len(theirs) + 1 + 3 + 4 + 4
     world._silent = silent
     if silent:
         with pytest.raises(RuntimeError):

@@ -1,0 +1,207 @@
+import csv
+import pickle
+
+import ale_py
+import gymnasium
+import numpy as np
+import pytest
+from checks import TESTS, assert_same, run_script
+from gymnasium.wrappers import AtariPreprocessing
+
+import envpair
+from envpair.configs.presets import ATARI_PROTOCOLS
+from envpair.envs import universes
+
+USUAL = {"api": "gymnasium", "action_repeat": 4, "grayscale": True}
+
+
+def random_game(env, seed=0):
+    """The steps up to the end of an episode."""
+    env.action_space.seed(seed)
+    steps = [env.step(env.action_space.sample())]
+    while not any(steps[-1][2:4]):
+        steps.append(env.step(env.action_space.sample()))
+    return steps
+
+
+@pytest.mark.parametrize(
+    ("game", "sticky", "noops", "grayscale", "size"),
+    [
+        ("Breakout", 0.25, 30, True, 84),
+        ("Pong", 0.0, 0, True, 84),
+        ("SpaceInvaders", 0.25, 0, True, 64),
+        ("MsPacman", 0.0, 30, False, 84),
+    ],
+)
+def test_frames_and_rewards_are_those_of_gymnasiums_preprocessing(
+    load, game, sticky, noops, grayscale, size
+):
+    fields = USUAL | {"grayscale": grayscale, "image_size": size}
+    env = load(f"atari-{game}", seed=3, env_kwargs={"sticky": sticky, "noop_max": noops}, **fields)
+    stock = gymnasium.make(f"ALE/{game}-v5", frameskip=1, repeat_action_probability=sticky)
+    stock = AtariPreprocessing(
+        stock, noops, 4, size, grayscale_obs=grayscale, grayscale_newaxis=True
+    )
+    assert_same(env.reset()[0], stock.reset(seed=3)[0])
+    for action in np.random.default_rng(0).integers(env.action_space.n, size=450):
+        ours, theirs = env.step(action), stock.step(action)
+        assert ours[1:4] == theirs[1:4]
+        if any(theirs[2:4]):
+            ours, theirs = env.reset(), stock.reset()
+        assert_same(ours[0], theirs[0])
+
+
+def test_the_state_is_the_ram_and_the_last_frame_is_the_true_one(load):
+    env = load(
+        "atari-Breakout",
+        api="gymnasium",
+        observations=["state", "pixels"],
+        image_size=(210, 160),
+        seed=0,
+    )
+    env.reset()
+    last = random_game(env)[-1][0]
+    assert_same(last, {"state": env.ale.getRAM(), "pixels": env.ale.getScreenRGB()})
+    assert env.ale.game_over()
+
+
+def test_a_lost_life_ends_trains_episode_and_the_game_goes_on(load_pair):
+    config = envpair.preset(
+        "atari100k", "SpaceInvaders", episode_statistics=True, seed=0, eval={"seed": 0}
+    )
+    train, evaluation = load_pair(config, api="gymnasium")
+    lives, steps = [], []
+    for life in range(3):
+        lives.append(train.reset()[1]["lives"])
+        steps += random_game(train, life)
+    assert lives == [3, 2, 1] and train.reset()[1]["lives"] == 3
+    assert {step[1] for step in steps} == {0, 1}
+    assert ["episode" in step[4] for step in steps if step[2]] == [False, False, True]
+    whole = steps[-1][4]["episode"]
+    assert whole["l"] == len(steps) and whole["r"] >= 5 * sum(step[1] for step in steps)
+    evaluation.reset()
+    game = random_game(evaluation)
+    assert evaluation.ale.game_over() and max(step[1] for step in game) >= 5
+    assert game[-1][4]["episode"]["r"] == sum(step[1] for step in game)
+
+
+@pytest.mark.parametrize("protocol", ATARI_PROTOCOLS)
+def test_every_presets_eval_plays_whole_games_for_raw_scores(load_pair, protocol):
+    train, evaluation = load_pair(envpair.preset(protocol, "Pong"), api="gymnasium")
+    frames = 1 if protocol == "tf_agents" else 4
+    assert train.observation_space.shape == evaluation.observation_space.shape == (84, 84, frames)
+    assert evaluation.config.clip_rewards is None and not evaluation.config.env_kwargs.get(
+        "life_loss"
+    )
+
+
+def test_fire_on_reset_serves_the_ball(load):
+    def loses_a_life(fire):
+        env = load("atari-Breakout", env_kwargs={"fire_on_reset": fire}, **USUAL)
+        env.reset()
+        return [env.step(0)[4]["lives"] for _ in range(60)][-1] < 5
+
+    assert (loses_a_life(False), loses_a_life(True)) == (False, True)
+
+
+@pytest.mark.parametrize(("game", "before"), [("Breakout", 50), ("Qbert", 0), ("Qbert", 60)])
+def test_a_snapshot_goes_on_exactly_with_sticky_actions(load, game, before):
+    env, other = (load(envpair.preset("dopamine", game, seed=s), api="gymnasium") for s in range(2))
+    actions = np.random.default_rng(0).integers(4, size=300)
+    env.reset(), other.reset()
+    for action in actions[:before]:
+        env.step(action)
+    for action in actions[: 60 - before]:
+        other.step(action)
+    other.set_state(pickle.loads(pickle.dumps(env.get_state())))
+    for action in actions:
+        assert_same(other.step(action), env.step(action))
+
+
+def test_a_process_pool_equals_single_games_and_is_filmed_and_recorded(load, load_pair, tmp_path):
+    config = envpair.preset("dopamine", "Pong", seed=0, max_episode_steps=40)
+    train, evaluation = load_pair(
+        config, api="gymnasium", num_envs=2, num_workers=2, eval={"num_envs": None}
+    )
+    envpair.record(train, "pong-v0", root=tmp_path)
+    for _ in range(11):
+        train.step([2, 3])
+    episode = envpair.load_dataset("pong-v0", tmp_path)[1]
+    single = load(config, api="gymnasium")
+    frames = [single.reset(seed=episode.seed)[0], *(single.step(a)[0] for a in episode.actions)]
+    assert_same(np.array(frames), episode.observations)
+    evaluation.start_rendering()
+    evaluation.reset(), evaluation.step(0)
+    assert np.shape(evaluation.frames) == (5, 256, 256, 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "keywords", "message"),
+    [
+        ("atari-Brekout", {}, "atari-Breakout"),
+        ("atari-Combat", {}, "Unknown name"),
+        ("atari-Breakout", {"mode": 5}, "Did you mean 4"),
+        ("atari-Breakout", {"difficulty": 2}, "Did you mean 1"),
+        ("atari-Pong", {"stickyy": 0.1}, "'sticky'"),
+    ],
+)
+def test_a_mistake_gets_the_nearest_choice(load, name, keywords, message):
+    with pytest.raises(envpair.ConfigError, match=message):
+        load(name, api="gymnasium", env_kwargs=keywords)
+
+
+def test_modes_and_the_full_action_space_reach_the_emulator(load):
+    keywords = {"mode": 8, "difficulty": 1, "full_action_space": True}
+    env = load(
+        "atari-Breakout", api="gymnasium", observations=["state"], env_kwargs=keywords, seed=0
+    )
+    stock = gymnasium.make(
+        "ALE/Breakout-v5", obs_type="ram", frameskip=1, repeat_action_probability=0, **keywords
+    )
+    assert_same(env.reset()[0], stock.reset(seed=0)[0])
+    assert env.action_space.n == len(ale_py.Action.__members__)
+
+
+def test_gymnasiums_own_id_loads_with_no_import_and_a_second_skip_warns():
+    run_script(
+        """
+        import envpair, pytest
+        assert envpair.load("ALE/Pong-v5", api="gymnasium").reset()[0].shape == (210, 160, 3)
+        with pytest.warns(UserWarning, match="action_repeat"):
+            envpair.load("ALE/Pong-v5", api="gymnasium", action_repeat=4)
+        """
+    )
+
+
+@pytest.mark.slow
+def test_every_game_loads_and_steps():
+    names = universes.named("atari").names()
+    assert {name[4:-3] for name in gymnasium.registry if name.startswith("ALE/")} == {
+        n[6:] for n in names
+    }
+    for name in names:
+        with envpair.load(name, **USUAL) as env:
+            env.reset()
+            assert env.observation_space.contains(env.step(0)[0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("game", "games"),
+    [("Pong", 3), ("Breakout", 25), ("Assault", 8), ("Asterix", 20), ("Alien", 10)],
+)
+def test_random_play_scores_near_the_published_random_score(load, game, games):
+    with (TESTS.parent / "scripts/atari_scores.csv").open() as file:
+        (published,) = (
+            float(row["random"]) for row in csv.DictReader(file) if row["game"] == game.lower()
+        )
+    env = load(
+        f"atari-{game}",
+        observations=["state"],
+        env_kwargs={"noop_max": 30},
+        action_repeat=4,
+        api="gymnasium",
+        seed=0,
+    )
+    scores = [env.reset() and sum(step[1] for step in random_game(env, n)) for n in range(games)]
+    assert np.mean(scores) == pytest.approx(published, rel=0.05 if game == "Pong" else 0.35)

@@ -1,0 +1,107 @@
+import gymnasium
+import mujoco
+import numpy as np
+import pytest
+from checks import assert_close, assert_same, flat, random_actions
+from dm_control import suite
+
+import envpair
+from envpair.envs.apis import core_of
+
+TABLE = {"body_mass": [0.8, 1.2], "geom_friction/floor": [0.5, 1.5], "opt.gravity": [0.5, 1.0]}
+WALKER = {"name": "dm-walker-walk", "api": "dm_env", "seed": 0, "randomize": TABLE}
+
+
+@pytest.mark.parametrize("backend", ["native", "serial"])
+def test_the_trajectory_is_dm_controls_with_the_same_numbers_put_in_by_hand(load, backend):
+    env, stock = load(backend=backend, **WALKER), suite.load("walker", "walk", {"random": 0})
+    model, seen = stock.physics.model, []
+    masses, friction, gravity = (
+        own.copy() for own in (model.body_mass, model.geom_friction[0], model.opt.gravity)
+    )
+    for _ in range(3):
+        env.reset()
+        drawn = env.get_info()["randomize"]
+        model.body_mass[:] = masses * drawn["body_mass"]
+        model.geom_friction[0] = friction * drawn["geom_friction/floor"]
+        model.opt.gravity[:] = gravity * drawn["opt.gravity"]
+        mujoco.mj_setConst(model.ptr, stock.physics.data.ptr)
+        stock.reset()
+        for action in random_actions((6,), 20):
+            assert_close(env.step(action).observation, flat(stock.step(action).observation))
+        assert_same(env.physics.get_state(), stock.physics.get_state())
+        seen += list(drawn["body_mass"])
+    assert 0.8 <= min(seen) < max(seen) <= 1.2 and len(set(seen)) == len(seen)
+
+
+def test_a_gymnasium_id_gets_a_fixed_factor_and_nothing_compounds(load):
+    env = load("Hopper-v5", api="gymnasium", seed=0, randomize={"body_mass/torso": 3})
+    stock = gymnasium.make("Hopper-v5").unwrapped
+    stock.model.body("torso").mass *= 3
+    mujoco.mj_setConst(stock.model, stock.data)
+    for seed in (0, None):
+        assert env.reset()[1]["randomize"] == {"body_mass/torso": 3}
+        stock.reset(seed=seed)
+        for action in random_actions((3,), 5):
+            assert_close(env.step(action)[0], stock.step(action)[0])
+
+
+def test_the_draws_leave_the_tasks_own_stream_alone_and_eval_has_its_own_table(load, load_pair):
+    train, evaluation = load_pair(**WALKER, eval={"randomize": {"body_mass": 2.0}})
+    plain = load("dm-walker-walk", api="dm_env", seed=0)
+    for env in (train, evaluation, plain) * 2:
+        env.reset()
+    assert_same(train.physics.data.qpos, plain.physics.data.qpos)
+    assert_same(evaluation.physics.model.body_mass, 2 * plain.physics.model.body_mass)
+    assert_same(evaluation.physics.model.opt.gravity, plain.physics.model.opt.gravity)
+
+
+def test_a_native_pool_gives_each_copy_the_numbers_of_the_general_path(load):
+    ours, general = (
+        load(**WALKER, num_envs=3, max_episode_steps=3, backend=b) for b in ("auto", "serial")
+    )
+    assert core_of(ours).pool.backend == "native"
+    for actions in random_actions((3, 6), 9):
+        assert_close(ours.step(actions).observation, general.step(actions).observation)
+        assert_same(ours.get_info(), general.get_info())
+    assert len({masses[1] for masses in ours.get_attr("physics.model.body_mass")}) == 3
+
+
+def test_the_draws_survive_a_snapshot_and_a_replay(load, tmp_path):
+    env, other = (load(**WALKER | {"seed": seed}, max_episode_steps=3) for seed in range(2))
+    envpair.record(env, "heavy-v0", root=tmp_path)
+    actions = random_actions((6,), 8)
+    for action in actions:
+        env.step(action)
+    dataset = envpair.load_dataset("heavy-v0", tmp_path)
+    with dataset.load_pair(api="dm_env")[0] as again:
+        episode = dataset[1]
+        steps = [again.reset(episode.seed), *map(again.step, episode.actions)]
+    assert_same(np.array([step.observation for step in steps]), episode.observations)
+    other.reset(), other.step(actions[0])
+    state, expected = other.get_state(), list(map(other.step, actions))
+    fresh = load(**WALKER, max_episode_steps=3)
+    fresh.set_state(state)
+    assert_same(list(map(fresh.step, actions)), expected)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({"body_mas": 2}, "'body_mass'"),
+        ({"geom_friction/flor": 2}, "'floor'"),
+        ({"body_mass": [-0.5, 1]}, "negative"),
+        ({"body_mass": [2, 1]}, "body_mass"),
+        ({"geom_type": 2}, "float"),
+        ({"body_subtreemass": 2}, "derives"),
+        ({"opt.timestep": 2}, "control step"),
+    ],
+)
+def test_what_cannot_be_scaled_is_refused_with_the_reason(load, table, message):
+    with pytest.raises(envpair.ConfigError, match=message):
+        load(**WALKER | {"randomize": table})
+
+
+def test_a_source_without_mujoco_is_refused(load):
+    with pytest.raises(envpair.ConfigError, match="MuJoCo"):
+        load("CartPole-v1", api="dm_env", randomize={"body_mass": 2})

@@ -1,0 +1,69 @@
+"""DrQ-v2's parts, against arithmetic."""
+
+import numpy as np
+import pytest
+from dm_env import specs
+
+import envpair
+from envpair.scripts.training.replay import FrameReplay, Frames
+
+
+def test_returns_stop_at_an_episodes_end_and_each_frame_is_stored_once(tmp_path):
+    frames = Frames(specs.Array((4, 4, 2), np.uint8), envpair.EnvConfig("pixels-a", frame_stack=2))
+    replay = FrameReplay(tmp_path, frames, specs.Array((), float), copies=1, capacity=99, rows=0)
+    for start, last_discount in ((10, 1), (20, 0)):  # a truncation and a termination, of 4 steps
+        for time, kind in enumerate([0, 1, 1, 1, 2]):
+            stack = np.full((1, 4, 4, 2), [start + max(time - 1, 0), start + time], np.uint8)
+            row = {"step_type": kind, "observation": stack, "action": time, "next_step_type": 1}
+            replay.add(row | {"reward": time + 1, "discount": last_discount if time == 3 else 1})
+    batch = replay.returns(300, 3, 0.5, np.random.default_rng(0))
+    now, later = (batch[key][:, :, 0, 0, 0].tolist() for key in ("observation", "later"))
+    seen = set(zip(map(tuple, now), map(tuple, later), batch["reward"], batch["discount"]))
+    assert seen == {
+        ((10, 10), (12, 13), 1 + 2 / 2 + 3 / 4, 1 / 8),
+        ((10, 11), (13, 14), 2 + 3 / 2 + 4 / 4, 1 / 8),
+        ((11, 12), (13, 14), 3 + 4 / 2, 1 / 4),
+        ((12, 13), (13, 14), 4, 1 / 2),
+        ((20, 20), (22, 23), 1 + 2 / 2 + 3 / 4, 1 / 8),
+        ((20, 21), (23, 24), 2 + 3 / 2 + 4 / 4, 0),
+        ((21, 22), (23, 24), 3 + 4 / 2, 0),
+        ((22, 23), (23, 24), 4, 0),
+    }
+    assert (100, 1, 4, 4, 1) in [np.load(path).shape for path in tmp_path.iterdir()]
+
+
+@pytest.mark.slow
+def test_a_shift_is_a_crop_of_the_padded_stack():
+    from envpair.scripts.training.drqv2 import shifted
+
+    random = np.random.default_rng(0)
+    stack = random.integers(256, size=(2, 9, 11, 3), dtype=np.uint8)
+    padded = np.pad(stack, [(0, 0), (4, 4), (4, 4), (0, 0)], "edge")
+    crops = {padded[:, y : y + 9, x : x + 11].tobytes() for y in range(9) for x in range(9)}
+    assert {own.tobytes() for own in shifted(np.array([stack] * 1500), random)} == crops
+
+
+@pytest.mark.slow
+def test_only_the_critic_trains_the_encoder(load):
+    from envpair.scripts.training.drqv2 import DrQV2
+    from envpair.scripts.training.settings import Hyperparameters
+
+    env = load("pixels-dm-cartpole-swingup", api="dm_env", image_size=8, render_quality="fast")
+    agent = DrQV2(env, Hyperparameters.fitted({"hidden_sizes": (8,)}, env))
+    updated = []
+    for optimizer in agent.checkpoint.optimizers:
+        optimizer.apply_gradients = lambda pairs: updated.append({own.ref() for _, own in pairs})
+    frames, ones = env.reset().observation[None, None], np.ones(1)
+    batch = {
+        "observation": frames,
+        "later": frames,
+        "action": ones[None],
+        "reward": ones,
+        "discount": ones,
+    }
+    agent.update(batch, 0, np.random.default_rng(0))
+    encoder, critic, actor = (
+        {own.ref() for own in getattr(agent.checkpoint, name).trainable_variables}
+        for name in ("encoder", "critic", "actor")
+    )
+    assert encoder and updated == [encoder | critic, actor]
