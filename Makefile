@@ -3,16 +3,24 @@ PYTHON ?= python3.11
 BIN := .venv/bin
 GL_PACKAGES := libegl1 libgl1 libgl1-mesa-dri libosmesa6
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PIP_INSTALL := $(BIN)/pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint benchmark learn gl
+.PHONY: run test quick lint docs benchmark learn gl
 
-run: gl .venv/installed
+run: .venv/installed
 	$(BIN)/envpair rollout --pair --env pixels-dm-cheetah-run --action_repeat 4 --frame_stack 3 \
-		--seed 0 --video out/eval.mp4
+		--render_quality fast --seed 0 --video out/eval.mp4
 
 test: gl .venv/installed-all
 	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4
+
+quick: gl .venv/installed-all
+	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 -m 'not slow'
+
+docs: .venv/installed-all
+	rm -rf build/docs build/lib
+	$(PIP_INSTALL) --no-deps --no-build-isolation --target build/docs .
+	$(BIN)/mkdocs build
 
 # mypy needs the root under its package name.
 lint: .venv/installed-all
@@ -44,5 +52,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-all: pyproject.toml setup.py constraints.txt | $(BIN)/pip
-	$(PIP_INSTALL) --editable '.[carla,datasets,dev,meta,ray]'
+	$(PIP_INSTALL) --editable '.[atari,carla,datasets,dev,docs,meta,ray]'
 	touch .venv/installed $@

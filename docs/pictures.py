@@ -44,18 +44,27 @@ def save(file: str, tiles: list[Tile], columns: int, side: int) -> None:
 
 
 def overview() -> None:
-    names = "dm-cheetah-run", "dm-walker-walk-distractor", "Ant-v5", "SawyerButtons-v0"
-    tiles = [(f"pixels-{name}", observation(f"pixels-{name}", image_size=200)) for name in names]
-    save("overview.png", tiles, columns=4, side=200)
+    names: tuple[str, ...] = (
+        "dm-cheetah-run",
+        "dm-walker-walk-distractor",
+        "Ant-v5",
+        "SawyerButtons-v0",
+    )
+    names += ("atari-Breakout",)
+    tiles = [(f"pixels-{name}", observation(f"pixels-{name}", image_size=168)) for name in names]
+    save("overview.png", tiles, columns=5, side=168)
 
 
 def qualities() -> None:
-    tasks = "cartpole-swingup", "cheetah-run", "walker-walk", "finger-spin", "humanoid-walk"
-    tiles = [
-        (f"{task}, {quality}", observation(f"pixels-dm-{task}", render_quality=quality))
+    names = "dm-cartpole-swingup", "dm-cheetah-run", "dm-humanoid-walk", "Hopper-v5", "SawyerPeg-v0"
+    exact, fast = (
+        [observation(f"pixels-{name}", render_quality=quality) for name in names]
         for quality in ("exact", "fast")
-        for task in tasks
-    ]
+    )
+    errors = np.abs(np.array(exact, int) - fast)
+    tiles = [(f"{name}, exact", frame) for name, frame in zip(names, exact)]
+    tiles += [("fast", frame) for frame in fast]
+    tiles += [(f"mean error {e.mean():.2f}", (8 * e).clip(0, 255).astype(np.uint8)) for e in errors]
     save("qualities.png", tiles, columns=5, side=168)
 
 

@@ -10,7 +10,9 @@ import pytest
 from checks import run_script
 
 import envpair
-from envpair.configs.presets import PROTOCOLS
+from envpair.configs.presets import ATARI_PROTOCOLS, PROTOCOLS
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -26,10 +28,9 @@ BEFORE = {
 }
 AFTER = {
     "architecture.md": "import sys, envpair\n"
-    "from envpair.configs import names as naming\n"
     "from envpair.envs import universes\n"
     "sys.modules['envpair.envs.universes.corridor'] = sys.modules['__main__']\n"
-    "universes._MODULES['corridor'] = naming._UNIVERSE_OF['corridor-v0'] = 'corridor'\n"
+    "universes._MODULES = {'corridor-v0': 'corridor'} | universes._MODULES\n"
     "for name in ('corridor-v0', 'pixels-corridor-v0'):\n"
     "    envpair.testing.check_environment(envpair.load(name, api='dm_env', num_envs=2))",
 }
@@ -46,16 +47,18 @@ def blocks(page):
 
 
 def as_python(language, text):
+    if file := re.match(
+        r"(?:#|<!--) (\w+\.\w+)( -->)?\n", text
+    ):  # a block that starts with its name
+        return f"open({file[1]!r}, 'w').write({text!r})"
     if language == "python":
         return text
-    if language == "toml":  # its first line is a comment with the file's name
-        return f"open({text.split()[1]!r}, 'w').write({text!r})"
     lines = [shlex.split(line) for line in text.replace("\\\n", "").splitlines()]
     commands = [words[1:] for words in lines if words[:1] == ["envpair"]]
     return "".join(COMMAND.format(words + SHORTER.get(words[0], [])) for words in commands)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_a_page_runs_and_prints_what_its_comments_say(page, tmp_path):
     examples = "\n".join(as_python(*block) for block in blocks(page))
     assert examples.strip()
@@ -76,14 +79,15 @@ def test_links_lead_to_a_file_and_a_heading(page):
 
 def test_the_manual_has_a_row_for_every_field_and_every_preset():
     fields = [field.name for field in dataclasses.fields(envpair.EnvConfig)]
-    for page, names in (("config.md", fields), ("training.md", list(PROTOCOLS))):
+    tables = {"config.md": fields, "presets.md": [*PROTOCOLS], "atari.md": [*ATARI_PROTOCOLS]}
+    for page, names in tables.items():
         rows = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs" / page).read_text(), re.MULTILINE)
         assert [row for row in rows if row in names] == names
 
 
 def test_the_docstrings_examples_hold(tmp_path):
     sources = [ROOT / "__init__.py"]
-    for folder in ("configs", "envs", "scripts", "testing", "wrappers"):
+    for folder in ("configs", "envs", "protocol", "scripts", "testing", "wrappers"):
         sources += (ROOT / folder).rglob("*.py")
     modules = [
         ".".join(("envpair", *path.relative_to(ROOT).with_suffix("").parts))

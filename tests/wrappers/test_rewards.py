@@ -70,6 +70,8 @@ def test_a_pool_equals_gymnasiums_with_its_wrappers(load, closing, name, mode):
     finals = 0
     for _ in range(60):
         actions = stock.action_space.sample()
+        if mode == "same_step":  # its wrapper takes the step after an end for a reset, in any mode
+            stock._prev_dones[:] = 0
         (*ours, info), (*theirs, their_info) = pool.step(actions), stock.step(actions)
         assert_close(np.column_stack(ours), np.column_stack(theirs))
         assert info.keys() == their_info.keys()

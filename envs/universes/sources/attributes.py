@@ -1,6 +1,7 @@
 """Snapshots of the Python side of a MuJoCo task that has none of its own."""
 
 import copy
+import inspect
 import os
 import sys
 from collections.abc import Sequence
@@ -61,4 +62,4 @@ def _is_stateless(value: Any, owners: Sequence[Any]) -> bool:
     if any(value is owner for owner in owners) or isinstance(value, (*_FIXED, type(sys))):
         return True
     saved_apart = any(kind.__module__.startswith(_SAVED_APART) for kind in type(value).__mro__)
-    return saved_apart or isinstance(value, type) or hasattr(value, "__qualname__")
+    return saved_apart or inspect.isclass(value) or inspect.isroutine(value)

@@ -1,0 +1,45 @@
+site_name: envpair
+site_dir: out/site
+strict: true
+exclude_docs: "*.py"
+theme:
+  name: readthedocs
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+nav:
+  - Contents: index.md
+  - tutorial.md
+  - faces.md
+  - config.md
+  - universes.md
+  - own-environments.md
+  - rendering.md
+  - atari.md
+  - carla.md
+  - presets.md
+  - wrappers.md
+  - pools.md
+  - datasets.md
+  - snapshots.md
+  - training.md
+  - testing.md
+  - classic-loaders.md
+  - speed.md
+  - architecture.md
+  - api.md
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [build/docs]  # where `make docs` puts the package, under its own name
+          options:
+            show_root_heading: true
+            show_source: false
+            inherited_members: true
+            filters: ["!^_"]
+            docstring_options:
+              warn_missing_types: false
