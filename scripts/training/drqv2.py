@@ -13,7 +13,8 @@ layers = tf.keras.layers
 
 SHIFT = 4  # pixels, at most, in each direction
 PATCH = 4  # the first convolution's size and stride
-_CONVOLUTIONS = ((32, 3, 2), (32, 3, 1))  # the others' filters, size and stride
+_STRIDES = (2, 1)  # of the others
+_FILTERS = 32
 _FEATURES = 50
 _MOTION_GAIN = 4
 _NOISE_CLIP = 0.3
@@ -60,33 +61,50 @@ def _head(widths: tuple[int, ...], outputs: int) -> Any:
     return tf.keras.Sequential([*(_dense(width, "relu") for width in widths), _dense(outputs)])
 
 
-def _convolutions() -> Any:
-    usual = {"activation": "relu", "kernel_initializer": "he_uniform"}
-    rest = (layers.Conv2D(*shape, "same", **usual) for shape in _CONVOLUTIONS)
-    return tf.keras.Sequential([layers.Conv2D(32, 1, **usual), *rest, layers.Flatten()])
+class _Patches(tf.Module):
+    """The first convolution. It sees the newest frame and the differences between the frames.
+
+    That is quicker to learn from than the stack. The change of basis is made on the small kernel.
+    """
+
+    def __init__(self, frames: int, values: int, is_bytes: bool) -> None:
+        mix = _MOTION_GAIN * (np.eye(frames, k=-1) - np.eye(frames))
+        mix[-1, -1], scale = 1, 255 if is_bytes else 1
+        self._basis = tf.constant(np.kron(mix, np.eye(values // frames)) / scale, tf.float32)
+        self._grey = tf.fill([1, values], scale / 2)
+        self.kernel = tf.Variable(tf.keras.initializers.HeUniform()((values, _FILTERS)))
+        self.bias = tf.Variable(tf.zeros(_FILTERS))
+
+    def __call__(self, patches: Any) -> Any:
+        kernel = self._basis @ self.kernel
+        rows = tf.reshape(patches, (-1, kernel.shape[0])) @ kernel
+        rows = tf.nn.relu(tf.nn.bias_add(rows, self.bias - (self._grey @ kernel)[0]))
+        return tf.reshape(rows, (-1, *patches.shape[1:3], _FILTERS))
 
 
 class _Encoder(tf.Module):
     """From an observation's arrays to one vector. `stacks` has each image's number of frames."""
 
-    def __init__(self, stacks: list[int | None]) -> None:
-        self._stacks = tuple(stacks)
-        self.networks = [_convolutions() if frames else layers.Flatten() for frames in stacks]
+    def __init__(self, examples: list[np.ndarray], stacks: list[int | None]) -> None:
+        usual = {"padding": "same", "activation": "relu", "kernel_initializer": "he_uniform"}
+        self.networks = [
+            [
+                _Patches(frames, example.shape[-1], example.dtype == np.uint8),
+                *(layers.Conv2D(_FILTERS, 3, stride, **usual) for stride in _STRIDES),
+            ]
+            if frames
+            else []
+            for example, frames in zip(examples, stacks)
+        ]
 
     def __call__(self, arrays: list[Any]) -> Any:
         features = []
-        for network, frames, array in zip(self.networks, self._stacks, arrays):
-            if frames and array.dtype == tf.uint8:
-                array = _with_motion(tf.cast(array, tf.float32), frames)
-            features.append(network(tf.cast(array, tf.float32)))
+        for network, array in zip(self.networks, arrays):
+            values = tf.cast(array, tf.float32)
+            for layer in network:
+                values = layer(values)
+            features.append(layers.Flatten()(values))
         return tf.concat(features, axis=1)
-
-
-def _with_motion(patches: Any, frames: int) -> Any:
-    """The newest frame, and each older one's difference from the next, which is quick to learn."""
-    width = patches.shape[-1] // frames
-    motion = (patches[..., width:] - patches[..., :-width]) * (_MOTION_GAIN / 255)
-    return tf.concat([motion, patches[..., -width:] / 255 - 0.5], axis=-1)
 
 
 class _Critic(tf.Module):
@@ -111,14 +129,13 @@ class DrQV2:
         )
         self._centre, self._reach = (high + low) / 2, (high - low) / 2
         self._frames = Frames(env.observation_spec(), env.config)
-        counts = (count for _, count in specs.leaves(self._frames.counts))
-        self._encoder = _Encoder([n if image else None for n, image in zip(counts, self._images)])
+        zeros = specs.each(lambda own: np.zeros((1, *own.shape), own.dtype), env.observation_spec())
+        example, counts = self._arrays(zeros), specs.leaves(self._frames.counts)
+        stacks = [count if is_image else None for (_, count), is_image in zip(counts, self._images)]
+        self._encoder = _Encoder(example, stacks)
         self._actor = tf.keras.Sequential([_trunk(), _head(hyper.hidden_sizes, low.size)])
         self._critic, self._target = _Critic(hyper.hidden_sizes), _Critic(hyper.hidden_sizes)
-        example = specs.each(
-            lambda spec: np.zeros((1, *spec.shape), spec.dtype), env.observation_spec()
-        )
-        features = self._encoder([tf.constant(own) for own in self._arrays(example)])
+        features = self._encoder(example)
         for critic in (self._critic, self._target):
             critic(features, self._actor(features))
         self._follow(1.0)

@@ -20,8 +20,7 @@ _DRQV2_DEFAULTS: dict[str, Any] = {
     "learning_rate": 5e-4,
     "target_tau": 0.02,
     "hidden_sizes": (256, 256),
-    "batch_size": 64,
-    "updates_per_step": 0.5,
+    "batch_size": 32,
 }
 _UPDATE_BYTES = 24  # for each value of an observation in a batch: two of them, as floats, and more
 
@@ -77,9 +76,7 @@ class Hyperparameters(_Checked):
     batch_size: int = _flag(128, 1, 1e6, "Not PPO: transitions in an update.", "batch_size")
     replay_capacity: int = _flag(100_000, 2, 1e9, "Not PPO: transitions kept, on disk.")
     initial_steps: int = _flag(1000, 1, 1e9, "Not PPO: random steps before learning.")
-    updates_per_step: float = _flag(
-        1.0, 0, 1000, "Not PPO: updates for each transition.", "updates_per_step"
-    )
+    updates_per_step: float = _flag(1.0, 0, 1000, "Not PPO: updates for each transition.")
     target_tau: float = _flag(
         0.01, 0, 1, "Not PPO: how fast the target network follows.", "target_tau"
     )
