@@ -5,6 +5,7 @@ import json
 import os
 import traceback
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pool_contract
@@ -39,9 +40,8 @@ def rllibs_default_reader_gets_the_recorded_values(load):
                 env.step(env.action_space.sample())
         dataset = envpair.load_dataset(f"set{number}-v0", ".")
         batch = ray.data.read_parquet(str(dataset.path.absolute())).take_batch(4)
-        episodes = OfflinePreLearner._map_to_episodes(
-            False, batch, input_compress_columns=AlgorithmConfig().input_compress_columns
-        )["episodes"]
+        reader = SimpleNamespace(config=AlgorithmConfig())  # a whole one would need PyTorch
+        episodes = OfflinePreLearner._map_to_episodes(reader, batch)["episodes"]
         assert len(episodes) == 4
         ours = dataset[0]
         for step, episode in enumerate(episodes):

@@ -84,6 +84,8 @@ class OpenGL(Renderer):
     def _in_metres(self, depth: np.ndarray) -> np.ndarray:
         extent, planes = self.model.stat.extent, self.model.vis.map
         near, far = planes.znear * extent, planes.zfar * extent
+        if self._scene.camera[0].orthographic:  # dm_control would give no metres here
+            return near + depth * (far - near)
         return near / (1 - depth * (1 - near / far))
 
     def _labels(self, colours: np.ndarray) -> np.ndarray:
