@@ -1,9 +1,10 @@
 """Paired train and eval environments for reinforcement learning, from one validated config.
 
->>> import envpair
->>> train, evaluation = envpair.load_pair("dm-cheetah-run", action_repeat=4, seed=0)
->>> train.reset().observation.shape
-(17,)
+Examples:
+    >>> import envpair
+    >>> train, evaluation = envpair.load_pair("dm-cheetah-run", action_repeat=4, seed=0)
+    >>> train.reset().observation.shape
+    (17,)
 """
 
 import importlib

@@ -30,6 +30,10 @@ nav:
   - speed.md
   - architecture.md
   - api.md
+markdown_extensions:
+  - pymdownx.superfences
+  - pymdownx.highlight:
+      use_pygments: false
 plugins:
   - search
   - mkdocstrings:

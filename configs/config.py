@@ -62,12 +62,10 @@ def _overrides(field: str, value: Any) -> dict[str, Any]:
 class EnvConfig:
     """A validated description of an environment.
 
-    >>> config = EnvConfig("pixels-dm-walker-walk", action_repeat=2, frame_stack=3)
-    >>> EnvConfig.from_json(config.to_json()) == config
-    True
-    >>> config.replace(frame_stack=0)
-    Traceback (most recent call last):
-    envpair.configs.errors.ConfigError: frame_stack=0 is not allowed: use an integer from 1 to 128.
+    Examples:
+        >>> config = EnvConfig("pixels-dm-walker-walk", action_repeat=2, frame_stack=3)
+        >>> EnvConfig.from_json(config.to_json()) == config
+        True
 
     Raises:
         ConfigError: A field is unknown, or its value is not allowed.

@@ -29,11 +29,12 @@ def define_flags(flag_values: flags.FlagValues = flags.FLAGS) -> None:
     Args:
         flag_values: Where to define them; by default absl's global flags.
 
-    >>> values = flags.FlagValues()
-    >>> define_flags(values)
-    >>> _ = values(["script", "--env=dm-walker-walk", "--action_repeat=2"])
-    >>> config_from_flags(values).action_repeat
-    2
+    Examples:
+        >>> values = flags.FlagValues()
+        >>> define_flags(values)
+        >>> _ = values(["script", "--env=dm-walker-walk", "--action_repeat=2"])
+        >>> config_from_flags(values).action_repeat
+        2
     """
     for name, meaning in (_SOURCES | {k: v["meaning"] for k, v in FIELDS.items()}).items():
         if name not in flag_values:

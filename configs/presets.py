@@ -74,9 +74,10 @@ NAMES = (*PROTOCOLS, *ATARI_PROTOCOLS)
 def preset(protocol: str, task: str, **fields: Unpack[AllKeywords]) -> EnvConfig:
     """The config that a published protocol uses for a task.
 
-    >>> config = preset("drq", "cartpole-swingup")
-    >>> config.name, config.action_repeat, config.frame_stack
-    ('pixels-dm-cartpole-swingup', 8, 3)
+    Examples:
+        >>> config = preset("drq", "cartpole-swingup")
+        >>> config.name, config.action_repeat, config.frame_stack
+        ('pixels-dm-cartpole-swingup', 8, 3)
 
     Args:
         protocol: Such as "drq" for dm_control, or "atari100k" for Atari.

@@ -29,9 +29,10 @@ def load_environments(
 ) -> tuple[Any, Any]:
     """(py_env, eval_py_env), whose observation is an OrderedDict of `state` and `pixels`.
 
-    >>> train, evaluation = load_environments("gym", "Pendulum-v1", seed=0)
-    >>> {key: spec.shape for key, spec in train.observation_spec().items()}
-    {'state': (3,), 'pixels': (64, 64, 3)}
+    Examples:
+        >>> train, evaluation = load_environments("gym", "Pendulum-v1", seed=0)
+        >>> {key: spec.shape for key, spec in train.observation_spec().items()}
+        {'state': (3,), 'pixels': (64, 64, 3)}
 
     Args:
         universe: "gym" or "dm_control".

@@ -50,10 +50,11 @@ def load(name: Name, *, api: Literal["dm_env"], num_envs: int,
 def load(name: Name, *, api: str = "tf_agents", **fields: Any) -> Any:
     """Builds one environment, or a pool of `num_envs` copies.
 
-    >>> with load("CartPole-v1", api="gymnasium", frame_stack=2, seed=0) as env:
-    ...     observation, info = env.reset()
-    >>> observation.shape
-    (8,)
+    Examples:
+        >>> with load("CartPole-v1", api="gymnasium", frame_stack=2, seed=0) as env:
+        ...     observation, info = env.reset()
+        >>> observation.shape
+        (8,)
 
     Args:
         name: A name, a config, or a function that returns a Gymnasium env, a dm_env, a
@@ -94,9 +95,10 @@ def load_pair(name: Name, *, api: Literal["dm_env"], num_envs: int,
 def load_pair(name: Name, *, api: str = "tf_agents", **fields: Any) -> tuple[Any, Any]:
     """Builds the train and the eval environment of an experiment. It takes what `load` takes.
 
-    >>> train, evaluation = load_pair("Pendulum-v1", seed=0, eval={"max_episode_steps": 50})
-    >>> train.seeds, evaluation.config.max_episode_steps
-    ((0,), 50)
+    Examples:
+        >>> train, evaluation = load_pair("Pendulum-v1", seed=0, eval={"max_episode_steps": 50})
+        >>> train.seeds, evaluation.config.max_episode_steps
+        ((0,), 50)
 
     Returns:
         Train, which is what `load` gives, and eval. That has a seed and a simulator of its own,

@@ -20,7 +20,8 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from ..envs.datasets.reading import load_dataset
 
     if arguments:
-        _show(load_dataset(arguments[0], values.root))
+        dataset = load_dataset(arguments[0], values.root)
+        _show(dataset, manifest.Manifest.read(dataset.path))
         return
     ids = manifest.list_ids(values.root)
     if not ids:
@@ -34,7 +35,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         print(f"{dataset_id:{max(map(len, ids))}}  {about}")
 
 
-def _show(dataset: Any) -> None:
+def _show(dataset: Any, stored: Any) -> None:
     rows = {"format": dataset.format, "episodes": len(dataset), "steps": dataset.total_steps}
     if len(returns := dataset.returns):
         spread = f"{returns.std():.2f} (from {returns.min():.2f} to {returns.max():.2f})"
@@ -42,7 +43,7 @@ def _show(dataset: Any) -> None:
     rows["observation"] = "; ".join(describe_space(dataset.observation_space))
     rows["action"] = "; ".join(describe_space(dataset.action_space))
     _table(dataset.id, rows | dataset.metadata)
-    own, for_eval = dataset._manifest.env_spec, dataset._manifest.eval_env_spec
+    own, for_eval = stored.env_spec, stored.eval_env_spec
     if own is None:
         print("\nThe collection environment cannot be rebuilt from this dataset.")
     else:

@@ -38,8 +38,9 @@ def check_environment(env: Any, steps: int = 100, seed: int = 0) -> None:
     neither its action nor an observation returned before. `env` may be a PyEnvironment, a dm_env or
     a Gymnasium env, batched or not. It is left open.
 
-    >>> import gymnasium
-    >>> check_environment(gymnasium.make("CartPole-v1"))
+    Examples:
+        >>> import gymnasium
+        >>> check_environment(gymnasium.make("CartPole-v1"))
 
     Args:
         env: The environment to check.

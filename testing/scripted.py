@@ -19,11 +19,12 @@ class ScriptedEnvironment(BasePyEnvironment):
 
     For another face, load it: `envpair.load(lambda: ScriptedEnvironment(...), api="gymnasium")`.
 
-    >>> env = ScriptedEnvironment(rewards=[1.0, 2.0], ending="truncation")
-    >>> _ = env.reset(), env.step(0.5)
-    >>> last = env.step(-0.5)
-    >>> float(last.reward), float(last.discount), bool(last.is_last()), env.actions
-    (2.0, 1.0, True, [0.5, -0.5])
+    Examples:
+        >>> env = ScriptedEnvironment(rewards=[1.0, 2.0], ending="truncation")
+        >>> _ = env.reset(), env.step(0.5)
+        >>> last = env.step(-0.5)
+        >>> float(last.reward), float(last.discount), bool(last.is_last()), env.actions
+        (2.0, 1.0, True, [0.5, -0.5])
 
     Args:
         rewards: One for each step.

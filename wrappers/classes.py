@@ -22,11 +22,12 @@ from .shell import Shell
 class ActionRepeat(Shell):
     """Takes each action `times` times and sums the rewards. It stops at an episode's edge.
 
-    >>> from envpair.testing import ScriptedEnvironment
-    >>> env = ActionRepeat(ScriptedEnvironment(rewards=[1, 2, 3]), times=2)
-    >>> _ = env.reset()
-    >>> [float(env.step(0.0).reward) for _ in range(2)]
-    [3.0, 3.0]
+    Examples:
+        >>> from envpair.testing import ScriptedEnvironment
+        >>> env = ActionRepeat(ScriptedEnvironment(rewards=[1, 2, 3]), times=2)
+        >>> _ = env.reset()
+        >>> [float(env.step(0.0).reward) for _ in range(2)]
+        [3.0, 3.0]
 
     Args:
         env: The PyEnvironment to wrap.
@@ -118,10 +119,11 @@ class RescaleAction(Shell):
 class FrameStack(Shell):
     """Joins the last `count` observations on the last axis of each array, oldest first.
 
-    >>> from envpair.testing import ScriptedEnvironment
-    >>> env = FrameStack(ScriptedEnvironment(rewards=[0, 0], observations=[5, 6, 7]), count=3)
-    >>> env.reset().observation.tolist(), env.step(0.0).observation.tolist()
-    ([5, 5, 5], [5, 5, 6])
+    Examples:
+        >>> from envpair.testing import ScriptedEnvironment
+        >>> env = FrameStack(ScriptedEnvironment(rewards=[0, 0], observations=[5, 6, 7]), count=3)
+        >>> env.reset().observation.tolist(), env.step(0.0).observation.tolist()
+        ([5, 5, 5], [5, 5, 6])
 
     Args:
         env: The PyEnvironment to wrap.

@@ -69,13 +69,14 @@ def record(
 ) -> Env:
     """Returns `env`, recording from its next episode on into `<root>/<dataset_id>/`.
 
-    >>> import envpair, tempfile
-    >>> root = tempfile.mkdtemp()
-    >>> with record(envpair.load("CartPole-v1"), "cartpole/left-v0", root=root) as env:
-    ...     while not env.step(0).is_last():
-    ...         pass
-    >>> envpair.load_dataset("cartpole/left-v0", root).total_episodes
-    1
+    Examples:
+        >>> import envpair, tempfile
+        >>> root = tempfile.mkdtemp()
+        >>> with record(envpair.load("CartPole-v1"), "cartpole/left-v0", root=root) as env:
+        ...     while not env.step(0).is_last():
+        ...         pass
+        >>> envpair.load_dataset("cartpole/left-v0", root).total_episodes
+        1
 
     Args:
         env: One of envpair's, a pool too, or another library's single environment.

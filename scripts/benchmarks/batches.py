@@ -21,7 +21,7 @@ def batches(options: Options) -> Iterator[Row]:
         yield Row(
             f"{format}, a million", "100,000 a second", "us a transition", large / BATCH, 10, 1
         )
-        yield Row(f"{format}, a million", "a tenth of that", "us a batch", large, small, cost=True)
+        yield Row(f"{format}, a million", "a tenth of that", "us a batch", large, small, at_most=1)
 
 
 def _reader(root: str, format: str, steps: int) -> Contender:

@@ -8,6 +8,9 @@ import tensorflow as tf
 from checks import assert_same, random_actions, run_script
 from tf_agents.environments import TFPyEnvironment
 
+import envpair
+from envpair.envs.rendering.opengl import context
+
 SMALL = {"seed": 0, "image_size": 32, "render_size": 32}
 each_renderer = pytest.mark.parametrize("name", ["pixels-dm-cheetah-run", "pixels-HalfCheetah-v5"])
 
@@ -159,5 +162,50 @@ def test_a_forked_child_is_told_why_it_cannot_render():
                 os._exit("spawn" not in str(error))
             os._exit(2)
         assert os.wait()[1] == 0
+        """
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", ["dm-manipulation-reach_site_vision", "pixels-dm-manipulation-lift_brick_features"]
+)
+def test_a_manipulation_task_leaves_no_context_behind_at_a_reset(name):
+    before, live = len(context._RESIDENTS), []
+    with envpair.load(name, api="dm_env") as env:
+        for seed in (None, None, 1, None):
+            env.reset(seed)
+            live.append(len(context._RESIDENTS) - before)
+    assert max(live) <= 2 and len(context._RESIDENTS) <= before
+
+
+@pytest.mark.slow
+def test_a_device_is_refused_once_other_code_has_opened_the_display():
+    code = """
+        import envpair, mujoco, pytest
+        context = mujoco.GLContext(8, 8)
+        with pytest.raises(envpair.ConfigError, match="already, on device 0"):
+            envpair.load("pixels-Hopper-v5", api="dm_env", render_device=1)
+        context.free()
+        """
+    run_script(code, MUJOCO_GL="egl")
+
+
+@pytest.mark.slow
+def test_an_environment_that_draws_through_mujoco_itself_needs_no_display():
+    run_script(
+        """
+        import envpair, gymnasium
+
+        class Maze(gymnasium.Env):
+            metadata, render_mode = {"render_modes": ["rgb_array"]}, "rgb_array"
+
+            def __init__(self):
+                inner = gymnasium.make("Reacher-v5", render_mode="rgb_array")
+                for name in ("observation_space", "action_space", "reset", "render", "close"):
+                    setattr(self, name, getattr(inner, name))
+
+        with envpair.load(Maze, api="gymnasium", observations=["pixels"]) as env:
+            assert env.reset()[0].std() > 10
         """
     )

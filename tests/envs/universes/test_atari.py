@@ -187,21 +187,15 @@ def test_every_game_loads_and_steps():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("game", "games"),
-    [("Pong", 3), ("Breakout", 25), ("Assault", 8), ("Asterix", 20), ("Alien", 10)],
+    ("game", "games"), [("Pong", 6), ("Assault", 8), ("Asterix", 20), ("Alien", 10), ("Krull", 3)]
 )
 def test_random_play_scores_near_the_published_random_score(load, game, games):
+    """Within three standard errors. The published agent chose an action every six frames."""
     with (TESTS.parent / "scripts/atari_scores.csv").open() as file:
-        (published,) = (
-            float(row["random"]) for row in csv.DictReader(file) if row["game"] == game.lower()
-        )
-    env = load(
-        f"atari-{game}",
-        observations=["state"],
-        env_kwargs={"noop_max": 30},
-        action_repeat=4,
-        api="gymnasium",
-        seed=0,
-    )
+        published = {row["game"]: float(row["random"]) for row in csv.DictReader(file)}
+    fields = {"observations": ["state"], "env_kwargs": {"noop_max": 30}, "action_repeat": 6}
+    env = load(f"atari-{game}", api="gymnasium", seed=0, **fields)
     scores = [env.reset() and sum(step[1] for step in random_game(env, n)) for n in range(games)]
-    assert np.mean(scores) == pytest.approx(published, rel=0.05 if game == "Pong" else 0.35)
+    error = np.std(scores, ddof=1) / np.sqrt(games)
+    assert np.mean(scores) == pytest.approx(published[game.lower()], abs=3 * error)
+    assert error < 0.2 * abs(np.mean(scores))
