@@ -34,8 +34,9 @@ lint: .venv/installed-all
 benchmark: gl .venv/installed-all
 	$(BIN)/envpair benchmark --out out/benchmark $(if $(ENVPOOL),--envpool_python $(ENVPOOL))
 
+# ONLY=drqv2 keeps the checks with that in their names.
 learn: gl .venv/installed
-	$(BIN)/python tests/learning_checks.py out/learning
+	$(BIN)/python tests/learning_checks.py out/learning $(ONLY)
 
 # Elsewhere than on Debian or Ubuntu, envpair itself says what is missing at the first frame.
 gl:

@@ -1,37 +1,37 @@
 """Trains with the default flags, and checks that each agent learns: `make learn`.
 
-It takes over twenty minutes on two cores, so it is no part of `make test`. A run that was cut short
-resumes. The folder gets every run, and learning.png with all the curves.
+It takes about an hour on two cores, so it is no part of `make test`. A run that was cut short
+resumes. The folder gets every run, and a report of `envpair compare` for each check. Words after
+the folder keep only the checks whose names have one of them.
 """
 
 import csv
+import json
 import os
-import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from matplotlib.figure import Figure
-
 ENVPAIR = str(Path(sys.executable).with_name("envpair"))
+PIXELS = "--preset=drq --render_quality=fast --steps=25000"
 
 
 class Check(NamedTuple):
-    agent: str
-    env: str
+    flags: str
     seeds: range
-    goal: float | None  # None: twice the return of random actions
-    flags: tuple = ()
+    goal: float | None  # that most seeds must reach
 
 
-CHECKS = [
-    Check("dqn", "CartPole-v1", range(5), 195),
-    Check("sac", "Pendulum-v1", range(3), -250),
-    Check("ppo", "CartPole-v1", range(3), 195, ("--num_envs=8",)),
-    Check("sac", "dm-cartpole-balance", range(3), None),
-]
+CHECKS = {
+    "drqv2-cartpole": Check(f"{PIXELS} --env=cartpole-swingup", range(3), 600),
+    "drqv2-cup": Check(f"{PIXELS} --env=ball_in_cup-catch", range(1), None),
+    "dqn-cartpole": Check("--env=CartPole-v1", range(5), 195),
+    "sac-pendulum": Check("--env=Pendulum-v1", range(3), -250),
+    "ppo-cartpole": Check("--env=CartPole-v1 --agent=ppo --num_envs=8", range(3), 195),
+    "sac-balance": Check("--env=dm-cartpole-balance", range(3), 700),
+}
 
 
 def envpair(*words):
@@ -44,47 +44,50 @@ def envpair(*words):
     return done.stdout
 
 
-def curve(folder, check, seed):
-    run = folder / f"{check.agent}-{check.env}-{seed}"
-    flags = f"--agent={check.agent}", f"--env={check.env}", f"--seed={seed}", *check.flags
-    envpair("train", *flags, f"--root_dir={run}")
+def best_return(run, *flags):
+    out = run.with_suffix(".json")
+    envpair("evaluate", f"--root_dir={run}", "--checkpoint=best", f"--out={out}", *flags)
+    returns = json.loads(out.read_text())["returns"]
+    return sum(returns) / len(returns)
+
+
+def train(run, check, seed):
+    """Prints how it went. True if it reached the goal, and for pixels kept that on exact frames."""
+    printed = envpair("train", *check.flags.split(), f"--seed={seed}", f"--root_dir={run}")
     with (run / "metrics.csv").open() as file:
-        return {int(row["step"]): float(row["eval_return"]) for row in csv.DictReader(file)}
+        rows = list(csv.DictReader(file))
+    returns = {int(row["step"]): float(row["eval_return"]) for row in rows}
+    reached = [step for step, value in returns.items() if value >= (check.goal or float("inf"))]
+    lines = [
+        f"{run}: goal at step {min(reached, default=None)}, best {max(returns.values()):.0f},"
+        f" last {returns[max(returns)]:.0f}, {float(rows[-1]['seconds']) / 60:.0f} minutes.",
+        printed.splitlines()[-1],
+    ]
+    transfers = True
+    if PIXELS in check.flags:
+        flags = "--render_quality=fast", "--render_quality=exact", "--distraction=easy"
+        fast, exact, distracted = (best_return(run, flag) for flag in flags)
+        lines.append(f"Best: {fast:.0f} fast, {exact:.0f} exact, {distracted:.0f} distracted.")
+        transfers = exact >= 0.9 * fast
+    print("\n  ".join(lines), flush=True)
+    return bool(reached) and transfers
 
 
-def random_return(env):
-    summary = envpair("rollout", f"--env={env}", "--episodes=20", "--seed=0")
-    return float(re.search(r"return (\S+)", summary)[1])
-
-
-def judge(check, curves, axes):
-    """Prints and plots the curves. True if most of them reach the goal."""
-    goal = 2 * random_return(check.env) if check.goal is None else check.goal
-    title, reached = " ".join([check.agent.upper(), check.env, *check.flags]), 0
-    print(f"{title}: goal {goal:g}")
-    for seed, returns in zip(check.seeds, curves):
-        first = next((step for step, value in returns.items() if value >= goal), None)
-        reached += first is not None
-        print(f"  seed {seed}: reached at step {first}, last {returns[max(returns)]:.0f}")
-        axes.plot(list(returns), list(returns.values()), label=f"seed {seed}")
-    axes.axhline(goal, color="black", linestyle=":", label="goal")
-    axes.set(title=title, xlabel="agent steps", ylabel="eval return")
-    axes.legend(fontsize=7)
-    return reached > len(check.seeds) / 2
-
-
-def main(folder):
-    figure = Figure(figsize=(10, 6), layout="constrained")
+def main(folder, *words):
+    chosen = {n: own for n, own in CHECKS.items() if not words or any(w in n for w in words)}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        runs = [[pool.submit(curve, folder, check, s) for s in check.seeds] for check in CHECKS]
-        passed = [
-            judge(check, [run.result() for run in own], axes)
-            for check, own, axes in zip(CHECKS, runs, figure.subplots(2, 2).flat)
-        ]
-    figure.savefig(folder / "learning.png", dpi=80)
-    print("All agents learn." if all(passed) else "FAILED", f"See {folder / 'learning.png'}.")
-    return 0 if all(passed) else 1
+        runs = {
+            name: [pool.submit(train, Path(folder, name, str(s)), check, s) for s in check.seeds]
+            for name, check in chosen.items()
+        }
+    failed = []
+    for name, check in chosen.items():
+        reached = sum(run.result() for run in runs[name])
+        print(envpair("compare", f"{folder}/{name}", f"--out={folder}/{name}"))
+        failed += [name] * (check.goal is not None and reached <= len(check.seeds) / 2)
+    print(f"FAILED: {', '.join(failed)}" if failed else "All agents learn.")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    sys.exit(main(*sys.argv[1:]))

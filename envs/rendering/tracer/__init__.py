@@ -21,7 +21,6 @@ from .structures import JOB, SHAPE, STAGE, TEXTURE, VIEW
 _CODES = {"pixels": structures.PIXELS, "gray": structures.GRAY, "depth": structures.DEPTH}
 _CODES["segmentation"] = structures.SEGMENTATION
 _KEPT_ORDERS = 16
-_SHADOW_BIAS = 3.0  # texels of OpenGL's shadow map
 
 
 class Tracer(Renderer):
@@ -54,7 +53,7 @@ class Tracer(Renderer):
         stage["haze"], stage["shadow_scale"] = distances.haze, distances.shadowscale
         stage["shadow_clip"] = distances.shadowclip * model.stat.extent
         stage["shadows"] = quality.shadowsize > 0
-        stage["shadow_bias"] = _SHADOW_BIAS / max(quality.shadowsize, 1)
+        stage["shadow_texel"] = 1 / max(quality.shadowsize, 1)
         stage["multisampled"], stage["box_cells"] = quality.offsamples > 0, quality.numquads
         self._heights: bytes | None = None
         self.update_terrain()

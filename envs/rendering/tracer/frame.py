@@ -6,7 +6,7 @@ shape that it covers is shaded once.
 
 from typing import Any
 
-from numba import boolean, float32, int32, uint8
+from numba import boolean, float32, int32, int64, uint8
 
 from ...compiled import jit
 from ...compiled.lanes import (
@@ -33,6 +33,7 @@ from .sky import add_haze, sky_colour, sky_depth
 from .structures import (
     DEPTH,
     GRAY,
+    HFIELD,
     JOB,
     PIXELS,
     PLANE,
@@ -163,23 +164,32 @@ def _shade_opaque(stage: Any, eye: Any, tile: Any) -> None:
     for place in range(eye.row_opaque):
         i = eye.row[place]
         if _touches(stage, eye, i, tile) and set_lanes(_samples_on(tile, i)):
-            colour = _shade(stage, eye, i, tile)
-            for s in range(tile.count):
-                sample = tile.samples[s]
-                sample.colour = where(sample.shape == i, colour, sample.colour)
+            together = 1 if stage.shapes[i].geom.type == HFIELD else tile.count
+            for first in range(0, tile.count, together):
+                colour = _shade(stage, eye, i, tile, first, first + together)
+                for s in range(first, first + together):
+                    sample = tile.samples[s]
+                    sample.colour = where(sample.shape == i, colour, sample.colour)
 
 
 @jit
-def _shade(stage: Any, eye: Any, i: int, tile: Any) -> Vector:
-    """A plane's colour is that at the pixel's centre, and any other shape's that of its samples."""
+def _shade(stage: Any, eye: Any, i: int, tile: Any, first: int, end: int) -> Vector:
+    """The colour for the samples from `first` to `end`.
+
+    OpenGL takes it at the pixel's centre, even outside the triangle. That shows on planes and on
+    height fields. On other shapes, the mean of the samples comes closer.
+    """
     shape = stage.shapes[i]
     origin, direction = ray_through(eye, tile.x + 0.5, tile.y + 0.5)
     origin, direction = to_local(shape.geom, origin, direction)
     depth, normal, triangle = -origin.z / direction.z, vector(0.0, 0.0, 1.0), ints(0)
     point = origin + depth * direction
     if shape.kind != PLANE:
-        point, normal, triangle = _mean_hit(eye, shape, i, tile)
+        point, normal, triangle = _mean_hit(eye, shape, i, tile, first, end)
         depth = dot(point - origin, direction) / dot(direction, direction)
+    if shape.geom.type == HFIELD:
+        depth = dot(point - origin, normal) / dot(direction, normal)
+        point = origin + depth * direction
     colour = lit_colour(stage, eye, shape, point, normal, _samples_on(tile, i))
     if address_of(shape.texture):
         reach = floats(1.0) if eye.orthographic else depth
@@ -195,10 +205,10 @@ def _shade(stage: Any, eye: Any, i: int, tile: Any) -> Vector:
 
 
 @jit
-def _mean_hit(eye: Any, shape: Any, i: int, tile: Any) -> Any:
+def _mean_hit(eye: Any, shape: Any, i: int, tile: Any, first: int, end: int) -> Any:
     point = normal = vector(0.0, 0.0, 0.0)
     count, triangle = floats(1e-9), ints(0)
-    for s in range(tile.count):
+    for s in range(first, end):
         sample, (origin, direction) = tile.samples[s], _ray(eye, tile, s)
         own = sample.shape == i
         if set_lanes(own):
@@ -254,7 +264,7 @@ def _blend_transparent(stage: Any, eye: Any, tile: Any, layer: Any) -> None:
             _clear(layer.samples[s], tile.samples[s].start, tile.samples[s].depth)
         _cover_with(stage, eye, i, layer)
         if set_lanes(_samples_on(layer, i)):
-            colour = _shade(stage, eye, i, layer)
+            colour = _shade(stage, eye, i, layer, int64(0), int64(tile.count))
             for s in range(tile.count):
                 alpha = where(layer.samples[s].shape == i, stage.shapes[i].alpha, 0.0)
                 tile.samples[s].colour += alpha * (colour - tile.samples[s].colour)

@@ -21,7 +21,11 @@ from ...compiled.structs import address_of
 from ...compiled.vectors import cross, dot, largest, normalized, power, rotated, spread
 from .intersections import intersect
 from .scene import DIRECTIONAL
-from .structures import BOX, MESH, PLANE
+from .structures import BOX, HFIELD, MESH, PLANE
+
+# How far a shadow ray starts from its surface, in texels of OpenGL's shadow map.
+_BIAS = 3.0  # a mean of samples lies a little inside a curved shape
+_EXACT_BIAS = 0.06  # for a point that is OpenGL's own
 
 
 @jit
@@ -132,7 +136,7 @@ def _is_blocked(
     aside = maximum(abs(dot(offset, side)), abs(dot(offset, cross(axis, side))))
     mapped = wanted & (aside < reach) & (depth > near)
     undecided = mapped & (dot(normal, to_light) > 0.0)
-    bias = reach * stage.shadow_bias
+    bias = reach * stage.shadow_texel * (_EXACT_BIAS if shape.geom.type == HFIELD else _BIAS)
     if shape.kind == MESH:
         point += normal * bias
     count = stage.plane_casters

@@ -105,7 +105,7 @@ STAGE = Struct(
     shadows=int32,
     shadow_clip=float32,
     shadow_scale=float32,
-    shadow_bias=float32,
+    shadow_texel=float32,
     multisampled=int32,
     box_cells=int32,
     # The rest is worked out for each frame.
