@@ -173,7 +173,7 @@ def _shade_opaque(stage: Any, eye: Any, tile: Any) -> None:
 
 
 @jit
-def _shade(stage: Any, eye: Any, i: int, tile: Any, first: int, end: int) -> Vector:
+def _shade(stage: Any, eye: Any, i: int, tile: Any, first: Any, end: Any) -> Vector:
     """The colour for the samples from `first` to `end`.
 
     OpenGL takes it at the pixel's centre, even outside the triangle. That shows on planes and on
