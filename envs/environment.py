@@ -47,7 +47,7 @@ class Environment:
         self._witness: Witness | None = None
         self._over = set(self.ids.tolist())  # the copies whose next step starts an episode
         self._next_seeds: dict[int, int] = {}
-        self._check_one = None if stages.names() else action_checks.quick_check(self.action_space)
+        self._check_one = action_checks.quick_check(self.action_space) if stages.take_rows else None
 
     def seed(self, seed: Seed, ids: np.ndarray | None = None) -> None:
         """Sets the seeds of the next episodes of the copies `ids`, or of all."""
@@ -90,7 +90,7 @@ class Environment:
         with self.gate:
             action = self._check_one(action)
             try:
-                row = self.pool.run_one(action)
+                row = self.stages.apply_one(self.pool.run_one(action))
             except BaseException:
                 self._abandon([0])
                 raise

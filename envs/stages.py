@@ -4,7 +4,7 @@ from typing import Any
 
 from gymnasium import Space
 
-from ..protocol.steps import Stage
+from ..protocol.steps import Row, Stage
 from ..wrappers.normalize import Normalizer
 from ..wrappers.rescale_action import RescaleAction
 
@@ -32,6 +32,15 @@ class Stages:
     @property
     def normalizer(self) -> Normalizer | None:
         return next((stage for stage in self.later if isinstance(stage, Normalizer)), None)
+
+    @property
+    def take_rows(self) -> bool:
+        return not self.rescale and all(stage.takes_rows for stage in (*self.raw, *self.later))
+
+    def apply_one(self, row: Row) -> Row:
+        for stage in self.raw + self.later:
+            row = stage.apply_one(row)
+        return row
 
     def names(self) -> list[str]:
         return [type(own).__name__ for own in (self.rescale, *self.raw, *self.later) if own]

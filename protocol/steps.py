@@ -78,6 +78,7 @@ class Stage:
     """A change to the steps of many copies. Most change only the observation."""
 
     space: Space[Any]  # of one copy's observation, afterwards
+    takes_rows = False
 
     def __call__(self, observation: Any, ids: np.ndarray, first: np.ndarray) -> Any:
         """Row i belongs to copy `ids[i]`, and starts an episode if `first[i]`."""
@@ -85,6 +86,10 @@ class Stage:
 
     def apply(self, step: Step) -> Step:
         return step._replace(observation=self(step.observation, step.ids, step.step_type == FIRST))
+
+    def apply_one(self, row: Row) -> Row:
+        """If `takes_rows`: the same for an unbatched environment, without the arrays of a Step."""
+        raise NotImplementedError
 
     def restart(self) -> None:
         """Is told that the user resets all copies."""

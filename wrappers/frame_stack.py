@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from ..configs.errors import refusal, unknown
-from ..protocol import nests
-from ..protocol.steps import Stage
+from ..protocol import FIRST, nests
+from ..protocol.steps import Row, Stage
 
 _FEW_CHANNELS = 4  # up to here, NumPy copies channel by channel several times faster
 
@@ -32,29 +32,37 @@ class FrameStack(Stage):
         self._count, self._copies = count, copies
         self.space = nests.map_space(lambda leaf: nests.rearranged(leaf, stacked), space)
         self._stacks = nests.empty(self.space, copies)
+        self.takes_rows = nests.is_array(space)
 
     def __call__(self, observation: Any, ids: np.ndarray, first: np.ndarray) -> Any:
-        rows: Any = slice(None) if len(ids) == self._copies else ids
-        starting = np.flatnonzero(first)
+        starting = first.nonzero()[0]
 
-        def push(space: Any, stacks: np.ndarray, frames: np.ndarray) -> np.ndarray:
-            frames = frames.reshape(len(ids), *space.shape[:-1], -1)
-            width, before = frames.shape[-1], stacks[rows]
-            # Shifting the flat memory moves every frame down in one fast copy. What crosses from
-            # one pixel into the next lands in the newest frame's place, and is overwritten.
-            stacked = np.empty_like(before)
-            stacked.reshape(-1)[:-width] = before.reshape(-1)[width:]
-            if width <= _FEW_CHANNELS and frames.ndim > 2:
-                for channel in range(-width, 0):
-                    stacked[..., channel] = frames[..., channel]
-            else:
-                stacked[..., -width:] = frames
-            if len(starting):
-                stacked[starting] = np.tile(frames[starting], self._count)
-            stacks[rows] = stacked
+        def push(_: Any, stacks: np.ndarray, frames: np.ndarray) -> np.ndarray:
+            if len(ids) == self._copies:
+                return self._push(stacks, frames, starting).copy()
+            stacks[ids] = stacked = self._push(stacks[ids], frames, starting)
             return stacked
 
         return nests.map_values(push, self.space, self._stacks, observation)
+
+    def apply_one(self, row: Row) -> Row:
+        stacked = self._push(self._stacks, row[3], [0] * (row[0] == FIRST))[0].copy()
+        return *row[:3], stacked, row[4]
+
+    def _push(self, stacks: np.ndarray, frames: np.ndarray, starting: Any) -> np.ndarray:
+        frames = frames.reshape(*stacks.shape[:-1], -1)
+        width, flat = frames.shape[-1], stacks.reshape(-1)
+        # Shifting the flat memory moves every frame down in one fast copy. What crosses from one
+        # pixel into the next lands in the newest frame's place, and is overwritten.
+        flat[:-width] = flat[width:]
+        if width <= _FEW_CHANNELS and frames.ndim > 2:
+            for channel in range(-width, 0):
+                stacks[..., channel] = frames[..., channel]
+        else:
+            stacks[..., -width:] = frames
+        if len(starting):
+            stacks[starting] = np.tile(frames[starting], self._count)
+        return stacks
 
     def get_state(self) -> Any:
         return copy.deepcopy(self._stacks)

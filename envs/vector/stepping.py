@@ -71,7 +71,7 @@ def own(space: Any, observation: Any) -> Any:
     if (
         type(observation) is np.ndarray
         and observation.shape == space.shape
-        and space.dtype.kind == "f"
+        and (space.dtype.kind == "f" or observation.dtype == space.dtype)
     ):
         return observation.astype(space.dtype, order="C")
     batch = nests.empty(space, 1)

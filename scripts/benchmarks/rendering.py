@@ -8,7 +8,7 @@ import numpy as np
 from ...envs.loaders import load
 from .measuring import TASKS, THREADS, Contender, Options, Row, race, stepper, with_mean
 
-COPIES, SAWYER = 32, "pixels-SawyerPeg-v0"
+COPIES, SAWYERS = 32, ("SawyerReach-v0", "SawyerPeg-v0", "SawyerShelfMT-v0")
 SIZE = {"height": 84, "width": 84, "camera_id": 0}
 
 
@@ -41,7 +41,7 @@ def fast(options: Options) -> Iterator[Row]:
     hard = {"difficulty": "hard", "dynamic": True}
     distracted = _against_dm_control("cheetah-run", options, distraction=hard)
     yield distracted._replace(case="dynamic hard distractions", at_least=15)
-    yield _sawyer(options)
+    yield from with_mean(map(_sawyer, SAWYERS), 10)
 
 
 def _against_dm_control(task: str, options: Options, **fields: Any) -> Row:
@@ -71,21 +71,14 @@ def _scaled(contender: Contender, steps: int, frames: int) -> Contender:
     return lambda asked: contender(steps) * asked / steps / frames
 
 
-def _sawyer(options: Options) -> Row:
+def _sawyer(name: str) -> Row:
     with (
-        load(SAWYER, api="dm_env", render_quality="fast", seed=0) as traced,
-        load(SAWYER, api="dm_env", seed=0) as exact,
+        load(f"pixels-{name}", api="dm_env", render_quality="fast", seed=0) as traced,
+        load(f"pixels-{name}", api="dm_env", seed=0) as exact,
     ):
         ours, theirs = (stepper(env.step, env.action_spec().shape) for env in (traced, exact))
         times = race([_scaled(ours, 100, 1), theirs], 0, 5)
-    return Row(
-        SAWYER.removeprefix("pixels-"),
-        "its exact frames",
-        "us a frame",
-        times[0],
-        times[1],
-        at_least=10,
-    )
+    return Row(name, "its exact frames", "us a frame", times[0], times[1])
 
 
 def distractions(options: Options) -> Iterator[Row]:

@@ -93,7 +93,7 @@ class Tracer(Renderer):
             self._heights = heights
 
     def sky_side(self, index: int, detail: int) -> int:
-        return min(texture_faces(self.model, index).shape[1], detail)
+        return min(int(self.model.tex_width[index]), detail)
 
     def paint_sky(self, index: int, faces: np.ndarray) -> None:
         self._textures[index] = assets.texture(faces, is_cube=True)

@@ -35,6 +35,7 @@ from .structures import (
     GRAY,
     HFIELD,
     JOB,
+    MESH,
     PIXELS,
     PLANE,
     SAMPLES,
@@ -142,12 +143,22 @@ def _cover(stage: Any, eye: Any, tile: Any) -> None:
 
 @jit
 def _cover_with(stage: Any, eye: Any, i: int, tile: Any) -> None:
+    """Meshes are dear: in a tile that one fills, the first sample's hits serve for the others."""
+    shape, filled = stage.shapes[i], False
+    depth, triangle = floats(0.0), ints(0)
     for s in range(tile.count):
         sample, (origin, direction) = tile.samples[s], _ray(eye, tile, s)
-        shape, end = stage.shapes[i], sample.depth
-        depth, triangle = intersect(shape, origin, direction, sample.start, end, boolean(False))
-        sample.depth, sample.shape = depth, where(depth < end, i, sample.shape)
+        end = sample.depth
+        if not filled:
+            depth, triangle = intersect(shape, origin, direction, sample.start, end, boolean(False))
+            filled = s == 0 and _is_mesh(shape) and not set_lanes(depth >= end)
+        sample.depth, sample.shape = minimum(depth, end), where(depth < end, i, sample.shape)
         sample.triangle = where(depth < end, triangle, sample.triangle)
+
+
+@jit
+def _is_mesh(shape: Any) -> bool:
+    return shape.kind == MESH and shape.geom.type != HFIELD
 
 
 @jit
@@ -206,7 +217,7 @@ def _shade(stage: Any, eye: Any, i: int, tile: Any, first: Any, end: Any) -> Vec
 
 @jit
 def _mean_hit(eye: Any, shape: Any, i: int, tile: Any, first: int, end: int) -> Any:
-    point = normal = vector(0.0, 0.0, 0.0)
+    point = normal = last = vector(0.0, 0.0, 0.0)
     count, triangle = floats(1e-9), ints(0)
     for s in range(first, end):
         sample, (origin, direction) = tile.samples[s], _ray(eye, tile, s)
@@ -214,9 +225,12 @@ def _mean_hit(eye: Any, shape: Any, i: int, tile: Any, first: int, end: int) -> 
         if set_lanes(own):
             origin, direction = to_local(shape.geom, origin, direction)
             hit = origin + sample.depth * direction
+            known = (count >= 1.0) & (sample.triangle == triangle)
             triangle = where(own, sample.triangle, triangle)
+            if shape.kind != MESH or set_lanes(own & ~known):
+                last = where(own, normal_at(shape, hit, triangle), last)
             point += where(own, hit, 0.0)
-            normal += where(own, normal_at(shape, hit, triangle), 0.0)
+            normal += where(own, last, 0.0)
             count += where(own, 1.0, 0.0)
     return point * (1.0 / count), normalized(normal), triangle
 

@@ -1,6 +1,6 @@
 """From the emulator's palette indices to an agent's image, with the values of OpenCV's area filter.
 
-Grabbing indices costs a fraction of grabbing colours, and only the rows that changed are redone.
+Grabbing indices costs a fraction of grabbing colours, and only what has changed is redone.
 """
 
 import functools
@@ -12,74 +12,94 @@ import numpy as np
 from numba import float32, int32, int64, uint8
 
 from ....protocol import Size
+from ...compiled import jit
 from ...compiled.cache import c_functions
-from ...compiled.structs import Span, Struct, at, span
+from ...compiled.lanes import lowest_bit
+from ...compiled.structs import Array, Pointer, Span, Struct, at, span
+
+_WORDS = 20  # in a row of the screen, of eight indices each
 
 _TAPS = Struct("Taps", starts=Span(int32), sources=Span(int32), weights=Span(float32))
+_FRAME = Struct("Frame", words=Pointer(int64), before=Pointer(int64))
 _JOB = Struct(
     "Shrinking",
-    first=Span(int64),  # the two frames, eight indices at a time
-    second=Span(int64),
-    seen=Span(int64),  # the same, as they were at the last call
+    frames=Array(_FRAME, 2),  # each beside what it was at the last call
     palette=Span(uint8),  # the values of each index
     values=int64,  # for each pixel
-    height=int64,
-    width=int64,
     across=_TAPS,
     down=_TAPS,
-    line=Span(float32),
+    covered=Span(int64),  # for each column of the image, a bit for each word that it takes from
+    changed=Span(int64),  # for each row of the screen, a bit for each word
     narrowed=Span(float32),  # each row of the screen, at the image's width
-    changed=Span(uint8),
     image=Span(uint8),
 )
-_CHECK = Struct("Check", frame=Span(int64), before=Span(int64), known=Span(uint8), is_new=int64)
+_CHECK = Struct("Check", frame=_FRAME, rows=int64, known=Span(uint8), is_new=int64)
 _NO_FRAME = -1  # eight odd indices, which the emulator never gives
+
+
+@jit
+def _changed_words(frame: Any, row: int) -> int:
+    words, before, first, differs, bits = frame.words, frame.before, row * _WORDS, 0, 0
+    for i in range(first, first + _WORDS):  # most rows need only this loop, which is vectorised
+        differs |= words[i] ^ before[i]
+    for i in range(_WORDS if differs else 0):
+        bits |= (words[first + i] != before[first + i]) << i
+    return bits
 
 
 def shrink(_model: Any, _data: Any, _copy: int, argument: Any) -> None:
     job = at(argument, _JOB)
-    words, values, palette, line = job.width // 8, job.values, job.palette, job.line
-    across, down, narrowed, seen = job.across, job.down, job.narrowed, job.seen
-    first, second = at(job.first.ctypes.data, uint8), at(job.second.ctypes.data, uint8)
-    columns = len(across.starts) - 1
-    for y in range(job.height):
-        differs = 0
-        for i in range(y * words, (y + 1) * words):
-            differs |= (seen[2 * i] ^ job.first[i]) | (seen[2 * i + 1] ^ job.second[i])
-            seen[2 * i], seen[2 * i + 1] = job.first[i], job.second[i]
-        job.changed[y] = differs != 0
-        for c in range(values if differs else 0):
-            for x in range(job.width):
-                a, b = (
-                    palette[first[y * job.width + x] * values + c],
-                    palette[second[y * job.width + x] * values + c],
-                )
-                line[x] = max(a, b)
-            for x in range(columns):
-                total = float32(0)
-                for tap in range(across.starts[x], across.starts[x + 1]):
-                    total += line[across.sources[tap]] * across.weights[tap]
-                narrowed[(y * columns + x) * values + c] = total
-    pitch = columns * values
-    for y in range(len(down.starts) - 1):
-        taps = range(down.starts[y], down.starts[y + 1])
-        stale = 0
-        for tap in taps:
-            stale |= job.changed[down.sources[tap]]
-        for x in range(pitch if stale else 0):
+    one, other = job.frames[0], job.frames[1]
+    for y in range(len(job.changed)):
+        job.changed[y] = _changed_words(one, y) | _changed_words(other, y)
+        if job.changed[y]:
+            _narrow(job, y)
+            for i in range(y * _WORDS, (y + 1) * _WORDS):
+                one.before[i], other.before[i] = one.words[i], other.words[i]
+    for y in range(len(job.down.starts) - 1):
+        _lower(job, y)
+
+
+@jit
+def _narrow(job: Any, y: int) -> None:
+    first, second = at(job.frames[0].words, uint8), at(job.frames[1].words, uint8)
+    across, palette, values, covered = job.across, job.palette, job.values, job.covered
+    changed = job.changed[y]
+    for x in range(len(covered)):
+        for c in range(values if covered[x] & changed else 0):
+            total = float32(0)
+            for tap in range(across.starts[x], across.starts[x + 1]):
+                i = y * 8 * _WORDS + across.sources[tap]
+                brighter = max(palette[first[i] * values + c], palette[second[i] * values + c])
+                total += float32(brighter) * across.weights[tap]
+            job.narrowed[(y * len(covered) + x) * values + c] = total
+
+
+@jit
+def _lower(job: Any, y: int) -> None:
+    down, values, covered, changed = job.down, job.values, job.covered, 0
+    taps, pitch = range(down.starts[y], down.starts[y + 1]), len(covered) * values
+    for tap in taps:
+        changed |= job.changed[down.sources[tap]]
+    for x in range(len(covered) if changed else 0):
+        for c in range(values if covered[x] & changed else 0):
             total = float32(0)
             for tap in taps:
-                total += narrowed[down.sources[tap] * pitch + x] * down.weights[tap]
-            job.image[y * pitch + x] = np.rint(total)
+                total += (
+                    job.narrowed[down.sources[tap] * pitch + x * values + c] * down.weights[tap]
+                )
+            job.image[y * pitch + x * values + c] = np.rint(total)
 
 
 def find_new_colour(_model: Any, _data: Any, _copy: int, argument: Any) -> None:
     check = at(argument, _CHECK)
-    frame, before, known = check.frame, check.before, True
-    for i in range(len(frame)):
-        if frame[i] != before[i]:
-            for shift in range(0, 64, 8):
-                known &= check.known[frame[i] >> shift & 255] != 0
+    indices, known = at(check.frame.words, uint8), True
+    for y in range(check.rows):
+        changed = _changed_words(check.frame, y)
+        while changed:
+            word, changed = y * _WORDS + lowest_bit(changed), changed & (changed - 1)
+            for i in range(8 * word, 8 * word + 8):
+                known &= check.known[indices[i]] != 0
     check.is_new = not known
 
 
@@ -108,21 +128,23 @@ class _Shrinker:
     ) -> None:
         (height, width), values, self._job = first.shape, palette.shape[1], _JOB.zeros()
         self.image = np.zeros((*size, values), np.uint8)
+        self._before = np.full((2, height, _WORDS), _NO_FRAME, np.int64)
+        job, self._taps = self._job[0], (_taps(width, size[1]), _taps(height, size[0]))
+        starts, sources, _ = self._taps[0]
         self._arrays = {
-            "first": first.view(np.int64),
-            "second": second.view(np.int64),
-            "seen": np.full(first.size // 4, _NO_FRAME, np.int64),
             "palette": palette,
-            "line": np.zeros(width, np.float32),
+            "covered": np.bitwise_or.reduceat(1 << sources.astype(np.int64) // 8, starts[:-1]),
+            "changed": np.zeros(height, np.int64),
             "narrowed": np.zeros((height, size[1], values), np.float32),
-            "changed": np.zeros(height, np.uint8),
             "image": self.image,
         }
-        job, self._taps = self._job[0], (_taps(width, size[1]), _taps(height, size[0]))
         for name, array in self._arrays.items():
             job[name] = span(array)
+        job["frames"] = [
+            (a.ctypes.data, b.ctypes.data) for a, b in zip((first, second), self._before)
+        ]
         job["across"], job["down"] = (tuple(map(span, own)) for own in self._taps)
-        job["values"], job["height"], job["width"] = values, height, width
+        job["values"] = values
         self.update = functools.partial(_compiled()[0], None, None, 0, self._job.ctypes.data)
 
 
@@ -138,12 +160,10 @@ class Screen:
             "pixels": np.zeros((256, 3), np.uint8),
         }
         self._known, self._checks = np.zeros(256, np.uint8), _CHECK.zeros(2)
-        words = [span(frame.view(np.int64)) for frame in self._frames]
-        self._checks[:] = [(words[i], words[1 - i], span(self._known), 0) for i in range(2)]
-        self._addresses, self._is_new = (
-            [self._checks[i:].ctypes.data for i in range(2)],
-            self._checks["is_new"],
-        )
+        pair, rows = tuple(frame.ctypes.data for frame in self._frames), len(self._frames[0])
+        self._checks[:] = [(own, rows, span(self._known), 0) for own in (pair, pair[::-1])]
+        self._addresses = [self._checks[i:].ctypes.data for i in range(2)]
+        self._is_new = self._checks["is_new"]
         self._check = _compiled()[1]
         self._shrinkers: dict[Any, _Shrinker] = {}
 

@@ -20,6 +20,8 @@ VIDEO_SUFFIXES = (".avi", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".webm
 GENERATED_CLIPS = 90  # as many as DAVIS has
 _VIDEO_RUN = 16  # frames decoded at a time, since a video cannot be decoded backwards
 
+_KEPT_PIXELS = 50 * 160 * 160  # a whole generated clip
+
 
 class Clip(abc.ABC):
     @abc.abstractmethod
@@ -31,7 +33,7 @@ class Clip(abc.ABC):
 
 
 class Player:
-    """Holds one run of decoded frames, so memory does not grow with a clip's length."""
+    """Holds a few MiB of one clip's frames, and the run last decoded, however long the clip."""
 
     def __init__(self) -> None:
         self._clip: Clip | None = None
@@ -39,7 +41,9 @@ class Player:
 
     def frame(self, clip: Clip, index: int) -> Image.Image:
         if clip is not self._clip or index not in self._frames:
-            self._clip, self._frames = clip, clip.decode(index)
+            held = sum(own.width * own.height for own in self._frames.values())
+            kept = self._frames if clip is self._clip and held < _KEPT_PIXELS else {}
+            self._clip, self._frames = clip, kept | clip.decode(index)
         return self._frames[index]
 
 
@@ -113,11 +117,15 @@ class Generated(Clip):
         waves = self._WAVES
         frequency = random.normal(size=(2, waves)) * np.geomspace(6, 60, waves)
         phase = random.uniform(0, 2 * np.pi, waves) + frame * random.normal(0, 0.2, waves)
-        axis = np.linspace(0, 1, self._SIDE)[:, None]
-        angle = (axis * frequency[0])[:, None] + axis * frequency[1] + phase
-        bands = np.tanh(3 * np.sin(angle.astype(np.float32)))
-        image = random.uniform(70, 185, 3) + bands @ random.normal(0, 20, (waves, 3))
-        return {frame: Image.fromarray(image.clip(0, 255).astype(np.uint8))}
+        down, across = frequency[..., None] * np.linspace(0, 1, self._SIDE)
+        angles = zip(down[..., None], across, phase)  # wave by wave, they stay in the cache
+        bands = np.array(
+            [np.tanh(3 * np.sin((y + x + own).astype(np.float32))) for y, x, own in angles]
+        )
+        mean = random.uniform(70, 185, 3)
+        image = mean[:, None] + random.normal(0, 20, (waves, 3)).T @ bands.reshape(waves, -1)
+        planes = image.clip(0, 255).astype(np.uint8).reshape(3, self._SIDE, self._SIDE)
+        return {frame: Image.merge("RGB", [Image.fromarray(plane) for plane in planes])}
 
 
 def choose(values: dict[str, Any]) -> list[Clip]:

@@ -167,7 +167,8 @@ def test_the_background_reaches_the_picture(load, tmp_path):
 @pytest.mark.parametrize(
     "file, codec", [("clip.mp4", "libx264"), ("clip.avi", "mpeg4"), ("CLIP.MOV", "libx264")]
 )
-def test_any_frame_of_a_video_file_is_found_with_few_in_memory(tmp_path, file, codec):
+def test_any_frame_of_a_video_file_is_found_with_few_in_memory(tmp_path, monkeypatch, file, codec):
+    monkeypatch.setattr(clips, "_KEPT_PIXELS", 4 * 32 * 32)
     with av.open(str(tmp_path / file), "w") as container:
         stream = container.add_stream(codec, rate=25, width=32, height=32)
         for shade in range(0, 240, 4):
@@ -180,7 +181,7 @@ def test_any_frame_of_a_video_file_is_found_with_few_in_memory(tmp_path, file, c
         expected = [frame.to_ndarray(format="rgb24")[0, 0] for frame in container.decode(video=0)]
     for index in (59, 0, 33, 32, 31, 17):
         assert_same(np.asarray(player.frame(clip, index))[0, 0], expected[index])
-        assert len(player._frames) <= 16 < len(clip) == 60
+        assert len(player._frames) <= 4 + 16 < len(clip) == 60
 
 
 @pytest.mark.parametrize(
