@@ -14,13 +14,14 @@ from ....foreign.mujoco import address
 from ....protocol import Size
 from ....protocol.images import KINDS
 from ...compiled import mujoco as c
-from ..renderer import Look, Renderer, Undrawable, new_scene, texture_faces
+from ..renderer import Look, Renderer, Undrawable, new_scene
 from . import assets, structures
-from .structures import JOB, SHAPE, STAGE, TEXTURE, VIEW
+from .structures import JOB, SHAPE, SKY_TILE, STAGE, TEXTURE, VIEW
 
 _CODES = {"pixels": structures.PIXELS, "gray": structures.GRAY, "depth": structures.DEPTH}
 _CODES["segmentation"] = structures.SEGMENTATION
 _KEPT_ORDERS = 16
+_KEPT_SKY_TILES = 2048  # 128 x 128 pixels
 
 
 class Tracer(Renderer):
@@ -49,6 +50,9 @@ class Tracer(Renderer):
         stage["options"] = c.address(look.options, "flags")
         skies = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX.value)
         stage["sky"] = self._tables["textures"][skies[0] :].ctypes.data if len(skies) else 0
+        self._sky_tiles = SKY_TILE.zeros(_KEPT_SKY_TILES)
+        stage["kept_sky"]["tiles"] = self._sky_tiles.ctypes.data
+        stage["kept_sky"]["room"] = _KEPT_SKY_TILES
         quality, distances = model.vis.quality, model.vis.map
         stage["haze"], stage["shadow_scale"] = distances.haze, distances.shadowscale
         stage["shadow_clip"] = distances.shadowclip * model.stat.extent
@@ -98,6 +102,7 @@ class Tracer(Renderer):
     def paint_sky(self, index: int, faces: np.ndarray) -> None:
         self._textures[index] = assets.texture(faces, is_cube=True)
         self._tables["textures"][index] = self._textures[index].record[0]
+        self._stage["sky_paintings"] += 1
 
     def _point_to(self, **tables: np.ndarray) -> None:
         self._tables |= tables

@@ -29,7 +29,7 @@ from .intersections import intersect, normal_at, to_local
 from .mapping import texture_colour
 from .scene import prepare, ray_through
 from .shading import lit_colour
-from .sky import add_haze, sky_colour, sky_depth
+from .sky import add_haze, check_kept_sky, sky_colour, sky_depth
 from .structures import (
     DEPTH,
     GRAY,
@@ -67,6 +67,8 @@ def _draw_view(stage: Any, view: Any) -> None:
         own.count = SAMPLES if coloured and not centred else 1
         for i in range(2 * SAMPLES):
             own.offsets[i] = 0.5 if centred else _SAMPLE_PLACES[i]
+    check_kept_sky(stage, -(-view.width // TILE_WIDTH), -(-view.height // TILE_HEIGHT))
+    tile.number = 0
     for bottom in range(0, view.height, TILE_HEIGHT):
         for side in range(2 if stage.mirror >= 0 else 1):
             _list_row(stage, stage.eyes[side], bottom, view.channel == SEGMENTATION)
@@ -76,6 +78,7 @@ def _draw_view(stage: Any, view: Any) -> None:
                 own.y = floats(bottom + (lane_numbers() >> 2))
             _draw_tile(stage, view.channel, tile, reflection, layer)
             _store(stage, view, tile, bottom)
+            tile.number += 1
 
 
 @jit
@@ -238,7 +241,7 @@ def _mean_hit(eye: Any, shape: Any, i: int, tile: Any, first: int, end: int) -> 
 @jit
 def _add_sky(stage: Any, tile: Any) -> None:
     if set_lanes(_samples_on(tile, int32(-1))):
-        colour = sky_colour(stage, tile.x + 0.5, tile.y + 0.5)
+        colour = sky_colour(stage, tile)
         for s in range(tile.count):
             sample = tile.samples[s]
             sample.colour = where(sample.shape < 0, colour, sample.colour)

@@ -23,6 +23,7 @@ from .intersections import intersect
 from .scene import DIRECTIONAL
 from .structures import BOX, HFIELD, MESH, PLANE
 
+_FAINT = 7.0  # a highlight below e to the minus this is left out
 # How far a shadow ray starts from its surface, in texels of OpenGL's shadow map.
 _BIAS = 3.0  # a mean of samples lies a little inside a curved shape
 _EXACT_BIAS = 0.06  # for a point that is OpenGL's own
@@ -108,13 +109,17 @@ def _light(
         if light.cutoff < 180:
             cosine = dot(axis, to_light)
             inside = cosine >= stage.spot_cosines[i]
+            if not set_lanes(inside):
+                return vector(0.0, 0.0, 0.0)
             strength = where(inside, strength * power(cosine, light.exponent), 0.0)
     facing = dot(normal, to_light)
     result = colour * (spread(light.ambient) + spread(light.diffuse) * maximum(facing, 0.0))
     if geom.specular > 0 and light.specular[0] + light.specular[1] + light.specular[2] > 0:
-        halfway = minimum(dot(normal, normalized(to_light + to_eye)), 1.0)
-        highlight = geom.specular * power(halfway, 128 * geom.shininess)
-        result += spread(light.specular) * where(facing > 0.0, highlight, 0.0)
+        halfway, exponent = to_light + to_eye, 128 * geom.shininess
+        along, squared = dot(normal, halfway), dot(halfway, halfway)
+        if set_lanes(exponent * (squared - along * along) < 2 * _FAINT * squared):
+            highlight = geom.specular * power(minimum(along / sqrt(squared), 1.0), exponent)
+            result += spread(light.specular) * where(facing > 0.0, highlight, 0.0)
     return result * strength
 
 

@@ -4,12 +4,23 @@ import math
 from typing import Any
 
 from ...compiled import jit
-from ...compiled.lanes import Floats, Vector, floats, lane, minimum, sqrt, vector, where
+from ...compiled.lanes import (
+    Floats,
+    Vector,
+    floats,
+    ints,
+    lane,
+    minimum,
+    set_lanes,
+    sqrt,
+    vector,
+    where,
+)
 from ...compiled.structs import address_of
-from ...compiled.vectors import spread
+from ...compiled.vectors import largest, spread
 from .intersections import to_local
 from .scene import ray_through
-from .textures import cube_colour
+from .textures import cube_colour, packed, unpacked
 
 _DISTANCE = 0.7  # of the far plane's
 
@@ -24,9 +35,37 @@ def sky_depth(stage: Any, direction: Vector) -> Floats:
 
 
 @jit
-def sky_colour(stage: Any, x: Floats, y: Floats) -> Vector:
+def check_kept_sky(stage: Any, columns: int, rows: int) -> None:
+    """Forgets it unless it is for this frame's rays. The sizes are in tiles."""
+    eye, kept = stage.eyes, stage.kept_sky
+    corner = ray_through(eye, floats(0.0), floats(0.0))[1]
+    across, upwards = eye.right * eye.pixel_width, eye.up * eye.pixel_height
+    turned = abs(corner - kept.corner) + abs(across - kept.across) + abs(upwards - kept.upwards)
+    used = min(columns * rows, kept.room)
+    same = (kept.columns, kept.used, kept.paintings) == (columns, used, stage.sky_paintings)
+    if not (same and set_lanes(largest(turned) == 0.0)):
+        kept.corner, kept.across, kept.upwards = corner, across, upwards
+        kept.columns, kept.used, kept.paintings = columns, used, stage.sky_paintings
+        for i in range(used):
+            kept.tiles[i].rgb = ints(-1)
+
+
+@jit
+def sky_colour(stage: Any, tile: Any) -> Vector:
     if not address_of(stage.sky):
         return vector(0.0, 0.0, 0.0)
+    kept, rgb = stage.kept_sky, ints(-1)
+    if tile.number < kept.used:
+        rgb = kept.tiles[tile.number].rgb
+    if lane(rgb, 0) < 0:
+        rgb = packed(255.0 * _look_up(stage, tile.x + 0.5, tile.y + 0.5))
+        if tile.number < kept.used:
+            kept.tiles[tile.number].rgb = rgb
+    return unpacked(rgb) * (1 / 255)
+
+
+@jit
+def _look_up(stage: Any, x: Floats, y: Floats) -> Vector:
     eye = stage.eyes
     direction = _y_up(ray_through(eye, x, y)[1])
     steps = _y_up(eye.right * eye.pixel_width), _y_up(eye.up * eye.pixel_height)

@@ -89,6 +89,19 @@ EYE = Struct(
     row_count=int32,
 )
 
+SKY_TILE = Struct("SkyTile", rgb=INTS)  # a byte each, or -1 until it is needed
+KEPT_SKY = Struct(
+    "KeptSky",  # the sky looks the same from anywhere, so it is kept until the camera turns
+    tiles=Pointer(SKY_TILE),
+    room=int32,  # in tiles
+    used=int32,
+    corner=VECTOR,  # the rays that it is for
+    across=VECTOR,
+    upwards=VECTOR,
+    columns=int32,
+    paintings=int32,
+)
+
 STAGE = Struct(
     "Stage",  # one simulation, as the tracer sees it
     model=intp,
@@ -100,6 +113,8 @@ STAGE = Struct(
     height_fields=Pointer(TRIANGLES),
     skins=Pointer(TRIANGLES),
     sky=Pointer(TEXTURE),
+    sky_paintings=int32,  # how often its texture has been replaced
+    kept_sky=KEPT_SKY,
     haze=float32,
     haze_colour=Pointer(float32),
     shadows=int32,
@@ -153,6 +168,7 @@ TILE = Struct(
     x=FLOATS,  # of each pixel's lower left corner
     y=FLOATS,
     left=int32,
+    number=int32,  # row by row
     count=int32,
     offsets=Array(float32, 2 * SAMPLES),
     samples=Array(SAMPLE, SAMPLES),

@@ -82,10 +82,9 @@ def _pack_row(texture: Any, row: int, first: int) -> None:
 def _shrink_row(texture: Any, level: int, face: int, v: float, first: int, width: int) -> None:
     for x in range(0, width, LANES):
         u = minimum((floats(lane_numbers() + x) + 0.5) / width, 1.0)
-        colour = _bilinear(texture, ints(level - 1), ints(face), u, floats(v)) + 0.5
-        packed = truncated(colour.x) | truncated(colour.y) << 8 | truncated(colour.z) << 16
+        texels = packed(_bilinear(texture, ints(level - 1), ints(face), u, floats(v)))
         for i in range(min(LANES, width - x)):
-            texture.texels[first + x + i] = lane(packed, i)
+            texture.texels[first + x + i] = lane(texels, i)
 
 
 @jit
@@ -102,9 +101,20 @@ def _add_border(texture: Any, start: int, width: int, height: int) -> None:
 
 
 @jit
+def packed(colour: Vector) -> Ints:
+    """Rounds three values from 0 to 255 into the low bytes."""
+    colour += 0.5
+    return truncated(colour.x) | truncated(colour.y) << 8 | truncated(colour.z) << 16
+
+
+@jit
+def unpacked(rgb: Ints) -> Vector:
+    return vector(rgb & 255, rgb >> 8 & 255, rgb >> 16)
+
+
+@jit
 def _texel(texels: Any, index: Ints) -> Vector:
-    packed = gather(texels, index)
-    return vector(packed & 255, packed >> 8 & 255, packed >> 16)
+    return unpacked(gather(texels, index))
 
 
 @jit

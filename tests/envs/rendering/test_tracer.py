@@ -180,3 +180,12 @@ def test_everything_with_pixels_runs_with_no_gl_loaded(tmp_path):
         cwd=tmp_path,
         MUJOCO_GL="disable",
     )
+
+
+def test_a_frame_does_not_depend_on_those_drawn_before_it(load):
+    orders = [(size, camera) for size in ((20, 20), (20, 24), (150, 150)) for camera in (0, 1)]
+    used, *fresh = (load("dm-cartpole-swingup", **FAST) for _ in range(1 + len(orders)))
+    for env in (used, *fresh):
+        env.reset()
+    for env, order in zip(fresh, orders):
+        assert_same([used.render_frame(*order) for _ in range(2)], [env.render_frame(*order)] * 2)
