@@ -32,6 +32,8 @@ def start(
     workers = min(config.num_workers or usable_cores(), len(copy_seeds))
     if backend == "serial":
         return SerialPool(build, copy_seeds)
+    if backend == "native" and plan.native_pool:
+        return plan.native_pool(build, copy_seeds, config, workers)
     if backend == "native":
         from .native.pool import NativePool
 
@@ -57,7 +59,9 @@ def native_obstacle(config: EnvConfig, plan: Plan) -> str | None:
     """Why the native engine cannot run a config, or None if it can."""
     if config.wrappers:
         return "the native engine cannot run your own wrappers."
-    return None if plan.kernel else plan.obstacle or f"{config.name} has no native kernel."
+    if plan.kernel or plan.native_pool:
+        return None
+    return plan.obstacle or f"{config.name} has no native kernel."
 
 
 def _choose(config: EnvConfig, plan: Plan, draws: bool, build: Callable[..., Copy]) -> str:

@@ -11,7 +11,7 @@ from dm_control import composer, suite
 from dm_control.suite.wrappers import action_scale
 
 from envpair.envs.universes.manipulation import manipulation
-from envpair.foreign import chains, dm_control, numba
+from envpair.foreign import ale, chains, dm_control, numba
 from envpair.foreign import gymnasium as gymnasium_parts
 from envpair.foreign.mujoco import address
 
@@ -91,6 +91,10 @@ def test_tf_agents_attributes_are_where_we_look():
     chains.lift_time_limit(env)
     env.reset()
     assert not any(env.step(step % 2).is_last() for step in range(4))
+
+
+def test_the_emulators_methods_are_where_we_look():
+    assert ale.methods()
 
 
 def test_mujocos_and_numbas_attributes_are_where_we_look():

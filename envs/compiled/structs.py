@@ -188,6 +188,20 @@ def _call_for_float(_: Any, function: Any, argument: Any) -> Any:
     return types.float64(types.intp, types.intp), generate
 
 
+def _call_method(_: Any, function: Any, this: Any, number: Any) -> Any:
+    """`call_method(function, this, number)`: a C++ method of at most an int and a float of 1.
+
+    The caller cuts the result down to the bits of the method's own type.
+    """
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        kind = ir.FunctionType(_WORD, [_WORD, _WORD, ir.FloatType()]).as_pointer()
+        return builder.call(builder.inttoptr(args[0], kind), [*args[1:], ir.FloatType()(1)])
+
+    return types.int64(types.intp, types.intp, types.int64), generate
+
+
+call_method: Any = intrinsic(_call_method)
 call_for_float: Any = intrinsic(_call_for_float)
 at: Any = intrinsic(_at)
 address_of: Any = intrinsic(_address_of)

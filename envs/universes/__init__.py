@@ -30,7 +30,8 @@ class Plan(NamedTuple):
     default_channels: tuple[str, ...] = ("state",)
     cheap: bool = False  # whether a step costs less than sending it to a worker
     kernel: str = ""  # its module in `native.kernels`
-    obstacle: str = ""  # why it has none
+    native_pool: Any = None  # or else a pool class of its own, on the engine's threads
+    obstacle: str = ""  # why it has neither
     reward_threshold: float | None = None
     factory: Any = None  # the user's function, if it comes from one
 

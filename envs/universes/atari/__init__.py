@@ -9,6 +9,7 @@ from typing import Any
 from ....configs import names
 from ....configs.config import EnvConfig
 from ....configs.errors import require_extra
+from ....foreign import ale
 from ....protocol import Source
 from ...rendering.foreign import refuse_camera
 from .. import Plan, Universe, unknown_name, wrapped
@@ -31,7 +32,14 @@ class Atari(Universe):
 
             return wrapped(AtariSource(_games()[game], settings, seed), config, Source)
 
-        return Plan(make, default_channels=("pixels",))
+        plan = Plan(make, default_channels=("pixels",))
+        if config.num_envs is None:
+            return plan._replace(obstacle="one game gains nothing from the engine's threads.")
+        if ale.methods() is None:
+            return plan._replace(obstacle="the native engine does not know this build of ale-py.")
+        from .pool import AtariPool
+
+        return plan._replace(native_pool=AtariPool)
 
     def eval_side(self, config: EnvConfig, given: Mapping[str, Any]) -> EnvConfig:
         """It plays whole games, unless its own `env_kwargs` say otherwise."""

@@ -17,7 +17,7 @@ from ...compiled.cache import c_functions
 from ...compiled.lanes import lowest_bit
 from ...compiled.structs import Array, Pointer, Span, Struct, at, span
 
-_WORDS = 20  # in a row of the screen, of eight indices each
+WORDS = 20  # in a row of the screen, of eight indices each
 
 _TAPS = Struct("Taps", starts=Span(int32), sources=Span(int32), weights=Span(float32))
 _FRAME = Struct("Frame", words=Pointer(int64), before=Pointer(int64))
@@ -33,20 +33,21 @@ _JOB = Struct(
     narrowed=Span(float32),  # each row of the screen, at the image's width
     image=Span(uint8),
 )
-_CHECK = Struct("Check", frame=_FRAME, rows=int64, known=Span(uint8), is_new=int64)
+CHECK = Struct("Check", frame=_FRAME, rows=int64, known=Span(uint8), is_new=int64)
 _NO_FRAME = -1  # eight odd indices, which the emulator never gives
 
 
 @jit
 def _changed_words(frame: Any, row: int) -> int:
-    words, before, first, differs, bits = frame.words, frame.before, row * _WORDS, 0, 0
-    for i in range(first, first + _WORDS):  # most rows need only this loop, which is vectorised
+    words, before, first, differs, bits = frame.words, frame.before, row * WORDS, 0, 0
+    for i in range(first, first + WORDS):  # most rows need only this loop, which is vectorised
         differs |= words[i] ^ before[i]
-    for i in range(_WORDS if differs else 0):
+    for i in range(WORDS if differs else 0):
         bits |= (words[first + i] != before[first + i]) << i
     return bits
 
 
+@jit
 def shrink(_model: Any, _data: Any, _copy: int, argument: Any) -> None:
     job = at(argument, _JOB)
     one, other = job.frames[0], job.frames[1]
@@ -54,7 +55,7 @@ def shrink(_model: Any, _data: Any, _copy: int, argument: Any) -> None:
         job.changed[y] = _changed_words(one, y) | _changed_words(other, y)
         if job.changed[y]:
             _narrow(job, y)
-            for i in range(y * _WORDS, (y + 1) * _WORDS):
+            for i in range(y * WORDS, (y + 1) * WORDS):
                 one.before[i], other.before[i] = one.words[i], other.words[i]
     for y in range(len(job.down.starts) - 1):
         _lower(job, y)
@@ -69,7 +70,7 @@ def _narrow(job: Any, y: int) -> None:
         for c in range(values if covered[x] & changed else 0):
             total = float32(0)
             for tap in range(across.starts[x], across.starts[x + 1]):
-                i = y * 8 * _WORDS + across.sources[tap]
+                i = y * 8 * WORDS + across.sources[tap]
                 brighter = max(palette[first[i] * values + c], palette[second[i] * values + c])
                 total += float32(brighter) * across.weights[tap]
             job.narrowed[(y * len(covered) + x) * values + c] = total
@@ -91,13 +92,14 @@ def _lower(job: Any, y: int) -> None:
             job.image[y * pitch + x * values + c] = np.rint(total)
 
 
+@jit
 def find_new_colour(_model: Any, _data: Any, _copy: int, argument: Any) -> None:
-    check = at(argument, _CHECK)
+    check = at(argument, CHECK)
     indices, known = at(check.frame.words, uint8), True
     for y in range(check.rows):
         changed = _changed_words(check.frame, y)
         while changed:
-            word, changed = y * _WORDS + lowest_bit(changed), changed & (changed - 1)
+            word, changed = y * WORDS + lowest_bit(changed), changed & (changed - 1)
             for i in range(8 * word, 8 * word + 8):
                 known &= check.known[indices[i]] != 0
     check.is_new = not known
@@ -128,7 +130,7 @@ class _Shrinker:
     ) -> None:
         (height, width), values, self._job = first.shape, palette.shape[1], _JOB.zeros()
         self.image = np.zeros((*size, values), np.uint8)
-        self._before = np.full((2, height, _WORDS), _NO_FRAME, np.int64)
+        self._before = np.full((2, height, WORDS), _NO_FRAME, np.int64)
         job, self._taps = self._job[0], (_taps(width, size[1]), _taps(height, size[0]))
         starts, sources, _ = self._taps[0]
         self._arrays = {
@@ -145,7 +147,7 @@ class _Shrinker:
         ]
         job["across"], job["down"] = (tuple(map(span, own)) for own in self._taps)
         job["values"] = values
-        self.update = functools.partial(_compiled()[0], None, None, 0, self._job.ctypes.data)
+        self.address, self.grabs = self._job.ctypes.data, -1  # after how many it was last updated
 
 
 class Screen:
@@ -154,17 +156,18 @@ class Screen:
     def __init__(self, ale: Any, pools: bool) -> None:
         self._ale, self._pools = ale, pools
         self._frames = list(np.full((2, *ale.getScreenDims()), 255, np.uint8))
-        self._newest = 0
+        self._newest = self._grabs = 0
         self._palettes = {
             "gray": np.zeros((256, 1), np.uint8),
             "pixels": np.zeros((256, 3), np.uint8),
         }
-        self._known, self._checks = np.zeros(256, np.uint8), _CHECK.zeros(2)
+        self._known, self._checks = np.zeros(256, np.uint8), CHECK.zeros(2)
         pair, rows = tuple(frame.ctypes.data for frame in self._frames), len(self._frames[0])
         self._checks[:] = [(own, rows, span(self._known), 0) for own in (pair, pair[::-1])]
         self._addresses = [self._checks[i:].ctypes.data for i in range(2)]
         self._is_new = self._checks["is_new"]
-        self._check = _compiled()[1]
+        self._shrink, self._check = _compiled()
+        self._observed: _Shrinker | None = None  # the last one used that takes both frames
         self._shrinkers: dict[Any, _Shrinker] = {}
 
     def start(self) -> None:
@@ -172,14 +175,28 @@ class Screen:
         self.grab()
 
     def grab(self) -> None:
+        self._newest, self._grabs = 1 - self._newest, self._grabs + 1
+        self._ale.getScreen(self._frames[self._newest])
+        self._check(None, None, 0, self._addresses[self._newest])
+        self._learn_colours()
+
+    def order(self) -> tuple[int, int, int]:
+        """For compiled code that grabs: the two checks, the newest frame, and a shrinking or 0."""
+        return self._addresses[0], self._newest, self._observed.address if self._observed else 0
+
+    def take_over(self, grabs: int) -> None:
+        """After that code, which stops at a new colour, and otherwise ends with the shrinking."""
+        self._newest, self._grabs = (self._newest + grabs) % 2, self._grabs + grabs
+        if not self._learn_colours() and self._observed:
+            self._observed.grabs = self._grabs
+
+    def _learn_colours(self) -> bool:
         """The emulator does not give its palette, so each colour is learnt when it first shows."""
-        self._newest = newest = 1 - self._newest
-        self._ale.getScreen(self._frames[newest])
-        self._check(None, None, 0, self._addresses[newest])
-        if self._is_new[newest]:
-            frame = self._frames[newest]
+        if is_new := self._is_new[self._newest]:
+            frame = self._frames[self._newest]
             self._known[frame], self._palettes["pixels"][frame] = 1, self._ale.getScreenRGB()
             self._palettes["gray"][frame, 0] = self._ale.getScreenGrayscale()
+        return is_new
 
     def image(self, kind: str, size: Size, pooled: bool) -> np.ndarray:
         frames = (0, 1) if pooled and self._pools else (self._newest,) * 2
@@ -188,8 +205,13 @@ class Screen:
             self._shrinkers = dict(list(self._shrinkers.items())[-5:])
             one, other = (self._frames[i] for i in frames)
             self._shrinkers[key] = _Shrinker(one, other, self._palettes[kind], size)
-        self._shrinkers[key].update()
-        return self._shrinkers[key].image.copy()
+        shrinker = self._shrinkers[key]
+        if shrinker.grabs != self._grabs:
+            self._shrink(None, None, 0, shrinker.address)
+            shrinker.grabs = self._grabs
+        if frames == (0, 1):
+            self._observed = shrinker
+        return shrinker.image.copy()
 
     def get_state(self) -> Any:
         return [array.copy() for array in self._arrays()], self._newest
@@ -198,7 +220,7 @@ class Screen:
         saved, self._newest = state
         for array, values in zip(self._arrays(), saved, strict=True):
             array[...] = values
-        self._shrinkers = {}
+        self._shrinkers, self._observed = {}, None
 
     def _arrays(self) -> list[np.ndarray]:
         return [*self._frames, self._known, *self._palettes.values()]

@@ -37,6 +37,8 @@ class AtariSource(Source):
         self.channels = {"state": spaces.Box(0, 255, (ale.getRAMSize(),), np.uint8)}
         self._screen = Screen(ale, pools=settings.held > 1)
         self._goes_on, self._lives, self._frames, self._last = False, 0, 0, _NOOP
+        # What compiled code has done ahead of the calls that will ask for it.
+        self._frames_ahead, self._reward_ahead, self._reset_ahead = 0, 0.0, False
 
     def _load(self, seed: int) -> None:
         """Seeds as Gymnasium does. Only a fresh load gives a game's first reset."""
@@ -60,10 +62,11 @@ class AtariSource(Source):
         self._goes_on = False
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        is_reset, self._reset_ahead, self._frames_ahead = self._reset_ahead, False, 0
         if seed is not None:
             self._load(seed)
         if not self._goes_on:
-            self._start_game()
+            self._start_game(is_reset and seed is None)
         self._goes_on = False
         if self._settings.fire_on_reset and self._actions[1:2] == [_FIRE]:
             for action in self._actions[1:3]:
@@ -74,9 +77,10 @@ class AtariSource(Source):
         self._lives = self.ale.lives()
         self._screen.start()
 
-    def _start_game(self) -> None:
+    def _start_game(self, is_reset: bool = False) -> None:
         most = self._settings.noop_max
-        self.ale.reset_game()
+        if not is_reset:
+            self.ale.reset_game()
         self._last = _NOOP
         for _ in range(self._noops.integers(1, most + 1) if most else 0):
             self._act(_NOOP)
@@ -84,19 +88,51 @@ class AtariSource(Source):
                 self.ale.reset_game()
         self._frames = 0
 
+    def _draw_sticks(self) -> None:
+        """The next frame's is the last in the list. The emulator draws for two players."""
+        draws = self._sticks.randint(0, 2**32, 2 * _DRAWS, np.uint32)[::2]
+        self._stuck[:0] = (draws / 2**32 < np.float32(self._settings.sticky))[::-1].tolist()
+
     def _act(self, action: Any) -> int:
         if self._settings.sticky:
-            if not self._stuck:  # the emulator draws for two players
-                draws = self._sticks.randint(0, 2**32, 2 * _DRAWS, np.uint32)[::2]
-                self._stuck = (draws / 2**32 < np.float32(self._settings.sticky))[::-1].tolist()
+            if not self._stuck:
+                self._draw_sticks()
             action = self._last if self._stuck.pop() else action
         self._last = action
         return self.ale.act(action)
 
+    def order_reset(self) -> bool:
+        """Whether the next reset starts a game. If so, the caller must reset the emulator."""
+        self._reset_ahead = not self._goes_on
+        return self._reset_ahead
+
+    def order(self, action: int, frames: int) -> tuple[int, ...]:
+        """A `pool.ORDER` for at most so many frames."""
+        limit, wanted, held = self._settings.frames, self._actions[action].value, 0
+        frames = min(frames, limit - self._frames) if limit else frames
+        if self._settings.sticky and len(self._stuck) <= frames:
+            self._draw_sticks()
+        while self._settings.sticky and held < frames and self._stuck[-1 - held]:
+            held += 1
+        lives = self._lives if self._settings.life_loss else -1
+        return frames, held, self._last.value, wanted, lives, *self._screen.order()
+
+    def take_over(self, action: int, held: int, frames: int, reward: int) -> None:
+        """After an order, of which these frames were run."""
+        self._frames_ahead, self._reward_ahead = frames, float(reward)
+        self._last = self._actions[action] if frames > held else self._last
+        del self._stuck[-frames:]
+        self._screen.take_over(frames)
+
     def advance(self, action: Any) -> Outcome:
-        reward = float(self._act(self._actions[action]))
-        self._screen.grab()
         self._frames += 1
+        if self._frames_ahead:
+            reward, self._frames_ahead = self._reward_ahead, self._frames_ahead - 1
+            if self._frames_ahead:
+                return MID, 0.0, 1.0
+        else:
+            reward = float(self._act(self._actions[action]))
+            self._screen.grab()
         if self.ale.game_over():
             return LAST, reward, 0.0
         if self._frames == self._settings.frames:
@@ -146,3 +182,4 @@ class AtariSource(Source):
         self._sticks.set_state(sticks)
         self._goes_on, self._lives, self._frames, last = state["game"]
         self._stuck, self._last = list(stuck), ale_py.Action(last)
+        self._frames_ahead, self._reset_ahead = 0, False

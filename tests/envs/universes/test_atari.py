@@ -121,7 +121,7 @@ def test_a_snapshot_goes_on_exactly_with_sticky_actions(load, game, before):
 def test_a_process_pool_equals_single_games_and_is_filmed_and_recorded(load, load_pair, tmp_path):
     config = envpair.preset("dopamine", "Pong", seed=0, max_episode_steps=40)
     train, evaluation = load_pair(
-        config, api="gymnasium", num_envs=2, num_workers=2, eval={"num_envs": None}
+        config, api="gymnasium", num_envs=2, backend="process", eval={"num_envs": None}
     )
     envpair.record(train, "pong-v0", root=tmp_path)
     for _ in range(11):
@@ -199,3 +199,46 @@ def test_random_play_scores_near_the_published_random_score(load, game, games):
     error = np.std(scores, ddof=1) / np.sqrt(games)
     assert np.mean(scores) == pytest.approx(published[game.lower()], abs=3 * error)
     assert error < 0.2 * abs(np.mean(scores))
+
+
+@pytest.mark.parametrize(
+    ("protocol", "game", "fields"),
+    [
+        ("dopamine", "Breakout", {"observations": ["pixels", "state"]}),
+        ("sb3", "SpaceInvaders", {"max_episode_steps": 301, "env_kwargs": {"sticky": 0.6}}),
+        ("atari100k", "Qbert", {"action_repeat": 9, "grayscale": False, "image_size": 30}),
+        ("tf_agents", "Pong", {"action_repeat": 1, "max_episode_steps": 70}),
+    ],
+)
+def test_a_native_pool_equals_the_general_path(load, protocol, game, fields):
+    config = envpair.preset(protocol, game, num_envs=2, seed=0, **fields)
+    ours, general = (load(config, api="gymnasium", backend=b) for b in ("native", "serial"))
+    ours.action_space.seed(0)
+    ends = 0
+    for step in range(250):
+        actions = ours.action_space.sample()
+        result = general.step(actions)
+        assert_same(ours.step(actions), result)
+        ends += (result[2] | result[3]).sum()
+        if step == 100:
+            ours.set_state(general.get_state())
+            assert_same(ours.reset_envs([1]), general.reset_envs([1]))
+    assert ends
+
+
+def test_a_native_pool_films_every_frame(load_pair):
+    fields = {"num_envs": 2, "seed": 0, "render_size": 40} | USUAL
+    pools = [load_pair("atari-Pong", backend=b, **fields)[1] for b in ("native", "serial")]
+    for pool in pools:
+        pool.start_rendering(env_ids=[1])
+        for _ in range(20):
+            pool.step([2, 3])
+    assert_same(pools[0].frames, pools[1].frames)
+    assert list(map(len, pools[0].frames)) == [0, 1 + 19 * 4]
+
+
+def test_with_another_build_of_the_emulator_a_pool_takes_the_public_calls(load, monkeypatch):
+    monkeypatch.setattr("envpair.foreign.ale.methods", lambda: None)
+    assert load("atari-Pong", num_envs=2, num_workers=1, **USUAL).reset()[0].any()
+    with pytest.raises(envpair.ConfigError, match="this build of ale-py"):
+        load("atari-Pong", num_envs=2, backend="native", **USUAL)

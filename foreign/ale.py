@@ -1,0 +1,43 @@
+"""The C++ side of ale-py's emulator, whose calls need no GIL."""
+
+import ctypes
+import functools
+import sys
+from typing import Any
+
+_RELEASE = "0.12.1"  # whose Linux wheel this layout is of
+_SYMBOLS = {
+    "act": "_ZN3ale12ALEInterface3actENS_6ActionEf",
+    "game_over": "_ZNK3ale12ALEInterface9game_overEb",
+    "lives": "_ZN3ale12ALEInterface5livesEv",
+    "reset_game": "_ZN3ale12ALEInterface10reset_gameEv",
+    "screen": "_ZNK3ale12ALEInterface9getScreenEv",  # it gives the height, the width and a pointer
+}
+
+
+def address(emulator: Any) -> int:
+    """Of the C++ object. nanobind keeps its offset after the Python object's header."""
+    return id(emulator) + ctypes.c_int32.from_address(id(emulator) + 16).value
+
+
+@functools.cache
+def methods() -> dict[str, int] | None:
+    """The address of each. None unless they are there, and agree with the public calls."""
+    import ale_py
+
+    if sys.platform != "linux" or ale_py.__version__ != _RELEASE:
+        return None
+    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+    library, emulator = ctypes.CDLL(sys.modules["ale_py._ale_py"].__file__), ale_py.ALEInterface()
+    found = {name: getattr(library, symbol, None) for name, symbol in _SYMBOLS.items()}
+    if not all(found.values()) or not 16 < address(emulator) - id(emulator) <= 64:
+        return None
+    addresses: Any = {name: ctypes.cast(own, ctypes.c_void_p).value for name, own in found.items()}  # type: ignore[arg-type]
+    emulator.loadROM(ale_py.roms.get_rom_path("breakout"))  # type: ignore[arg-type]
+    screen = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)(addresses["screen"])(
+        address(emulator)
+    )
+    if tuple((ctypes.c_int32 * 2).from_address(screen)) != emulator.getScreenDims():
+        return None
+    pixels, expected = ctypes.c_void_p.from_address(screen + 8), emulator.getScreen().tobytes()
+    return addresses if ctypes.string_at(pixels, len(expected)) == expected else None
