@@ -3,7 +3,7 @@ PYTHON ?= python3.11
 BIN := .venv/bin
 GL_PACKAGES := libegl1 libgl1 libgl1-mesa-dri libosmesa6
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-PIP_INSTALL := $(BIN)/pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt
+PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
 .PHONY: run test quick lint docs benchmark learn gl
 

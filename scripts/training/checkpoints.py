@@ -60,16 +60,16 @@ class Checkpoints:
             raise ValueError(f"checkpoint={which!r} is not allowed: use one of {choices}.")
         while True:
             try:
-                progress = _read(kept[max(kept)], learner, normalizer)
+                if which == "last":
+                    return _read(kept[max(kept)], learner, normalizer)
+                progress = _read(kept[max(kept)], None, None)
                 break
             except ValueError as error:
                 del kept[max(kept)]
                 if not kept:
                     raise
                 warnings.warn(f"{error} Using the one of step {max(kept)}.", stacklevel=2)
-        return (
-            progress if which == "last" else _read(kept[_best(progress, kept)], learner, normalizer)
-        )
+        return _read(kept[_best(progress, kept)], learner, normalizer)
 
 
 def _prefix(checkpoint: Path) -> str:
@@ -88,14 +88,15 @@ def _read(path: Path, learner: Any, normalizer: Any) -> Progress:
     reading, prefix = "progress.json", _prefix(path)
     try:
         progress = Progress(**json.loads((path / reading).read_bytes()))
-        reading = "agent.index or agent.data"
-        reader = tf.train.load_checkpoint(prefix)
-        for name in reader.get_variable_to_shape_map():  # a restore would put some of them off
-            reader.get_tensor(name)
-        learner.checkpoint.read(prefix).expect_partial().assert_existing_objects_matched()
         reading = "normalizer.npz"
         if normalizer:
             normalizer.load(path / reading)
+        reading = "agent.index or agent.data"
+        if learner:  # it comes last, as it can take only one checkpoint
+            reader = tf.train.load_checkpoint(prefix)
+            for name in reader.get_variable_to_shape_map():  # a restore would put some of them off
+                reader.get_tensor(name)
+            learner.checkpoint.read(prefix).expect_partial().assert_existing_objects_matched()
     except (OSError, ValueError, TypeError, RuntimeError, IndexError, tf.errors.OpError):
         raise ValueError(
             f"The checkpoint {path} is damaged: its {reading} cannot be read."

@@ -87,6 +87,16 @@ class TestARun:
         assert list(metrics(run)) == list(range(0, 43, 6))
 
 
+@pytest.mark.slow
+def test_the_best_checkpoint_may_be_the_untrained_one(command, tmp_path):
+    command("train", *FLAGS.split(), "--steps=6", f"--root_dir={tmp_path}")
+    path = tmp_path / "checkpoints/step-000000000006/progress.json"
+    progress = json.loads(path.read_text())
+    progress["metrics"][0]["eval_return"] = 1e9
+    path.write_text(json.dumps(progress))
+    assert envpair.load_policy(tmp_path, "best").step == 0
+
+
 def fake_run(folder, returns, name="CartPole-v1", **fields):
     """The stored sample, with another config and other results."""
     folder.mkdir(parents=True)

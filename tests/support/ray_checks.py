@@ -26,7 +26,7 @@ def rllibs_default_reader_gets_the_recorded_values(load):
         (vector, vector, None),
         (image, spaces.Discrete(3), []),
         (spaces.Dict(image=image, state=vector), vector, None),
-        (spaces.Dict(image=image, state=vector), vector, []),
+        (spaces.Dict(goal=vector, state=vector), vector, []),
     ]
     for number, (observed, actions, compress) in enumerate(cases):
         env = envpair.load(
