@@ -32,6 +32,7 @@ class AtariSource(Source):
         self._actions = (
             ale.getLegalActionSet() if settings.full_action_space else ale.getMinimalActionSet()
         )
+        self._numbers = [action.value for action in self._actions]
         self.action_meanings = [action.name for action in self._actions]
         self.action_space = spaces.Discrete(len(self._actions))
         self.channels = {"state": spaces.Box(0, 255, (ale.getRAMSize(),), np.uint8)}
@@ -108,7 +109,7 @@ class AtariSource(Source):
 
     def order(self, action: int, frames: int) -> tuple[int, ...]:
         """A `pool.ORDER` for at most so many frames."""
-        limit, wanted, held = self._settings.frames, self._actions[action].value, 0
+        limit, wanted, held = self._settings.frames, self._numbers[action], 0
         frames = min(frames, limit - self._frames) if limit else frames
         if self._settings.sticky and len(self._stuck) <= frames:
             self._draw_sticks()

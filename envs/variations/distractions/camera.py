@@ -57,26 +57,23 @@ class DriftingCamera:
 
     def step(self, random: np.random.Generator) -> None:
         state, values = self.state, self._values
-        velocity = state["velocity"] + values["vel_std"] * state["scale"] * random.standard_normal(
-            3
-        )
+        push = values["vel_std"] * state["scale"] * random.standard_normal(3)
+        velocity = state["velocity"] + push
         speed, fastest = math.sqrt(velocity.dot(velocity)), values["max_vel"] * state["scale"]
-        velocity *= fastest / speed if speed > fastest else 1.0
+        if speed > fastest:
+            velocity *= fastest / speed
         roll_speed = random.normal(state["roll_speed"], values["roll_std"])
         roll_speed = min(max(roll_speed, -values["max_roll_vel"]), values["max_roll_vel"])
 
-        before = state["pose"]
-        azimuth, polar, radius = _spherical(_cartesian(before) + velocity)
+        before, start = state["pose"].tolist(), _cartesian(state["pose"])
+        azimuth, polar, radius = _spherical(start + velocity)
         turn = math.remainder(azimuth - before[0], math.tau)
         if abs(turn) > math.pi / 2:  # it has crossed the zenith, or leans backwards
             turn, polar = math.remainder(turn + math.pi, math.tau), -polar
         moved = before[0] + turn, polar, radius, before[3] + roll_speed
         pose = np.minimum(np.maximum(moved, state["low"]), state["high"])
         # Only the movement that was made carries on, so the camera slides along a limit.
-        made = {
-            "velocity": _cartesian(pose) - _cartesian(before),
-            "roll_speed": pose[3] - before[3],
-        }
+        made = {"velocity": _cartesian(pose) - start, "roll_speed": pose.item(3) - before[3]}
         self.state = state | made | {"pose": pose}
 
     def apply(self) -> None:

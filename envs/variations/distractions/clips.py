@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import functools
 import itertools
 import re
 from collections.abc import Iterator
@@ -105,6 +106,7 @@ class Generated(Clip):
     """Coloured waves that drift. They need no download, and are unlike natural video."""
 
     _FRAMES, _SIDE, _WAVES = 50, 160, 10
+    _STRIP = 20  # rows at a time, whose arrays stay in the processor's cache
 
     def __init__(self, number: int) -> None:
         self._number = number
@@ -112,19 +114,24 @@ class Generated(Clip):
     def __len__(self) -> int:
         return self._FRAMES
 
-    def decode(self, frame: int) -> dict[int, Image.Image]:
-        random = np.random.default_rng(self._number)
-        waves = self._WAVES
-        frequency = random.normal(size=(2, waves)) * np.geomspace(6, 60, waves)
-        phase = random.uniform(0, 2 * np.pi, waves) + frame * random.normal(0, 0.2, waves)
+    @functools.cached_property
+    def _waves(self) -> tuple[np.ndarray, ...]:
+        random, count = np.random.default_rng(self._number), self._WAVES
+        frequency = random.normal(size=(2, count)) * np.geomspace(6, 60, count)
         down, across = frequency[..., None] * np.linspace(0, 1, self._SIDE)
-        angles = zip(down[..., None], across, phase)  # wave by wave, they stay in the cache
-        bands = np.array(
-            [np.tanh(3 * np.sin((y + x + own).astype(np.float32))) for y, x, own in angles]
-        )
-        mean = random.uniform(70, 185, 3)
-        image = mean[:, None] + random.normal(0, 20, (waves, 3)).T @ bands.reshape(waves, -1)
-        planes = image.clip(0, 255).astype(np.uint8).reshape(3, self._SIDE, self._SIDE)
+        phase, drift = random.uniform(0, 2 * np.pi, count), random.normal(0, 0.2, count)
+        mean, colours = random.uniform(70, 185, 3), random.normal(0, 20, (count, 3))
+        return down, across, phase, drift, mean[:, None], colours.T
+
+    def decode(self, frame: int) -> dict[int, Image.Image]:
+        down, across, phase, drift, mean, colours = self._waves
+        planes, phase = np.empty((3, self._SIDE, self._SIDE), np.uint8), phase + frame * drift
+        for top in range(0, self._SIDE, self._STRIP):
+            rows = slice(top, top + self._STRIP)
+            angles = down[:, rows, None] + across[:, None]
+            angles += phase[:, None, None]
+            bands = np.tanh(3 * np.sin(angles.astype(np.float32))).reshape(self._WAVES, -1)
+            planes[:, rows] = (mean + colours @ bands).clip(0, 255).reshape(3, -1, self._SIDE)
         return {frame: Image.merge("RGB", [Image.fromarray(plane) for plane in planes])}
 
 
