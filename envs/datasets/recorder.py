@@ -59,20 +59,20 @@ class Recorder:
         return Request(request.ids, request.actions, starts)
 
     def after(self, step: Step) -> None:
-        for row, i in enumerate(step.ids.tolist()):
+        for row, (i, step_type) in enumerate(zip(step.ids.tolist(), step.step_type.tolist())):
             running = self._running.get(i)
-            if step.step_type[row] == INTERLUDE:
+            if step_type == INTERLUDE:
                 self._mid_game.add(i)
             if running is None:
                 continue
-            if step.step_type[row] == ABORTED:
+            if step_type == ABORTED:
                 self._end(i, terminated=False)
                 continue
             running.observations.append(_row(self._observation_space, step.observation, row))
-            if step.step_type[row] != FIRST:
+            if step_type != FIRST:
                 running.actions.append(running.next_action)
                 running.rewards.append(step.reward[row])
-            if step.step_type[row] >= LAST:
+            if step_type >= LAST:
                 self._end(i, terminated=step.discount[row] == 0)
 
     def interrupt(self, ids: Iterable[int]) -> None:
