@@ -63,6 +63,7 @@ def quiet_dependencies() -> None:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     logging.getLogger("tensorflow").setLevel(logging.ERROR)  # TF-Agents uses deprecated calls
     warnings.filterwarnings("ignore", category=SyntaxWarning)  # AutoGraph's, on TF-Agents' code
+    warnings.filterwarnings("ignore", module="glfw")  # dm_control looks for a screen at its import
     with contextlib.suppress(ImportError):  # TF-Agents imports the old Gym, which says it is old
         importlib.import_module("gym_notices.notices").notices.clear()
 

@@ -76,13 +76,13 @@ class TestARun:
         command("train", f"--root_dir={run}", "--steps=48")
         assert list(metrics(run)) == list(range(0, 49, 6))
 
-    def test_damage_gives_a_warning_and_the_run_goes_on(self, run, command):
+    def test_damage_gives_a_warning_and_the_run_goes_on(self, run, capsys):
         cut_short(run / "checkpoints/step-000000000036/agent.data-00000-of-00001")
         cut_short(run / "replay/2.npy")
         (run / "checkpoints/notes.txt").write_text("stray")
-        with pytest.warns(UserWarning) as caught:
-            assert "from step 30" in command("train", f"--root_dir={run}", "--steps=42")
-        warned = " ".join(str(own.message) for own in caught)
+        assert main(["train", f"--root_dir={run}", "--steps=42"]) == 0
+        printed, warned = capsys.readouterr()
+        assert "from step 30" in printed
         assert "step-000000000036 is damaged" in warned and "2.npy" in warned
         assert list(metrics(run)) == list(range(0, 43, 6))
 

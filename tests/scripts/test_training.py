@@ -112,7 +112,7 @@ def test_a_stopped_run_resumes_with_no_row_repeated(command, mistake, tmp_path, 
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         sys.exit(main({[*words, "--steps=1000000"]}))
         """
-    with subprocess.Popen(**script_command(code), stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(**script_command(code), stderr=subprocess.PIPE) as process:
 
         def has_three_rows():
             assert process.poll() is None
@@ -123,6 +123,7 @@ def test_a_stopped_run_resumes_with_no_row_repeated(command, mistake, tmp_path, 
             assert "Another process is training" in mistake(*words)
             process.send_signal(how)
             assert process.wait(60) == {signal.SIGKILL: -9, signal.SIGINT: 130}[how]
+            assert "warning" not in process.stderr.read().lower()
         finally:
             process.kill()
     earlier = metrics(tmp_path)
