@@ -197,6 +197,15 @@ def _lane(_: Any, builder: Any, __: Any, args: Any) -> Any:
     return builder.extract_element(*args)
 
 
+def _reduce(name: str) -> Any:
+    def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        kind, full = ir.FunctionType(_I32, [_INTS]), f"llvm.vector.reduce.{name}.v{LANES}i32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full), args)
+
+    return _define(1, lambda _: types.int32, lower)
+
+
+lowest, highest = _reduce("smin"), _reduce("smax")  # of the lanes of INTS
 where = _define(3, lambda _, a, b: _widest(a, b), _where)
 vector = _define(3, lambda *_: VECTOR, _vector)
 set_lanes = _define(1, lambda _: types.int64, _set_lanes)  # a bit for each true lane of a mask

@@ -1,7 +1,7 @@
 """A compiled ray tracer that draws MuJoCo's scene much as its OpenGL renderer does.
 
-`scene` reads the scene, `frame` goes through the pixels, `intersections` and `meshes` find what
-they show, and `shading`, `mapping`, `textures` and `sky` give it its colour.
+`scene` reads the scene, `frame` goes through the pixels, `intersections`, `meshes` and `raster`
+find what they show, and `shading`, `mapping`, `textures` and `sky` give it its colour.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from ....protocol.images import KINDS
 from ...compiled import mujoco as c
 from ..renderer import Look, Renderer, Undrawable, new_scene
 from . import assets, structures
-from .structures import JOB, SHAPE, SKY_TILE, STAGE, TEXTURE, VIEW
+from .structures import JOB, SAMPLES, SHAPE, SKY_TILE, STAGE, TEXTURE, VIEW
 
 _CODES = {"pixels": structures.PIXELS, "gray": structures.GRAY, "depth": structures.DEPTH}
 _CODES["segmentation"] = structures.SEGMENTATION
@@ -59,6 +59,7 @@ class Tracer(Renderer):
         stage["shadows"] = quality.shadowsize > 0
         stage["shadow_texel"] = 1 / max(quality.shadowsize, 1)
         stage["multisampled"], stage["box_cells"] = quality.offsamples > 0, quality.numquads
+        self._raster = np.empty((3, 0), np.int32)
         self._heights: bytes | None = None
         self.update_terrain()
 
@@ -84,6 +85,7 @@ class Tracer(Renderer):
         for index in cameras:
             self._check_lens(index)
         self._stage["data"] = address(data)
+        self._make_room(size)
         stage, stride = self._stage.ctypes.data, KINDS[channel][1] * len(cameras)
         places = [c.address(self.look.camera(index), "lookat") for index in cameras]
         return np.array(
@@ -103,6 +105,16 @@ class Tracer(Renderer):
         self._textures[index] = assets.texture(faces, is_cube=True)
         self._tables["textures"][index] = self._textures[index].record[0]
         self._stage["sky_paintings"] += 1
+
+    def _make_room(self, size: Size) -> None:
+        """Only a model with triangles needs a raster."""
+        samples = size[0] * size[1] * SAMPLES
+        if samples > self._raster.shape[1] and (
+            self._assets.meshes or self._skins or self._terrain
+        ):
+            self._raster = np.zeros((3, samples), np.int32)
+            for name, plane in zip(("nearness", "shapes", "triangles"), self._raster):
+                self._stage["raster"][name] = plane.ctypes.data
 
     def _point_to(self, **tables: np.ndarray) -> None:
         self._tables |= tables

@@ -27,6 +27,7 @@ from ...compiled.structs import address_of, at, local
 from ...compiled.vectors import dot, normalized, unrotated
 from .intersections import intersect, normal_at, to_local
 from .mapping import texture_colour
+from .raster import rasterize, take_hits
 from .scene import prepare, ray_through
 from .shading import lit_colour
 from .sky import add_haze, check_kept_sky, sky_colour, sky_depth
@@ -68,6 +69,7 @@ def _draw_view(stage: Any, view: Any) -> None:
         for i in range(2 * SAMPLES):
             own.offsets[i] = 0.5 if centred else _SAMPLE_PLACES[i]
     check_kept_sky(stage, -(-view.width // TILE_WIDTH), -(-view.height // TILE_HEIGHT))
+    rasterize(stage, view, tile)
     tile.number = 0
     for bottom in range(0, view.height, TILE_HEIGHT):
         for side in range(2 if stage.mirror >= 0 else 1):
@@ -139,29 +141,27 @@ def _clear(sample: Any, start: Any, depth: Any) -> None:
 @jit
 def _cover(stage: Any, eye: Any, tile: Any) -> None:
     """Finds the nearest opaque shape of each sample."""
+    rasterized = False
     for place in range(eye.row_opaque):
-        if _touches(stage, eye, eye.row[place], tile):
-            _cover_with(stage, eye, eye.row[place], tile)
+        i = eye.row[place]
+        if not _touches(stage, eye, i, tile):
+            continue
+        if stage.shapes[i].in_raster and not eye.mirrored:
+            rasterized = True
+        else:
+            _cover_with(stage, eye, i, tile)
+    if rasterized:
+        take_hits(stage.raster, tile)
 
 
 @jit
 def _cover_with(stage: Any, eye: Any, i: int, tile: Any) -> None:
-    """Meshes are dear: in a tile that one fills, the first sample's hits serve for the others."""
-    shape, filled = stage.shapes[i], False
-    depth, triangle = floats(0.0), ints(0)
     for s in range(tile.count):
         sample, (origin, direction) = tile.samples[s], _ray(eye, tile, s)
-        end = sample.depth
-        if not filled:
-            depth, triangle = intersect(shape, origin, direction, sample.start, end, boolean(False))
-            filled = s == 0 and _is_mesh(shape) and not set_lanes(depth >= end)
-        sample.depth, sample.shape = minimum(depth, end), where(depth < end, i, sample.shape)
+        shape, end = stage.shapes[i], sample.depth
+        depth, triangle = intersect(shape, origin, direction, sample.start, end, boolean(False))
+        sample.depth, sample.shape = depth, where(depth < end, i, sample.shape)
         sample.triangle = where(depth < end, triangle, sample.triangle)
-
-
-@jit
-def _is_mesh(shape: Any) -> bool:
-    return shape.kind == MESH and shape.geom.type != HFIELD
 
 
 @jit

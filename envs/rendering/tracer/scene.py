@@ -9,15 +9,17 @@ from numba import intc, intp
 from ...compiled import jit
 from ...compiled import mujoco as c
 from ...compiled.lanes import (
-    LANES,
     Floats,
     Vector,
     floats,
+    highest,
     lane,
     lane_numbers,
+    lowest,
     maximum,
     minimum,
     set_lanes,
+    truncated,
     vector,
 )
 from ...compiled.structs import address_of, at
@@ -259,8 +261,5 @@ def _project(eye: Any, shape: Any, view: Any, rectangle: Any) -> None:
 
 @jit
 def _span(places: Floats, pixels: int) -> tuple[int, int]:
-    places = minimum(maximum(places, -1.0), pixels) + 1.0
-    low = high = lane(places, 0)
-    for i in range(1, LANES):
-        low, high = min(low, lane(places, i)), max(high, lane(places, i))
-    return int(low) - 1, int(high)
+    whole = truncated(minimum(maximum(places, -1.0), pixels) + 1.0)
+    return lowest(whole) - 1, highest(whole)

@@ -66,6 +66,7 @@ SHAPE = Struct(
     radius=float32,
     alpha=float32,
     transparent=int32,
+    in_raster=int32,
     distance=float32,  # by which transparent shapes are sorted
     on_screen=Array(RECTANGLE, 2),  # the pixels that it may touch, directly and in the mirror
 )
@@ -100,6 +101,16 @@ KEPT_SKY = Struct(
     upwards=VECTOR,
     columns=int32,
     paintings=int32,
+)
+
+RASTER = Struct(
+    "Raster",  # the nearest triangle of each sample. A row of pixels has a row for each sample
+    nearness=Pointer(float32),  # one over the depth, or 0
+    shapes=Pointer(int32),
+    triangles=Pointer(int32),
+    width=int32,
+    height=int32,
+    used=int32,
 )
 
 STAGE = Struct(
@@ -137,6 +148,7 @@ STAGE = Struct(
     light_count=int32,
     spot_cosines=Array(float32, MAX_LIGHTS),
     shadow_slopes=Array(float32, MAX_LIGHTS),
+    raster=RASTER,
     mirror=int32,  # a shape, or -1
     horizon=int32,  # the infinite plane under the haze, or -1
     eyes=Array(EYE, 2),  # the camera, and its image in the mirror

@@ -38,6 +38,7 @@ LIMITS = [
     ("dm-dog-stand", {}, 3),
     ("dm-manipulation-lift_brick_features", {}, 3),
     ("SawyerPeg-v0", {}, 3),
+    ("SawyerPeg-v0", {"camera": "track_aux_insert"}, 3),
     ("SawyerShelfMT-v0", {}, 3),
     ("dm-cheetah-run", {"distraction": "hard"}, 3),
     ("dm-walker-walk", {"distraction": {"difficulty": "hard", "dynamic": True}}, 3),
@@ -63,6 +64,28 @@ def test_fast_views_are_close_to_exact_ones(load, name, fields, limit):
         labelled.append((ours["segmentation"] == theirs["segmentation"]).all(axis=-1))
     assert 0 < np.mean(errors) <= limit
     assert min(np.mean(deep), np.mean(labelled)) >= 0.95
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_meshes_that_pass_the_eye_cover_what_boxes_of_their_shape_do(load, seed):
+    random = np.random.default_rng(seed)
+    corners = " ".join(f"{x} {y} {z}" for x in (-9, 9) for y in (-0.3, 0.3) for z in (-0.2, 0.2))
+    poses = [
+        'pos="{} {} {}" euler="{} {} {}"'.format(*random.uniform(-2, 2, 3), *angles)
+        for angles in [(0, 0, 0), (0, 0, 90), *random.uniform(0, 180, (8, 3))]
+    ]
+    views = []
+    for shape in ('type="mesh" mesh="beam"', 'type="box" size="9 .3 .2"'):
+        geoms = "".join(f"<geom {shape} {pose}/>" for pose in poses)
+        xml = f"""<mujoco><asset><mesh name="beam" vertex="{corners}"/></asset>
+            <statistic extent="3"/><worldbody><camera pos="0 0 2.6" fovy="120"/>{geoms}
+            </worldbody></mujoco>"""
+        fields = {"observations": ["depth", "segmentation"], "env_kwargs": {"xml": xml}}
+        views.append(load("own_tasks:zoo", image_size=(61, 83), **fields, **FAST).reset()[3])
+    meshes, boxes = views
+    assert len(np.unique(boxes["segmentation"][..., 0])) > 5  # most of the ten are in view
+    assert (meshes["segmentation"] != boxes["segmentation"]).sum() <= 2
+    assert (np.abs(meshes["depth"] / boxes["depth"] - 1) > 1e-3).sum() <= 2
 
 
 def test_exact_depth_and_segmentation_are_dm_controls(load):

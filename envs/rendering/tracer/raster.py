@@ -1,0 +1,165 @@
+"""What the camera sees of opaque meshes, found triangle by triangle before any ray is cast.
+
+Most triangles are smaller than a pixel, so projecting them all is several times quicker than a
+search of the tree for each sample. Points here are homogeneous: (x * depth, y * depth, depth), with
+x and y in pixels. So a triangle that passes the eye needs no clipping (Olano and Greer, 1997).
+"""
+
+from typing import Any
+
+from numba import float32
+
+from ...compiled import jit
+from ...compiled.lanes import (
+    LANES,
+    Floats,
+    Mask,
+    Vector,
+    floats,
+    floor,
+    gather,
+    highest,
+    lane,
+    lowest,
+    lowest_bit,
+    maximum,
+    minimum,
+    set_lanes,
+    truncated,
+    vector,
+    where,
+)
+from ...compiled.vectors import cross, dot, largest, rotated, smallest, spread
+from .structures import MESH
+
+_OVERLAP = 1e-4  # in pixels, so that rounding leaves no crack between two triangles
+
+
+@jit
+def rasterize(stage: Any, view: Any, tile: Any) -> None:
+    """Fills the raster, and marks the shapes that it holds. `tile` gives the samples' places."""
+    eye, raster = stage.eyes, stage.raster
+    raster.width, raster.height, raster.used = view.width, view.height, False
+    for place in range(stage.scene.ngeom):
+        shape = stage.shapes[stage.order[place]]
+        area = shape.on_screen
+        seen = (
+            area.left < view.width and area.right > 0 and area.bottom < view.height and area.top > 0
+        )
+        shape.in_raster = (
+            seen and shape.kind == MESH and place < stage.opaque and not eye.orthographic
+        )
+        if shape.in_raster:
+            for i in range(0 if raster.used else view.width * view.height * tile.count):
+                raster.nearness[i] = 0.0
+            raster.used = True
+            _add_mesh(raster, eye, tile, shape, stage.order[place])
+
+
+@jit
+def take_hits(raster: Any, tile: Any) -> None:
+    """Gives a tile's samples the triangles that lie within their reach."""
+    x, y = (
+        truncated(minimum(tile.x, raster.width - 1)),
+        truncated(minimum(tile.y, raster.height - 1)),
+    )
+    for s in range(tile.count):
+        sample, places = tile.samples[s], (y * tile.count + s) * raster.width + x
+        depth = 1.0 / gather(raster.nearness, places)
+        hit = depth < sample.depth
+        if set_lanes(hit):
+            sample.depth = where(hit, depth, sample.depth)
+            sample.shape = where(hit, gather(raster.shapes, places), sample.shape)
+            sample.triangle = where(hit, gather(raster.triangles, places), sample.triangle)
+
+
+@jit
+def _homogeneous(eye: Any, offset: Vector) -> Vector:
+    depth = dot(offset, eye.forward)
+    x = (dot(offset, eye.right) - eye.left * depth) / eye.pixel_width
+    return vector(x, (dot(offset, eye.up) - eye.bottom * depth) / eye.pixel_height, depth)
+
+
+@jit
+def _add_mesh(raster: Any, eye: Any, tile: Any, shape: Any, number: int) -> None:
+    geom, mesh = shape.geom, shape.triangles
+    origin = _homogeneous(eye, spread(geom.pos) - eye.position)
+    x = _homogeneous(eye, rotated(geom.mat, vector(1.0, 0.0, 0.0)))
+    y = _homogeneous(eye, rotated(geom.mat, vector(0.0, 1.0, 0.0)))
+    z = _homogeneous(eye, rotated(geom.mat, vector(0.0, 0.0, 1.0)))
+    for i in range(mesh.leaf_count):
+        leaf = mesh.leaves[i]
+        corner = origin + x * leaf.corner.x + y * leaf.corner.y + z * leaf.corner.z
+        edge1 = x * leaf.edge1.x + y * leaf.edge1.y + z * leaf.edge1.z
+        edge2 = x * leaf.edge2.x + y * leaf.edge2.y + z * leaf.edge2.z
+        normal = cross(edge1, edge2)
+        volume = dot(corner, normal)  # above 0 for a front face
+        if not set_lanes(volume > 0.0):
+            continue
+        first, last = _rows(raster, eye, tile, corner, corner + edge1, corner + edge2, volume > 0.0)
+        if first > last:
+            continue
+        one, two = cross(edge2, corner), cross(corner, edge1)
+        edges = _edge(one), _edge(two), _edge(normal - one - two)
+        plane = normal * (1.0 / volume)
+        for row in range(first, last + 1):
+            _add_row(raster, eye, tile, row, edges, plane, volume > 0.0, number, LANES * i)
+
+
+@jit
+def _rows(
+    raster: Any, eye: Any, tile: Any, a: Vector, b: Vector, c: Vector, wanted: Mask
+) -> tuple[int, int]:
+    """The first and the last row of samples that any of these triangles may touch."""
+    depths, end = vector(a.z, b.z, c.z), raster.height * tile.count
+    scale = 1.0 / depths
+    columns = vector(a.x, b.x, c.x) * scale
+    rows = (vector(a.y, b.y, c.y) * scale - tile.offsets[1]) * tile.count
+    passes = smallest(depths) < 1e-3 * eye.near  # the eye, so it may be anywhere
+    first = where(passes, 0.0, maximum(-floor(-smallest(rows)), 0.0))
+    last = where(passes, end - 1, minimum(floor(largest(rows)), end - 1))
+    within = passes | (largest(columns) > 0.0) & (smallest(columns) < raster.width)
+    wanted &= within & (largest(depths) > eye.near) & (first <= last)
+    return lowest(truncated(where(wanted, first, end))), highest(truncated(where(wanted, last, -1)))
+
+
+@jit
+def _edge(line: Vector) -> tuple[Floats, Floats, Mask]:
+    """From a line that is positive inside: x at y = 0, its slope, and whether it is a left edge."""
+    across = where(abs(line.x) > 1e-6 * abs(line.y), line.x, 1e-6 * abs(line.y) + 1e-30)
+    scale = -1.0 / across
+    return line.z * scale, line.y * scale, across > 0.0
+
+
+@jit
+def _add_row(
+    raster: Any,
+    eye: Any,
+    tile: Any,
+    row: int,
+    edges: Any,
+    plane: Vector,
+    wanted: Mask,
+    shape: int,
+    first_triangle: int,
+) -> None:
+    """`plane` gives one over the depth, which is linear in x and y."""
+    s = row & (tile.count - 1)
+    shift, y = tile.offsets[2 * s], floats(row - s) / tile.count + tile.offsets[2 * s + 1]
+    left, right = floats(0.0), floats(raster.width)
+    for start, slope, is_left in edges:
+        left = where(is_left, maximum(start + slope * y, left), left)
+        right = where(is_left, right, minimum(start + slope * y, right))
+    left, right = -floor(shift + _OVERLAP - left), floor(right - shift + _OVERLAP)
+    spans, limit = set_lanes(wanted & (left <= right)), 1 / eye.near
+    firsts, lasts, at_zero = truncated(left), truncated(right), dot(plane, vector(shift, y, 1.0))
+    while spans:
+        i, spans = lowest_bit(spans), spans & (spans - 1)
+        for x in range(lane(firsts, i), lane(lasts, i) + 1):
+            place, nearness = (
+                row * raster.width + x,
+                lane(at_zero, i) + float32(x) * lane(plane.x, i),
+            )
+            if raster.nearness[place] < nearness < limit:
+                raster.nearness[place], raster.shapes[place] = nearness, shape
+                raster.triangles[place] = first_triangle + i
