@@ -1,7 +1,7 @@
 """A compiled ray tracer that draws MuJoCo's scene much as its OpenGL renderer does.
 
-`scene` reads the scene, `frame` goes through the pixels, `intersections`, `meshes` and `raster`
-find what they show, and `shading`, `mapping`, `textures` and `sky` give it its colour.
+`scene` reads the scene, and `frame` goes through the pixels. `intersections`, `meshes` and `raster`
+find what they show, and `surfaces`, `shading`, `mapping`, `textures` and `sky` give it its colour.
 """
 
 from collections.abc import Sequence

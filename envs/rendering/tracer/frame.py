@@ -11,7 +11,6 @@ from numba import boolean, float32, int32, int64, uint8
 from ...compiled import jit
 from ...compiled.lanes import (
     LANES,
-    Vector,
     floats,
     ints,
     lane,
@@ -24,27 +23,23 @@ from ...compiled.lanes import (
     where,
 )
 from ...compiled.structs import address_of, at, local
-from ...compiled.vectors import dot, normalized, unrotated
-from .intersections import intersect, normal_at, to_local
-from .mapping import texture_colour
+from .intersections import intersect, to_local
 from .raster import rasterize, take_hits
 from .scene import prepare, ray_through
-from .shading import lit_colour
 from .sky import add_haze, check_kept_sky, sky_colour, sky_depth
 from .structures import (
     DEPTH,
     GRAY,
     HFIELD,
     JOB,
-    MESH,
     PIXELS,
-    PLANE,
     SAMPLES,
     SEGMENTATION,
     TILE,
     TILE_HEIGHT,
     TILE_WIDTH,
 )
+from .surfaces import sample_ray, samples_on, shade
 
 _SAMPLE_PLACES = (0.375, 0.125, 0.875, 0.375, 0.125, 0.625, 0.625, 0.875)  # (x, y) four times
 
@@ -103,13 +98,6 @@ def _touches(stage: Any, eye: Any, i: int, tile: Any) -> bool:
 
 
 @jit
-def _ray(eye: Any, tile: Any, sample: int) -> tuple[Vector, Vector]:
-    return ray_through(
-        eye, tile.x + tile.offsets[2 * sample], tile.y + tile.offsets[2 * sample + 1]
-    )
-
-
-@jit
 def _draw_tile(stage: Any, channel: int, tile: Any, reflection: Any, layer: Any) -> None:
     eye = stage.eyes
     limit = sky_depth(stage, ray_through(eye, tile.x + 0.5, tile.y + 0.5)[1])
@@ -127,7 +115,7 @@ def _draw_tile(stage: Any, channel: int, tile: Any, reflection: Any, layer: Any)
             _add_reflection(stage, tile, reflection, layer)
     if stage.horizon >= 0 and address_of(stage.sky):
         for s in range(tile.count):
-            add_haze(stage, tile.samples[s], _ray(eye, tile, s)[1])
+            add_haze(stage, tile.samples[s], sample_ray(eye, tile, s)[1])
     if channel != DEPTH and eye.row_count > eye.row_opaque:
         _blend_transparent(stage, eye, tile, layer)
 
@@ -157,7 +145,7 @@ def _cover(stage: Any, eye: Any, tile: Any) -> None:
 @jit
 def _cover_with(stage: Any, eye: Any, i: int, tile: Any) -> None:
     for s in range(tile.count):
-        sample, (origin, direction) = tile.samples[s], _ray(eye, tile, s)
+        sample, (origin, direction) = tile.samples[s], sample_ray(eye, tile, s)
         shape, end = stage.shapes[i], sample.depth
         depth, triangle = intersect(shape, origin, direction, sample.start, end, boolean(False))
         sample.depth, sample.shape = depth, where(depth < end, i, sample.shape)
@@ -165,82 +153,21 @@ def _cover_with(stage: Any, eye: Any, i: int, tile: Any) -> None:
 
 
 @jit
-def _samples_on(tile: Any, i: Any) -> Any:
-    """The pixels in which any sample has hit shape i."""
-    pixels = tile.samples.shape == i
-    for s in range(1, tile.count):
-        pixels |= tile.samples[s].shape == i
-    return pixels
-
-
-@jit
 def _shade_opaque(stage: Any, eye: Any, tile: Any) -> None:
     for place in range(eye.row_opaque):
         i = eye.row[place]
-        if _touches(stage, eye, i, tile) and set_lanes(_samples_on(tile, i)):
+        if _touches(stage, eye, i, tile) and set_lanes(samples_on(tile, i)):
             together = 1 if stage.shapes[i].geom.type == HFIELD else tile.count
             for first in range(0, tile.count, together):
-                colour = _shade(stage, eye, i, tile, first, first + together)
+                colour = shade(stage, eye, i, tile, first, first + together)
                 for s in range(first, first + together):
                     sample = tile.samples[s]
                     sample.colour = where(sample.shape == i, colour, sample.colour)
 
 
 @jit
-def _shade(stage: Any, eye: Any, i: int, tile: Any, first: Any, end: Any) -> Vector:
-    """The colour for the samples from `first` to `end`.
-
-    OpenGL takes it at the pixel's centre, even outside the triangle. That shows on planes and on
-    height fields. On other shapes, the mean of the samples comes closer.
-    """
-    shape = stage.shapes[i]
-    origin, direction = ray_through(eye, tile.x + 0.5, tile.y + 0.5)
-    origin, direction = to_local(shape.geom, origin, direction)
-    depth, normal, triangle = -origin.z / direction.z, vector(0.0, 0.0, 1.0), ints(0)
-    point = origin + depth * direction
-    if shape.kind != PLANE:
-        point, normal, triangle = _mean_hit(eye, shape, i, tile, first, end)
-        depth = dot(point - origin, direction) / dot(direction, direction)
-    if shape.geom.type == HFIELD:
-        depth = dot(point - origin, normal) / dot(direction, normal)
-        point = origin + depth * direction
-    colour = lit_colour(stage, eye, shape, point, normal, _samples_on(tile, i))
-    if address_of(shape.texture):
-        reach = floats(1.0) if eye.orthographic else depth
-        along_x = unrotated(shape.geom.mat, eye.right) * (reach * eye.pixel_width)
-        along_y = unrotated(shape.geom.mat, eye.up) * (reach * eye.pixel_height)
-        slide = direction * (1.0 / dot(direction, normal))  # along the ray, back onto the surface
-        along_x, along_y = (
-            along_x - slide * dot(along_x, normal),
-            along_y - slide * dot(along_y, normal),
-        )
-        colour *= texture_colour(shape, triangle, point, along_x, along_y)
-    return minimum(maximum(colour, 0.0), 1.0)
-
-
-@jit
-def _mean_hit(eye: Any, shape: Any, i: int, tile: Any, first: int, end: int) -> Any:
-    point = normal = last = vector(0.0, 0.0, 0.0)
-    count, triangle = floats(1e-9), ints(0)
-    for s in range(first, end):
-        sample, (origin, direction) = tile.samples[s], _ray(eye, tile, s)
-        own = sample.shape == i
-        if set_lanes(own):
-            origin, direction = to_local(shape.geom, origin, direction)
-            hit = origin + sample.depth * direction
-            known = (count >= 1.0) & (sample.triangle == triangle)
-            triangle = where(own, sample.triangle, triangle)
-            if shape.kind != MESH or set_lanes(own & ~known):
-                last = where(own, normal_at(shape, hit, triangle), last)
-            point += where(own, hit, 0.0)
-            normal += where(own, last, 0.0)
-            count += where(own, 1.0, 0.0)
-    return point * (1.0 / count), normalized(normal), triangle
-
-
-@jit
 def _add_sky(stage: Any, tile: Any) -> None:
-    if set_lanes(_samples_on(tile, int32(-1))):
+    if set_lanes(samples_on(tile, int32(-1))):
         colour = sky_colour(stage, tile)
         for s in range(tile.count):
             sample = tile.samples[s]
@@ -253,10 +180,10 @@ def _add_reflection(stage: Any, tile: Any, reflection: Any, layer: Any) -> None:
     eye, mirror, anything = stage.eyes[1], stage.shapes[stage.mirror], False
     for place in range(eye.row_count):
         anything |= _touches(stage, eye, eye.row[place], tile)
-    if not (anything and set_lanes(_samples_on(tile, stage.mirror))):
+    if not (anything and set_lanes(samples_on(tile, stage.mirror))):
         return
     for s in range(tile.count):
-        sample, (origin, direction) = tile.samples[s], _ray(stage.eyes, tile, s)
+        sample, (origin, direction) = tile.samples[s], sample_ray(stage.eyes, tile, s)
         origin, direction = to_local(mirror.geom, origin, direction)
         on_top = origin.z + sample.depth * direction.z >= mirror.half[2] - 1e-4 * sample.depth
         reach = where(on_top & (sample.shape == stage.mirror), eye.far, 0.0)
@@ -280,8 +207,8 @@ def _blend_transparent(stage: Any, eye: Any, tile: Any, layer: Any) -> None:
         for s in range(tile.count):
             _clear(layer.samples[s], tile.samples[s].start, tile.samples[s].depth)
         _cover_with(stage, eye, i, layer)
-        if set_lanes(_samples_on(layer, i)):
-            colour = _shade(stage, eye, i, layer, int64(0), int64(tile.count))
+        if set_lanes(samples_on(layer, i)):
+            colour = shade(stage, eye, i, layer, int64(0), int64(tile.count))
             for s in range(tile.count):
                 alpha = where(layer.samples[s].shape == i, stage.shapes[i].alpha, 0.0)
                 tile.samples[s].colour += alpha * (colour - tile.samples[s].colour)

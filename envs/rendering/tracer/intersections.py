@@ -7,6 +7,7 @@ from ...compiled.lanes import (
     Floats,
     Ints,
     Vector,
+    floats,
     ints,
     maximum,
     minimum,
@@ -103,9 +104,7 @@ def normal_at(shape: Any, point: Vector, triangle: Ints) -> Vector:
     if shape.kind == MESH:
         return mesh_normal(shape.triangles, triangle, point)
     if shape.kind == CAPSULE:
-        length = half.z - half.x
-        beyond = point.z - minimum(maximum(point.z, -length), length)
-        return vector(point.x, point.y, beyond) * (1.0 / half.x)
+        return capsule_normal(shape, point)
     if shape.kind == ELLIPSOID:
         return normalized(point / (half * half))
     outwards, gap = _signs(point), abs(point) - half
@@ -118,6 +117,14 @@ def normal_at(shape: Any, point: Vector, triangle: Ints) -> Vector:
         other = where(on_y, vector(0.0, outwards.y, 0.0), vector(0.0, 0.0, outwards.z))
         return where(on_x, vector(outwards.x, 0.0, 0.0), other)
     return vector(0.0, 0.0, 1.0)
+
+
+@jit
+def capsule_normal(shape: Any, point: Vector) -> Vector:
+    """Off the surface, its length grows with the distance from the axis."""
+    radius, length = shape.half[0], shape.half[2] - shape.half[0]
+    beyond = point.z - minimum(maximum(point.z, -length), length)
+    return vector(point.x, point.y, beyond) * (1.0 / floats(radius))
 
 
 @jit

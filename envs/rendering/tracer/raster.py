@@ -39,30 +39,30 @@ _OVERLAP = 1e-4  # in pixels, so that rounding leaves no crack between two trian
 def rasterize(stage: Any, view: Any, tile: Any) -> None:
     """Fills the raster, and marks the shapes that it holds. `tile` gives the samples' places."""
     eye, raster = stage.eyes, stage.raster
-    raster.width, raster.height, raster.used = view.width, view.height, False
+    raster.width, raster.height, cleared = view.width, view.height, False
     for place in range(stage.scene.ngeom):
         shape = stage.shapes[stage.order[place]]
-        area = shape.on_screen
-        seen = (
-            area.left < view.width and area.right > 0 and area.bottom < view.height and area.top > 0
-        )
-        shape.in_raster = (
-            seen and shape.kind == MESH and place < stage.opaque and not eye.orthographic
-        )
-        if shape.in_raster:
-            for i in range(0 if raster.used else view.width * view.height * tile.count):
+        suits = shape.kind == MESH and place < stage.opaque and not eye.orthographic
+        shape.in_raster = suits and _overlaps(shape.on_screen, view)
+        if not shape.in_raster:
+            continue
+        if not cleared:
+            for i in range(view.width * view.height * tile.count):
                 raster.nearness[i] = 0.0
-            raster.used = True
-            _add_mesh(raster, eye, tile, shape, stage.order[place])
+            cleared = True
+        _add_mesh(raster, eye, tile, shape, stage.order[place])
+
+
+@jit
+def _overlaps(area: Any, view: Any) -> bool:
+    return area.left < view.width and area.right > 0 and area.bottom < view.height and area.top > 0
 
 
 @jit
 def take_hits(raster: Any, tile: Any) -> None:
     """Gives a tile's samples the triangles that lie within their reach."""
-    x, y = (
-        truncated(minimum(tile.x, raster.width - 1)),
-        truncated(minimum(tile.y, raster.height - 1)),
-    )
+    x = truncated(minimum(tile.x, raster.width - 1))
+    y = truncated(minimum(tile.y, raster.height - 1))
     for s in range(tile.count):
         sample, places = tile.samples[s], (y * tile.count + s) * raster.width + x
         depth = 1.0 / gather(raster.nearness, places)
@@ -93,17 +93,18 @@ def _add_mesh(raster: Any, eye: Any, tile: Any, shape: Any, number: int) -> None
         edge1 = x * leaf.edge1.x + y * leaf.edge1.y + z * leaf.edge1.z
         edge2 = x * leaf.edge2.x + y * leaf.edge2.y + z * leaf.edge2.z
         normal = cross(edge1, edge2)
-        volume = dot(corner, normal)  # above 0 for a front face
-        if not set_lanes(volume > 0.0):
+        volume = dot(corner, normal)
+        facing = volume > 0.0
+        if not set_lanes(facing):
             continue
-        first, last = _rows(raster, eye, tile, corner, corner + edge1, corner + edge2, volume > 0.0)
+        first, last = _rows(raster, eye, tile, corner, corner + edge1, corner + edge2, facing)
         if first > last:
             continue
         one, two = cross(edge2, corner), cross(corner, edge1)
         edges = _edge(one), _edge(two), _edge(normal - one - two)
         plane = normal * (1.0 / volume)
         for row in range(first, last + 1):
-            _add_row(raster, eye, tile, row, edges, plane, volume > 0.0, number, LANES * i)
+            _add_row(raster, eye, tile, row, edges, plane, facing, number, LANES * i)
 
 
 @jit

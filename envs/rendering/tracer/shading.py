@@ -116,7 +116,7 @@ def _light(
     result = colour * (spread(light.ambient) + spread(light.diffuse) * maximum(facing, 0.0))
     if geom.specular > 0 and light.specular[0] + light.specular[1] + light.specular[2] > 0:
         halfway, exponent = to_light + to_eye, 128 * geom.shininess
-        along, squared = dot(normal, halfway), dot(halfway, halfway)
+        along, squared = dot(normal, halfway), dot(halfway, halfway) * dot(normal, normal)
         if set_lanes(exponent * (squared - along * along) < 2 * _FAINT * squared):
             highlight = geom.specular * power(minimum(along / sqrt(squared), 1.0), exponent)
             result += spread(light.specular) * where(facing > 0.0, highlight, 0.0)

@@ -110,7 +110,6 @@ RASTER = Struct(
     triangles=Pointer(int32),
     width=int32,
     height=int32,
-    used=int32,
 )
 
 STAGE = Struct(

@@ -1,0 +1,109 @@
+"""From a pixel's samples on a shape to the one point and normal at which it is shaded."""
+
+from typing import Any
+
+from ...compiled import jit
+from ...compiled.lanes import (
+    Vector,
+    floats,
+    ints,
+    maximum,
+    minimum,
+    set_lanes,
+    vector,
+    where,
+)
+from ...compiled.structs import address_of
+from ...compiled.vectors import dot, normalized, unrotated
+from .intersections import capsule_normal, normal_at, to_local
+from .mapping import texture_colour
+from .scene import ray_through
+from .shading import lit_colour
+from .structures import (
+    CAPSULE,
+    HFIELD,
+    MESH,
+    PLANE,
+)
+
+_GRAZING = 0.3  # a cosine. OpenGL's facets are seldom seen more edge-on than this
+
+
+@jit
+def sample_ray(eye: Any, tile: Any, sample: int) -> tuple[Vector, Vector]:
+    return ray_through(
+        eye, tile.x + tile.offsets[2 * sample], tile.y + tile.offsets[2 * sample + 1]
+    )
+
+
+@jit
+def samples_on(tile: Any, i: Any) -> Any:
+    """The pixels in which any sample has hit shape i."""
+    pixels = tile.samples.shape == i
+    for s in range(1, tile.count):
+        pixels |= tile.samples[s].shape == i
+    return pixels
+
+
+@jit
+def shade(stage: Any, eye: Any, i: int, tile: Any, first: Any, end: Any) -> Vector:
+    """The colour for the samples from `first` to `end`.
+
+    OpenGL takes it at the pixel's centre, even outside the triangle. That shows on planes,
+    height fields and capsules. On other shapes, the mean of the samples comes closer.
+    """
+    shape = stage.shapes[i]
+    origin, direction = ray_through(eye, tile.x + 0.5, tile.y + 0.5)
+    origin, direction = to_local(shape.geom, origin, direction)
+    depth, normal, triangle = -origin.z / direction.z, vector(0.0, 0.0, 1.0), ints(0)
+    point = origin + depth * direction
+    if shape.kind != PLANE:
+        point, normal, triangle = _mean_hit(eye, shape, i, tile, first, end, (origin, direction))
+        depth = dot(point - origin, direction) / dot(direction, direction)
+    if shape.geom.type == HFIELD:
+        depth = dot(point - origin, normal) / dot(direction, normal)
+        point = origin + depth * direction
+    colour = lit_colour(stage, eye, shape, point, normal, samples_on(tile, i))
+    if address_of(shape.texture):
+        reach = floats(1.0) if eye.orthographic else depth
+        along_x = unrotated(shape.geom.mat, eye.right) * (reach * eye.pixel_width)
+        along_y = unrotated(shape.geom.mat, eye.up) * (reach * eye.pixel_height)
+        slide = direction * (1.0 / dot(direction, normal))  # along the ray, back onto the surface
+        along_x, along_y = (
+            along_x - slide * dot(along_x, normal),
+            along_y - slide * dot(along_y, normal),
+        )
+        colour *= texture_colour(shape, triangle, point, along_x, along_y)
+    return minimum(maximum(colour, 0.0), 1.0)
+
+
+@jit
+def _mean_hit(eye: Any, shape: Any, i: int, tile: Any, first: int, end: int, centre: Any) -> Any:
+    """`centre` is the pixel's ray. The mean normal keeps its length, to give the mean light."""
+    point = normal = last = vector(0.0, 0.0, 0.0)
+    count, triangle, along = floats(1e-9), ints(0), normalized(centre[1])
+    for s in range(first, end):
+        sample, (origin, direction) = tile.samples[s], sample_ray(eye, tile, s)
+        own = sample.shape == i
+        if set_lanes(own):
+            origin, direction = to_local(shape.geom, origin, direction)
+            hit = origin + sample.depth * direction
+            known = (count >= 1.0) & (sample.triangle == triangle)
+            triangle = where(own, sample.triangle, triangle)
+            if shape.kind == CAPSULE:
+                last = _carried_to(shape, hit, centre[0], along)
+            elif shape.kind != MESH or set_lanes(own & ~known):
+                last = where(own, normal_at(shape, hit, triangle), last)
+            point += where(own, hit, 0.0)
+            normal += where(own, last, 0.0)
+            count += where(own, 1.0, 0.0)
+    return point * (1.0 / count), normal * (1.0 / count), triangle
+
+
+@jit
+def _carried_to(capsule: Any, hit: Vector, origin: Vector, along: Vector) -> Vector:
+    """The normal at a hit, carried on along its facet up to the ray of the pixel's centre."""
+    normal, aside = capsule_normal(capsule, hit), origin - hit
+    aside -= along * dot(aside, along)
+    aside -= along * (dot(aside, normal) / minimum(dot(along, normal), -_GRAZING))
+    return capsule_normal(capsule, hit + aside)
