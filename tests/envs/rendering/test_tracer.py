@@ -85,7 +85,8 @@ def test_meshes_that_pass_the_eye_cover_what_boxes_of_their_shape_do(load, seed)
     meshes, boxes = views
     assert len(np.unique(boxes["segmentation"][..., 0])) > 5  # most of the ten are in view
     assert (meshes["segmentation"] != boxes["segmentation"]).sum() <= 2
-    assert (np.abs(meshes["depth"] / boxes["depth"] - 1) > 1e-3).sum() <= 2
+    off = np.abs(meshes["depth"] / boxes["depth"] - 1)
+    assert np.median(off) < 1e-5 and (off > 0.005).sum() <= 2  # float32 loses more edge-on
 
 
 def test_exact_depth_and_segmentation_are_dm_controls(load):
