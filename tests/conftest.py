@@ -23,6 +23,15 @@ def repeatable_seeds(request, monkeypatch):
 
 
 @pytest.fixture
+def small_sky(monkeypatch):
+    """Most of the time that a task of the suite takes to load goes on making its sky."""
+    from dm_control.suite.common import ASSETS
+
+    name = "./common/skybox.xml"
+    monkeypatch.setitem(ASSETS, name, ASSETS[name].replace(b'"800"', b'"32"'))
+
+
+@pytest.fixture
 def closing():
     """Closes what it is given when the test ends."""
     with contextlib.ExitStack() as stack:

@@ -52,6 +52,7 @@ def test_training_uses_only_the_public_api():
                 )
 
 
+@pytest.mark.slow
 def test_importing_envpair_loads_no_simulator_and_defines_no_flag():
     run_script(
         """
@@ -68,6 +69,7 @@ def test_importing_envpair_loads_no_simulator_and_defines_no_flag():
     )
 
 
+@pytest.mark.slow
 def test_the_gymnasium_and_dm_env_faces_never_import_tensorflow(tmp_path):
     run_script(
         """

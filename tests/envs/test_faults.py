@@ -136,6 +136,7 @@ def test_frames_can_be_cleared_in_a_pool(load_pair, api, backend):
     assert list(map(len, pool.frames)) == [2, 0]
 
 
+@pytest.mark.slow
 def test_many_copies_with_a_deep_stack_and_no_image_load(load):
     assert load("CartPole-v1", api="gymnasium", num_envs=4096, frame_stack=64).reset()[0].shape == (
         4096,

@@ -38,6 +38,7 @@ SMALL = {
 }
 
 
+@pytest.mark.usefixtures("small_sky")
 @pytest.mark.parametrize(("name", "fields"), CASES, ids=[name for name, _ in CASES])
 def test_a_pickled_state_continues_bit_for_bit_on_another_environment(load, name, fields):
     env, other = (load(name, seed=seed, **SMALL, **fields) for seed in (1, 2))

@@ -191,6 +191,7 @@ def test_a_pool_records_as_many_episodes_as_asked(command, tmp_path):
     assert len(envpair.load_dataset("a-v0", tmp_path)) == 2
 
 
+@pytest.mark.slow
 def test_a_module_in_the_working_folder_is_found(tmp_path):
     (tmp_path / "mine.py").write_text(
         "from gymnasium.envs.classic_control import CartPoleEnv as make"

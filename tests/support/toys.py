@@ -28,7 +28,8 @@ class Counter(gymnasium.Env):
         return self.buffer, {"options": options}
 
     def step(self, action):
-        time.sleep(self.delay)
+        if self.delay:
+            time.sleep(self.delay)
         if self.fault:
             fault, self.fault = self.fault, None
             getattr(self, fault)()

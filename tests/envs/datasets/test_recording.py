@@ -234,6 +234,7 @@ def assert_whole(format, at_least):
     return len(episodes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format, max_rows", STORES)
 def test_a_killed_recorder_loses_no_ended_episode(format, max_rows):
     code = f"""
@@ -254,6 +255,7 @@ def test_a_killed_recorder_loses_no_ended_episode(format, max_rows):
         kept = assert_whole(format, at_least=kept + len(ended))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format, max_rows", STORES)
 def test_a_full_disk_raises_and_loses_nothing(format, max_rows):
     """A limit on file size makes the system itself refuse writes, as a full disk does."""

@@ -32,6 +32,7 @@ def test_it_covers_every_task_of_the_benchmarks_domains():
     assert set(TASKS) == {task for task in suite.ALL_TASKS if task[0] in domains}
 
 
+@pytest.mark.usefixtures("small_sky")
 @each_task
 def test_a_pool_equals_dm_control_over_seeds_and_episode_ends(load, compiled_only, domain, task):
     repeat = 1 + 2 * (TASKS.index((domain, task)) % 2)  # each domain gets both, if it has two tasks
@@ -108,6 +109,7 @@ def approach_the_goal(physics, domain, random):
     physics.forward()
 
 
+@pytest.mark.usefixtures("small_sky")
 @each_task
 def test_rewards_equal_dm_controls_where_they_fire(load, compiled_only, domain, task):
     env, stock = (

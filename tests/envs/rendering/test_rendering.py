@@ -35,6 +35,7 @@ def frames_of(env, actions):
     return [env.reset().observation, *(env.step(action).observation for action in actions)]
 
 
+@pytest.mark.slow
 @each_renderer
 @pytest.mark.parametrize("isolation", [False, True])
 def test_frames_are_right_under_tf_function(load, name, isolation):
@@ -50,6 +51,7 @@ def test_frames_are_right_under_tf_function(load, name, isolation):
     assert np.mean(expected) > 20
 
 
+@pytest.mark.slow
 @each_renderer
 def test_frames_are_right_beside_neighbours_that_render_and_close(load, load_pair, name):
     actions = random_actions((6,), 4)
@@ -88,6 +90,7 @@ def test_a_video_has_every_control_step_at_real_speed_and_changes_no_number(load
     assert np.abs(np.array(decoded, int) - env.frames).mean() < 8
 
 
+@pytest.mark.slow
 def test_a_script_that_closes_nothing_is_silent_and_leaves_no_file(tmp_path):
     done = run_script(
         """
@@ -105,6 +108,7 @@ def test_a_script_that_closes_nothing_is_silent_and_leaves_no_file(tmp_path):
     assert (done.stdout, done.stderr, list(tmp_path.iterdir())) == ("", "", [])
 
 
+@pytest.mark.slow
 def test_exit_is_silent_when_dm_control_is_imported_last():
     code = """
         import envpair
@@ -115,6 +119,7 @@ def test_exit_is_silent_when_dm_control_is_imported_last():
     assert run_script(code, MUJOCO_GL="egl").stderr == ""
 
 
+@pytest.mark.slow
 def test_with_no_gl_library_state_runs_and_pixels_say_what_to_install():
     done = run_script(
         HIDE.format(pattern="EGL|libGL|OpenGL|OSMesa")
@@ -131,11 +136,13 @@ def test_with_no_gl_library_state_runs_and_pixels_say_what_to_install():
     assert done.stderr == ""
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="OSMesa is not installed")
 def test_osmesa_is_found_where_egl_is_missing():
     assert run_script(HIDE.format(pattern="EGL") + DRAW).stderr == ""
 
 
+@pytest.mark.slow
 def test_a_process_has_one_render_device():
     run_script(
         """
@@ -150,6 +157,7 @@ def test_a_process_has_one_render_device():
     )
 
 
+@pytest.mark.slow
 def test_a_forked_child_is_told_why_it_cannot_render():
     run_script(
         DRAW

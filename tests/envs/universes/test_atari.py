@@ -162,6 +162,7 @@ def test_modes_and_the_full_action_space_reach_the_emulator(load):
     assert env.action_space.n == len(ale_py.Action.__members__)
 
 
+@pytest.mark.slow
 def test_gymnasiums_own_id_loads_with_no_import_and_a_second_skip_warns():
     run_script(
         """

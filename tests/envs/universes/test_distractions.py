@@ -36,6 +36,7 @@ def background(path, dynamic=False, **values):
     return {"dynamic": dynamic, "background": {"path": str(path), **values}}
 
 
+@pytest.mark.usefixtures("small_sky")
 @pytest.mark.parametrize("domain, task", ONE_TASK_EACH)
 def test_only_the_picture_changes(load, domain, task):
     fields = SMALL | {"observations": ["state", "pixels"], "camera": 0 if domain == "lqr" else None}
@@ -51,6 +52,7 @@ def test_only_the_picture_changes(load, domain, task):
     assert np.abs(ours.observation["pixels"] - plain.astype(int)).mean() > 8
 
 
+@pytest.mark.usefixtures("small_sky")
 @pytest.mark.parametrize("domain, task", ONE_TASK_EACH)
 def test_no_floor_or_wall_hides_the_background(load, tmp_path, domain, task):
     for color in ("black", "white"):

@@ -24,6 +24,7 @@ def test_the_general_path_equals_dm_control_across_an_episodes_end(load, domain,
     assert_follows(env, suite.load(domain, task, {"random": 7}), 1010)
 
 
+@pytest.mark.usefixtures("small_sky")
 @pytest.mark.parametrize(("domain", "task"), OTHER_TASKS)
 def test_the_other_tasks_equal_dm_control(load, domain, task):
     env = load(

@@ -128,6 +128,7 @@ def test_servos_lag_behind_a_target_004_away(load, mode, action):
     assert moved.min() > 0.01 and moved.max() < 0.035
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name, mode, controller",
     [

@@ -21,6 +21,7 @@ def test_a_source_of_ones_own_gets_its_keywords(load):
     assert_same([observations, rewards, terminated], [[[2], [1]], [1, 0], [True, False]])
 
 
+@pytest.mark.slow
 def test_an_importable_function_is_stored_by_name_and_rebuilds_in_another_process(tmp_path):
     env = envpair.load(own_tasks.zoo, api="gymnasium", max_episode_steps=2, seed=0)
     assert env.config.name == "own_tasks:zoo"

@@ -105,6 +105,7 @@ def test_auto_picks_by_the_cost_of_a_step(load):
     assert chosen == ["native", "serial", "process", "serial"]
 
 
+@pytest.mark.slow
 def test_a_plain_script_needs_no_main_guard_and_its_workers_no_tensorflow(tmp_path):
     (tmp_path / "plain.py").write_text(
         "import envpair, gymnasium, toys\n"
@@ -120,6 +121,7 @@ def test_a_plain_script_needs_no_main_guard_and_its_workers_no_tensorflow(tmp_pa
     assert done.stdout.splitlines() == ["ran", "(False, False)", "(False, False)"]
 
 
+@pytest.mark.slow
 def test_close_ends_a_hung_worker_within_five_seconds(load):
     pool = load(Counter, api="dm_env", num_envs=2, num_workers=2, backend="process")
     pids = pool.pid()
@@ -147,6 +149,7 @@ def test_an_error_at_start_up_leaves_no_process():
     assert set(psutil.Process().children()) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGINT])
 def test_a_parents_end_takes_even_stuck_workers_along(sent):
     code = """

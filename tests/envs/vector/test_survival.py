@@ -33,6 +33,7 @@ def test_a_process_pool_resets_after_ctrl_c_at_any_moment():
     )
 
 
+@pytest.mark.slow
 def test_a_forked_child_is_refused_and_the_parent_is_unharmed():
     run_script(
         """
@@ -78,6 +79,7 @@ def test_asking_for_an_attribute_gives_no_copy_a_model_of_its_own(load):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "fields", "field"),
     [

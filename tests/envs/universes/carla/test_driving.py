@@ -43,6 +43,7 @@ def ego_of(world):
     return next(car for car in world._all("vehicle.*") if car.attributes.get("role_name") == "hero")
 
 
+@pytest.mark.slow
 def test_a_lane_follower_drives_through_the_fork_until_the_time_limit(pair, servers):
     env, _ = pair(max_time_episode=300, discount=0.9)
     steps = [env.reset()]
@@ -288,6 +289,7 @@ def test_the_check_command_drives_and_saves_a_picture(tmp_path, capsys):
     assert capsys.readouterr().out.count("ok ") == 5 and (tmp_path / "seen.png").exists()
 
 
+@pytest.mark.slow
 def test_the_real_client_reports_a_port_that_stays_silent():
     with socket.create_server(("127.0.0.1", 0)) as held:
         port = held.getsockname()[1]
