@@ -59,6 +59,7 @@ def test_a_pickled_state_continues_bit_for_bit_on_another_environment(load, name
     assert other.seeds == env.seeds
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["serial", "process"])
 def test_a_state_moves_between_back_ends(load, backend):
     fields = {"num_envs": 2, "max_episode_steps": 4, "observations": ["pixels"], "image_size": 16}

@@ -59,6 +59,7 @@ def test_dm_envs_mixin_passes_on_the_face(name):
     assert (result.testsRun, result.errors, result.failures) == (4, [], [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("num_envs", [None, 3])
 def test_a_driver_fills_a_replay_buffer_from_the_pair(load_pair, num_envs):
     for py_env in load_pair("pixels-dm-cheetah-run", frame_stack=3, num_envs=num_envs, **SMALL):

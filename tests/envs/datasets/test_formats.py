@@ -115,6 +115,7 @@ def test_stock_minari_reads_nests_with_a_slash_escaped():
     assert_same(minari.load_dataset("ns/data-v0")[0].observations, expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_episode_of_over_32767_steps_stays_whole(format):
     ((observations, _, _),) = record("toys:Counter-v0", format, 1, env_kwargs={"length": 33_000})

@@ -32,6 +32,7 @@ def assert_replays(episode, env):
     assert_same(episode.rewards, rewards)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("api", ["tf_agents", "gymnasium", "dm_env"])
 @pytest.mark.parametrize(
     "pool", [{}, {"num_envs": 3}, {"num_envs": 3, "backend": "process"}], ids=str

@@ -118,6 +118,7 @@ def test_a_snapshot_goes_on_exactly_with_sticky_actions(load, game, before):
         assert_same(other.step(action), env.step(action))
 
 
+@pytest.mark.slow
 def test_a_process_pool_equals_single_games_and_is_filmed_and_recorded(load, load_pair, tmp_path):
     config = envpair.preset("dopamine", "Pong", seed=0, max_episode_steps=40)
     train, evaluation = load_pair(
@@ -202,6 +203,7 @@ def test_random_play_scores_near_the_published_random_score(load, game, games):
     assert error < 0.2 * abs(np.mean(scores))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("protocol", "game", "fields"),
     [

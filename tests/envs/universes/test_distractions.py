@@ -64,6 +64,7 @@ def test_no_floor_or_wall_hides_the_background(load, tmp_path, domain, task):
     assert (white.observation > black.observation + np.int16([40] * 3)).mean() > 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_pixels_follow_the_seed_in_pools_too(load, dynamic):
     fields = SMALL | {

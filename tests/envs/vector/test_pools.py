@@ -23,6 +23,7 @@ def test_every_local_back_end_keeps_the_contract(load, backend, check):
     check(functools.partial(load, backend=backend))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("check", pool_contract.WITH_WORKERS)
 def test_processes_keep_the_workers_contract(load, check):
     check(functools.partial(load, backend="process"))
@@ -132,6 +133,7 @@ def test_close_ends_a_hung_worker_within_five_seconds(load):
     assert all(map(is_gone, pids))
 
 
+@pytest.mark.slow
 def test_a_worker_that_was_stopped_while_idle_is_replaced(load):
     pool = load(Counter, api="dm_env", num_envs=1, restart_workers=True, worker_timeout=1)
     pool.reset()

@@ -154,6 +154,7 @@ def test_only_the_channels_asked_for_have_sensors(pair, servers):
     assert (float(lidar.attributes["rotation_frequency"]), lidar.attributes["range"]) == (20, "50")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("api", ["tf_agents", "gymnasium", "dm_env"])
 def test_every_face_conforms_with_repeat_and_stack(api, load):
     arguments = {"number_of_vehicles": 0, "pixor": True, "max_time_episode": 6}
