@@ -130,6 +130,7 @@ def test_cameras_are_joined_in_order_and_shown_side_by_side(load, quality, copie
     [
         ("dm-finger-turn_easy", {"grayscale": True, "frame_stack": 2, "channels_first": True}),
         ("dm-cheetah-run", {"distraction": {"difficulty": "hard", "dynamic": True}}),
+        pytest.param("dm-quadruped-escape", {}, marks=pytest.mark.slow),  # it has triangles
         ("Hopper-v5", {"randomize": {"geom_size/torso_geom": [0.5, 2]}}),
     ],
 )
