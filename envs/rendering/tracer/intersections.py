@@ -100,11 +100,10 @@ def _slabs(origin: Vector, direction: Vector, half: Vector) -> tuple[Floats, Flo
 
 @jit
 def normal_at(shape: Any, point: Vector, triangle: Ints) -> Vector:
+    """Of any shape but a capsule."""
     half = spread(shape.half)
     if shape.kind == MESH:
         return mesh_normal(shape.triangles, triangle, point)
-    if shape.kind == CAPSULE:
-        return capsule_normal(shape, point)
     if shape.kind == ELLIPSOID:
         return normalized(point / (half * half))
     outwards, gap = _signs(point), abs(point) - half

@@ -86,7 +86,6 @@ class AtariPool(SerialPool):
         super().__init__(build, seeds)
         self._repeat, self._games = config.action_repeat, _GAME.zeros(len(seeds))
         self._layers: list[Any] = [copy.layers for copy in self.copies.values()]
-        self._films = "Video" in self.traits.layers
         self._games["emulator"] = [ale.address(own[0].ale) for own in self._layers]
         for name, method in (ale.methods() or {}).items():
             self._games["methods"][name] = method
@@ -99,7 +98,7 @@ class AtariPool(SerialPool):
         actions = [] if request.actions is None else request.actions.tolist()
         for i, action in zip(request.ids.tolist(), actions):
             game, limit = self._layers[i][:2]
-            if i not in request.starts and not (self._films and self._layers[i][-1].watches_steps):
+            if i not in request.starts and not self.copies[i].source.watches_steps:
                 left = (limit.max_episode_steps or np.inf) - limit.elapsed
                 orders[i], stepped[i] = game.order(action, min(self._repeat, left)), action
         self._games["order"] = orders
