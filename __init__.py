@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from .envs.datasets.recording import record
     from .envs.loaders import load, load_pair
     from .envs.vector.errors import WorkerError
-    from .protocol import Source
+    from .protocol import Layer, Source
     from .scripts.training.policies import load_policy
 
 __all__ = [
@@ -55,6 +55,7 @@ __all__ = [
     "GymnasiumEvalEnv",
     "GymnasiumEvalPool",
     "GymnasiumPool",
+    "Layer",
     "Source",
     "TFAgentsEnv",
     "TFAgentsEvalEnv",
@@ -96,7 +97,7 @@ _NAMES = {
     "envs.datasets.recording": "record",
     "envs.loaders": "load load_pair",
     "envs.vector.errors": "WorkerError",
-    "protocol": "Source",
+    "protocol": "Layer Source",
     "scripts.training.policies": "load_policy",
 }
 

@@ -3,9 +3,14 @@
 import contextlib
 import os
 import secrets
+import signal
 import tempfile
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+_USUAL_SIGNALS = "SIGINT", "SIGTERM", "SIGHUP", "SIGALRM", "SIGUSR1", "SIGUSR2"
+_SIGNALS = [getattr(signal, name) for name in _USUAL_SIGNALS if hasattr(signal, name)]
 
 
 class DamagedFile(ValueError):
@@ -28,6 +33,44 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 def write(path: str | os.PathLike[str], content: str | bytes | memoryview) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Holds Ctrl-C, and the other usual signals that Python handles, back until the block ends."""
+    is_main = threading.current_thread() is threading.main_thread()  # handlers run only there
+    arrived: list[int] = []
+    try:
+        with contextlib.ExitStack() as stack:
+            for number in _SIGNALS if is_main else ():
+                if callable(handler := signal.getsignal(number)):
+                    stack.callback(signal.signal, number, handler)
+                    signal.signal(number, lambda number, _: arrived.append(number))
+            yield
+    finally:
+        for number in arrived:
+            signal.raise_signal(number)
+
+
+def lock(folder: Path, holder: str) -> Callable[[], None]:
+    """Takes a folder for this process, until the result is called or the process ends.
+
+    Raises RuntimeError, which names the other `holder`, if there is one.
+    """
+    import fcntl
+
+    file = (folder / ".lock").open("a")
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        raise RuntimeError(f"Another {holder} is writing {folder}.") from None
+
+    def unlock() -> None:
+        with file:  # closing alone would leave it locked while a forked child lives
+            fcntl.flock(file, fcntl.LOCK_UN)
+
+    return unlock
 
 
 def check_writable(path: str | os.PathLike[str], is_folder: bool = False) -> None:

@@ -13,7 +13,8 @@ from typing import Any, Literal, TypedDict, Unpack, get_args
 import numpy as np
 
 from . import distraction as distractions
-from . import files, names, parsers, rules, seeds
+from . import files, names, parsers, rules, seeds, trust
+from . import randomize as randomizing
 from .errors import ConfigError, Notice, refusal, unknown
 from .rules import boolean, integer, number, one_of, optional
 
@@ -108,7 +109,10 @@ class EnvConfig:
         None, optional(distractions.check), parsers.word_or_json, "easy, medium, hard, or a table."
     )
     randomize: Mapping[str, Any] = _field(
-        {}, rules.factors, json.loads, 'Factors on the model, such as {"body_mass": [0.8, 1.2]}.'
+        {},
+        randomizing.check,
+        json.loads,
+        'Factors on the model, such as {"body_mass": [0.8, 1.2]}.',
     )
     wrappers: Sequence[Wrapper] = _field(
         (), rules.wrappers, parsers.words, "Your own wrappers, each as module:Class."
@@ -129,6 +133,7 @@ class EnvConfig:
         None, optional(rules.reward_bound), parsers.word_or_json, "sign, or a bound."
     )
     normalize_rewards: bool = _switch("Scale rewards as Gymnasium's NormalizeReward does.")
+    raw_rewards: bool = _switch("Give the simulator's rewards, whatever wrappers make of them.")
     episode_statistics: bool = _switch("Give the raw return and the length in the last info.")
     eval: Mapping[str, Any] = _field(
         {}, _overrides, json.loads, 'The fields that differ for eval, such as {"num_envs": 2}.'
@@ -144,6 +149,15 @@ class EnvConfig:
     def replace(self, **fields: Unpack["AllKeywords"]) -> "EnvConfig":
         """A config with these fields changed. Raises ConfigError if it is not valid."""
         return changed(self, fields)
+
+    def check_safe(self) -> None:
+        """Call it before you load a config that somebody else wrote.
+
+        Raises:
+            ConfigError: Loading it would call something other than a registered id, or an
+                installed class of an environment or a wrapper.
+        """
+        trust.check_fields(vars(self))
 
     def to_json(self) -> str:
         """The text that `from_json` reads. It warns of a function that has no name to store."""
@@ -208,6 +222,7 @@ class Keywords(TypedDict, total=False):
     normalize_observations: bool
     clip_rewards: Literal["sign"] | float | None
     normalize_rewards: bool
+    raw_rewards: bool
     episode_statistics: bool
     eval: Mapping[str, Any]
 

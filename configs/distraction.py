@@ -110,13 +110,28 @@ def resolve(distraction: dict[str, Any], domain: str) -> dict[str, dict[str, Any
     }
 
 
-def held_out(distraction: dict[str, Any]) -> dict[str, Any]:
-    """The same distractions on the backgrounds that training never sees."""
+def names_videos(distraction: dict[str, Any] | None) -> bool:
+    background = (distraction or {}).get("background")
+    return isinstance(background, dict) and "videos" in background
+
+
+def held_out(distraction: dict[str, Any], trained: dict[str, Any] | None) -> dict[str, Any]:
+    """`distraction`, on backgrounds that training under the distractions `trained` never sees."""
     parts = resolve(distraction, domain="")
-    seen = parts.get("background", {}).get("videos", "all")
-    if seen in ("val", "all"):
+    if "background" not in parts:
         return distraction
-    unseen = {"videos": "val"} if seen == "train" else {"videos": "all", "exclude": seen}
+    ours = parts["background"]
+    theirs = {} if trained is None else resolve(trained, domain="").get("background", {})
+    seen = theirs["videos"] if theirs and theirs["path"] == ours["path"] else "train"
+    if ours["videos"] == "all":  # training was asked to take every clip
+        return distraction
+    if isinstance(seen, str):
+        unseen: dict[str, Any] = {"videos": "train" if seen == "val" else "val"}
+    else:
+        unseen = {
+            "videos": "all" if ours["videos"] == seen else "val",
+            "exclude": tuple(dict.fromkeys((*ours["exclude"], *seen))),
+        }
     given = {part: distraction.get(part, part in parts) for part in _PARTS}
     background = {} if given["background"] is True else given["background"]
     return distraction | given | {"background": background | unseen}

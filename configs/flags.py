@@ -1,6 +1,7 @@
 """An absl flag for each config field."""
 
 import itertools
+import json
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -10,39 +11,121 @@ from absl import flags
 from . import files
 from .config import FIELDS, EnvConfig
 from .errors import ConfigError, refusal
-from .presets import NAMES, preset
+from .presets import NAMES, preset_fields
 
 _SOURCES = {
     "env": "The environment's name, such as pixels-dm-cheetah-run.",
     "config": "A .json or .toml file of fields; flags override it.",
-    "preset": f"A published protocol for --env: {', '.join(NAMES)}.",
+    "preset": f"A published protocol for the environment: {', '.join(NAMES)}.",
 }
+# A script's own flag of one of these names can only mean what the field means.
+_PLAIN_MEANINGS = {"env", "seed", "action_repeat", "frame_stack", "max_episode_steps", "num_envs"}
+_PLAIN_MEANINGS |= {"image_size", "render_size", "grayscale", "channels_first", "camera"}
+_PLAIN_MEANINGS |= {"distraction", "render_quality", "env_kwargs", "rescale_actions"}
 _ANSWERS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_SWITCHES = {field for field, about in FIELDS.items() if about["parse"] is bool}
+_DEFAULTS = vars(EnvConfig("-"))
 
 
-def define_flags(flag_values: flags.FlagValues = flags.FLAGS) -> None:
+class _BadValue(ConfigError, flags.IllegalFlagValueError):
+    """`app.run` reports it in one line."""
+
+
+class _Ours(flags.Flag[Any]):
+    """A flag whose value has its field's type. It takes such a value as well as text."""
+
+    def __init__(self, field: str, prefix: str) -> None:
+        self.field, self.prefix = field, prefix
+        is_switch = field in _SWITCHES
+        meaning = _SOURCES.get(field) or FIELDS[field]["meaning"]
+        parser, default = _Parser(field), _DEFAULTS.get(field)
+        super().__init__(parser, _Serializer(), prefix + field, default, meaning, boolean=is_switch)
+
+    def parse(self, argument: Any) -> None:
+        try:
+            super().parse(argument)
+        except flags.IllegalFlagValueError as error:
+            raise _BadValue(str(error.__cause__ or error.__context__ or error)) from None
+
+
+class _Parser(flags.ArgumentParser[Any]):
+    def __init__(self, field: str) -> None:
+        self._field = field
+
+    def parse(self, argument: Any) -> Any:
+        return _value(self._field, argument) if self._field in FIELDS else argument
+
+    def flag_type(self) -> str:
+        return "field"
+
+
+class _Serializer(flags.ArgumentSerializer[Any]):
+    def serialize(self, value: Any) -> str:
+        return value if isinstance(value, str) else json.dumps(value, default=str)
+
+
+def _value(field: str, given: Any) -> Any:
+    about = FIELDS[field]
+    if isinstance(given, str):
+        parse = _answer if about["parse"] is bool else about["parse"]
+        try:
+            given = None if given.lower() in ("none", "null") else parse(given)
+        except ValueError:
+            raise refusal(field, given, about["meaning"]) from None
+    return about["rule"](field, given)
+
+
+def _answer(text: str) -> bool:
+    return _ANSWERS[text.lower()] if text.lower() in _ANSWERS else flags.BooleanParser().parse(text)
+
+
+def define_flags(flag_values: flags.FlagValues = flags.FLAGS, prefix: str = "") -> None:
     """Defines --env, --config, --preset and a flag for each config field.
 
-    A flag that the script has already defined, such as its own --seed, is kept and used. Each
-    can also be typed with dashes, as --frame-stack.
+    Each can also be typed with dashes, as --frame-stack. A flag that the script has already
+    defined is kept and used if it can only mean the field, as --seed and --action_repeat can.
 
     Args:
         flag_values: Where to define them; by default absl's global flags.
+        prefix: It goes before every name, so that "env_" gives --env_discount. The environment's
+            name is then --env_env, or --env_name.
+
+    Raises:
+        ConfigError: The script has a flag, such as --discount, that may mean something else.
 
     Examples:
         >>> values = flags.FlagValues()
         >>> define_flags(values)
         >>> _ = values(["script", "--env=dm-walker-walk", "--action_repeat=2"])
-        >>> config_from_flags(values).action_repeat
-        2
+        >>> values.action_repeat, config_from_flags(values).action_repeat
+        (2, 2)
     """
-    for name, meaning in (_SOURCES | {k: v["meaning"] for k, v in FIELDS.items()}).items():
-        if name not in flag_values:
-            is_switch = name in FIELDS and FIELDS[name]["parse"] is bool
-            define: Any = flags.DEFINE_boolean if is_switch else flags.DEFINE_string
-            define(name, None, meaning, flag_values=flag_values)
-        if name.replace("_", "-") not in flag_values:
-            flag_values[name.replace("_", "-")] = flag_values[name]
+    fields = [*_SOURCES, *FIELDS]
+    taken = {
+        field: flag_values[prefix + field] for field in fields if prefix + field in flag_values
+    }
+    doubtful = [
+        f"--{prefix}{field}"
+        for field, flag in taken.items()
+        if not isinstance(flag, _Ours)
+        and (field not in _PLAIN_MEANINGS or _is_other_kind(flag, field))
+    ]
+    if doubtful:
+        raise ConfigError(
+            f"The script's own {', '.join(doubtful)} may not mean what envpair's does. Rename it, "
+            "or keep the two apart with envpair.define_flags(prefix='env_')."
+        )
+    for field in fields:
+        if field not in taken:  # as the main script's, so that its --help lists it
+            flags.DEFINE_flag(_Ours(field, prefix), flag_values, module_name=sys.argv[0])
+        spellings = [prefix + field, *([f"{prefix}name"] if prefix and field == "env" else [])]
+        for name in (*spellings, *(spelling.replace("_", "-") for spelling in spellings)):
+            if name not in flag_values:
+                flag_values[name] = flag_values[prefix + field]
+
+
+def _is_other_kind(flag: flags.Flag[Any], field: str) -> bool:
+    return flag.boolean != (field in _SWITCHES)
 
 
 def answers(words: Sequence[str], flag_values: flags.FlagValues) -> dict[int, tuple[str, bool]]:
@@ -56,39 +139,67 @@ def answers(words: Sequence[str], flag_values: flags.FlagValues) -> dict[int, tu
     return found
 
 
-def config_from_flags(flag_values: flags.FlagValues = flags.FLAGS) -> EnvConfig:
-    """The config that parsed flags describe. Flags override --config, which overrides --preset.
+def config_from_flags(
+    flag_values: flags.FlagValues = flags.FLAGS, prefix: str | None = None
+) -> EnvConfig:
+    """The config that parsed flags describe.
+
+    Typed flags override --config, which overrides --preset, which overrides the flags' defaults.
+
+    Args:
+        flag_values: Where they were defined.
+        prefix: The one that `define_flags` was given. It is needed only if there were several.
 
     Raises:
         ConfigError: No environment is named, or a flag's value is not allowed.
     """
-    if "env" not in flag_values:
+    prefix = _only_prefix(flag_values) if prefix is None else prefix
+    if f"{prefix}preset" not in flag_values:
         raise ConfigError("Call envpair.define_flags() before the flags are parsed.")
-    fields = fields_from_flags(flag_values)
-    if "name" not in fields:
-        raise ConfigError("Name the environment with --env, or in a file given with --config.")
-    if flag_values.preset is None:
-        return EnvConfig(**fields)
-    return preset(flag_values.preset, fields.pop("name"), **fields)
-
-
-def fields_from_flags(flag_values: flags.FlagValues) -> dict[str, Any]:
-    """Only the fields that the flags and the --config file give."""
-    fields = {} if flag_values.config is None else files.from_file(flag_values.config)
-    if flag_values.env is not None:
-        fields["name"] = flag_values.env
-    typed = dict(answers(sys.argv, flag_values).values()) if flag_values is flags.FLAGS else {}
-    for name, about in FIELDS.items():
-        value, parse, meaning = (
-            typed.get(name, flag_values[name].value),
-            about["parse"],
-            about["meaning"],
+    defaults = _fields(flag_values, prefix, typed=False)
+    fields = fields_from_flags(flag_values, prefix)
+    if (name := fields.pop("name", defaults.pop("name", None))) is None:
+        raise ConfigError(
+            f"Name the environment with --{prefix}env, or in a file given with --{prefix}config."
         )
-        if isinstance(value, str):
-            try:
-                fields[name] = None if value.lower() in ("none", "null") else parse(value)
-            except ValueError:
-                raise refusal(name, value, meaning) from None
-        elif value is not None:
-            fields[name] = value
+    if (protocol := flag_values[f"{prefix}preset"].value) is None:
+        return EnvConfig(name, **defaults | fields)
+    return EnvConfig(**defaults | preset_fields(protocol, name, fields))
+
+
+def _only_prefix(flag_values: flags.FlagValues) -> str:
+    ours = (flag_values[name] for name in flag_values)
+    prefixes = sorted({flag.prefix for flag in ours if isinstance(flag, _Ours)})
+    if len(prefixes) > 1 and "" not in prefixes:
+        raise ConfigError(f"Tell config_from_flags which prefix is meant: one of {prefixes}.")
+    return next(iter(prefixes), "")
+
+
+def fields_from_flags(flag_values: flags.FlagValues, prefix: str = "") -> dict[str, Any]:
+    """Only the fields that the --config file and the typed flags give."""
+    return file_fields(flag_values, prefix) | typed_fields(flag_values, prefix)
+
+
+def file_fields(flag_values: flags.FlagValues, prefix: str = "") -> dict[str, Any]:
+    path = flag_values[f"{prefix}config"].value
+    return {} if path is None else files.from_file(path)
+
+
+def typed_fields(flag_values: flags.FlagValues, prefix: str = "") -> dict[str, Any]:
+    """A value that the script has assigned counts as typed."""
+    return _fields(flag_values, prefix, typed=True)
+
+
+def _fields(flag_values: flags.FlagValues, prefix: str, typed: bool) -> dict[str, Any]:
+    words = dict(answers(sys.argv, flag_values).values()) if flag_values is flags.FLAGS else {}
+    fields = {}
+    for field in ("env", *FIELDS):
+        flag = flag_values[prefix + field]
+        value = words.get(prefix + field, flag.value)
+        if flag.using_default_value == typed or (value is None and not typed):
+            continue
+        if field == "env":
+            fields["name"] = value
+        else:
+            fields[field] = value if isinstance(flag, _Ours) else _value(field, value)
     return fields

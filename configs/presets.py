@@ -87,11 +87,15 @@ def preset(protocol: str, task: str, **fields: Unpack[AllKeywords]) -> EnvConfig
     Raises:
         ConfigError: The protocol is unknown, or has no values for the task.
     """
+    return EnvConfig(**preset_fields(protocol, task, dict(fields)))
+
+
+def preset_fields(protocol: str, task: str, fields: dict[str, Any]) -> dict[str, Any]:
+    """Only those that the protocol sets, under `fields`."""
     if protocol not in NAMES:
         raise unknown("protocol", protocol, NAMES)
-    task, given = task.removeprefix("pixels-"), dict(fields)
     build = _for_atari if protocol in ATARI_PROTOCOLS else _for_control
-    return EnvConfig(**build(protocol, task, given))
+    return build(protocol, task.removeprefix("pixels-"), fields)
 
 
 def _for_atari(protocol: str, game: str, fields: dict[str, Any]) -> dict[str, Any]:

@@ -20,6 +20,13 @@ def is_integer(value: object) -> bool:
     return isinstance(value, numbers.Integral) and not isinstance(value, bool)
 
 
+def is_list(value: object) -> bool:
+    """Any sequence will do, such as OmegaConf's."""
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
+
+
 def integer(low: int, high: int) -> Rule:
     def check(field: str, value: Any) -> int:
         whole = is_integer(value) or (type(value) is float and value.is_integer())  # such as 1e6
@@ -59,7 +66,7 @@ def several(rule: Rule, count: int | None = None) -> Rule:
 
     def check(field: str, value: Any) -> tuple[Any, ...]:
         items = value.tolist() if isinstance(value, np.ndarray) else value
-        if not (isinstance(items, list | tuple) and items and count in (None, len(items))):
+        if not (is_list(items) and items and count in (None, len(items))):
             raise refusal(field, value, f"use a list of {count or 'one or more'} values.")
         return tuple(rule(field, item) for item in items)
 
@@ -91,7 +98,7 @@ def names(field: str, value: Any) -> tuple[str, ...]:
 
 def size(field: str, value: Any) -> int | tuple[int, int]:
     side = integer(1, MAX_IMAGE_SIDE)
-    rule = several(side, 2) if isinstance(value, list | tuple | np.ndarray) else side
+    rule = several(side, 2) if is_list(value) else side
     return rule(field, value)
 
 
@@ -105,7 +112,7 @@ def camera(field: str, value: Any) -> int | str:
 
 
 def cameras(field: str, value: Any) -> int | str | tuple[int | str, ...]:
-    return (several(camera) if isinstance(value, list | tuple) else camera)(field, value)
+    return (several(camera) if is_list(value) else camera)(field, value)
 
 
 def switch_or(rule: Rule) -> Rule:
@@ -130,24 +137,8 @@ def reward_bound(field: str, value: Any) -> str | float:
     return (one_of("sign") if isinstance(value, str) else number(1e-12, 1e30))(field, value)
 
 
-def factors(field: str, value: Any) -> dict[str, Any]:
-    """Each a number or a range. TOML turns a bare `opt.gravity` into a table, which is undone."""
-    factor = number(-1e12, 1e12)
-    checked: dict[str, Any] = {}
-    for key, item in keywords(field, value).items():
-        if isinstance(item, Mapping):
-            checked |= factors(field, {f"{key}.{inner}": own for inner, own in item.items()})
-        elif isinstance(item, list | tuple | np.ndarray):
-            checked[key] = low, high = several(factor, 2)(f"{field}.{key}", item)
-            if low > high:
-                raise refusal(f"{field}.{key}", item, "give the lower factor first.")
-        else:
-            checked[key] = factor(f"{field}.{key}", item)
-    return checked
-
-
 def wrappers(field: str, value: Any) -> tuple[Any, ...]:
-    listed = value if isinstance(value, list | tuple) else [value]
+    listed = value if is_list(value) else [value]
     return tuple(_wrapper(field, item) for item in listed)
 
 
@@ -174,9 +165,12 @@ def keywords(field: str, value: Any) -> dict[str, Any]:
 
 def _detached(value: Any) -> Any:
     """Copies containers, so that the caller's later edits miss a config. Objects are shared."""
-    if type(value) is dict:
+    is_foreign = type(value).__module__.startswith(("omegaconf", "ml_collections"))
+    if type(value) is dict or (is_foreign and hasattr(value, "items")):
         return {key: _detached(item) for key, item in value.items()}
-    return [_detached(item) for item in value] if type(value) is list else value
+    if type(value) is list or (is_foreign and is_list(value)):
+        return [_detached(item) for item in value]
+    return value
 
 
 def table(rules: Mapping[str, Rule]) -> Rule:

@@ -37,7 +37,7 @@ def start(
     if backend == "native":
         from .native.pool import NativePool
 
-        return NativePool(build, copy_seeds, config, plan.kernel, channels, workers)
+        return NativePool(build, copy_seeds, config, plan, channels, workers)
     if backend == "process":
         from .vector.process import ProcessLink
 
@@ -59,6 +59,8 @@ def native_obstacle(config: EnvConfig, plan: Plan) -> str | None:
     """Why the native engine cannot run a config, or None if it can."""
     if config.wrappers:
         return "the native engine cannot run your own wrappers."
+    if plan.patch:
+        return f"{plan.patch} has been replaced, and a kernel restates the original."
     if plan.kernel or plan.native_pool:
         return None
     return plan.obstacle or f"{config.name} has no native kernel."
@@ -75,13 +77,18 @@ def _choose(config: EnvConfig, plan: Plan, draws: bool, build: Callable[..., Cop
         return "serial"
     if backend in ("process", "ray") and (obstacle := _unpicklable(build)):
         raise refusal("backend", backend, obstacle)
+    if plan.patch and (backend in ("process", "ray") or supervised(config)):
+        allowed = (
+            f"{plan.patch} has been replaced here, and workers have the original. Use 'serial'."
+        )
+        raise refusal("backend", backend, allowed)
     if backend != "auto":
         return backend
     if supervised(config):
         return "process"
     if native_obstacle(config, plan) is None:
         return "native"
-    if min(config.num_workers or usable_cores(), copies) == 1 or os.name != "posix":
+    if min(config.num_workers or usable_cores(), copies) == 1 or os.name != "posix" or plan.patch:
         return "serial"
     cheap = plan.cheap and not draws and copies <= _FEW_CHEAP_COPIES
     return "serial" if cheap or _unpicklable(build) else "process"

@@ -1,5 +1,6 @@
 """Asking a pool's copies questions, at once or in two halves."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .gate import Gate
@@ -8,26 +9,37 @@ from .vector.pool import Pool, Promise
 
 Arguments = dict[int, tuple[Any, ...]]  # by copy
 
+_MAY_EDIT = ("call", "reach", "get_attr", "set_attr", "set_state")
+
 
 class Calls:
-    """`method` is one of `Copy`'s. The answers come in the order of the copies in `arguments`."""
+    """`method` is one of `Copy`'s. The answers come in the order of the copies in `arguments`.
+
+    Attributes:
+        reached: The copies that a user may have edited.
+        before_reach: Is told of the copies that a user is about to reach.
+    """
 
     def __init__(self, pool: Pool, gate: Gate, batched: bool) -> None:
         self._pool, self._gate, self._batched = pool, gate, batched
         self.pending: tuple[Promise, list[int]] | None = None
+        self.reached: set[int] = set()
+        self.before_reach: Callable[[Iterable[int]], None] | None = None
 
     def each(self, method: str, *args: Any) -> tuple[Any, ...]:
         return self.ask(method, dict.fromkeys(range(len(self._pool.seeds)), args))
 
     def ask(self, method: str, arguments: Arguments) -> tuple[Any, ...]:
         with self._gate:
-            self.check_idle()
-            return self._answers(self._pool.ask(method, arguments), list(arguments))
+            return self.ask_inside(method, arguments)
+
+    def ask_inside(self, method: str, arguments: Arguments) -> tuple[Any, ...]:
+        """For a caller that has passed the gate."""
+        return self._answers(self._send(method, arguments), list(arguments))
 
     def start(self, method: str, arguments: Arguments) -> None:
         with self._gate:
-            self.check_idle()
-            self.pending = self._pool.ask(method, arguments), list(arguments)
+            self.pending = self._send(method, arguments), list(arguments)
 
     def wait(self, timeout: float | None) -> tuple[Any, ...]:
         with self._gate:
@@ -44,6 +56,14 @@ class Calls:
     def check_idle(self) -> None:
         if self.pending is not None:
             raise RuntimeError("A call is pending. Call call_wait() first.")
+
+    def _send(self, method: str, arguments: Arguments) -> Promise:
+        self.check_idle()
+        if method in _MAY_EDIT:
+            if self.before_reach:
+                self.before_reach(arguments)
+            self.reached.update(arguments)
+        return self._pool.ask(method, arguments)
 
     def _answers(self, promise: Promise, ids: list[int]) -> tuple[Any, ...]:
         promise.wait(None)

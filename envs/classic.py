@@ -192,6 +192,10 @@ def load_meta_environments(
         rules.integer(1, 100_000)(field, count)
     arguments = {"action_mode": action_mode, "model_input": model_input}
     arguments |= fields.pop("env_kwargs", {})
+    if not eval_on_holdout_tasks:
+        for_eval = dict(fields.get("eval", {}))
+        for_eval["env_kwargs"] = {"held_out": False, **for_eval.get("env_kwargs", {})}
+        fields["eval"] = for_eval
     if observations_whitelist is None:
         observations_whitelist = ["state", "pixels", "env_info"]
         observations_whitelist += ["aux_camera"] if arguments.get("aux_camera") else []
@@ -205,9 +209,9 @@ def load_meta_environments(
         env_kwargs=arguments,
         **fields,
     )
-    requests = (num_train_tasks, False), (num_eval_tasks, eval_on_holdout_tasks)
     lists = [
-        core_of(pair[0]).calls.ask("call", {0: ("init_tasks", args, {})})[0] for args in requests
+        core_of(env).calls.ask("call", {0: ("init_tasks", (count,), {})})[0]
+        for env, count in zip(pair, (num_train_tasks, num_eval_tasks))
     ]
     if auto_reset_task_each_episode:
         for env, tasks in zip(pair, lists):

@@ -6,7 +6,10 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import Space
+from dm_env import specs
+from gymnasium import Env, Space
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.wrappers import NormalizeObservation
 
 from ..configs import rules
 from ..configs.config import EnvConfig
@@ -14,6 +17,10 @@ from ..configs.errors import suggestion
 from ..foreign import chains
 from ..protocol import Camera, Layer, Size, Source, State, nests
 from ..wrappers.layout import Layout
+from . import edits as user_edits
+from .universes.sources import attributes
+
+_DESCRIPTIONS = Space, EnvSpec, specs.Array
 
 
 class Traits(NamedTuple):
@@ -25,6 +32,7 @@ class Traits(NamedTuple):
     max_episode_steps: int | None
     renders: bool
     layers: tuple[str, ...]
+    keeps_statistics: bool  # in a wrapper of the user's, which normalises its observations
 
 
 @contextlib.contextmanager
@@ -45,12 +53,35 @@ class Copy:
         while isinstance(self.layers[0], Layer):
             self.layers.insert(0, self.layers[0].source)
         self._frame_size = rules.height_width(config.render_size)
+        self._edits = user_edits.Edits(self.layers)
         self.observe = functools.partial(layout.assemble, source.observe)
+
+    def reset(self, seed: int | None, options: dict[str, Any] | None) -> None:
+        changes = None
+        if options and user_edits.OPTION in options:
+            options = dict(options)
+            changes, options = options.pop(user_edits.OPTION), options or None
+            self._lend()
+        self._edits.make_for_one_episode(changes)
+        self.source.reset(seed, options)
+
+    def edits(self) -> user_edits.Changes:
+        return self._edits.found()
+
+    def fingerprint(self) -> bytes:
+        return self._edits.fingerprint()
+
+    def redo(self, changes: user_edits.Changes) -> None:
+        """Makes the `edits` of a copy that this one takes over from."""
+        self._lend()
+        self._edits.make(changes)
 
     def traits(self) -> Traits:
         source, names = self.source, tuple(type(layer).__name__ for layer in self.layers)
         timing = source.control_timestep, source.max_episode_steps
-        return Traits(self.layout.space, source.action_space, *timing, source.renders, names)
+        normalizes = any(isinstance(env, NormalizeObservation) for env in source.simulators())
+        spaces = self.layout.space, source.action_space
+        return Traits(*spaces, *timing, source.renders, names, normalizes)
 
     def render(self) -> np.ndarray:
         return self.source.render(self._frame_size)
@@ -61,24 +92,35 @@ class Copy:
 
     def wrapped_env(self) -> Any:
         """The simulator's own environment."""
-        self.source.lend()
+        self._lend()
         return self._simulators()[0]
 
     def get_state(self) -> State:
-        return self.source.get_state()
+        return self.source.get_state() | {"patches": attributes.patches(self._unprotected())}
 
     def set_state(self, state: State) -> None:
+        attributes.check_patches(self._unprotected(), state.get("patches"))
+        self._edits.watch()
         self.source.set_state(state)
 
     def close(self) -> None:
         self.source.close()
 
     def kind_of(self, name: str) -> str | None:
-        """Whether an attribute is a "method" or a "value"; None if nothing has it."""
-        owner = self._find_owner(name)
-        if owner is None:
+        """What an attribute is; None if nothing has it.
+
+        That is a "method", a "value", a "part" of the simulator, or another "object".
+        """
+        if self._find_owner(name.partition(".")[0]) is None:
             return None
-        return "method" if callable(getattr(owner, name)) else "value"
+        value = getattr(*self._place(name, lend=False))
+        if callable(value):
+            return "method"
+        if nests.is_plain(value) or isinstance(value, _DESCRIPTIONS):
+            return "value"
+        homes = {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
+        is_part = homes & {"mujoco", "dm_control", "dm_env"} or isinstance(value, Env)
+        return "part" if is_part else "object"
 
     def reach(self, name: str) -> Any:
         """The attribute itself."""
@@ -90,8 +132,13 @@ class Copy:
         value = getattr(*self._place(name, lend="tex_" in name))  # copies borrow their textures
         return nests.detached(value if nests.is_plain(value) else self.reach(name))
 
+    def shape_of(self, name: str) -> tuple[int, ...] | None:
+        """Of an attribute that holds numbers."""
+        return nests.shape_of(getattr(*self._place(name, lend=False)))
+
     def set_attr(self, name: str, value: Any) -> None:
         setattr(*self._place(name, lend=True), value)
+        self._edits.note_assignment()
 
     def call(
         self, name: str | Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -101,6 +148,15 @@ class Copy:
         if not callable(getattr(*self._place(name, lend=False))):
             return self.get_attr(name)
         return nests.detached(self.reach(name)(*args, **kwargs))
+
+    def _unprotected(self) -> list[Any]:
+        """The simulators, unless they answer for their own snapshots."""
+        simulators = self.source.simulators()
+        return [] if any(map(chains.writes_own_snapshots, simulators)) else simulators
+
+    def _lend(self) -> None:
+        self.source.lend()
+        self._edits.watch()
 
     def _simulators(self) -> list[Any]:
         return self.source.simulators() or self.layers[:1]
@@ -121,7 +177,7 @@ class Copy:
             known += [known for simulator in self._simulators() for known in dir(simulator)]
             raise _missing(name, parts[0], known)
         if lend and self._ours(parts[0]) is None:
-            self.source.lend()
+            self._lend()
             owner = self._find_owner(parts[0])
         for part, following in zip(path, parts[1:]):
             owner = getattr(owner, part)

@@ -28,6 +28,7 @@ class Witness(Protocol):
 
     def before(self, request: Request) -> Request: ...
     def after(self, step: Step) -> None: ...
+    def before_reach(self, ids: Iterable[int]) -> None: ...
     def interrupt(self, ids: Iterable[int]) -> None: ...
     def write(self) -> None: ...
     def close(self) -> None: ...
@@ -81,7 +82,7 @@ class Environment:
     def step(self, actions: Any) -> Step:
         with self.gate:
             self._check_idle(self.ids)
-            return self._run(self._request(actions, self.ids))
+            return self._restarted(self._run(self._request(actions, self.ids)))
 
     def step_one(self, action: Any) -> Row:
         """A step of an unbatched environment. Where no stage needs arrays, it makes none."""
@@ -114,40 +115,45 @@ class Environment:
             self._pending.wait(min_envs, timeout)
             if self._witness:  # if this fails, the results stay for the next `recv`
                 self._witness.write()
-            return Step.join(self.observation_space, self._pending.take())
+            return self._restarted(Step.join(self.observation_space, self._pending.take()))
 
     def check_watchable(self) -> None:
-        self._check_all_idle()
+        with self.gate:
+            self._check_idle(self.ids)
         if self._witness is not None:
             raise RuntimeError("This environment is already being recorded.")
 
     def watch(self, witness: Witness) -> None:
         """An episode under way has no seed to be replayed from, so each copy starts a new one."""
         self._witness, self._check_one = witness, None
+        self.calls.before_reach = witness.before_reach
         self._over.update(self.ids.tolist())
 
     def get_state(self) -> dict[str, Any]:
-        self._check_all_idle()
-        latest = self.latest.step()
-        return {
-            "copies": self.calls.each("get_state"),
-            "seeds": list(self.pool.seeds),
-            "next_seeds": dict(self._next_seeds),
-            "over": sorted(self._over),
-            **self.stages.get_state(),
-            "latest": latest and copy.deepcopy(latest._asdict() | {"infos": list(latest.infos)}),
-        }
+        with self.gate:
+            self._check_idle(self.ids)
+            latest = self.latest.step()
+            return {
+                "copies": self.calls.ask_inside("get_state", dict.fromkeys(self.ids.tolist(), ())),
+                "seeds": list(self.pool.seeds),
+                "next_seeds": dict(self._next_seeds),
+                "over": sorted(self._over),
+                **self.stages.get_state(),
+                "latest": latest
+                and copy.deepcopy(latest._asdict() | {"infos": list(latest.infos)}),
+            }
 
     def set_state(self, state: dict[str, Any]) -> None:
-        self._check_all_idle()
-        if self._witness:
-            self._witness.interrupt(self.ids.tolist())
-            self._witness.write()
-        self.calls.ask("set_state", {i: (one,) for i, one in enumerate(state["copies"])})
-        self.pool.seeds[:] = state["seeds"]
-        self._next_seeds, self._over = dict(state["next_seeds"]), set(state["over"])
-        self.stages.set_state(state)
-        self.latest.keep_all(state["latest"] and Step(**copy.deepcopy(state["latest"])))
+        with self.gate:
+            self._check_idle(self.ids)
+            self._abandon(self.ids.tolist())  # which stands if the restore fails half way
+            if self._witness:
+                self._witness.write()
+            self.calls.ask_inside("set_state", {i: (one,) for i, one in enumerate(state["copies"])})
+            self.pool.seeds[:] = state["seeds"]
+            self._next_seeds, self._over = dict(state["next_seeds"]), set(state["over"])
+            self.stages.set_state(state)
+            self.latest.keep_all(state["latest"] and Step(**copy.deepcopy(state["latest"])))
 
     def close(self) -> None:
         if self.gate.closed:
@@ -169,6 +175,24 @@ class Environment:
         if len(set(ids)) < len(ids):
             raise ValueError(f"env_ids={list(ids)} names a copy twice.")
         return np.array(ids)
+
+    def _restarted(self, step: Step) -> Step:
+        """Under "same_step": with the next episodes' first observations and infos."""
+        if self.config.autoreset_mode != "same_step" or not step.ends_an_episode():
+            return step
+        space, rows = self.observation_space, np.flatnonzero(step.step_type == LAST)
+        final = step.take(space, rows)
+        fresh = self._run(Request(final.ids, None, self._starts(final.ids.tolist(), None)))
+        nests.map_values(
+            lambda _, every, new: every.__setitem__(rows, new),
+            space,
+            step.observation,
+            fresh.observation,
+        )
+        infos = list(step.infos)
+        for row, info in zip(rows.tolist(), fresh.infos):
+            infos[row] = info
+        return step._replace(infos=infos, final=final)
 
     def _request(self, actions: Any, ids: np.ndarray) -> Request:
         if not self.batched and self._over:
@@ -248,7 +272,3 @@ class Environment:
         if self.calls.pending or self._pending.ids:
             self.calls.check_idle()
             self._pending.check_idle(ids)
-
-    def _check_all_idle(self) -> None:
-        with self.gate:
-            self._check_idle(self.ids)

@@ -1,6 +1,5 @@
 """`load` and `load_pair`: a config goes in, and faces come out."""
 
-import json
 import pickle
 import warnings
 from collections.abc import Callable
@@ -9,9 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 from ..configs import names, seeds
 from ..configs.config import FIELDS_HELP, EnvConfig, Keywords, changed
 from ..configs.errors import ConfigError, Notice, refusal
+from ..configs.randomize import as_first_stored
 from ..wrappers.normalize import Normalizer
 from . import stack, universes
+from .apis import core_of
+from .apis.gymnasium import config_in_spec
 from .copies import closing_on_failure
+from .eval_side import eval_config
 from .stack import Recipe
 from .universes.factory import Factory
 
@@ -22,7 +25,6 @@ if TYPE_CHECKING:
 
 Name = str | EnvConfig | Callable[..., Any]
 
-_RAW_REWARDS = {"clip_rewards": None, "normalize_rewards": False}
 _IMAGE_FIELDS = ("image_size", "grayscale")
 _NO_IMAGES = {"state", "env_info"}
 
@@ -119,10 +121,8 @@ for _loader in (load, load_pair):
 def load_two(train: Name, evaluation: Name, api: str, **fields: Any) -> tuple[Any, Any]:
     """A pair whose sides are described apart, as a dataset's are. `fields` go to both."""
     config, factory, seed_given = _resolve(train, fields)
-    for_eval, eval_factory, _ = _resolve(evaluation, fields)
-    if for_eval.seed == config.seed:
-        for_eval = for_eval.replace(seed=eval_config(config).seed)
-    for_eval = changed(for_eval, {key: raw for key, raw in _RAW_REWARDS.items() if key in fields})
+    described, eval_factory, _ = _resolve(evaluation, fields)
+    for_eval = eval_config(config, described)
     return _pair(config, for_eval, api, (factory, eval_factory), seed_given)
 
 
@@ -133,28 +133,22 @@ def load_with_video(config: EnvConfig, api: str) -> Any:
     return stack.build(recipe, api)
 
 
-def eval_config(config: EnvConfig) -> EnvConfig:
-    """The eval side of a config that has a seed."""
-    assert config.seed is not None
-    own = {**_RAW_REWARDS, **config.eval, "eval": {}}
-    if own.get("seed") is None:
-        own["seed"] = seeds.for_eval(config.seed)
-    if own.get("num_envs", config.num_envs) is None:
-        own.setdefault("autoreset_mode", "next_step")
-    evaluation = changed(config, own)
-    return universes.of(evaluation).eval_side(evaluation, config.eval)
-
-
-def from_spec(config: dict[str, Any], render_mode: str | None = None, **fields: Any) -> Any:
+def from_spec(
+    config: dict[str, Any], render_mode: str | None = None, version: int = 1, **fields: Any
+) -> Any:
     """The entry point of our Gymnasium specs. Stored datasets name it, so it must stay here."""
     if render_mode not in (None, "rgb_array"):
         raise refusal("render_mode", render_mode, "envpair renders 'rgb_array'.")
-    return load(EnvConfig.from_json(json.dumps(config)), api="gymnasium", **fields)
+    return load(config_in_spec(config, version), api="gymnasium", **fields)
 
 
 def rebuilt(parts: bytes, api: str, leader: Normalizer | None, state: Any, kept: Any) -> Any:
     """What a pickled environment becomes. Stored pickles name it, so it must stay here."""
     config, factory, video, seed_given = pickle.loads(parts)
+    config = EnvConfig(**vars(config))  # it may be older than some fields
+    if state["format"] == 1:
+        config = config.replace(randomize=as_first_stored(config.randomize))
+        state = state | {"config": state["config"] | {"randomize": config.randomize}}
     face = stack.build(_recipe(config, factory, seed_given, video), api, leader)
     with closing_on_failure(face):
         face.set_state(state)
@@ -206,7 +200,14 @@ def _pair(
     _warn_of_idle_fields(recipe, eval_recipe)
     train = stack.build(recipe, api)
     with closing_on_failure(train):
-        return train, stack.build(eval_recipe, api, train.normalizer)
+        evaluation = stack.build(eval_recipe, api, train.normalizer)
+        with closing_on_failure(evaluation):
+            if for_eval.raw_rewards and core_of(evaluation).pool.traits.keeps_statistics:
+                raise ConfigError(
+                    "The wrapper NormalizeObservation would give eval statistics of its own, in "
+                    "place of train's. Take it out, and use normalize_observations=True."
+                )
+        return train, evaluation
 
 
 def _warn_of_idle_fields(*recipes: Recipe) -> None:

@@ -6,8 +6,9 @@ from ..configs import names
 from ..configs.config import EnvConfig, differences
 from .environment import Environment
 
-FORMAT = 1
-_FREE_FIELDS = ("seed", "backend", "num_workers", "render_device")
+FORMAT = 2
+_FREE_FIELDS = ("seed", "backend", "num_workers", "render_device", "raw_rewards")
+_NEW_FOR_EVAL = ("held_out", "noop_max")  # the `env_kwargs` that eval has gained since format 1
 
 
 def get_state(core: Environment) -> dict[str, Any]:
@@ -18,11 +19,16 @@ def get_state(core: Environment) -> dict[str, Any]:
 def set_state(core: Environment, state: Any) -> None:
     if not isinstance(state, dict) or "copies" not in state:
         raise ValueError(f"set_state() takes what get_state() gave, not a {type(state).__name__}.")
-    if state["format"] != FORMAT:
-        raise ValueError(f"The state has format {state['format']}; this envpair reads {FORMAT}.")
+    if state["format"] not in range(1, FORMAT + 1):
+        raise ValueError(
+            f"The state has format {state['format']}; this envpair reads up to {FORMAT}."
+        )
     theirs = vars(EnvConfig("-")) | state["config"]  # it may be older than some fields
     if theirs["name"] == names.FACTORY and ":" in core.config.name:
         theirs["name"] = core.config.name
+    if state["format"] == 1:
+        gained = {key: own for key, own in core.config.env_kwargs.items() if key in _NEW_FOR_EVAL}
+        theirs["env_kwargs"] = gained | theirs["env_kwargs"]
     if different := differences(vars(core.config), theirs, _FREE_FIELDS):
         raise ValueError(f"The state is from another config. It has {'; '.join(different)}.")
     core.set_state(state)

@@ -16,6 +16,7 @@ from ..wrappers.layout import layout
 from ..wrappers.normalize import Normalizer
 from ..wrappers.normalize_rewards import RewardScale
 from ..wrappers.pixels import Pixels
+from ..wrappers.raw_rewards import RawRewards, RewardTap
 from ..wrappers.rescale_action import RescaleAction
 from ..wrappers.state_keys import StateKeys
 from ..wrappers.time_limit import TimeLimit
@@ -70,6 +71,8 @@ def build(recipe: Recipe, api: str, leader: Normalizer | None = None) -> Any:
                 source = Video(source, rules.height_width(config.render_size))
             if config.action_repeat > 1:
                 source = ActionRepeat(source, config.action_repeat)
+            if tap := RewardTap.beneath(source):
+                source = RawRewards(source, tap, replaces=config.raw_rewards)
             if config.state_keys:
                 source = StateKeys(source, config.state_keys)
             if set(channels) & set(IMAGES):
@@ -89,7 +92,8 @@ def build(recipe: Recipe, api: str, leader: Normalizer | None = None) -> Any:
             stages.add(ChannelsFirst(stages.space))
         stages.record_here()
         if config.episode_statistics:
-            stages.add(EpisodeStatistics(stages.space, copies))
+            tapped = RawRewards.__name__ in pool.traits.layers and not config.raw_rewards
+            stages.add(EpisodeStatistics(stages.space, copies, tapped))
         if config.clip_rewards:
             stages.add(ClipRewards(stages.space, config.clip_rewards))
         if config.normalize_observations or config.normalize_rewards:

@@ -1,8 +1,11 @@
 """Looking through other libraries' chains of wrappers."""
 
+import contextlib
+import functools
 import inspect
 import math
-from collections.abc import Iterable
+import traceback
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import gymnasium
@@ -12,6 +15,10 @@ from . import gymnasium as gymnasium_parts
 
 _LIBRARIES: tuple[Any, ...] = gymnasium_parts, dm_control, tf_agents
 _INNER = [name for library in _LIBRARIES for name in library.INNER]
+# The attributes that the libraries' own resets, steps and drawing change.
+BOOKKEEPING = frozenset(
+    {*dm_control.BOOKKEEPING, *gymnasium_parts.RANDOM, *gymnasium_parts.COUNTERS}
+)
 _LIMITS = {kind: name for library in _LIBRARIES for kind, name in library.LIMITS.items()}
 
 
@@ -59,8 +66,47 @@ def control_timestep(env: Any) -> float | None:
     return None
 
 
+def raised_by_gymnasium_wrapper(error: BaseException) -> bool:
+    """Whether it comes from the check in `gymnasium.Wrapper` on what it is to wrap."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return frames[-1].f_code is gymnasium.Wrapper.__init__.__code__
+
+
+def is_tf_agents_default(method: Any) -> bool:
+    """Whether it is `PyEnvironment`'s own, which only raises, or a wrapper's, which passes on."""
+    home = getattr(method, "__module__", "")
+    return home in ("tf_agents.environments.py_environment", "tf_agents.environments.wrappers")
+
+
+class Preceded(functools.partial[Any]):
+    """A method with a call of ours before it. It is no patch of the user's."""
+
+
+@contextlib.contextmanager
+def preceded(owner: Any, name: str, prepare: Callable[[], None]) -> Iterator[None]:
+    """In the block, `prepare` runs before a method of one object."""
+
+    def call(method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        prepare()
+        return method(*args, **kwargs)
+
+    patched = {name: vars(owner)[name]} if name in vars(owner) else {}
+    vars(owner)[name] = Preceded(call, getattr(owner, name))
+    try:
+        yield
+    finally:
+        del vars(owner)[name]
+        vars(owner).update(patched)
+
+
 def has_snapshots(env: Any) -> bool:
     return all(callable(getattr(env, name, None)) for name in ("get_state", "set_state"))
+
+
+def writes_own_snapshots(env: Any) -> bool:
+    """TF-Agents gives every environment the two methods, which by default only raise."""
+    method = getattr(type(env), "get_state", None)
+    return method is not None and not method.__module__.startswith("tf_agents.")
 
 
 def own_snapshots(env: Any) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 INNER = ("env",)  # where wrappers keep what they wrap
 LIMITS = {(package, "TimeLimit"): "_max_episode_steps" for package in ("gymnasium", "gym")}
 COUNTERS = ("_elapsed_steps", "_has_reset")  # all the state of the wrappers that `make` adds
+OBSERVE = "_get_obs"  # the method with which MuJoCo tasks observe, by convention
 RANDOM = ("_np_random", "_np_random_seed")
 
 

@@ -172,6 +172,23 @@ def is_plain(value: Any) -> bool:
     return value is None or isinstance(value, int | float | str | bytes | np.generic)
 
 
+def shape_of(value: Any) -> tuple[int, ...] | None:
+    """None unless it is a regular array of numbers, or could be one."""
+    try:
+        return np.asarray(value, float).shape if is_plain(value) and value is not None else None
+    except (TypeError, ValueError):
+        return None
+
+
+def is_view(value: Any) -> bool:
+    """Whether it is an array in memory that something else owns, such as MuJoCo."""
+    while isinstance(value, np.ndarray) and value.base is not None:
+        value = value.base
+        if not isinstance(value, np.ndarray):
+            return True
+    return False
+
+
 def detached(value: Any) -> Any:
     """`value` with its dicts, lists and arrays copied, so that its owner can go on using them."""
     if type(value) in (dict, OrderedDict):

@@ -18,21 +18,48 @@ def to_space(spec: Any) -> Space[Any]:
         return nests.dict_space((key, to_space(part)) for key, part in spec.items())
     if isinstance(spec, list | tuple):
         return spaces.Tuple([to_space(part) for part in spec])
-    shape, dtype = tuple(spec.shape), np.dtype(spec.dtype)
+    if not is_spec(spec):
+        raise TypeError(
+            f"An environment's spec must be a nest of array specs, not a {type(spec).__name__}. "
+            "On a mock, set observation_spec.return_value and action_spec.return_value."
+        )
+    shape, dtype = tuple(spec.shape), np.dtype(getattr(spec.dtype, "as_numpy_dtype", spec.dtype))
     if dtype.kind in "OSU":
         return spaces.Text(2**20, min_length=0)
     if dtype.kind == "b":
-        return spaces.Box(0, 1, shape, spec.dtype)
+        return spaces.Box(0, 1, shape, dtype.type)
     if not hasattr(spec, "minimum"):
         low, high = _widest(dtype)
     elif dtype.kind in "iu" and not shape:
         count = int(spec.maximum) - int(spec.minimum) + 1
         if count <= np.iinfo(dtype).max:
-            return spaces.Discrete(count, start=int(spec.minimum), dtype=spec.dtype)
+            return spaces.Discrete(count, start=int(spec.minimum), dtype=dtype.type)
         low, high = spec.minimum, spec.maximum
     else:
         low, high = spec.minimum, spec.maximum
-    return spaces.Box(np.full(shape, low, dtype), np.full(shape, high, dtype), dtype=spec.dtype)
+    return spaces.Box(np.full(shape, low, dtype), np.full(shape, high, dtype), dtype=dtype.type)
+
+
+def is_spec(spec: Any) -> bool:
+    """False for what a bare mock gives."""
+    if isinstance(spec, Space | Mapping | list | tuple):
+        return True
+    dtype = getattr(spec, "dtype", None)
+    return isinstance(dtype, np.dtype | type) or type(dtype).__name__ == "DType"  # TensorFlow's
+
+
+def space_of(value: Any) -> Space[Any]:
+    """The widest space that holds values like this one."""
+    if isinstance(value, Mapping):
+        return nests.dict_space((key, space_of(part)) for key, part in value.items())
+    if not nests.is_plain(value) or value is None:
+        raise TypeError(
+            f"The observation must be numbers, not a {type(value).__name__}. On a mock, set "
+            "reset.return_value to a time step, such as time_step.restart(observation)."
+        )
+    array = np.asarray(value)
+    is_python_float = array.dtype.kind == "f" and not isinstance(value, np.ndarray | np.generic)
+    return to_space(specs.Array(array.shape, np.float32 if is_python_float else array.dtype))
 
 
 def to_spec(space: Space[Any], name: str) -> Any:

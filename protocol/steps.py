@@ -25,6 +25,7 @@ class Step(NamedTuple):
     observation: Any
     infos: Any  # a list of dicts, or a table that reads like one
     errors: dict[int, BaseException]
+    final: "Step | None" = None  # the last steps of the rows that have started anew at once
 
     @classmethod
     def empty(cls, space: Space[Any], ids: np.ndarray) -> "Step":

@@ -66,7 +66,14 @@ class PyEnvironmentSource(Source):
 
     @functools.cached_property
     def channels(self) -> Mapping[str, Space[Any]]:  # type: ignore[override]
-        return {"state": specs.to_space(self.env.observation_spec())}
+        if self.has_spec or self.time_step is None:
+            return {"state": specs.to_space(self.env.observation_spec())}
+        return {"state": specs.space_of(self.time_step.observation)}
+
+    @functools.cached_property
+    def has_spec(self) -> bool:
+        """If not, as for a bare mock, the first observation stands in for it."""
+        return specs.is_spec(getattr(self.env, "observation_spec", lambda: None)())
 
     @functools.cached_property
     def control_timestep(self) -> float:  # type: ignore[override]

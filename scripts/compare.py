@@ -108,10 +108,23 @@ def _grouped(curves: list[Curve]) -> dict[str, list[Curve]]:
     for curve in curves:
         words = [f"{key}={curve.fields[key].strip(chr(34))}" for key in differing if key != "name"]
         groups[" ".join([json.loads(curve.fields["name"]), *words])].append(curve)
-    for label, own in groups.items():
-        if len({curve.seed for curve in own}) < len(own):
-            warnings.warn(f"{label} has a seed twice, so its interval is too narrow.", stacklevel=2)
-    return dict(sorted(groups.items()))
+    return {label: _one_for_each_seed(label, own) for label, own in sorted(groups.items())}
+
+
+def _one_for_each_seed(label: str, curves: list[Curve]) -> list[Curve]:
+    """Runs with one seed are not independent. A copy is left out, and reruns are averaged."""
+    by_seed: dict[int | None, list[Curve]] = collections.defaultdict(list)
+    for curve in sorted(curves, key=lambda curve: -len(curve.steps)):
+        kept = by_seed[curve.seed]
+        if not any(np.array_equal(k.returns[: len(curve.steps)], curve.returns) for k in kept):
+            kept.append(curve)
+    if len(by_seed) < len(curves):
+        warnings.warn(f"{label} has runs that share a seed. They count as one.", stacklevel=2)
+    merged = []
+    for seed in dict.fromkeys(curve.seed for curve in curves):
+        steps, returns = _aligned(by_seed[seed])
+        merged.append(by_seed[seed][0]._replace(steps=steps, returns=returns.mean(axis=0)))
+    return merged
 
 
 def _aligned(curves: list[Curve]) -> tuple[np.ndarray, np.ndarray]:

@@ -37,7 +37,9 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
 
 def _show(dataset: Any, stored: Any) -> None:
     rows = {"format": dataset.format, "episodes": len(dataset), "steps": dataset.total_steps}
-    if len(returns := dataset.returns):
+    if cut := len(dataset) - int((complete := dataset.complete).sum()):
+        rows["cut short"] = f"{cut}, which the return leaves out"
+    if len(returns := dataset.returns[complete]):
         spread = f"{returns.std():.2f} (from {returns.min():.2f} to {returns.max():.2f})"
         rows["return"] = f"{returns.mean():.2f} +- {spread}"
     rows["observation"] = "; ".join(describe_space(dataset.observation_space))

@@ -27,9 +27,9 @@ class Result(NamedTuple):
         )
 
 
-def random_policy(env: Any) -> Policy:
-    """For the Gymnasium face."""
-    env.action_space.seed(env.config.seed)
+def random_policy(env: Any, played: int = 0) -> Policy:
+    """For the Gymnasium face. After so many episodes `played` before, it draws other actions."""
+    env.action_space.seed(env.config.seed + (played << 32))
     return lambda _: env.action_space.sample()
 
 

@@ -8,6 +8,7 @@ from .. import storage
 from ..configs import seeds
 from ..configs.flags import define_flags
 from ..envs import loaders
+from ..envs.eval_side import eval_config
 from ..wrappers import video
 from . import trained
 from .episodes import film, play
@@ -31,9 +32,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.out is not None:
         storage.check_writable(values.out)
     config = trained.config_of(values, for_eval=True)
-    config = loaders.eval_config(
-        config if config.seed is not None else config.replace(seed=seeds.draw())
-    )
+    config = eval_config(config if config.seed is not None else config.replace(seed=seeds.draw()))
     with loaders.load_with_video(config, "dm_env") as env:
         policy = trained.policy_for(env, values)
         if values.video:

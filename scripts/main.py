@@ -11,9 +11,9 @@ from typing import Any
 
 from absl import flags
 
-from ..configs import parsers
+from ..configs import parsers, trust, working_folder
 from ..configs.errors import unknown
-from ..configs.flags import answers
+from ..configs.flags import answers, fields_from_flags
 
 COMMANDS = {  # the module, how many arguments it takes beside flags, and what it does
     "rollout": ("rollout", 0, "Run episodes of random actions, and write a video."),
@@ -33,8 +33,6 @@ _MISTAKES = (ValueError, OSError, ImportError, RuntimeError, AttributeError, fla
 
 def main(argv: Sequence[str] | None = None) -> int:
     quiet_dependencies()
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())  # for names such as module:function
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -82,12 +80,18 @@ def _dispatch(words: list[str]) -> None:
     if _HELP.intersection(words):
         print(f"envpair {words[0]}: {about}\n")
         for flag in (values[name] for name in values if "-" not in name):
-            default = "" if flag.default is None else f" Default: {flag.default}"
+            default = "" if flag.default in (None, False, (), {}) else f" Default: {flag.default}"
             print(f"  --{flag.name:24} {flag.help}{default}")
         return
     arguments = values(_as_absl_takes_them(words, values))[1:]
     if len(arguments) > most:
         raise ValueError(f"Unexpected argument {arguments[most]!r}. See envpair {words[0]} --help.")
+    if "env" in values:
+        for fields in (
+            fields_from_flags(values),
+            {"name": getattr(values, "eval_env", None) or ""},
+        ):
+            working_folder.search_for(trust.code_in(fields))
     command.run(values, arguments)
 
 

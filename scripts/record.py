@@ -41,9 +41,10 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     )
     api: Any = "dm_env" if values.root_dir else "gymnasium"
     with loaders.load(config, api=api) as env:
-        policy: Any = trained.policy_for(env, values) if values.root_dir else random_policy(env)
+        policy: Any = values.root_dir and trained.policy_for(env, values)
         options = {name: getattr(values, name) for name in passed}
         record(env, values.dataset_id, episodes=values.episodes, **options)
+        policy = policy or random_policy(env, len(load_dataset(values.dataset_id, values.root)))
         print(play(env, policy, values.episodes, values.dataset_id))
     dataset = load_dataset(values.dataset_id, values.root)
     print(f"{dataset.path} holds {dataset.total_episodes} episodes, {dataset.total_steps} steps.")

@@ -1,12 +1,13 @@
-"""The flags with which `evaluate` and `record` take up a training run."""
+"""The flags with which a command takes up a training run."""
 
 from typing import Any
 
 from absl import flags
 
-from ..configs.config import EnvConfig, changed
+from ..configs import trust, working_folder
+from ..configs.config import EnvConfig, changed, differences
 from ..configs.errors import refusal
-from ..configs.flags import fields_from_flags
+from ..configs.flags import file_fields, typed_fields
 from .training import require_tf_agents
 from .training.policies import Policy, load_policy
 from .training.run import Run, spaces_of
@@ -17,31 +18,54 @@ _RAW = {"normalize_observations": False, "autoreset_mode": "next_step"}  # the p
 def define(values: flags.FlagValues) -> None:
     flags.DEFINE_string("root_dir", None, "The folder of a training run.", flag_values=values)
     flags.DEFINE_string("checkpoint", "last", "last, best, or a kept step.", flag_values=values)
+    define_trust(values)
+
+
+def define_trust(values: flags.FlagValues) -> None:
+    meaning = "Run whatever function the run's stored config names."
+    flags.DEFINE_boolean("trust", False, meaning, flag_values=values)
+
+
+def check_trusted(config: EnvConfig, values: flags.FlagValues) -> None:
+    """Refuses the code that only the run's stored config names, and the user has not."""
+    named = {*trust.code_in(file_fields(values)), *trust.code_in(typed_fields(values))}
+    for name in sorted(set(trust.code_in(vars(config))) - named):
+        working_folder.search_for([name]) if values.trust else trust.check_name(name)
 
 
 def config_of(values: flags.FlagValues, for_eval: bool) -> EnvConfig:
-    """The run's config under the flags. A seed is a run's, so eval's is derived from it."""
+    """The run's config under the flags.
+
+    A --config file describes a pair, as it did for the training. With `for_eval`, a typed flag is
+    for the eval side. A seed is a run's, so eval's is derived from it.
+    """
     require_tf_agents()
     if values.preset is not None:
         raise refusal("preset", values.preset, "a run has its config. Override single fields.")
-    config, given = Run.open(values.root_dir).config, fields_from_flags(values)
-    own, seed = {**config.eval}, {"seed": given.pop("seed")} if "seed" in given else {}
-    if seed:
-        own.pop("seed", None)
+    stored, filed, typed = (
+        Run.open(values.root_dir).config,
+        file_fields(values),
+        typed_fields(values),
+    )
+    renewed = {key for key, value in filed.items() if differences(vars(stored), {key: value})}
+    renewed |= {"seed"} & typed.keys()
+    own = {key: value for key, value in stored.eval.items() if key not in renewed}
+    own |= filed.get("eval", {})
+    of_pair = {key: value for key, value in typed.items() if key == "seed" or not for_eval}
     if for_eval:
-        given = {
-            "eval": own
-            | {k: v for k, v in given.items() if k != "eval"}
-            | given.get("eval", {})
-            | _RAW
-        }
-    return changed(config, given | seed | _RAW)
+        own |= {k: v for k, v in typed.items() if k not in ("eval", "seed")}
+    own |= typed.get("eval", {}) | _RAW
+    config = changed(stored, filed | of_pair | _RAW | {"eval": own})
+    check_trusted(config, values)
+    return config
 
 
 def policy_for(env: Any, values: flags.FlagValues) -> Policy:
-    policy = load_policy(values.root_dir, values.checkpoint)
-    if spaces_of(env) != policy.spaces:
+    named = {*trust.code_in(vars(env.config))}  # which has passed `check_trusted`, and runs already
+    is_trusted = values.trust or named >= {*trust.code_in(vars(Run.open(values.root_dir).config))}
+    policy = load_policy(values.root_dir, values.checkpoint, trust=is_trusted)
+    if not policy.fits(env):
         raise ValueError(
-            f"The policy is for {policy.spaces}, and these flags give {spaces_of(env)}."
+            f"The policy is for {spaces_of(policy)}, and these flags give {spaces_of(env)}."
         )
     return policy

@@ -1,7 +1,7 @@
 """One check of what every environment owes its agent, whichever of the three APIs it has."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import dm_env
@@ -35,8 +35,8 @@ def check_environment(env: Any, steps: int = 100, seed: int = 0) -> None:
 
     Observations fit the spec in structure, shape, dtype and bounds. Rewards are finite, and
     discounts within [0, 1]. FIRST comes at a reset and after LAST, and nowhere else. A step changes
-    neither its action nor an observation returned before. `env` may be a PyEnvironment, a dm_env or
-    a Gymnasium env, batched or not. It is left open.
+    neither its action nor an observation returned before. `env` may be a PyEnvironment, a
+    TFPyEnvironment, a dm_env or a Gymnasium env, batched or not. It is left open.
 
     Examples:
         >>> import gymnasium
@@ -130,9 +130,18 @@ def _time_steps(env: Any) -> _Subject:
     return _Subject(
         observations,
         actions,
-        lambda: _Seen(*env.reset()),
-        lambda action, _: _Seen(*env.step(_in_containers(env.action_spec(), action))),
+        lambda: _Seen(*_as_arrays(env.reset())),
+        lambda action, _: _Seen(*_as_arrays(env.step(_in_containers(env.action_spec(), action)))),
     )
+
+
+def _as_arrays(value: Any) -> Any:
+    """A `TFPyEnvironment` gives tensors."""
+    if isinstance(value, Mapping):
+        return {key: _as_arrays(part) for key, part in value.items()}
+    if isinstance(value, tuple):
+        return tuple(map(_as_arrays, value))
+    return value.numpy() if hasattr(type(value), "numpy") else value
 
 
 def _batched(space: Space[Any], copies: int) -> Space[Any]:

@@ -1,10 +1,12 @@
 """The wrappers as TF-Agents classes. Each puts one layer or stage into the shell."""
 
+import functools
+import os
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Space, spaces
 
 from ..configs import rules
 from ..configs.config import RULES
@@ -72,15 +74,48 @@ class TimeLimit(Shell):
 class VideoWrapper(Shell):
     """Keeps `env.render()` of each reset and step in `frames`, after `start_rendering()`.
 
-    It also has `stop_rendering()`, `rendering`, `clear_frames()` and `save_video(path, fps=None)`.
-
     Args:
         env: The PyEnvironment to wrap.
     """
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
-        self._use_layer(_Film(self._inner, (0, 0)))
+        self._film = _Film(self._inner, (0, 0))
+        self._use_layer(self._film)
+
+    @property
+    def frames(self) -> list[np.ndarray]:
+        """The frames so far, as a live list."""
+        return self._film.frames
+
+    @frames.setter
+    def frames(self, frames: list[np.ndarray]) -> None:
+        self._film.frames = frames
+
+    @property
+    def rendering(self) -> bool:
+        """Whether it films."""
+        return self._film.rendering
+
+    @rendering.setter
+    def rendering(self, rendering: bool) -> None:
+        self._film.rendering = rendering
+
+    def start_rendering(self) -> None:
+        """Keeps a frame of every reset and step from now on."""
+        self._film.start_rendering()
+
+    def stop_rendering(self) -> None:
+        """Stops filming, and keeps the frames."""
+        self._film.stop_rendering()
+
+    def clear_frames(self) -> None:
+        """Forgets the frames."""
+        self._film.clear_frames()
+
+    def save_video(self, path: str | os.PathLike[str], fps: float | None = None) -> None:
+        """Writes an .mp4, a .gif or a .webm; with no `fps`, at the simulator's speed."""
+        self._film.save_video(path, fps)
 
 
 class _Film(video.Video):
@@ -136,7 +171,7 @@ class FrameStack(Shell):
     def __init__(self, env: Any, count: int) -> None:
         super().__init__(env)
         count = rules.integer(1, 128)("count", count)
-        self._stage = frame_stack.FrameStack(self._inner.channels["state"], count, self._copies)
+        self._use_stage(functools.partial(frame_stack.FrameStack, count=count, copies=self._copies))
 
 
 class FlattenObservations(Shell):
@@ -148,7 +183,7 @@ class FlattenObservations(Shell):
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
-        self._stage = Flatten(self._inner.channels["state"])
+        self._use_stage(Flatten)
 
 
 class FilterObservations(Shell):
@@ -164,7 +199,7 @@ class FilterObservations(Shell):
 
     def __init__(self, env: Any, keys: Sequence[str]) -> None:
         super().__init__(env)
-        self._stage = Filter(self._inner.channels["state"], rules.names("keys", keys))
+        self._use_stage(functools.partial(Filter, keys=rules.names("keys", keys)))
 
 
 class NormalizeObservations(Shell):
@@ -182,7 +217,7 @@ class NormalizeObservations(Shell):
     def __init__(self, env: Any, clip: float = 10.0, normalizer: Normalizer | None = None) -> None:
         super().__init__(env)
         clip = rules.number(1e-6, 1e30)("clip", clip)
-        self._stage = Normalizer(self._inner.channels["state"], clip, leader=normalizer)
+        self._use_stage(functools.partial(Normalizer, clip=clip, leader=normalizer))
 
     @property
     def normalizer(self) -> Normalizer:
@@ -219,7 +254,8 @@ class PixelObservations(Shell):
         grayscale: bool = False,
     ) -> None:
         super().__init__(env)
-        self._stage = _Photograph(
+        photograph = functools.partial(
+            _Photograph,
             self._inner,
             rules.height_width(rules.size("image_size", image_size)),
             rules.several(rules.one_of("state", "pixels"))("observations", observations),
@@ -227,6 +263,7 @@ class PixelObservations(Shell):
             RULES["camera"]("camera", camera),
             rules.boolean("grayscale", grayscale),
         )
+        self._use_stage(photograph)
 
 
 class _Photograph(Stage):
@@ -240,12 +277,13 @@ class _Photograph(Stage):
         pixels_key: str,
         camera: Camera,
         grayscale: bool,
+        space: Space[Any],
     ) -> None:
         self._source, self._size, self._camera = source, size, camera
         self._kind = "gray" if grayscale else "pixels"
         cameras = len(camera) if isinstance(camera, tuple) else 1
         self._image: spaces.Box = images.space(self._kind, size, cameras)
-        channels = {**source.channels, "pixels": self._image}
+        channels = {"state": space, "pixels": self._image}
         self.space, self._assemble = layout("auto", channels, names, pixels_key)
 
     def __call__(self, observation: Any, ids: np.ndarray, first: np.ndarray) -> Any:

@@ -19,15 +19,35 @@ from .normalize_rewards import RewardScale
 
 FORMATS = (1, 2)  # the second also holds the rewards' statistics
 EPSILON = 1e-8  # added to the variance
+CLIP = 10.0
 
 
 @dataclass
-class _Statistics:
+class Statistics:
     """Its arrays are replaced, never changed, so that one handed out keeps its value."""
 
     count: int
     mean: dict[nests.Path, np.ndarray]
     var: dict[nests.Path, np.ndarray]
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> "Statistics":
+        return cls.of(_read(path))
+
+    @classmethod
+    def of(cls, arrays: dict[str, Any]) -> "Statistics":
+        def moment(name: str) -> dict[nests.Path, np.ndarray]:
+            keys = [key for key in arrays if key.startswith(name)]
+            return {tuple(json.loads(k[len(name) :])): np.array(arrays[k], float) for k in keys}
+
+        return cls(int(arrays["count"]), moment("mean"), moment("var"))
+
+    def standardized(self, path: nests.Path, array: Any, clip: float = CLIP) -> Any:
+        """An array for which there are no statistics stays as it is."""
+        if path not in self.mean:
+            return array
+        standard = (array - self.mean[path]) / np.sqrt(self.var[path] + EPSILON)
+        return np.clip(standard, -clip, clip)
 
 
 class Normalizer(Stage):
@@ -41,7 +61,7 @@ class Normalizer(Stage):
     def __init__(
         self,
         space: Space[Any],
-        clip: float = 10.0,
+        clip: float = CLIP,
         leader: "Normalizer | None" = None,
         *,
         observations: bool = True,
@@ -63,9 +83,7 @@ class Normalizer(Stage):
             )
         zeros = {path: np.zeros(shape) for path, shape in self._shapes.items()}
         ones = {path: np.ones(shape) for path, shape in self._shapes.items()}
-        self._statistics: _Statistics = (
-            leader._statistics if leader else _Statistics(0, zeros, ones)
-        )
+        self._statistics: Statistics = leader._statistics if leader else Statistics(0, zeros, ones)
         self.space = nests.map_space(
             lambda leaf: (
                 spaces.Box(-clip, clip, leaf.shape, leaf.dtype) if self._takes(leaf) else leaf
@@ -116,10 +134,7 @@ class Normalizer(Stage):
         def normalized(space: Any, array: np.ndarray) -> np.ndarray:
             if not self._takes(space):
                 return array
-            path = next(paths)
-            deviation = np.sqrt(self._statistics.var[path] + EPSILON)
-            standard = (array - self._statistics.mean[path]) / deviation
-            return np.clip(standard, -self._clip, self._clip).astype(space.dtype)
+            return self._statistics.standardized(next(paths), array, self._clip).astype(space.dtype)
 
         return nests.map_values(normalized, self._source_space, observation)
 
@@ -141,13 +156,15 @@ class Normalizer(Stage):
         if not all(np.isfinite(batch).all() for batch in batches.values()):
             raise ValueError("An observation holds a NaN or an infinity; it cannot be normalised.")
         statistics = self._statistics
-        statistics.count += rows
-        share = rows / statistics.count
+        count, mean, var = statistics.count + rows, {}, {}
+        share = rows / count
         for path, batch in batches.items():
             shift = batch.mean(axis=0) - statistics.mean[path]
             within = (1 - share) * statistics.var[path] + share * batch.var(axis=0)
-            statistics.mean[path] = statistics.mean[path] + share * shift
-            statistics.var[path] = within + share * (1 - share) * shift**2
+            mean[path] = statistics.mean[path] + share * shift
+            var[path] = within + share * (1 - share) * shift**2
+        # All at once, since a signal handler may save them at any moment.
+        statistics.count, statistics.mean, statistics.var = count, mean, var
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the statistics in NumPy's .npz format, under exactly this name."""
@@ -158,14 +175,7 @@ class Normalizer(Stage):
     def load(self, path: str | os.PathLike[str]) -> None:
         """Reads what `save` wrote. Raises ValueError if that was for other observations."""
         self._refuse_if_following()
-        try:
-            with np.load(Path(path).expanduser(), allow_pickle=False) as file:
-                arrays = dict(file)
-            version = int(arrays.pop("format"))
-        except (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile):
-            raise ValueError(f"{path} is not a file of normalisation statistics.") from None
-        if version not in FORMATS:
-            raise ValueError(f"{path} has format {version}; this envpair reads formats {FORMATS}.")
+        arrays = _read(path)
         theirs, ours = (
             {key: np.shape(a) for key, a in x.items()} for x in (arrays, self._arrays())
         )
@@ -196,16 +206,25 @@ class Normalizer(Stage):
         return arrays
 
     def _restore(self, arrays: dict[str, Any]) -> None:
-        self._statistics.count = int(arrays["count"])
+        vars(self._statistics).update(vars(Statistics.of(arrays)))  # in place, as eval holds it too
         if self._rewards:
             self._rewards.moments[:] = arrays["reward_moments"]
-        for path in self._shapes:
-            self._statistics.mean[path] = np.array(arrays[f"mean{json.dumps(path)}"], float)
-            self._statistics.var[path] = np.array(arrays[f"var{json.dumps(path)}"], float)
 
     def _refuse_if_following(self) -> None:
         if self._follows:
             raise RuntimeError("Eval only reads train's statistics. Use train's normalizer.")
+
+
+def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        with np.load(Path(path).expanduser(), allow_pickle=False) as file:
+            arrays = dict(file)
+        version = int(arrays.pop("format"))
+    except (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile):
+        raise ValueError(f"{path} is not a file of normalisation statistics.") from None
+    if version not in FORMATS:
+        raise ValueError(f"{path} has format {version}; this envpair reads formats {FORMATS}.")
+    return arrays
 
 
 def _nested(arrays: dict[nests.Path, np.ndarray]) -> Any:

@@ -1,8 +1,11 @@
 """What the wrapper classes share: a PyEnvironment around another."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
 
 from ..foreign import chains
 from ..protocol import Layer, Source, State, nests
@@ -27,7 +30,17 @@ class Shell(BasePyEnvironment):
         self._env = env
         self._inner = PyEnvironmentSource(env)
         self._layer: Source = self._inner
-        self._stage: Stage | None = None
+        self._make_stage: Callable[[Space[Any]], Stage] | None = None
+
+    @functools.cached_property
+    def _stage(self) -> Stage | None:
+        return self._make_stage and self._make_stage(self._inner.channels["state"])
+
+    def _use_stage(self, make: Callable[[Space[Any]], Stage]) -> None:
+        """`make` is given the observations' space: at once, or for a bare mock at its reset."""
+        self._make_stage = make
+        if self._inner.has_spec:
+            self._stage = make(self._inner.channels["state"])
 
     def _use_layer(self, layer: Layer) -> None:
         if is_batched(self._env):
@@ -132,8 +145,6 @@ class Shell(BasePyEnvironment):
         self._env.close()
 
     def _owner(self, name: str) -> Any:
-        if name in self._layer.public:
-            return self._layer
         return chains.owner(chains.chain(self._env), name)
 
     def __getattr__(self, name: str) -> Any:
@@ -143,7 +154,7 @@ class Shell(BasePyEnvironment):
             raise AttributeError(
                 f"{name} would bypass {type(self).__name__}. Use envpair.load's fields on a pool."
             )
-        return getattr(self._layer if name in self._layer.public else self._env, name)
+        return getattr(self._env, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         ours = name.startswith("_") or hasattr(type(self), name) or name in vars(self)

@@ -63,18 +63,29 @@ class Face:
     def get_attr(self, name: str, env_ids: Ids = None) -> Any:
         """An inner attribute, such as "physics.model.body_mass". Arrays are copied.
 
-        A pool gives a tuple, for the copies `env_ids` or for all. Raises AttributeError.
+        A pool gives a tuple, for the copies `env_ids` or for all. Raises AttributeError, also for
+        a part of a simulator that runs in a worker.
         """
+        if self._core.pool.is_remote and self._kind_of(name) == "part":
+            raise _out_of_reach(name)
         return self._result(self._core.calls.ask("get_attr", self._for_each(env_ids, name)))
 
     def set_attr(self, name: str, values: Any, env_ids: Ids = None) -> None:
         """Sets an inner attribute, on the layer that has it. Raises AttributeError if none has.
 
         In a pool, a list or a tuple holds one value for each of `env_ids`, or of all copies.
-        Anything else goes to them all.
+        Anything else goes to them all. Raises ValueError for a list that could be either.
         """
         ids = self._core.checked_ids(env_ids).tolist()
         spread = self._core.batched and isinstance(values, list | tuple)
+        if spread:
+            (shape,) = self._core.calls.ask("shape_of", {ids[0]: (name,)})
+            if shape and nests.shape_of(values) == shape:
+                raise ValueError(
+                    f"set_attr({name!r}) takes a list as one value for each copy, but this one has "
+                    "the attribute's own shape. Give np.array(value) for all copies, or a list "
+                    "with a whole value for each. Nothing was set."
+                )
         if spread and len(values) != len(ids):
             raise ValueError(
                 f"set_attr({name!r}) got {len(values)} values for {len(ids)} copies. "
@@ -129,7 +140,13 @@ class Face:
             if ours or hasattr(type(self), name) or self._kind_of(name) is None:
                 super().__setattr__(name, value)
             else:
-                self._core.calls.each("set_attr", name, value)
+                self._assign(name, value)
+
+    def _assign(self, name: str, value: Any) -> None:
+        """Each copy of a pool gets a value of its own, as it would in a worker."""
+        ids = self._core.ids.tolist()
+        values = [nests.detached(value) for _ in ids] if self._core.batched else [value]
+        self._core.calls.ask("set_attr", {i: (name, one) for i, one in zip(ids, values)})
 
     def _result(self, answers: Sequence[Any]) -> Any:
         return answers if self._core.batched else answers[0]
@@ -158,6 +175,13 @@ _COPIED = ("action_space", "single_action_space", "_np_random", "_np_random_seed
 
 class _ClosedError(RuntimeError, AttributeError):
     """An AttributeError too, so that `hasattr` still works on a closed environment."""
+
+
+def _out_of_reach(name: str) -> AttributeError:
+    return AttributeError(
+        f"{name!r} lives in a worker, and an edit to a copy of it would be lost. Read a value with "
+        f"get_attr('{name}.…'), and edit with set_attr('{name}.…', value) or call(function)."
+    )
 
 
 class PoolFace(Face):
@@ -204,21 +228,38 @@ class PoolFace(Face):
         raise NotImplementedError
 
     def _reach(self, name: str) -> Any:
-        if self._kind_of(name) == "method":
+        kind = self._kind_of(name)
+        if kind == "method":
             return functools.partial(self.call, name)
-        return self.get_attr(name)
+        if kind == "object" and self._core.pool.is_remote:
+            raise _out_of_reach(name)
+        values = self.get_attr(name)
+        for value in values:
+            if isinstance(value, np.ndarray):  # a copy, on which an edit would be lost
+                value.flags.writeable = False
+        return values
 
 
 class Filming(Face):
-    """The video calls of an eval environment. In a pool, each is for `env_ids`, or for all.
+    """The video calls of an eval environment. In a pool, each is for `env_ids`, or for all."""
 
-    Attributes:
-        frames: The frames so far: a live list, or a tuple with a copy of each copy's list.
-        rendering: Whether it films.
-    """
+    @property
+    def frames(self) -> Any:
+        """The frames so far: a live list, or a tuple with a copy of each copy's list."""
+        return self._reach("frames")
 
-    frames: Any
-    rendering: Any
+    @frames.setter
+    def frames(self, frames: list[np.ndarray]) -> None:
+        self._assign("frames", frames)
+
+    @property
+    def rendering(self) -> Any:
+        """Whether it films; for a pool, a tuple."""
+        return self._reach("rendering")
+
+    @rendering.setter
+    def rendering(self, rendering: bool) -> None:
+        self._assign("rendering", rendering)
 
     def start_rendering(self, env_ids: Ids = None) -> None:
         """Keeps a frame of every reset and control step from now on."""

@@ -16,7 +16,8 @@ from gymnasium.vector.utils import batch_space
 
 from ...configs import seeds
 from ...configs.config import EnvConfig, is_storable
-from ...configs.errors import ConfigError
+from ...configs.errors import ConfigError, refusal
+from ...configs.randomize import as_first_stored
 from ...protocol import LAST, infos, nests
 from ...protocol.steps import Step
 from ..environment import Environment, Seed
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from ..stack import Recipe
 
 ENTRY_POINT = "envpair.envs.loaders:from_spec"
+SPEC_VERSION = 2
 
 
 def env_spec(config: EnvConfig) -> EnvSpec:
@@ -35,10 +37,18 @@ def env_spec(config: EnvConfig) -> EnvSpec:
     return EnvSpec(
         re.sub(r"[^\w:.-]", "-", config.name),
         ENTRY_POINT,
-        kwargs={"config": json.loads(config.to_json())},
+        kwargs={"config": json.loads(config.to_json()), "version": SPEC_VERSION},
         order_enforce=False,
         disable_env_checker=True,
     )
+
+
+def config_in_spec(config: dict[str, Any], version: int = 1) -> EnvConfig:
+    """From a spec's keyword arguments."""
+    stored = EnvConfig.from_json(json.dumps(config))
+    if version not in range(1, SPEC_VERSION + 1):
+        raise refusal("version", version, f"this envpair reads specs up to {SPEC_VERSION}.")
+    return stored if version > 1 else stored.replace(randomize=as_first_stored(stored.randomize))
 
 
 def _describe(face: Any, core: Environment) -> None:
@@ -64,6 +74,8 @@ class GymnasiumEnv(Face, gymnasium.Env[Any, Any]):  # type: ignore[misc]
     """One environment, as a `gymnasium.Env`."""
 
     _api = "gymnasium"
+    observation_space: Any = None  # on the class, so that `mock.create_autospec` finds them
+    action_space: Any = None
 
     def __init__(self, core: Environment, recipe: "Recipe") -> None:
         self.observation_space = core.observation_space
@@ -121,6 +133,10 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
     """A pool, as a `gymnasium.vector.VectorEnv`."""
 
     _api = "gymnasium"
+    observation_space: Any = None  # on the class, so that `mock.create_autospec` finds them
+    action_space: Any = None
+    single_observation_space: Any = None
+    single_action_space: Any = None
 
     def __init__(self, core: Environment, recipe: "Recipe") -> None:
         self.single_observation_space = core.observation_space
@@ -187,8 +203,8 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
             over = step.step_type == LAST
             terminated = over & (step.discount == 0)
             truncated = over ^ terminated
-            if self.config.autoreset_mode == "same_step":
-                step, final = self._restarted(step, over)
+            if step.final:
+                final = self._final_infos(step.final, over)
         else:
             terminated, truncated = np.zeros(len(step.ids), bool), np.zeros(len(step.ids), bool)
         return (
@@ -199,23 +215,13 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
             infos.merged(step.infos) | final,
         )
 
-    def _restarted(self, step: Step, over: np.ndarray) -> tuple[Step, dict[str, Any]]:
-        """The step with the next episodes' first observations and infos, and the last ones."""
-        space, rows = self.single_observation_space, np.flatnonzero(over)
-        ends = nests.take(space, step.observation, rows)
-        last = [_value(space, nests.take(space, ends, (i, ...))) for i in range(len(rows))]
-        final = infos.merged([{"final_info": i} if o else {} for i, o in zip(step.infos, over)])
-        final |= {"final_obs": infos.objects(last, over), "_final_obs": over.copy()}
-        fresh, own = self._core.reset(env_ids=step.ids[rows]), list(step.infos)
-        nests.map_values(
-            lambda _, all, new: all.__setitem__(rows, new),
-            space,
-            step.observation,
-            fresh.observation,
-        )
-        for row, info in zip(rows, fresh.infos):
-            own[row] = info
-        return step._replace(infos=own), final
+    def _final_infos(self, final: Step, over: np.ndarray) -> dict[str, Any]:
+        """The last observations and infos of the episodes that have been followed at once."""
+        space, rows = self.single_observation_space, range(len(final.ids))
+        last = [_value(space, nests.take(space, final.observation, (row, ...))) for row in rows]
+        ended = iter(final.infos)
+        merged = infos.merged([{"final_info": next(ended)} if is_over else {} for is_over in over])
+        return merged | {"final_obs": infos.objects(last, over), "_final_obs": over.copy()}
 
     def _values(self, step: Step) -> Any:
         return nests.map_values(

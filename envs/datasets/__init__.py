@@ -2,4 +2,4 @@
 
 from ...configs.errors import require_extra
 
-require_extra("datasets", "filelock", "h5py", "lz4", "minari", "msgpack_numpy", "pyarrow")
+require_extra("datasets", "h5py", "lz4", "minari", "msgpack_numpy", "pyarrow")

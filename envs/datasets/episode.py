@@ -16,12 +16,16 @@ class Episode:
     """T steps of one copy. Time is each array's first axis.
 
     Attributes:
-        seed: `reset(seed=...)` with it starts this episode. None if it continues a game.
+        seed: `reset(seed=seed, options=options)` starts this episode. None if nothing does: it
+            continues a game, or the simulator was edited in a way that cannot be stored.
         observations: T + 1 rows, the reset's first, nested like the observation space.
         actions: T rows.
         rewards: T raw rewards.
         terminations: T flags, of which only the last can be true.
-        truncations: The same, for an episode that was cut short.
+        truncations: The same, for an episode that ended in any other way.
+        discounts: T discounts, as the source gave them. A termination's is 0.
+        options: The reset's, with any edits to the simulator, such as a task that was set.
+        complete: False if a reset or `close()` has cut it short.
     """
 
     seed: int | None
@@ -30,6 +34,13 @@ class Episode:
     rewards: np.ndarray
     terminations: np.ndarray
     truncations: np.ndarray
+    discounts: np.ndarray = None  # type: ignore[assignment]  # then the flags decide them
+    options: dict[str, Any] | None = None
+    complete: bool = True
+
+    def __post_init__(self) -> None:
+        if self.discounts is None:
+            object.__setattr__(self, "discounts", 1.0 - self.terminations)
 
     def __len__(self) -> int:
         return len(self.rewards)

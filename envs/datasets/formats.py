@@ -5,6 +5,7 @@ from pathlib import Path
 from .episode import Store
 from .manifest import Manifest
 from .minari import MinariStore
+from .notes import Annotated
 from .rllib import EpisodeStore, StepStore
 
 STORES: dict[str, type[Store]] = {
@@ -14,5 +15,5 @@ STORES: dict[str, type[Store]] = {
 }
 
 
-def store_of(folder: Path, manifest: Manifest) -> Store:
-    return STORES[manifest.format](folder, manifest)
+def store_of(folder: Path, manifest: Manifest) -> Annotated:
+    return Annotated(STORES[manifest.format](folder, manifest))

@@ -15,7 +15,7 @@ from ... import storage
 from ...configs.errors import refusal, suggestion
 from ...protocol import nests
 
-VERSION = 2  # from here on, RLlib's reader takes the format "rllib" with its defaults
+VERSION = 3
 FILE = "_envpair.json"  # Parquet readers pass over names that start with an underscore
 MINARI_FILE = "data/metadata.json"
 MAX_ID_LENGTH = 200

@@ -71,4 +71,4 @@ def from_msgpack(data: bytes) -> dict[str, Any]:
             raise ValueError(_REFUSAL.format("array of objects"))
         return msgpack_numpy.decode(fields)
 
-    return msgpack.unpackb(data, object_hook=decode)
+    return msgpack.unpackb(data, object_hook=decode, strict_map_key=False)

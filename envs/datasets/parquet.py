@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from ... import storage
 
+TENSOR = "ray.data.arrow_tensor_v2"  # the one extension type that a dataset holds
 _JOURNAL = ".pending"  # hidden, so that other readers never see a row twice
 _NAME = re.compile(r"rows-(\d{12,})\.parquet")
 
@@ -120,7 +121,20 @@ def _read(path: Path) -> pa.Table | None:
     except FileNotFoundError:
         return None
     with file, storage.reading(path):
-        return pq.ParquetFile(file).read(use_threads=False)
+        parquet = pq.ParquetFile(file)
+        for column in parquet.schema_arrow:
+            _check_plain(column.type)
+        return parquet.read(use_threads=False)
+
+
+def _check_plain(kind: pa.DataType) -> None:
+    """Once Ray has registered its types, reading a value of one of them unpickles it."""
+    if isinstance(kind, pa.BaseExtensionType):
+        if kind.extension_name != TENSOR:
+            raise ValueError(f"it has a column of {kind.extension_name}, which could run code.")
+        kind = kind.storage_type
+    for place in range(kind.num_fields):
+        _check_plain(kind.field(place).type)
 
 
 def _end(folder: Path) -> int:

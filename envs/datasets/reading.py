@@ -74,6 +74,11 @@ class Dataset:
         """The sum of each episode's rewards."""
         return np.array([summary.total_reward for summary in self._summaries])
 
+    @property
+    def complete(self) -> np.ndarray:
+        """For each episode, whether it reached its end. A reset or a close cuts one short."""
+        return np.array([self._store.is_complete(number) for number in range(len(self))], bool)
+
     def __len__(self) -> int:
         return self.total_episodes
 
@@ -117,17 +122,27 @@ class Dataset:
     def __repr__(self) -> str:
         return f"<Dataset {self.id} ({self.format})>"
 
-    def load_pair(self, api: str = "tf_agents", **fields: Any) -> tuple[Any, Any]:
+    def load_pair(
+        self, api: str = "tf_agents", trust: bool = False, **fields: Any
+    ) -> tuple[Any, Any]:
         """The environment that made the episodes, and the one to evaluate in.
 
-        It takes the keywords of `envpair.load_pair`, and imports the modules that the stored
-        environments name. Raises ValueError if the dataset does not know its environment.
+        Args:
+            api: The face: "tf_agents", "gymnasium" or "dm_env".
+            trust: Whether the dataset may name any function, and not only registered ids and
+                installed classes of environments and wrappers.
+            **fields: Fields of `EnvConfig`, for both sides; or `eval`, for that side alone.
+
+        Raises:
+            ValueError: The dataset does not know its environment, or names code to run.
         """
         own = self._manifest.env_spec
         if own is None:
             raise ValueError(f"{self.id} does not know its environment: a function made it.")
-        origins = specs.origin(own), specs.origin(self._manifest.eval_env_spec or own)
-        return loaders.load_two(*origins, api=api, **fields)
+        train, evaluation = own, self._manifest.eval_env_spec or own
+        for spec in () if trust else (train, evaluation):
+            specs.check_safe(spec, replaced=fields)
+        return loaders.load_two(specs.origin(train), specs.origin(evaluation), api=api, **fields)
 
     def trajectories(self) -> Any:
         """A `tf.data.Dataset` of TF-Agents trajectories, one for each step, as a driver gives them.
@@ -150,7 +165,7 @@ class Dataset:
                 policy_info=(),
                 next_step_type=np.roll(types, -1),
                 reward=np.append(episode.rewards, 0),
-                discount=np.append(np.where(episode.terminations, 0, discount), 1),
+                discount=np.append(episode.discounts * discount, 1),
             )
 
         def rows(space: Any) -> Any:

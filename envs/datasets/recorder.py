@@ -1,27 +1,41 @@
 """Gathering each copy's steps into episodes."""
 
 import collections
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ... import storage
 from ...configs import seeds
-from ...protocol import ABORTED, FIRST, INTERLUDE, LAST, nests
+from ...protocol import ABORTED, INTERLUDE, LAST, nests
 from ...protocol.steps import Step
+from .. import edits
 from ..environment import Environment
 from ..vector.pool import Request, Start
+from . import notes
 from .episode import Episode, Store
+
+
+class _Moment(NamedTuple):
+    """A reset or a step. It is added in one go, so Ctrl-C cannot leave half of it."""
+
+    step_type: int
+    observation: Any
+    action: Any
+    reward: float
+    discount: float
 
 
 @dataclass
 class _Running:
     seed: int | None
-    observations: list[Any] = field(default_factory=list)
-    actions: list[Any] = field(default_factory=list)
-    rewards: list[float] = field(default_factory=list)
+    options: dict[str, Any] | None
+    moments: list[_Moment] = field(default_factory=list)
     next_action: Any = None
+    fingerprint: bytes | None = None  # from when a user reached the copy, after its last step
 
 
 class Recorder:
@@ -31,7 +45,7 @@ class Recorder:
         self, core: Environment, store: Store, unlock: Callable[[], None], episodes: int | None
     ) -> None:
         self._observation_space, self._action_space = core.stages.raw_space, core.action_space
-        copies = len(core.ids)
+        copies, self._calls, self._process = len(core.ids), core.calls, os.getpid()
         self._owed = None if episodes is None else (episodes + np.arange(copies)[::-1]) // copies
         self._mid_game: set[int] = set()  # a seed would start their game again
         self._store, self._unlock = store, unlock
@@ -43,67 +57,105 @@ class Recorder:
 
     def before(self, request: Request) -> Request:
         """Gives each new episode a seed of its own, so that it can be replayed alone."""
+        if os.getpid() != self._process:
+            raise RuntimeError(
+                "This process is a fork of the one that records this environment. Load an "
+                "environment of its own, and record it under another id."
+            )
         starts = {}
         for row, i in enumerate(request.ids.tolist()):
             if i in request.starts:
-                self._end(i, terminated=False)
-                seed, options = request.starts[i]
-                if seed is None and i not in self._mid_game:
-                    seed = next(fresh for fresh in self._seeds[i] if fresh not in self._used)
-                self._mid_game.discard(i)
-                starts[i] = Start(seed, options)
-                if self._owed is None or self._owed[i]:
-                    self._running[i] = _Running(seed)
-            elif i in self._running:
-                self._running[i].next_action = _row(self._action_space, request.actions, row)
+                starts[i] = self._begin(i, *request.starts[i])
+            elif running := self._running.get(i):
+                running.next_action = _row(self._action_space, request.actions, row)
+                if running.fingerprint and running.fingerprint != self._ask("fingerprint", i):
+                    running.seed = None  # no reset leads through that edit
+                running.fingerprint = None
         return Request(request.ids, request.actions, starts)
 
+    def before_reach(self, ids: Iterable[int]) -> None:
+        for i in ids:
+            if (running := self._running.get(i)) and not running.fingerprint:
+                running.fingerprint = self._ask("fingerprint", i)
+
     def after(self, step: Step) -> None:
-        for row, (i, step_type) in enumerate(zip(step.ids.tolist(), step.step_type.tolist())):
+        numbers = step.step_type.tolist(), step.reward.tolist(), step.discount.tolist()
+        for row, (i, step_type, reward, discount) in enumerate(zip(step.ids.tolist(), *numbers)):
             running = self._running.get(i)
             if step_type == INTERLUDE:
                 self._mid_game.add(i)
-            if running is None:
-                continue
-            if step_type == ABORTED:
-                self._end(i, terminated=False)
-                continue
-            running.observations.append(_row(self._observation_space, step.observation, row))
-            if step_type != FIRST:
-                running.actions.append(running.next_action)
-                running.rewards.append(step.reward[row])
+            if running is not None and step_type != ABORTED:
+                observation = _row(self._observation_space, step.observation, row)
+                moment = _Moment(step_type, observation, running.next_action, reward, discount)
+                running.moments.append(moment)
             if step_type >= LAST:
-                self._end(i, terminated=step.discount[row] == 0)
+                self._end(i)
 
     def interrupt(self, ids: Iterable[int]) -> None:
         for i in ids:
-            self._end(i, terminated=False)
+            self._end(i)
 
     def write(self) -> None:
-        while self._ended:
-            self._store.append(self._ended[0])
-            self._ended.popleft()
+        while self._ended and os.getpid() == self._process:
+            with storage.uninterrupted():
+                self._store.append(self._ended[0])
+                self._ended.popleft()
 
     def close(self) -> None:
-        try:
-            self.interrupt(list(self._running))
-            self.write()
-            self._store.finish()
-        finally:
-            self._unlock()
+        if os.getpid() != self._process:  # the files, and the lock on them, are the parent's
+            return
+        with storage.uninterrupted():
+            try:
+                self.interrupt(list(self._running))
+                self.write()
+                self._store.finish()
+            finally:
+                self._unlock()
 
-    def _end(self, i: int, terminated: bool) -> None:
-        running = self._running.pop(i, None)
-        if running is not None and running.rewards:
+    def _begin(self, i: int, seed: int | None, options: dict[str, Any] | None) -> Start:
+        self._end(i)
+        if seed is None and i not in self._mid_game:
+            seed = next(fresh for fresh in self._seeds[i] if fresh not in self._used)
+        self._mid_game.discard(i)
+        if self._owed is None or self._owed[i]:
+            changes = self._ask("edits", i) if i in self._calls.reached else {}
+            stored = {edits.OPTION: changes, **(options or {})} if changes else options
+            if "unstorable" in changes or not notes.can_hold(stored):
+                self._running[i] = _Running(None, None)
+            else:
+                self._running[i] = _Running(seed, nests.detached(stored))
+        return Start(seed, options)
+
+    def _ask(self, method: str, i: int) -> Any:
+        return self._calls.ask_inside(method, {i: ()})[0]
+
+    def _end(self, i: int) -> None:
+        running = self._running.get(i)
+        if running is None or len(running.moments) < 2:
+            self._running.pop(i, None)
+            return
+        episode = self._episode(running)
+        with storage.uninterrupted():
+            del self._running[i]
+            self._ended.append(episode)
             if self._owed is not None:
                 self._owed[i] -= 1
-            last = np.arange(len(running.rewards)) == len(running.rewards) - 1
-            observations = nests.stack(self._observation_space, running.observations)
-            actions = nests.stack(self._action_space, running.actions)
-            flags = last & terminated, last & (not terminated)
-            self._ended.append(
-                Episode(running.seed, observations, actions, np.array(running.rewards), *flags)
-            )
+
+    def _episode(self, running: _Running) -> Episode:
+        step_types, observations, actions, rewards, discounts = zip(*running.moments)
+        complete, last = step_types[-1] >= LAST, np.arange(1, len(rewards)) == len(rewards) - 1
+        terminated = complete and discounts[-1] == 0
+        return Episode(
+            running.seed,
+            nests.stack(self._observation_space, observations),
+            nests.stack(self._action_space, actions[1:]),
+            np.array(rewards[1:]),
+            last & terminated,
+            last & (not terminated),
+            np.array(discounts[1:]),
+            running.options,
+            complete,
+        )
 
 
 def _row(space: Any, batch: Any, row: int) -> Any:

@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import dm_env
-import filelock
 import gymnasium
 from gymnasium import spaces
 
 from ... import storage
 from ...configs import rules
+from ...configs.config import EnvConfig
 from ...configs.errors import refusal
 from ...protocol import nests
 from .. import loaders
 from ..apis import core_of
 from ..apis.face import Face
+from ..eval_side import eval_config
 from . import manifest as manifests
 from . import specs
 from .formats import STORES, store_of
@@ -83,7 +84,8 @@ def record(
         dataset_id: Such as "walker/random-v0".
         format: "minari", "rllib" or "rllib-episodes".
         root: The folder of datasets; by default Minari's.
-        eval_env: A name, a config, a spec or an environment; by default the config's eval side.
+        eval_env: A name, which takes the fields of `env`; or a config, a spec or an environment.
+            By default it is the eval side of `env`.
         append: Whether to add to a dataset that exists.
         max_rows_per_file: For the RLlib formats.
         compress_columns: For "rllib"; by default the observations, as RLlib's reader expects.
@@ -109,10 +111,8 @@ def record(
 
     own = specs.spec_json(env if isinstance(env, gymnasium.Env) else face, "collection")
     for_eval = None
-    if eval_env is not None:
-        for_eval = specs.spec_json(eval_env, "eval")
-    elif own is not None and face is env:
-        for_eval = specs.spec_json(loaders.eval_config(face.config), "eval")
+    if eval_env is not None or (own is not None and face is env):
+        for_eval = specs.spec_json(_eval_side(face.config, eval_env), "eval")
     manifest = Manifest(dataset_id, format, *stored_spaces, own, for_eval, metadata, options)
 
     if folder.exists():
@@ -124,17 +124,22 @@ def record(
     else:
         manifest = manifest.replace(metadata=metadata | _scores(manifest, expert_policy))
         _create(folder, manifest)
-    lock = filelock.FileLock(folder / ".lock", thread_local=False)
+    unlock = storage.lock(folder, "recorder")
     try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise RuntimeError(f"Another recorder is writing {folder}. Close it first.") from None
-    try:
-        core.watch(Recorder(core, store_of(folder, manifest), lock.release, episodes))
+        core.watch(Recorder(core, store_of(folder, manifest), unlock, episodes))
     except BaseException:
-        lock.release()
+        unlock()
         raise
     return cast(Env, face)
+
+
+def _eval_side(recorded: EnvConfig, eval_env: Any) -> Any:
+    if isinstance(eval_env, str):
+        return eval_config(recorded.replace(eval={**recorded.eval, "name": eval_env}))
+    described = eval_env.config if isinstance(eval_env, Face) else eval_env
+    if isinstance(described, EnvConfig):
+        return eval_config(recorded.replace(eval={}), described)
+    return eval_config(recorded) if eval_env is None else eval_env
 
 
 def _storable(space: gymnasium.Space[Any]) -> gymnasium.Space[Any]:

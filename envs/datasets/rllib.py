@@ -18,7 +18,7 @@ from ...protocol import nests
 from . import packing
 from .episode import Episode, Store, Summary
 from .index import Index
-from .parquet import RowFiles
+from .parquet import TENSOR, RowFiles
 
 _MAX_CHUNK_BYTES = 2**30  # an Arrow array of text or bytes holds under 2 GiB
 
@@ -137,7 +137,9 @@ class StepStore(_ParquetStore):
                 bool({"obs", "new_obs"} & {*compressed}),
             ),
             _values(self.manifest.action_space, rows["actions"], "actions" in compressed),
-            *(np.array(rows[name]) for name in ("rewards", "terminateds", "truncateds")),
+            np.array(rows["rewards"]),
+            np.array(rows["terminateds"]),
+            np.array(rows["truncateds"]),
         )
 
     def _last_rows(self, table: pa.Table) -> list[int]:
@@ -155,7 +157,7 @@ class _Tensor(pa.ExtensionType):
 
     def __init__(self, shape: tuple[int, ...], item: pa.DataType) -> None:
         self._shape = shape
-        super().__init__(pa.large_list(item), "ray.data.arrow_tensor_v2")
+        super().__init__(pa.large_list(item), TENSOR)
 
     def __arrow_ext_serialize__(self) -> bytes:
         return json.dumps(self._shape).encode()

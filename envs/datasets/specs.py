@@ -2,17 +2,18 @@
 
 import json
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from ...configs.config import EnvConfig, changed, differences, is_storable
+from ...configs import trust
+from ...configs.config import RULES, EnvConfig, changed, differences, is_storable
 from ...configs.errors import refusal
 from .. import loaders, universes
 from ..apis.face import Face
-from ..apis.gymnasium import ENTRY_POINT, env_spec
+from ..apis.gymnasium import ENTRY_POINT, config_in_spec, env_spec
 from ..backends import supervised
 
 SCORE_SEED = 123  # Minari's
@@ -33,9 +34,7 @@ _ONE_COPY: dict[str, Any] = {
 
 
 def spec_json(env: Any, role: str) -> str | None:
-    """For an id, a config, an EnvSpec or an environment. None, and a warning, if there is none."""
-    if isinstance(env, str):
-        env = EnvConfig(env)
+    """For a config, an EnvSpec or an environment. None, and a warning, if there is none."""
     if isinstance(env, Face):
         env = env.config
     if isinstance(env, EnvConfig) and is_storable(env):
@@ -68,7 +67,22 @@ def config_in(spec: str) -> EnvConfig | None:
     fields = json.loads(spec)
     if fields["entry_point"] != ENTRY_POINT or fields["additional_wrappers"]:
         return None
-    return EnvConfig.from_json(json.dumps(fields["kwargs"]["config"]))
+    return config_in_spec(fields["kwargs"]["config"], fields["kwargs"].get("version", 1))
+
+
+def check_safe(spec: str, replaced: Container[str] = ()) -> None:
+    """Refuses a spec that names code to run. The user gives the config's fields `replaced`."""
+    fields = json.loads(spec)
+    for wrapper in fields["additional_wrappers"]:
+        trust.check_name(wrapper["entry_point"])
+    registered = gymnasium.registry.get(fields["id"])
+    if fields["entry_point"] == ENTRY_POINT:
+        keywords = {key: value for key, value in fields["kwargs"].items() if key in RULES}
+        config = changed(config_in_spec(fields["kwargs"]["config"]), keywords)
+        replaced = () if fields["additional_wrappers"] else replaced
+        trust.check_fields({k: v for k, v in vars(config).items() if k not in replaced})
+    elif registered is None or registered.entry_point != fields["entry_point"]:
+        trust.check_name(fields["entry_point"])
 
 
 def origin(spec: str) -> EnvConfig | Callable[[], Any]:
@@ -87,7 +101,9 @@ def spec_differences(ours: str | None, theirs: str | None) -> list[str]:
     configs = config_in(ours), config_in(theirs)
     if configs[0] is None or configs[1] is None:
         return differences(json.loads(ours), json.loads(theirs))
-    return differences(vars(configs[0]), vars(configs[1]), ignore=("seed", "backend"))
+    return differences(
+        vars(configs[0]), vars(configs[1]), ignore=("seed", "backend", "raw_rewards")
+    )
 
 
 def mean_return(spec: str, policy: Callable[[Any], Any] | None, episodes: int) -> float:

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 
 from ...configs.config import IMAGES, EnvConfig
+from ...configs.errors import say_once
 from ...protocol import FIRST, Source, infos, nests
 from ...protocol.steps import Row, Step
 from ..copies import Copy
+from ..universes import Plan
 from ..vector import stepping
 from ..vector.pool import PLAIN_START, Promise, Request
 from ..vector.serial import SerialPool
 from .compiler import DISCOUNT, DIVERGED, INFO, RESET, REWARD, SKIP, STEP_TYPE
 from .engine import Engine
+from .originals import Watch
 from .task import CompiledTask
 
 
@@ -31,11 +34,12 @@ class NativePool(SerialPool):
         build: Callable[..., Copy],
         seeds: Sequence[int],
         config: EnvConfig,
-        kernel: str,
+        plan: Plan,
         channels: Sequence[str],
         threads: int,
     ) -> None:
-        bind = importlib.import_module(f".kernels.{kernel}", __package__).bind
+        bind = importlib.import_module(f".kernels.{plan.kernel}", __package__).bind
+        self._config, self._library = config, Watch(list(plan.restated))
         self._tasks: list[CompiledTask] = []
 
         def compiled(source: Any, steps: int | None, _: EnvConfig) -> Source:
@@ -75,6 +79,8 @@ class NativePool(SerialPool):
                     self._may_watch.add(i)
 
     def run_one(self, action: Any) -> Row:
+        if patch := self._library.new_patch():
+            self._stand_aside(patch)
         if self._may_watch and self.copies[0].source.watches_steps:
             return super().run_one(action)
         step_type, reward, discount, info = self._tasks[0].run(action, self._repeat)
@@ -84,6 +90,8 @@ class NativePool(SerialPool):
         return step_type, reward, discount, observation, info
 
     def run(self, request: Request) -> Step:
+        if patch := self._library.new_patch():
+            self._stand_aside(patch)
         engine, (ids, actions, _) = self._engine, request
         rows: Any = slice(None) if len(ids) == len(self._tasks) else ids
         apart = self._give_orders(request, rows)
@@ -103,6 +111,15 @@ class NativePool(SerialPool):
             step = self._run_in_python(request, sorted(apart), step)
         observation = engine.states[rows].copy() if self._bare_state else self._observe(step)
         return Step(*step[:4], observation, *step[5:])
+
+    def _stand_aside(self, patch: str) -> None:
+        say_once(
+            self._config,
+            f"{patch} has been replaced, so the library's own, slower code runs from now on.",
+        )
+        for task in self._tasks:
+            task.stand_aside()
+        self._may_watch.update(self.copies)
 
     def _give_orders(self, request: Request, rows: Any) -> set[int]:
         """Returns the copies that the kernel must leave to their layers."""
@@ -128,6 +145,7 @@ class NativePool(SerialPool):
         outcomes = stepping.advance(
             copies, self.traits.action_space, actions, request.starts, step.errors
         )
+        self._may_watch.update(i for i in ids if self._tasks[i].is_lent)  # by a reset's options
         step.step_type[rows], step.reward[rows], step.discount[rows] = zip(*outcomes)
         own = [{} if i in step.errors else nests.detached(copies[i].source.info()) for i in ids]
         return step._replace(infos=infos.with_rows(step.infos, rows, own, step.step_type == FIRST))

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...foreign import dm_control
-from ...foreign import gymnasium as gymnasium_parts
+from ...foreign import chains, dm_control
 from ...foreign.mujoco import address
 from ...protocol import FIRST, Camera, Outcome, Size, Source, State, infos
 from ...wrappers.time_limit import TimeLimit
@@ -18,9 +17,7 @@ from .engine import Engine
 from .kernels import Kernel, no_reset
 
 _NO_LIMIT = 2**62
-_UNWATCHED = frozenset(
-    {*dm_control.BOOKKEEPING, *gymnasium_parts.RANDOM, *gymnasium_parts.COUNTERS}
-)
+_UNWATCHED = chains.BOOKKEEPING
 _RUNGE_KUTTA = 1  # mjINT_RK4
 _FIRST_FATAL_WARNING = {True: 0, False: 3}  # for dm_control any, and for Gymnasium from BADQPOS on
 
@@ -78,6 +75,10 @@ class CompiledTask(TimeLimit):
             self.can_restart = False
             self._bind()
             self._pristine = [dict(attributes) for attributes in self._attributes()]
+
+    def stand_aside(self) -> None:
+        self.lend()
+        self._stands_aside = True
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         with self._in_python():
@@ -218,13 +219,19 @@ class CompiledTask(TimeLimit):
         physics = getattr(self.source.env, "physics", None)
         return [vars(owner) for owner in (*self.source.simulators(), physics) if owner is not None]
 
-    def _settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[Any, Any]:
         moving = _UNWATCHED.union(self._kernel.mirror.attributes if self._kernel.mirror else ())
-        own = vars(self._task()).items()
-        return {key: value for key, value in own if np.isscalar(value) and key not in moving}
+        return {
+            (place, key): value
+            for place, attributes in enumerate(self._attributes())
+            for key, value in attributes.items()
+            if np.isscalar(value) and key not in moving
+        }
 
 
 def _same(now: dict[str, Any], before: dict[str, Any]) -> bool:
     return all(
-        before.get(key, before) is value for key, value in now.items() if key not in _UNWATCHED
+        before.get(key, before) is value
+        for key, value in now.items()
+        if key not in _UNWATCHED and type(value) is not chains.Preceded
     )

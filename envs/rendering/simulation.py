@@ -1,6 +1,7 @@
 """A MuJoCo source's model, data and cameras, with the renderer that the config asks for."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import mujoco
@@ -9,6 +10,7 @@ import numpy as np
 from ...configs import rules
 from ...configs.config import EnvConfig
 from ...configs.errors import say_once
+from ...foreign import chains
 from ...protocol import Camera, Size
 from .opengl import backend
 from .opengl.renderer import OpenGL
@@ -22,6 +24,7 @@ class Simulation:
         domain: The suite's name for the model, if it is one of the suite's.
         original: The simulation that this one is a twin of. It has the textures, and while both
             have one model, the OpenGL context.
+        last_of_reset: Gives an object, and its method that a reset calls just before it observes.
     """
 
     def __init__(
@@ -34,6 +37,7 @@ class Simulation:
     ) -> None:
         backend.claim_device(config.render_device)
         self.present, self._config, self.domain, self.original = present, config, domain, original
+        self.last_of_reset: Callable[[], tuple[Any, str]] = lambda: (None, "none")
         self.look = Look()
         for camera in (self.look.usual_free_camera, self.look.camera(FREE_CAMERA)):
             mujoco.mjv_defaultFreeCamera(self.model, camera)
@@ -84,6 +88,16 @@ class Simulation:
             self._sky(self._renderer)
             self._painted = self._sky, self._renderer
         return self._renderer
+
+    @contextlib.contextmanager
+    def before_first_observation(self, prepare: Callable[[], None]) -> Iterator[None]:
+        """In the block, a reset calls `prepare` between setting up and observing."""
+        owner, method = self.last_of_reset()
+        if not hasattr(owner, method):
+            yield
+            return
+        with chains.preceded(owner, method, prepare):
+            yield
 
     def paint_sky(self, paint: Callable[[Renderer], None]) -> None:
         """`paint` will be given the renderer before the next frame, and any later renderer."""

@@ -32,12 +32,16 @@ class Plan(NamedTuple):
     kernel: str = ""  # its module in `native.kernels`
     native_pool: Any = None  # or else a pool class of its own, on the engine's threads
     obstacle: str = ""  # why it has neither
+    restated: tuple[str, ...] = ()  # the library's modules that the kernel stands in for
+    patch: str | None = None  # a name in the library that this process has replaced
     reward_threshold: float | None = None
     factory: Any = None  # the user's function, if it comes from one
 
 
 class Universe:
     """A family of environments. Only `plan` must be written."""
+
+    may_wrap = False  # whether its environments can come inside wrappers of the user's
 
     def names(self) -> list[str]:
         return []
@@ -46,10 +50,9 @@ class Universe:
         """Checks the config, and starts no simulator."""
         raise NotImplementedError
 
-    def eval_side(self, config: EnvConfig, given: Mapping[str, Any]) -> EnvConfig:
-        """What else differs for eval, beyond the fields that the user has `given`."""
-        asked = distraction_of(config)
-        return config if asked is None else config.replace(distraction=distraction.held_out(asked))
+    def eval_side(self, config: EnvConfig, asked: Mapping[str, Any]) -> EnvConfig:
+        """What else differs for eval. The `env_kwargs` that were `asked` of eval must stand."""
+        return config
 
     def check_pair(self, train: EnvConfig, evaluation: EnvConfig) -> tuple[EnvConfig, EnvConfig]:
         """The two, as they can run together."""
@@ -86,17 +89,3 @@ def unknown_name(name: str, advice: str = "`envpair list` shows every name.") ->
     prefix, suffix = "pixels-" * parsed.pixels, "-distractor" * parsed.distractor
     spellings = [f"{prefix}{known}{suffix}" for known in all_names()]
     return ConfigError(f"Unknown name {name!r}.{suggestion(name, spellings)} {advice}")
-
-
-def wrapped(env: Any, config: EnvConfig, kind: type = object) -> Any:
-    """`env` inside the user's own wrappers, each of which must give a `kind`."""
-    for entry in config.wrappers:
-        own = entry if isinstance(entry, Mapping) else {"name": entry}
-        wrapper = own["name"] if callable(own["name"]) else names.find("wrappers", own["name"])
-        env = wrapper(env, **own.get("kwargs", {}))
-        if not isinstance(env, kind) or not (hasattr(env, "step") or isinstance(env, Source)):
-            wanted = "an environment" if kind is object else f"a {kind.__name__}"
-            raise ConfigError(
-                f"wrappers: {own['name']} must give {wanted}, not a {type(env).__name__}."
-            )
-    return env

@@ -9,12 +9,16 @@ from gymnasium import Space
 from ...configs import names, seeds
 from ...configs.config import EnvConfig, distraction_of
 from ...configs.errors import refusal, unknown
+from ...foreign import chains
 from ...foreign import dm_control as private
 from ...protocol import LAST, MID, Outcome, Source, State, nests, specs
 from ...wrappers.flatten import Flatten
 from .. import native
-from . import Plan, Universe, mujoco, physics, unknown_name, wrapped
+from ..native import originals
+from . import Plan, Universe, mujoco, physics, unknown_name
+from .sources import attributes
 from .sources.dm_env import DmEnvSource
+from .wrapping import wrapped
 
 suite = physics.import_dm_control("suite")
 control = physics.import_dm_control("rl.control")
@@ -47,21 +51,28 @@ class Suite(Universe):
                 known = sorted({*accepted, *_LOAD_ARGUMENTS} - {"random"})
                 raise unknown("env_kwargs key", key, known)
         kernel, obstacle = native.suite_kernel(domain, task, config.env_kwargs)
+        restated = originals.modules_behind(f"{suite.__name__}.{domain}")
+        patch = originals.first_patch(restated)
         first: list[SuiteSource] = []  # of this process
 
         def make(seed: int, _: int) -> Source:
-            if config.wrappers:
+            if config.wrappers or _is_loop_patched():
                 env = wrapped(_load(config, seed), config)
                 return DmEnvSource(env, config, None, True, CAMERAS.get(domain, 0))
-            if not (kernel and (config.num_envs or 1) > 1):  # a kernel's task is known to be simple
+            if patch or not (kernel and (config.num_envs or 1) > 1):  # such a task is simple
                 return SuiteSource(config, seed)
             first[:] = first or [SuiteSource(config, seed)]
             return SuiteSource(config, seed, twin_of=first[0])
 
-        return Plan(make, kernel=kernel, obstacle=obstacle)
+        return Plan(make, kernel=kernel, obstacle=obstacle, restated=tuple(restated), patch=patch)
 
 
 UNIVERSE = Suite()
+
+
+def _is_loop_patched() -> bool:
+    """`SuiteSource` restates dm_control's own loop."""
+    return originals.first_patch([control.__name__]) is not None
 
 
 def _domain_and_task(config: EnvConfig) -> tuple[str, str]:
@@ -115,9 +126,9 @@ class SuiteSource(Source):
 
     def lend(self) -> None:
         if self._shares_model:
-            state = self.get_state()
+            saved, random = mujoco.save(*self.simulation.present()), self.env.task.random
             self._replace_env(private.twin(self.env, 0, share_model=False))
-            self.set_state(state)
+            self.set_state({"physics": saved, "random": random.get_state()})
         self.simulation.own_textures()
 
     def _replace_env(self, env: Any) -> None:
@@ -159,7 +170,8 @@ class SuiteSource(Source):
 
     def get_state(self) -> State:
         saved = mujoco.save(*self.simulation.present())
-        return {"physics": saved, "random": self.env.task.random.get_state()}
+        settings = attributes.save(self.simulators(), skip=chains.BOOKKEEPING)
+        return {"physics": saved, "random": self.env.task.random.get_state(), "task": settings}
 
     def set_state(self, state: State) -> None:
         if self._shares_model and mujoco.changed_fields(self.simulation.model, state["physics"]):
@@ -167,6 +179,8 @@ class SuiteSource(Source):
         model, data = self.simulation.present()
         mujoco.restore(model, data, state["physics"])
         self.env.task.random.set_state(state["random"])
+        if "task" in state:  # which format 1 lacks
+            attributes.restore(self.simulators(), state["task"])
         self.simulation.update_terrain()
 
     def close(self) -> None:

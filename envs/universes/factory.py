@@ -2,7 +2,7 @@
 
 import inspect
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import gymnasium
@@ -12,8 +12,10 @@ from ...configs.config import IMAGES, EnvConfig
 from ...configs.errors import ConfigError
 from ...foreign import chains
 from ...protocol import Source
-from . import Plan, Universe, named, wrapped
+from . import Plan, Universe, named
 from .sources import source_of
+from .sources.dm_env import DmEnvSource
+from .wrapping import wrapped
 
 
 class Factory:
@@ -44,7 +46,12 @@ class Factory:
         )
 
     def _make(self, config: EnvConfig, seed: int) -> Source:
-        env = self._function(**config.env_kwargs)
+        takes_seed = "seed" in self._parameters() and "seed" not in config.env_kwargs
+
+        def create(seed: int) -> Any:
+            return self._function(**config.env_kwargs, **({"seed": seed} if takes_seed else {}))
+
+        env = create(seed)
         inner = chains.chain(env)[-1]
         several = self._several or (config.num_envs or 1) > 1
         if id(inner) in self._serving or (several and self._holds(inner)):
@@ -52,8 +59,23 @@ class Factory:
                 f"The function gives the same {type(inner).__name__} each time, and one object "
                 "cannot serve two copies, or both train and eval. Create it inside the function."
             )
-        self._serving[id(inner)] = source = source_of(wrapped(env, config), config, seed)
+        remake = (lambda seed: wrapped(create(seed), config, True)) if takes_seed else None
+        source = source_of(wrapped(env, config, any_kind=True), config, seed, remake)
+        if several and isinstance(source, DmEnvSource) and source.hides_its_seed:
+            source.close()
+            raise ConfigError(
+                f"{type(inner).__name__} keeps a seed that envpair cannot reach, so all copies "
+                "and both sides would play the same episodes. Give it a method seed(seed), or "
+                "give your function a parameter `seed` and leave that out of env_kwargs."
+            )
+        self._serving[id(inner)] = source
         return source
+
+    def _parameters(self) -> Container[str]:
+        try:
+            return inspect.signature(self._function).parameters
+        except ValueError:  # a class that is written in C may not say
+            return ()
 
     def _holds(self, inner: Any) -> bool:
         """A worker with one copy calls the function once, so only its variables can tell."""
@@ -65,6 +87,8 @@ class Factory:
 
 
 class Functions(Universe):
+    may_wrap = True
+
     def plan(self, config: EnvConfig) -> Plan:
         task = names.parse(config.name).task
         if task != names.FACTORY:

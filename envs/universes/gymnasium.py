@@ -5,6 +5,7 @@ import dataclasses
 import importlib
 import inspect
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -15,8 +16,10 @@ from ...configs.config import EnvConfig
 from ...configs.errors import ConfigError, refusal, require_extra, say_once
 from ...protocol import Source
 from .. import native
-from . import Plan, Universe, unknown_name, wrapped
+from ..native import originals
+from . import Plan, Universe, unknown_name
 from .sources import source_of
+from .wrapping import wrapped
 
 _CHEAP = ("gymnasium.envs.classic_control", "gymnasium.envs.toy_text")
 _ATARI_ID = re.compile(r"ALE/.*|\w+(NoFrameskip|Deterministic)?-v[04]")  # ale-py registers them
@@ -67,12 +70,32 @@ class Gymnasium(Universe):
                     raise
                 cause = str(error.__cause__ or error)
                 raise refusal("env_kwargs", config.env_kwargs, cause) from None
-            source = source_of(wrapped(env, config, gymnasium.Env), unlimited, seed)
+            source = source_of(wrapped(env, config), unlimited, seed)
             source.max_episode_steps = limit
             return source
 
         cheap, threshold = creator.__module__.startswith(_CHEAP), spec.reward_threshold
-        return Plan(make, cheap=cheap, kernel=kernel, obstacle=obstacle, reward_threshold=threshold)
+        is_stock = creator.__module__.startswith("gymnasium.envs.")
+        restated = originals.modules_behind(creator.__module__) if is_stock else []
+        return Plan(
+            make,
+            cheap=cheap,
+            kernel=kernel,
+            obstacle=obstacle,
+            restated=tuple(restated),
+            patch=originals.first_patch(restated),
+            reward_threshold=threshold,
+        )
+
+    def eval_side(self, config: EnvConfig, asked: Mapping[str, Any]) -> EnvConfig:
+        """An Atari id in which nothing is random gets random starts."""
+        spec = _find(config.name)
+        arguments = spec.kwargs | dict(config.env_kwargs)
+        is_fixed = arguments.get("repeat_action_probability") == 0
+        is_fixed = is_fixed and isinstance(arguments.get("frameskip"), int) and not config.wrappers
+        if is_fixed and str(spec.entry_point).startswith("ale_py"):
+            return config.replace(wrappers=[f"{__package__}.atari.starts:NoopStarts"])
+        return config
 
 
 UNIVERSE = Gymnasium()

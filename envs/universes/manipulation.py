@@ -9,14 +9,14 @@ from absl import flags
 from ...configs import names
 from ...configs.config import EnvConfig
 from ...configs.errors import refusal
-from ...foreign import chains
 from ...foreign import dm_control as private
 from ...protocol import Outcome, State
 from ..rendering.opengl import dm_contexts
 from ..rendering.renderer import camera_index
-from . import Plan, Universe, unknown_name, wrapped
+from . import Plan, Universe, unknown_name
 from .physics import import_dm_control
 from .sources.dm_env import DmEnvSource
+from .wrapping import wrapped
 
 
 def _import_manipulation() -> ModuleType:
@@ -70,10 +70,7 @@ class ManipulationSource(DmEnvSource):
         task, time_limit = private.manipulation_task(manipulation, _task(self._config))
         if self._config.render_quality == "fast":
             private.draw_cameras_with(task, self._trace)
-        env = _Environment(task, time_limit=time_limit, random_state=seed)
-        if self._config.max_episode_steps is not None:
-            chains.lift_time_limit(env)
-        return wrapped(env, self._config)
+        return wrapped(_Environment(task, time_limit=time_limit, random_state=seed), self._config)
 
     def _trace(self, physics: Any, size: tuple[int, int], camera: str) -> np.ndarray:
         if self.simulation is None:  # composer looks once while it is built, and keeps only a shape
@@ -82,8 +79,7 @@ class ManipulationSource(DmEnvSource):
         return self.simulation.draw(model, data, "pixels", size, camera_index(model, camera))
 
     def _reseed(self, seed: int) -> None:
-        before, self.env = self.env, self._load(seed)  # construction draws from the seed too
-        before.close()
+        self._replace(self._load(seed))  # construction draws from the seed too
         self._start = self.env.random_state.get_state()
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
@@ -98,6 +94,7 @@ class ManipulationSource(DmEnvSource):
         return {
             "random": self._start or self.env.random_state.get_state(),
             "actions": np.array(self._actions) if self._start else None,
+            "pose": self.simulation.data.qpos.copy(),
         }
 
     def set_state(self, state: State) -> None:
@@ -107,3 +104,10 @@ class ManipulationSource(DmEnvSource):
             self.reset()
             for action in state["actions"]:
                 self.advance(action)
+            if not np.array_equal(
+                self.simulation.data.qpos, state.get("pose", self.simulation.data.qpos)
+            ):
+                raise ValueError(
+                    "A manipulation task is restored by playing its episode again, and that has "
+                    "led elsewhere: the simulator was edited. The next step starts a new episode."
+                )

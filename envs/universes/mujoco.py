@@ -10,16 +10,15 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from mujoco import batch
 
 from ...foreign import dm_control
+from ...foreign import mujoco_versions as versions
 
 _LOG = logging.getLogger("envpair.mujoco")
 _LOG.addHandler(logging.NullHandler())
 
-# The fields that a task or a user may change. Meshes and textures are too large, and left out.
-_MODEL_FIELDS = sorted({*batch.MODEL_FIELDS, "hfield_data"})
-_DATA_FIELDS = sorted(batch.DATA_FIELDS - {"plugin", "plugin_data"})  # the two hold addresses
+_MODEL_FIELDS = sorted({*versions.MODEL_FIELDS, "hfield_data"})
+_DATA_FIELDS = sorted(versions.DATA_FIELDS)
 _WARNINGS = list(mujoco.mjtWarning.__members__)
 
 
@@ -64,10 +63,22 @@ def drop_textures(model: mujoco.MjModel) -> None:
         ctypes.CDLL(None).madvise(*pages, mmap.MADV_DONTNEED)
 
 
+def read_model(model: mujoco.MjModel) -> dict[str, np.ndarray]:
+    return {name: v.copy() for name in _MODEL_FIELDS if (v := _field(model, name)).size}
+
+
+def write_model(model: mujoco.MjModel, fields: dict[str, np.ndarray]) -> None:
+    """Leaves out the fields that do not fit, as those of a model that has been rebuilt."""
+    for name, value in fields.items():
+        if name in _MODEL_FIELDS and _field(model, name).shape == np.shape(value):
+            owner = model.opt if name.startswith("opt.") else model
+            setattr(owner, name.removeprefix("opt."), value if np.ndim(value) else value.item())
+
+
 def save(model: mujoco.MjModel, data: mujoco.MjData) -> dict[str, Any]:
     arrays = {name: getattr(data, name) for name in _DATA_FIELDS}
     return {
-        "model": {name: v.copy() for name in _MODEL_FIELDS if (v := _field(model, name)).size},
+        "model": read_model(model),
         "data": {
             name: array.copy()
             for name, array in arrays.items()
@@ -87,9 +98,7 @@ def changed_fields(model: mujoco.MjModel, saved: dict[str, Any]) -> list[str]:
 
 
 def restore(model: mujoco.MjModel, data: mujoco.MjData, saved: dict[str, Any]) -> None:
-    for name in changed_fields(model, saved):
-        owner, value = model.opt if name.startswith("opt.") else model, saved["model"][name]
-        setattr(owner, name.removeprefix("opt."), value if value.ndim else value.item())
+    write_model(model, {name: saved["model"][name] for name in changed_fields(model, saved)})
 
     def write() -> None:
         data.time = saved["time"]

@@ -39,5 +39,6 @@ def simulation(
     dm_contexts.adopt(physics())
     usual = usual_camera if physics().model.ncam else -1
     made = Simulation(present, config, usual, domain, original)
+    made.last_of_reset = lambda: (physics(), "after_reset")
     made.look.options.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False  # as dm_control does
     return made

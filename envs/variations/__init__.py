@@ -3,9 +3,27 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from ...configs.config import EnvConfig
 from ...configs.errors import refusal
-from ...protocol import Source
+from ...protocol import Layer, Source
+
+
+class ModelLayer(Layer):
+    """A layer that writes into the model, whose own values are then no longer to be seen there."""
+
+    watches_resets = True
+
+    def nominal(self) -> dict[str, np.ndarray]:
+        """The fields that it writes, as they would be without it."""
+        return {}
+
+    def take_as_nominal(self, fields: Mapping[str, np.ndarray]) -> None:
+        """Is told that these values have been written, and are meant as they are."""
+
+    def note_assignment(self) -> None:
+        """Is told that `set_attr` may have written values."""
 
 
 def randomized(source: Source, factors: Mapping[str, Any], seed: int) -> Source:

@@ -46,6 +46,7 @@ class Pool(abc.ABC):
     traits: Traits
     seeds: list[int]
     num_workers: int = 1
+    is_remote = False  # whether what a copy gives is a copy, made on the way here
 
     @abc.abstractmethod
     def run(self, request: Request) -> Step:

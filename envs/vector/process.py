@@ -20,13 +20,14 @@ import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ...configs import working_folder
 from .channel import Channel
 from .link import Link
 from .worker import Worker
 
 _BOOTSTRAP = (
-    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
-    f"from {__name__} import serve; serve(*map(int, sys.argv[2:]))"
+    "import json, sys; sys.path[:], folders = json.loads(sys.argv[1]); "
+    f"from {__name__} import serve; serve(folders, *map(int, sys.argv[2:]))"
 )
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # the workers fill the cores
 _AWAKE_SECONDS = 0.002
@@ -45,9 +46,10 @@ class ProcessLink(Link):
             self._process = subprocess.Popen(
                 [
                     sys.executable,
+                    "-P",  # or a json.py in the working folder would be imported
                     "-c",
                     _BOOTSTRAP,
-                    json.dumps(sys.path, default=str),
+                    json.dumps([sys.path, working_folder.searched()], default=str),
                     *map(str, fds),
                 ],
                 stdin=subprocess.DEVNULL,
@@ -128,8 +130,9 @@ def _end(parent: int, process: Any, channel: Channel, fds: tuple[int, ...]) -> N
         os.close(fd)
 
 
-def serve(socket_fd: int, lifeline_fd: int, memory_fd: int) -> None:
+def serve(folders: dict[str, str], socket_fd: int, lifeline_fd: int, memory_fd: int) -> None:
     """A worker's main function."""
+    working_folder.adopt(folders)
     for fd in (socket_fd, lifeline_fd, memory_fd):
         os.set_inheritable(fd, False)
     del sys.argv[1:]

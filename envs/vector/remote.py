@@ -39,6 +39,7 @@ class _Job:
     ids: Sequence[int]
     message: bytes
     token: bytes = b""  # if the reply is just this, and comes after any number of stale ones
+    asks: str = ""  # the method of `Copy`, for an "ask"
     retried: bool = False
     done: bool = False
     result: Any = None
@@ -58,6 +59,8 @@ class _Slot:
 
 
 class RemotePool(Pool):
+    is_remote = True
+
     def __init__(
         self,
         build: Callable[..., Copy],
@@ -74,9 +77,10 @@ class RemotePool(Pool):
         self._restarts = False
         self._slots: list[_Slot] = []
         self._sent: list[_Job] = []
-        # For restarts: each copy's last step, and what `set_attr` has set.
+        # For restarts: each copy's last step, what `set_attr` has set, and what calls did.
         self._last: dict[int, tuple[Step, int]] = {}
         self._assigned: dict[str, dict[int, tuple[Any, ...]]] = collections.defaultdict(dict)
+        self._edits: dict[int, Any] = {}
         try:
             edges = [len(seeds) * worker // workers for worker in range(workers + 1)]
             for low, high in itertools.pairwise(edges):
@@ -137,6 +141,10 @@ class RemotePool(Pool):
                 self._assigned[args[0]][i] = args
         self._begin()
         submitted = [self._submit(slot, job) for slot, job in jobs]
+        if method in ("call", "set_attr") and self._restarts:
+            for slot, job in jobs:
+                found = _job("ask", list(job.ids), "edits", dict.fromkeys(job.ids, ()))
+                submitted.insert(0, self._submit(slot, found))  # the later answers replace its own
         self._midway = False
         return _RemotePromise(self, submitted)
 
@@ -268,6 +276,8 @@ class RemotePool(Pool):
             self.traits = job.result
             space = self.traits.observation_space
             slot.observations = Observations(slot.link.memory_fd, space, slot.ids)
+        elif job.asks == "edits" and not job.error:
+            self._edits |= job.result[0]
         elif job.method == "run" and not job.error:
             job.result = wire.read_part(job.result, job.ids, slot.observations)
             if self._restarts:
@@ -300,9 +310,11 @@ class RemotePool(Pool):
                 step, row = self._last[i]
                 lost[i] = nests.take(space, step.observation, row)
         self._start(slot, lost)
-        for assigned in self._assigned.values():
-            share = {i: args for i, args in assigned.items() if i in slot.ids}
-            self._submit(slot, _job("ask", list(share), "set_attr", share)).retried = True
+        edits = {i: (changes,) for i, changes in self._edits.items() if changes}
+        again = [*(("set_attr", each) for each in self._assigned.values()), ("redo", edits)]
+        for method, arguments in again:
+            share = {i: args for i, args in arguments.items() if i in slot.ids}
+            self._submit(slot, _job("ask", list(share), method, share)).retried = True
         for job in jobs:
             if job.method == "run":
                 job.retried = True
@@ -338,7 +350,8 @@ class _RemotePromise(Promise):
 
 
 def _job(method: str, ids: list[int], *args: Any) -> _Job:
-    return _Job(method, ids, cloudpickle.dumps((method, args)))
+    message = cloudpickle.dumps((method, args))
+    return _Job(method, ids, message, asks=args[0] if method == "ask" else "")
 
 
 def _worker_of(slot: _Slot) -> str:

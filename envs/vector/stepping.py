@@ -34,7 +34,7 @@ def advance(
         outcome = NO_STEP
         try:
             if i in starts:
-                copy.source.reset(*starts[i])
+                copy.reset(*starts[i])
             else:
                 outcome = copy.source.advance(action)
         except Exception as error:

@@ -1,15 +1,18 @@
 """A run's checkpoints: the last two, and the best."""
 
+import atexit
 import dataclasses
+import functools
 import json
 import re
 import shutil
+import tempfile
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import files
+from envpair import storage
 
 
 @dataclass
@@ -36,7 +39,7 @@ class Checkpoints:
         """A checkpoint appears whole, with the metrics up to it."""
         draft, final = self._folder / ".partial", self._folder / f"step-{progress.step:012}"
         shutil.rmtree(draft, ignore_errors=True)
-        files.write(draft / "progress.json", json.dumps(dataclasses.asdict(progress)))
+        storage.write(draft / "progress.json", json.dumps(dataclasses.asdict(progress)))
         learner.checkpoint.write(_prefix(draft))
         if normalizer:
             normalizer.save(draft / "normalizer.npz")
@@ -72,8 +75,20 @@ class Checkpoints:
         return _read(kept[_best(progress, kept)], learner, normalizer)
 
 
+@functools.cache
+def _plain_name(folder: Path) -> Path:
+    """A link to an absolute folder, since TensorFlow takes a checkpoint's path for a pattern.
+
+    It lasts until the exit: an optimiser's state is read only at its first update.
+    """
+    links = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, links, ignore_errors=True)
+    (links / "folder").symlink_to(folder)
+    return links / "folder"
+
+
 def _prefix(checkpoint: Path) -> str:
-    return str(files.plain_name(checkpoint.parent.absolute()) / checkpoint.name / "agent")
+    return str(_plain_name(checkpoint.parent.absolute()) / checkpoint.name / "agent")
 
 
 def _best(progress: Progress, kept: dict[int, Path]) -> int:

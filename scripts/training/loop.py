@@ -1,7 +1,6 @@
 """The training loop: collect on train, evaluate on eval, and save after each evaluation."""
 
 import contextlib
-import os
 import time
 from pathlib import Path
 from typing import Any
@@ -21,25 +20,28 @@ from .settings import Hyperparameters, Schedule
 
 
 def train(
-    config: envpair.EnvConfig, given: dict[str, Any], timing: dict[str, int], root_dir: str
+    config: envpair.EnvConfig,
+    given: dict[str, Any],
+    timing: dict[str, int],
+    root_dir: str,
+    earlier: Run | None,
 ) -> None:
-    """`given` are hyperparameters, and `timing` the schedule's. A run that resumes has the rest."""
-    earlier = Run.open(root_dir) if Run.exists(root_dir) else None
+    """`given` are hyperparameters, and `timing` the schedule's. An `earlier` run has the rest."""
     if earlier:
         config = config.replace(seed=earlier.config.seed) if config.seed is None else config
         given, timing = vars(earlier.hyper) | given, earlier.schedule | timing
     schedule, folder = Schedule(**timing), Path(root_dir).expanduser()
     with contextlib.ExitStack() as stack:
-        env, evaluation = map(stack.enter_context, envpair.load_pair(config, api="dm_env"))
+        pair = envpair.load_pair(config, api="dm_env", episode_statistics=True)  # for raw returns
+        env, evaluation = map(stack.enter_context, pair)
         hyper, observed = Hyperparameters.fitted(given, env), env.observation_spec()
         if spaces_of(evaluation) != spaces_of(env):
             raise ValueError(f"Train has {spaces_of(env)}, but eval has {spaces_of(evaluation)}.")
         stored = Frames(observed, config).spec if hyper.agent == "drqv2" else observed
         hyper.check_room(observed, row_bytes(row_spec(stored, env.action_spec())), folder)
-        if earlier:
-            earlier.check_same(env.config, hyper)
-        run = earlier or Run(folder, env.config, hyper, spaces_of(env), timing)
-        stack.callback(os.close, run.claim())
+        config = env.config.replace(episode_statistics=config.episode_statistics)
+        run = Run(folder, config, hyper, spaces_of(env), timing, specs.Interface.of(env))
+        stack.enter_context(run.claimed())
         _Trainer(run, env, evaluation, schedule).train()
 
 
@@ -59,6 +61,11 @@ class _Batched:
         step = self._env.step(actions if self._is_pool else actions[0])
         self.seconds += time.perf_counter() - began
         return self._converted(step)
+
+    def returns(self) -> list[float]:
+        """Of the episodes, or whole games, that the last step has ended: raw, as eval's are."""
+        infos = self._env.get_info() if self._is_pool else [self._env.get_info()]
+        return [info["episode"]["r"] for info in infos if "episode" in info]
 
     def _converted(self, step: Any) -> Any:
         kind, reward, discount, observation = step
@@ -96,11 +103,11 @@ class _Trainer:
         progress, schedule, run = self._progress, self._schedule, self._run
         if progress.metrics:
             print(f"Resuming {run.folder} from step {progress.step}.", flush=True)
+            run.keep_later_rows(progress.metrics)
             run.report(progress.metrics)
         else:
             self._evaluate()
         now, began = self._env.reset(self._first_seed), time.monotonic()
-        totals = np.zeros(len(now.step_type))
         with tqdm(total=schedule.steps, initial=progress.step, unit=" steps", mininterval=1) as bar:
             bar.set_postfix_str(self._last_return())
             while progress.step < schedule.steps:
@@ -114,8 +121,7 @@ class _Trainer:
                     taken = int(np.count_nonzero(~now.is_last()))  # a reset is no step
                     progress.step += taken
                     self._method.learn(now, acted, then, progress.step)
-                    totals = np.where(then.is_first(), 0, totals + then.reward)
-                    self._returns += totals[then.is_last()].tolist()
+                    self._returns += self._env.returns() if then.is_last().any() else []
                     now = then
                     bar.update(taken)
                 self._evaluate()

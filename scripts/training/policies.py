@@ -2,17 +2,21 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import envpair
+from envpair.wrappers.normalize import Statistics
 
 from . import require_tf_agents, specs
 from .run import Run, spaces_of
 
 
-def load_policy(root_dir: str | os.PathLike[str], checkpoint: str | int = "last") -> "Policy":
+def load_policy(
+    root_dir: str | os.PathLike[str], checkpoint: str | int = "last", trust: bool = False
+) -> "Policy":
     """The policy of a run of `envpair train`, without its exploration.
 
     It takes raw observations: if the run normalised them, so does the policy, with the run's
@@ -21,16 +25,18 @@ def load_policy(root_dir: str | os.PathLike[str], checkpoint: str | int = "last"
     Args:
         root_dir: The run's folder.
         checkpoint: "last", "best", or a step that the run has kept.
+        trust: Whether a run of format 1 may name any function. Only such a run can need its
+            environment, to tell the policy's spaces.
 
     Returns:
         A function from an observation to an action, or from a batch to a batch.
 
     Raises:
         FileNotFoundError: The folder holds no run, or the run no checkpoint.
-        ValueError: There is no such checkpoint, or it is damaged.
+        ValueError: There is no such checkpoint, it is damaged, or the run names code to run.
     """
     require_tf_agents()
-    return Policy(Run.open(root_dir), checkpoint)
+    return Policy(Run.open(root_dir), checkpoint, trust)
 
 
 def greedy(learner: Any, spec: Any) -> Callable[[Any], Any]:
@@ -52,21 +58,43 @@ def greedy(learner: Any, spec: Any) -> Callable[[Any], Any]:
 class Policy:
     """`step` is that of its checkpoint."""
 
-    def __init__(self, run: Run, checkpoint: str | int) -> None:
+    def __init__(self, run: Run, checkpoint: str | int, trust: bool) -> None:
         from .learning import learner_for
 
-        config = run.config.replace(
-            backend="serial", restart_workers=False, worker_timeout=None, eval={}
-        )
-        with envpair.load(config, api="dm_env") as env:
-            learner, self._normalizer = learner_for(env, run.hyper), env.normalizer
-            self._act, self.spaces = greedy(learner, env.observation_spec()), spaces_of(env)
-        if config.normalize_observations:
-            with envpair.load(config, api="dm_env", normalize_observations=False) as env:
-                self.spaces = spaces_of(env)
+        interface = run.interface or _interface_of(run.config, trust)
+        self.observation_spec, self.action_spec = interface.observation_spec, interface.action_spec
+        learner = learner_for(interface, run.hyper)
+        self._act = greedy(learner, interface.observations)
+        self._normalizer = _StoredNormalizer() if run.config.normalize_observations else None
         self.step = run.checkpoints.restore(learner, self._normalizer, checkpoint).step
 
+    def fits(self, env: Any) -> bool:
+        """Whether it can act in an environment with the dm_env face, whose observations are raw."""
+        with_bounds = self._normalizer is None  # those that the run saw are the normalised ones
+        return spaces_of(env, with_bounds) == spaces_of(self, with_bounds)
+
     def __call__(self, observation: Any) -> Any:
-        return self._act(
-            self._normalizer.normalize(observation) if self._normalizer else observation
+        if self._normalizer:
+            observation = self._normalizer.normalize(self.observation_spec(), observation)
+        return self._act(observation)
+
+
+class _StoredNormalizer:
+    """The file says which arrays are normalised."""
+
+    def load(self, path: Path) -> None:
+        self._statistics = Statistics.from_file(path)
+
+    def normalize(self, spec: Any, observation: Any) -> Any:
+        paths = (path for path, _ in specs.leaves(spec))
+        return specs.each(
+            lambda _, array: self._statistics.standardized(next(paths), array), spec, observation
         )
+
+
+def _interface_of(config: envpair.EnvConfig, trust: bool) -> specs.Interface:
+    config = config.replace(backend="serial", restart_workers=False, worker_timeout=None, eval={})
+    if not trust:
+        config.check_safe()
+    with envpair.load(config, api="dm_env") as env:
+        return specs.Interface.of(env)

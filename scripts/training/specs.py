@@ -1,8 +1,9 @@
 """What the agents need to know of dm_env's specs."""
 
+import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from dm_env import specs
@@ -39,10 +40,70 @@ def bounds(spec: Any) -> tuple[Any, Any]:
     return (0, 1) if spec.dtype == bool else (-np.inf, np.inf)
 
 
-def describe(nest: Any) -> str:
+def describe(nest: Any, with_bounds: bool = True) -> str:
     lines = []
     for path, spec in leaves(nest):
         low, high = bounds(spec)
-        text = f"{spec.dtype} {spec.shape} in [{np.min(low):g}, {np.max(high):g}]"
+        text = f"{spec.dtype} {spec.shape}"
+        text += f" in [{np.min(low):g}, {np.max(high):g}]" * with_bounds
         lines.append(f"{'.'.join(map(str, path))}: {text}" if path else text)
     return ", ".join(lines)
+
+
+class Interface(NamedTuple):
+    """As much of an environment as an agent is built from."""
+
+    config: EnvConfig
+    observations: Any
+    actions: Any
+
+    @classmethod
+    def of(cls, env: Any) -> "Interface":
+        return cls(env.config, env.observation_spec(), env.action_spec())
+
+    def observation_spec(self) -> Any:
+        return self.observations
+
+    def action_spec(self) -> Any:
+        return self.actions
+
+
+def to_json(nest: Any) -> Any:
+    """A table is a list of pairs, as its order counts."""
+    if isinstance(nest, Mapping):
+        return {"dict": [[key, to_json(part)] for key, part in nest.items()]}
+    if isinstance(nest, tuple):
+        return {"tuple": list(map(to_json, nest))}
+    if isinstance(nest, specs.DiscreteArray):
+        return {"dtype": nest.dtype.name, "choices": nest.num_values}
+    stored = {"dtype": nest.dtype.name, "shape": nest.shape}
+    if isinstance(nest, specs.BoundedArray):
+        stored["bounds"] = nest.minimum.tolist(), nest.maximum.tolist()
+    return stored
+
+
+def from_json(stored: dict[str, Any]) -> Any:
+    if "dict" in stored:
+        return OrderedDict((key, from_json(part)) for key, part in stored["dict"])
+    if "tuple" in stored:
+        return tuple(map(from_json, stored["tuple"]))
+    if "choices" in stored:
+        return specs.DiscreteArray(stored["choices"], stored["dtype"])
+    kind = specs.BoundedArray if "bounds" in stored else specs.Array
+    return kind(stored["shape"], stored["dtype"], *stored.get("bounds", ()))
+
+
+def from_description(text: str) -> tuple[Any, Any] | None:
+    """The two specs, if the words that a run of format 1 has for them leave no doubt."""
+    array = r"(\w+) \(([\d, ]*)\) in \[([^,]+), ([^\]]+)\]"
+    if not (match := re.fullmatch(f"observations {array} and actions {array}", text)):
+        return None
+    found = []
+    for dtype, sides, low, high in (match.groups()[:4], match.groups()[4:]):
+        shape = tuple(map(int, re.findall(r"\d+", sides)))
+        if np.dtype(dtype).kind in "iu" and not shape and low == "0":
+            found.append(specs.DiscreteArray(int(float(high)) + 1, dtype))
+        else:
+            found.append(specs.BoundedArray(shape, dtype, float(low), float(high)))
+    observations, actions = found
+    return (observations, actions) if np.prod(actions.shape) == 1 else None  # else bounds may vary

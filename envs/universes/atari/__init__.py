@@ -12,8 +12,9 @@ from ....configs.errors import require_extra
 from ....foreign import ale
 from ....protocol import Source
 from ...rendering.foreign import refuse_camera
-from .. import Plan, Universe, unknown_name, wrapped
-from .settings import Settings
+from .. import Plan, Universe, unknown_name
+from ..wrapping import wrapped
+from .settings import USUAL_NOOPS, Settings
 
 
 class Atari(Universe):
@@ -30,7 +31,7 @@ class Atari(Universe):
         def make(seed: int, _: int) -> Source:
             from .source import AtariSource
 
-            return wrapped(AtariSource(_games()[game], settings, seed), config, Source)
+            return wrapped(AtariSource(_games()[game], settings, seed), config)
 
         plan = Plan(make, default_channels=("pixels",))
         if config.num_envs is None:
@@ -41,11 +42,13 @@ class Atari(Universe):
 
         return plan._replace(native_pool=AtariPool)
 
-    def eval_side(self, config: EnvConfig, given: Mapping[str, Any]) -> EnvConfig:
-        """It plays whole games, unless its own `env_kwargs` say otherwise."""
-        if "env_kwargs" in given or not config.env_kwargs.get("life_loss"):
-            return config
-        return config.replace(env_kwargs={**config.env_kwargs, "life_loss": False})
+    def eval_side(self, config: EnvConfig, asked: Mapping[str, Any]) -> EnvConfig:
+        """It plays whole games. Where nothing else is random, they get random starts."""
+        settings = Settings.of(config)
+        usual: dict[str, Any] = {"life_loss": False} if settings.life_loss else {}
+        if not (settings.sticky or settings.noop_max):
+            usual["noop_max"] = USUAL_NOOPS
+        return config.replace(env_kwargs={**config.env_kwargs, **usual, **asked})
 
 
 UNIVERSE = Atari()

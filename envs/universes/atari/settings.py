@@ -6,6 +6,7 @@ from ....configs import rules
 from ....configs.config import EnvConfig
 
 USUAL_STICKINESS = 0.25  # of Machado et al. (2018)
+USUAL_NOOPS = 30  # of Mnih et al. (2015)
 
 _RULES = {
     "sticky": rules.switch_or(rules.number(0, 1)),

@@ -10,7 +10,8 @@ from ....configs.config import EnvConfig
 from ....configs.errors import refusal, require_extra
 from ....protocol import Source
 from ...rendering.foreign import refuse_camera
-from .. import Plan, Universe, wrapped
+from .. import Plan, Universe
+from ..wrapping import wrapped
 from .settings import PIXOR_CHANNELS, Settings, check_apart
 
 CARLA = "carla-v0"
@@ -36,16 +37,15 @@ class Carla(Universe):
         def make(seed: int, index: int) -> Source:
             from .source import CarlaSource
 
-            return wrapped(
-                CarlaSource(settings, settings.port[index], wanted, seed), config, Source
-            )
+            return wrapped(CarlaSource(settings, settings.port[index], wanted, seed), config)
 
         return Plan(make, settings.channels, settings.channels)
 
-    def eval_side(self, config: EnvConfig, given: Mapping[str, Any]) -> EnvConfig:
+    def eval_side(self, config: EnvConfig, asked: Mapping[str, Any]) -> EnvConfig:
         """The config on its `eval_port`, or else on as many of train's ports as it needs."""
         settings = Settings.of(config)
-        ports = settings.eval_port or settings.port[: config.num_envs or 1]
+        own = None if "port" in asked and "eval_port" not in asked else settings.eval_port
+        ports = own or settings.port[: config.num_envs or 1]
         arguments = {key: value for key, value in config.env_kwargs.items() if key != "eval_port"}
         return config.replace(env_kwargs=arguments | {"port": list(ports)})
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from ....configs.config import EnvConfig
 from ....configs.errors import refusal, require_extra
 from ....protocol import MID, Camera, Outcome, Size, Source, State, images, nests
 from ...rendering.simulation import Simulation
-from .. import Plan, Universe, mujoco, named, wrapped
+from .. import Plan, Universe, mujoco, named
+from ..wrapping import wrapped
 from .buttons import Buttons
 from .cheetah import CheetahVelocity
 from .family import Family
@@ -44,6 +45,7 @@ _ARGUMENTS = rules.table(
         "action_mode": rules.optional(rules.text),
         "aux_camera": rules.optional(_camera_or_switch),
         "model_input": rules.optional(rules.one_of("state", "pixels")),
+        "held_out": rules.boolean,
     }
 )
 
@@ -53,6 +55,7 @@ class _Settings:
     action_mode: str | None = None
     aux_camera: Any = None  # a camera, or True for the family's usual second one
     model_input: str | None = None
+    held_out: bool = False  # whether its tasks are those of the published eval list
 
 
 class Meta(Universe):
@@ -75,9 +78,15 @@ class Meta(Universe):
             settings = dataclasses.replace(settings, aux_camera=family.AUX_CAMERA if aux else None)
         channels = ("state", "env_info") + ("aux_camera",) * (settings.aux_camera is not None)
         return Plan(
-            lambda seed, _: wrapped(MetaSource(family, settings, config, seed), config, Source),
+            lambda seed, _: wrapped(MetaSource(family, settings, config, seed), config),
             channels,
         )
+
+    def eval_side(self, config: EnvConfig, asked: Mapping[str, Any]) -> EnvConfig:
+        family = FAMILIES.get(names.parse(config.name).task)
+        if family is None or not family.MULTI_TASK:
+            return config
+        return config.replace(env_kwargs={**config.env_kwargs, "held_out": True, **asked})
 
     def notes(self, config: EnvConfig) -> list[str]:
         rebuilt = "The scene is rebuilt, so scores do not compare with published ones."
@@ -94,6 +103,8 @@ class MetaSource(Source):
         mujoco.log_warnings()
         self._family = scene = family(seed)
         self._settings = settings
+        if settings.held_out:
+            scene.hold_out()
         self._check_divergence = mujoco.divergence_check(scene.data)
         if settings.action_mode is not None:
             scene.override_action_mode(settings.action_mode)

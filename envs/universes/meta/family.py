@@ -12,6 +12,7 @@ from ....configs import rules, seeds
 from ....configs.errors import refusal
 
 MAX_TASKS = 100_000
+_USUAL_TASKS = 40  # the shelf's first task depends on the length of its list
 _SCENE = ("model", "data", "_random", "_task_random")
 
 
@@ -21,6 +22,7 @@ class Family(abc.ABC):
     TASK_FORM: str  # for messages
     TASK_SIZE: int
     TASK_SEEDS = (101, 100)  # of the published train and eval lists
+    MULTI_TASK = True
     DEFAULT_TASK: Any = None  # None: the first of the train list
     AUX_CAMERA: str | None = None
 
@@ -28,17 +30,19 @@ class Family(abc.ABC):
         self.model, self.data = model, mujoco.MjData(model)
         self.goal_visible: bool | None = None  # None: in videos only
         self._auto_tasks: list[Any] = []
+        self._held_out = False
         self._seed(seed)
         self._clear()
         default = self.DEFAULT_TASK
-        self.set_task_for_env(self.init_tasks(40, False)[0] if default is None else default)
+        self.set_task_for_env(self.init_tasks(_USUAL_TASKS)[0] if default is None else default)
 
     # The task calls.
 
-    def init_tasks(self, num_tasks: int, is_eval_env: bool = False) -> Any:
-        """The published list of train or eval tasks. It selects none of them."""
+    def init_tasks(self, num_tasks: int, is_eval_env: bool | None = None) -> Any:
+        """The published list of train or eval tasks: by default, this side's. It selects none."""
         count = rules.integer(1, MAX_TASKS)("num_tasks", num_tasks)
-        return self._draw_tasks(np.random.RandomState(self.TASK_SEEDS[bool(is_eval_env)]), count)
+        held_out = self._held_out if is_eval_env is None else bool(is_eval_env)
+        return self._draw_tasks(np.random.RandomState(self.TASK_SEEDS[held_out]), count)
 
     @property
     def task(self) -> Any:
@@ -74,6 +78,11 @@ class Family(abc.ABC):
         self.show_goal(bool(visible))
 
     # What a source calls.
+
+    def hold_out(self) -> None:
+        """Makes it an eval environment, which starts on the first of the eval tasks."""
+        self._held_out = True
+        self.set_task_for_env(self.init_tasks(_USUAL_TASKS)[0])
 
     def reset(self, seed: int | None = None) -> None:
         if seed is not None:

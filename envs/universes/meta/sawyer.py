@@ -30,7 +30,6 @@ class Sawyer(Family):
     ACTION_MODES: tuple[str, ...] = ("joint_position", "joint_delta_position")
     DEFAULT_MODE = "joint_delta_position"
     START: tuple[float, ...]
-    MULTI_TASK = True  # its state then ends with the sparse and the dense reward
     TASK_FORM, TASK_SIZE = "a position (x, y, z)", 3
     NEAR = 0.15  # the scaled distance within which the sparse reward pays
 

@@ -2,6 +2,7 @@
 
 import reprlib
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from dm_env import Environment
@@ -13,7 +14,10 @@ from ....configs.errors import ConfigError
 from ....protocol import Layer, Source, State
 
 
-def source_of(env: Any, config: EnvConfig, seed: int) -> Source:
+def source_of(
+    env: Any, config: EnvConfig, seed: int, remake: Callable[[int], Any] | None = None
+) -> Source:
+    """`remake(seed)` gives a new `env`, if that was made from `seed`."""
     if isinstance(env, Source):
         return Seeded(env, seed)
     if isinstance(env, Env):
@@ -30,11 +34,11 @@ def source_of(env: Any, config: EnvConfig, seed: int) -> Source:
     from .dm_env import DmEnvSource
 
     if isinstance(env, Environment):
-        return DmEnvSource(env, config, seed, flatten=hasattr(env, "physics"))
+        return DmEnvSource(env, config, seed, flatten=hasattr(env, "physics"), remake=remake)
     # If TF-Agents was never imported, this cannot be one of its environments.
     tf_agents = sys.modules.get("tf_agents.environments.py_environment")
     if tf_agents is not None and isinstance(env, tf_agents.PyEnvironment):
-        return DmEnvSource(env, config, seed, flatten=False)
+        return DmEnvSource(env, config, seed, flatten=False, remake=remake)
     raise ConfigError(
         "The factory must return a gymnasium.Env, a dm_env.Environment, a TF-Agents PyEnvironment "
         f"or an envpair.Source, not a {type(env).__module__}.{type(env).__qualname__}."

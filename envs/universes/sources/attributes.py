@@ -1,10 +1,12 @@
-"""Snapshots of the Python side of a MuJoCo task that has none of its own."""
+"""Snapshots of the Python side of a task that has none of its own."""
 
 import copy
+import dis
 import inspect
 import os
-import sys
-from collections.abc import Sequence
+import sysconfig
+import types
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import gymnasium
@@ -12,54 +14,106 @@ import numpy as np
 from dm_env import specs
 
 from ....protocol import nests
+from ....wrappers.raw_rewards import RewardTap
 
 _RANDOM = np.random.RandomState, np.random.Generator
-_FIXED = gymnasium.Space, gymnasium.envs.registration.EnvSpec, specs.Array, os.PathLike, np.dtype
-_SAVED_APART = ("mujoco", "gymnasium.envs.mujoco.mujoco_rendering", "dm_control.mujoco")
+_FIXED: tuple[type, ...] = (gymnasium.Space, gymnasium.envs.registration.EnvSpec, specs.Array)
+_FIXED += (os.PathLike, np.dtype, types.ModuleType, type, RewardTap)
+# The physics has a snapshot of its own, and what only draws needs none.
+_SAVED_APART = ("mujoco", "dm_control.mujoco", "gymnasium.envs.mujoco.mujoco_rendering", "pygame")
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_CURE = "Give the outermost environment the methods get_state() and set_state(state)."
 
 
-def save(owners: Sequence[Any]) -> list[dict[str, Any]]:
+def save(owners: Sequence[Any], skip: Collection[str] = ()) -> list[dict[str, Any]]:
     """Their plain attributes and random streams. Any other state is refused, not left out."""
     saved: list[dict[str, Any]] = []
     for owner in owners:
         saved.append({})
         for name, value in vars(owner).items():
+            if name in skip:
+                continue
             if nests.is_plain(value) or isinstance(value, _RANDOM):
                 saved[-1][name] = copy.deepcopy(value)
             elif not _is_stateless(value, owners):
-                raise NotImplementedError(
-                    f"{type(owner).__name__} cannot be snapshotted: its {name!r} is a "
-                    f"{type(value).__name__}, whose state a snapshot cannot see. Give the "
-                    "outermost environment the methods get_state() and set_state(state)."
-                )
+                raise _refusal(owner, name, value)
     return saved
 
 
 def restore(owners: Sequence[Any], saved: list[dict[str, Any]]) -> None:
-    for owner, own in zip(owners, copy.deepcopy(saved), strict=True):
-        for name, value in own.items():
+    for owner, attributes in zip(owners, copy.deepcopy(saved), strict=True):
+        for name, value in attributes.items():
             present = vars(owner).get(name)
             if isinstance(present, np.random.RandomState):  # others may hold it too
                 present.set_state(value.get_state())
-            elif not _is_view(present):  # which is restored with the physics
+            elif not nests.is_view(present):  # which is restored with the physics
                 vars(owner)[name] = value
 
 
-def _is_view(value: Any) -> bool:
-    while isinstance(value, np.ndarray) and value.base is not None:
-        value = value.base
-        if not isinstance(value, np.ndarray):
-            return True
-    return False
+def patches(owners: Sequence[Any]) -> list[str]:
+    """The methods that have been replaced on these objects, which no snapshot can bring along.
+
+    Raises NotImplementedError if one of their functions keeps state of its own.
+    """
+    found = []
+    for owner in owners:
+        for home in (owner, *type(owner).__mro__[:-1]):
+            for name, value in vars(home).items():
+                is_patch = home is owner and callable(getattr(type(owner), name, None))
+                if (is_patch or inspect.isfunction(value)) and not _is_stateless(value, owners):
+                    raise _refusal(owner, name, value)
+                if is_patch and not isinstance(value, RewardTap) and name[0] != "_":
+                    found.append(f"{type(owner).__name__}.{name}")
+    return sorted(found)
+
+
+def check_patches(owners: Sequence[Any], saved: list[str] | None) -> None:
+    if saved is not None and (differing := set(saved) ^ set(patches(owners))):
+        raise ValueError(
+            f"{', '.join(sorted(differing))} has been replaced in only one of the snapshot's "
+            "environment and this one. Replace it in both, or in neither."
+        )
+
+
+def _refusal(owner: Any, name: str, value: Any) -> NotImplementedError:
+    return NotImplementedError(
+        f"{type(owner).__name__} cannot be snapshotted: its {name!r} is a "
+        f"{type(value).__name__}, whose state a snapshot cannot see. {_CURE}"
+    )
 
 
 def _is_stateless(value: Any, owners: Sequence[Any]) -> bool:
     if isinstance(value, dict | list | tuple):
         parts = value.values() if isinstance(value, dict) else value
-        return all(
-            _is_stateless(part, owners) or np.isscalar(part) or part is None for part in parts
-        )
-    if any(value is owner for owner in owners) or isinstance(value, (*_FIXED, type(sys))):
+        return all(_is_stateless(part, owners) or _is_constant(part) for part in parts)
+    if any(value is owner for owner in owners) or isinstance(value, _FIXED):
         return True
+    if inspect.ismethod(value):
+        return _is_stateless(value.__self__, owners) and _is_stateless(value.__func__, owners)
+    if inspect.isfunction(value):
+        return not _keeps_state(value, owners)
     saved_apart = any(kind.__module__.startswith(_SAVED_APART) for kind in type(value).__mro__)
-    return saved_apart or inspect.isclass(value) or inspect.isroutine(value)
+    return saved_apart or inspect.isroutine(value) or type(value).__name__ == "Clock"
+
+
+def _is_constant(value: Any) -> bool:
+    if isinstance(value, tuple | frozenset):
+        return all(map(_is_constant, value))
+    return value is None or np.isscalar(value)
+
+
+def _keeps_state(function: Any, owners: Sequence[Any]) -> bool:
+    """Whether it assigns to a variable outside itself, or holds something that can change."""
+    code = function.__code__
+    if code.co_filename.startswith((*_LIBRARIES, "<frozen")):  # they keep theirs in attributes
+        return False
+    outer = {"STORE_GLOBAL": code.co_names, "STORE_DEREF": code.co_freevars}
+    if any(step.argval in outer.get(step.opname, ()) for step in dis.get_instructions(code)):
+        return True
+    held = [cell.cell_contents for cell in function.__closure__ or ()]
+    held += [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    known = [*owners, function]
+    return not all(
+        _is_constant(value) or (not isinstance(value, list | dict) and _is_stateless(value, known))
+        for value in held
+    )

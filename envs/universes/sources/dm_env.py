@@ -1,7 +1,8 @@
 """Any dm_env environment as a source."""
 
+import contextlib
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ....foreign import chains, dm_control
 from ....protocol import Camera, Outcome, Size, Source, State, nests, specs
 from ....wrappers.flatten import Flatten
 from ...rendering.foreign import NO_IMAGES, ForeignRenderer, refuse_camera
-from . import attributes, one_number
+from . import attributes, one_number, seeding
 
 
 class DmEnvSource(Source):
@@ -22,10 +23,17 @@ class DmEnvSource(Source):
     """
 
     def __init__(
-        self, env: Any, config: EnvConfig, seed: int | None, flatten: bool, usual_camera: int = 0
+        self,
+        env: Any,
+        config: EnvConfig,
+        seed: int | None,
+        flatten: bool,
+        usual_camera: int = 0,
+        remake: Callable[[int], Any] | None = None,
     ) -> None:
-        self.env = env
-        self._seed = seed
+        """`remake(seed)` gives a new `env`, if that was made from `seed`."""
+        self.env, self._config, self._remake = env, config, remake
+        self._seed = seed if remake is None or seeding.by_convention(env) else None
         self._action_spec = env.action_spec()
         self._own_actions = specs.to_space(self._action_spec)
         self.action_space = nests.as_float32(self._own_actions)
@@ -40,7 +48,7 @@ class DmEnvSource(Source):
         if config.max_episode_steps is not None:
             chains.lift_time_limit(env)
 
-        self._foreign = ForeignRenderer(lambda: env.render())
+        self._foreign = ForeignRenderer(lambda: self.env.render())
         if dm_control.is_physics(getattr(env, "physics", None)):
             from .. import physics
 
@@ -55,6 +63,11 @@ class DmEnvSource(Source):
         render = getattr(getattr(type(self.env), "render", None), "__qualname__", "")
         return self.simulation is not None or render not in ("", "PyEnvironment.render")
 
+    @property
+    def hides_its_seed(self) -> bool:
+        ways = seeding.by_convention(self.env) or seeding.by_streams(self.env) or self._remake
+        return not ways and seeding.keeps_a_seed(self.env)
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         seed, self._seed = self._seed if seed is None else seed, None
         if seed is not None:
@@ -64,19 +77,17 @@ class DmEnvSource(Source):
             self.simulation.update_terrain()
 
     def _reseed(self, seed: int) -> None:
-        """dm_env has no call for this, so it goes by the conventions of those who build on it."""
-        for env in chains.chain(self.env):
-            random = getattr(
-                getattr(env, "task", None), "random", getattr(env, "random_state", None)
-            )
-            if isinstance(random, np.random.RandomState):
-                return random.seed(seed)
-        if callable(getattr(self.env, "seed", None)):
-            try:
-                self.env.seed(seed)
-            except NotImplementedError:  # PyEnvironment's default: nothing here is random
-                return None
-        return None
+        if seeder := seeding.by_convention(self.env) or seeding.by_streams(self.env):
+            with contextlib.suppress(NotImplementedError):  # nothing here is random
+                seeder(seed)
+        elif self._remake:
+            self._replace(self._remake(seed))
+
+    def _replace(self, env: Any) -> None:
+        before, self.env = self.env, env
+        before.close()
+        if self._config.max_episode_steps is not None:
+            chains.lift_time_limit(env)
 
     def advance(self, action: Any) -> Outcome:
         action = self._widen(action) if self._widen else action
@@ -134,9 +145,7 @@ class DmEnvSource(Source):
         self.simulation.update_terrain()
 
     def _goes_by_attributes(self) -> bool:
-        """TF-Agents gives every environment the two methods, which by default only raise."""
-        methods = [getattr(type(env), "get_state", None) for env in chains.chain(self.env)]
-        own = any(m is not None and not m.__module__.startswith("tf_agents.") for m in methods)
+        own = any(map(chains.writes_own_snapshots, chains.chain(self.env)))
         return self.simulation is not None and not own
 
     def close(self) -> None:

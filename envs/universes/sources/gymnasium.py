@@ -8,10 +8,10 @@ import numpy as np
 
 from ....configs.config import EnvConfig
 from ....foreign import chains
-from ....foreign.gymnasium import COUNTERS
+from ....foreign.gymnasium import COUNTERS, RANDOM
 from ....protocol import LAST, MID, Camera, Outcome, Size, Source, State, nests
 from ...rendering.foreign import NO_IMAGES, ForeignRenderer, refuse_camera
-from . import one_number
+from . import attributes, one_number
 
 STOCK = tuple(f"gymnasium.envs.{kind}" for kind in ("classic_control", "toy_text", "mujoco"))
 _STATELESS_WRAPPERS = (
@@ -19,7 +19,6 @@ _STATELESS_WRAPPERS = (
     gymnasium.wrappers.PassiveEnvChecker,
     gymnasium.wrappers.TimeLimit,
 )
-_PLAIN = (bool, int, float, tuple, np.ndarray, np.generic, type(None))
 
 
 class GymnasiumSource(Source):
@@ -99,12 +98,12 @@ class GymnasiumSource(Source):
 
     def _save(self) -> Any:
         if self._is_stock():
-            return {k: v for k, v in vars(self.env.unwrapped).items() if isinstance(v, _PLAIN)}
+            return attributes.save([self.env.unwrapped], skip=RANDOM)[0]
         return chains.own_snapshots(self._stateful()[0]).get_state()
 
     def _restore(self, saved: Any) -> None:
         if self._is_stock():
-            vars(self.env.unwrapped).update(saved)
+            attributes.restore([self.env.unwrapped], [saved])
         else:
             chains.own_snapshots(self._stateful()[0]).set_state(saved)
 

@@ -9,7 +9,7 @@ from mujoco import MjvCamera
 
 from ....configs.config import EnvConfig
 from ....foreign import chains
-from ....foreign.gymnasium import visual_options
+from ....foreign.gymnasium import OBSERVE, visual_options
 from ....protocol import Camera, Outcome, Size, State, images
 from ...rendering.renderer import FREE_CAMERA
 from ...rendering.simulation import Simulation
@@ -33,6 +33,7 @@ class MujocoSource(GymnasiumSource):
         stock = inner.mujoco_renderer
         usual = FREE_CAMERA if stock.camera_id is None else stock.camera_id
         self.simulation = Simulation(lambda: (inner.model, inner.data), config, usual)
+        self.simulation.last_of_reset = lambda: (inner, OBSERVE)
         super().__init__(env, config, seed)
         self._check_divergence = mujoco.divergence_check(inner.data)
         for flag, value in visual_options(inner).items():

@@ -1,0 +1,89 @@
+"""The `randomize` field: what it may hold."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import rules
+from .errors import refusal
+
+_NUMBER = rules.number(-1e12, 1e12)
+# The keys whose factors have always meant what they mean now.
+_SETTLED = r"(opt\.gravity|dof_(damping|armature|frictionloss)|actuator_gear|jnt_stiffness)(/.*)?"
+
+
+class Draw(NamedTuple):
+    """A value of the field, with all that it leaves out filled in."""
+
+    low: Any  # a number, or one for each component
+    high: Any
+    operation: str = "scale"
+    log: bool = False
+    per: str = "element"
+    raw: bool = False  # whether just the named field changes, with nothing moving along
+
+    @classmethod
+    def of(cls, value: Any) -> "Draw":
+        table = value if isinstance(value, Mapping) else {"range": value}
+        low, high = table["range"] if isinstance(table["range"], tuple) else [table["range"]] * 2
+        rest = {key: own for key, own in table.items() if key != "range"}
+        if table.get("operation", "scale") != "scale" or np.ndim(low):
+            rest.setdefault("per", "component")
+        return cls(np.array(low), np.array(high), **rest)
+
+
+def _bounds(field: str, value: Any) -> Any:
+    """A number, or a lower and an upper bound. Each may have a number for each component."""
+    if not rules.is_list(value):
+        return _NUMBER(field, value)
+    rule = rules.several(_NUMBER) if any(map(rules.is_list, value)) else _NUMBER
+    low, high = rules.several(rule, 2)(field, value)
+    if np.shape(low) != np.shape(high) or np.any(np.greater(low, high)):
+        raise refusal(field, value, "give the lower bound first, and both in one shape.")
+    return low, high
+
+
+_TABLE = rules.table(
+    {
+        "range": _bounds,
+        "operation": rules.one_of("scale", "add", "set"),
+        "log": rules.boolean,
+        "per": rules.one_of("all", "element", "component"),
+        "raw": rules.boolean,
+    }
+)
+
+
+def check(field: str, value: Any) -> dict[str, Any]:
+    """The rule for the field. TOML turns a bare `opt.gravity` into a table, which is undone."""
+    checked: dict[str, Any] = {}
+    for key, item in rules.keywords(field, value).items():
+        if not isinstance(item, Mapping):
+            checked[key] = _bounds(f"{field}.{key}", item)
+        elif key == "opt":
+            checked |= check(field, {f"opt.{name}": own for name, own in item.items()})
+        else:
+            checked[key] = _table(f"{field}.{key}", item)
+    return checked
+
+
+def _table(field: str, value: Any) -> dict[str, Any]:
+    table = _TABLE(field, value)
+    if "range" not in table:
+        raise refusal(field, value, 'give it a range, as in {"range": [0.8, 1.2]}.')
+    draw = Draw.of(table)
+    if draw.log and np.any(draw.low <= 0):
+        raise refusal(field, value, "a logarithmic range must lie above 0.")
+    return table
+
+
+def as_first_stored(table: Mapping[str, Any]) -> dict[str, Any]:
+    """A table from a dataset up to version 2, or a snapshot of format 1, whose factors were raw."""
+    return {
+        key: value
+        if re.fullmatch(_SETTLED, key) or isinstance(value, Mapping)
+        else {"range": value, "raw": True}
+        for key, value in table.items()
+    }

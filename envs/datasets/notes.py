@@ -1,0 +1,74 @@
+"""What the formats have no place for: an episode's options, its discounts, and that it was cut."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from ... import storage
+from . import packing
+from .episode import Episode, Store, Summary
+
+FOLDER = "_notes"  # Parquet readers pass over names that start with an underscore
+
+
+class Annotated(Store):
+    """A store, with a file beside it for each episode that is not of the usual kind.
+
+    The file comes first, so one that a kill has left without its episode is simply replaced.
+    """
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store.folder, store.manifest)
+        self._store = store
+
+    def create(self) -> None:
+        self._store.create()
+
+    def begin(self) -> None:
+        self._store.begin()
+        self._next = self._store.count()
+
+    def append(self, episode: Episode) -> None:
+        notes: dict[str, Any] = {} if episode.complete else {"complete": False}
+        if episode.options is not None:
+            notes["options"] = episode.options
+        if (episode.discounts != 1.0 - episode.terminations).any():
+            notes["discounts"] = episode.discounts
+        if notes:
+            storage.write(self._path(self._next), packing.to_msgpack(notes))
+        else:
+            self._path(self._next).unlink(missing_ok=True)
+        self._store.append(episode)
+        self._next += 1
+
+    def finish(self) -> None:
+        self._store.finish()
+
+    def count(self) -> int:
+        return self._store.count()
+
+    def episode(self, number: int) -> Episode:
+        return dataclasses.replace(self._store.episode(number), **self._notes(number))
+
+    def summaries(self) -> list[Summary]:
+        return self._store.summaries()
+
+    def is_complete(self, number: int) -> bool:
+        return self._notes(number).get("complete", True)
+
+    def _notes(self, number: int) -> dict[str, Any]:
+        if not (path := self._path(number)).exists():
+            return {}
+        with storage.reading(path):
+            return packing.from_msgpack(path.read_bytes())
+
+    def _path(self, number: int) -> Path:
+        return self.folder / FOLDER / f"{number}.msgpack"
+
+
+def can_hold(options: dict[str, Any] | None) -> bool:
+    try:
+        packing.from_msgpack(packing.to_msgpack({"options": options}))
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return True

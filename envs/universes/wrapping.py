@@ -1,0 +1,97 @@
+"""Putting the user's own `wrappers` around a simulator."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import dm_env
+import gymnasium
+
+from ...configs import names
+from ...configs.config import EnvConfig
+from ...configs.errors import ConfigError
+from ...foreign import chains
+from ...protocol import Layer, Source
+from ...wrappers.raw_rewards import RewardTap
+
+# They serve the learner, and are no part of a task, even where a user's function adds them.
+_REWARD_SCALERS = gymnasium.wrappers.NormalizeReward, gymnasium.wrappers.ClipReward
+
+_WRAPPERS = (
+    "gymnasium.core.Wrapper",
+    "dm_control.suite.wrappers.",
+    "tf_agents.environments.wrappers.",
+    f"{Layer.__module__}.Layer",
+    f"{RewardTap.__module__.rpartition('.')[0]}.shell.",
+)
+_KINDS = {  # how to name each kind of environment, and the wrappers that fit it
+    "gymnasium": ("a Gymnasium environment", "a gymnasium.Wrapper"),
+    "dm_env": ("a dm_env environment", "one of dm_control's, or any dm_env.Environment"),
+    "tf_agents": ("a TF-Agents environment", "one of TF-Agents'"),
+    "envpair": ("an envpair.Source", "a subclass of envpair.Layer"),
+}
+_CURES = {
+    "gymnasium": "Or put it around what envpair.load(..., api='gymnasium') gives.",
+    "dm_env": "Or put it around what envpair.load(..., api='dm_env') gives.",
+    "tf_agents": "Or put it around what envpair.load gives.",
+    "envpair": "A Layer wraps an envpair.Source.",
+}
+
+
+def wrapped(env: Any, config: EnvConfig, any_kind: bool = False) -> Any:
+    """`env` inside the config's wrappers. Unless `any_kind` will do, it must keep its kind."""
+    if config.raw_rewards or config.episode_statistics:
+        scalers = [layer for layer in chains.chain(env) if isinstance(layer, _REWARD_SCALERS)]
+        if scalers or config.wrappers:
+            RewardTap.attach(scalers[-1].env if scalers else env)
+    for entry in config.wrappers:
+        about = entry if isinstance(entry, Mapping) else {"name": entry}
+        name, before = about["name"], _kind_of(type(env))
+        env = _wrap(env, name, about.get("kwargs", {}))
+        after = _kind_of(type(env)) or before
+        if after != before and not any_kind and {before, after} != {"dm_env", "tf_agents"}:
+            raise _misfit(name, before, after)
+    return env
+
+
+def _wrap(env: Any, name: Any, kwargs: Mapping[str, Any]) -> Any:
+    wrapper = name if callable(name) else names.find("wrappers", name)
+    kind = _kind_of(type(env))
+    if isinstance(wrapper, type) and _fits(wrapper) not in (None, kind):
+        raise _misfit(name, kind, _fits(wrapper))
+    try:
+        result = wrapper(env, **kwargs)
+    except (AssertionError, TypeError) as error:
+        if kind == "gymnasium" or not chains.raised_by_gymnasium_wrapper(error):
+            raise
+        raise _misfit(name, kind, "gymnasium") from None
+    if not (hasattr(result, "step") or isinstance(result, Source)):
+        raise ConfigError(
+            f"wrappers: {name} must give an environment, not a {type(result).__name__}."
+        )
+    if result is not env and _fits(type(result)) not in (None, kind):
+        raise _misfit(name, kind, _fits(type(result)))
+    return result
+
+
+def _fits(wrapper: type) -> str | None:
+    """The kind that a library's wrapper class is for. Any other class may be an adapter."""
+    bases = (f"{base.__module__}.{base.__name__}" for base in wrapper.__mro__)
+    return _kind_of(wrapper) if any(base.startswith(_WRAPPERS) for base in bases) else None
+
+
+def _kind_of(kind: type) -> str | None:
+    if issubclass(kind, gymnasium.Env):
+        return "gymnasium"
+    if issubclass(kind, Source):
+        return "envpair"
+    if issubclass(kind, dm_env.Environment):
+        return "dm_env"
+    return "tf_agents" if any(base.__name__ == "PyEnvironment" for base in kind.__mro__) else None
+
+
+def _misfit(name: Any, kind: str | None, other: Any) -> ConfigError:
+    beneath, fitting = _KINDS.get(kind or "", ("of no known kind", "one of its own"))
+    return ConfigError(
+        f"wrappers: {name} is for {_KINDS[other][0]}, and what it would wrap here is {beneath}. "
+        f"Use {fitting}. {_CURES[other]}"
+    )

@@ -1,0 +1,98 @@
+"""Which geoms can touch, and how one geom's friction is made to reach its contacts."""
+
+import functools
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+
+# What a contact takes from its two geoms.
+PARAMETERS = ("geom_condim", "geom_friction", "geom_solref", "geom_solimp")
+FIELDS = (*PARAMETERS, "geom_priority")
+
+_MIXING = ("fricmix", "solmix")  # the options for that, where MuJoCo has them
+_TWO_BALLS = """<mujoco><size memory="64K"/><worldbody><geom size="1"/>
+<body pos="0 0 1"><freejoint/><geom size="1"/></body></worldbody></mujoco>"""
+
+
+class Way(NamedTuple):
+    """Either some geoms' friction moves `along`, or the geom overrules its partners."""
+
+    along: np.ndarray
+    like: int | None = None  # the partner whose contact it then gives to all
+
+
+def are_on(model: mujoco.MjModel) -> bool:
+    off = mujoco.mjtDisableBit.mjDSBL_CONTACT.value | mujoco.mjtDisableBit.mjDSBL_CONSTRAINT.value
+    return not model.opt.disableflags & off
+
+
+def partners(model: mujoco.MjModel, geom: int) -> np.ndarray:
+    """A mask of the geoms that MuJoCo's filters let it touch."""
+    fits = model.geom_contype[geom] & model.geom_conaffinity
+    fits |= model.geom_contype & model.geom_conaffinity[geom]
+    welds = model.body_weldid[model.geom_bodyid]
+    parents = model.body_weldid[model.body_parentid[welds]]
+    related = ((parents == welds[geom]) | (welds == parents[geom])) & (welds * welds[geom] > 0)
+    related &= not model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_FILTERPARENT.value
+    return (fits != 0) & (welds != welds[geom]) & ~related & are_on(model)
+
+
+def rubbing(model: mujoco.MjModel, geom: int) -> np.ndarray:
+    """A mask of its partners in contacts that have friction."""
+    ours, dimensions = model.geom_priority[geom], model.geom_condim
+    mixed = np.maximum(dimensions, dimensions[geom])
+    mixed = np.where(model.geom_priority > ours, dimensions, mixed)
+    return partners(model, geom) & (
+        np.where(model.geom_priority < ours, dimensions[geom], mixed) > 1
+    )
+
+
+def pairs_of(model: mujoco.MjModel, geom: int) -> np.ndarray:
+    """The explicit pairs that it is in, which have a friction of their own."""
+    return np.flatnonzero(((model.pair_geom1 == geom) | (model.pair_geom2 == geom)) & are_on(model))
+
+
+def way_for(model: mujoco.MjModel, geom: int) -> Way:
+    """A contact takes the larger friction, so one geom's alone may change nothing.
+
+    Each way gives the geom's contacts the factor. This picks one that leaves the others alone if
+    it can, and otherwise one that is exact for the contacts with the ground.
+    """
+    rivals = np.flatnonzero(
+        rubbing(model, geom) & (model.geom_priority >= model.geom_priority[geom])
+    )
+    if all(rubbing(model, rival).sum() == 1 for rival in rivals):
+        return Way(rivals)
+    fields = {name: getattr(model, name) for name in FIELDS}
+    everyone = np.flatnonzero(partners(model, geom))
+    contacts = {repr(contact_of(model, fields, geom, partner)) for partner in everyone}
+    is_static = model.body_weldid[model.geom_bodyid] == 0
+    if len(contacts) > 1 and is_static[geom]:
+        return Way(rivals)
+    return Way(rivals[:0], like=max(rivals.tolist(), key=lambda rival: is_static[rival]))
+
+
+def contact_of(
+    model: mujoco.MjModel, fields: Mapping[str, np.ndarray], geom: int, partner: int
+) -> dict[str, list[float]]:
+    """The parameters of a contact between the two, as a geom would hold them."""
+    given = {name: fields[name][[geom, partner]] for name in FIELDS}
+    if hasattr(model, "geom_solmix"):
+        given["geom_solmix"] = model.geom_solmix[[geom, partner]]
+    balls, data = _two_balls()
+    for name, values in given.items():
+        getattr(balls, name)[:] = values
+    for name in filter(functools.partial(hasattr, model.opt), _MIXING):
+        setattr(balls.opt, name, getattr(model.opt, name))
+    mujoco.mj_fwdPosition(balls, data)
+    contact = data.contact[0]
+    found = contact.dim, contact.friction[[0, 2, 3]], contact.solref, contact.solimp
+    return {name: np.array(value).tolist() for name, value in zip(PARAMETERS, found)}
+
+
+def _two_balls() -> tuple[mujoco.MjModel, mujoco.MjData]:
+    """MuJoCo's own rule for mixing differs between its versions, so it is asked."""
+    model = mujoco.MjModel.from_xml_string(_TWO_BALLS)
+    return model, mujoco.MjData(model)

@@ -1,0 +1,153 @@
+"""What a key of `randomize` does: to its own field, and to whatever must move along with that."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from ...configs.randomize import Draw
+from . import contacts, model_fields
+
+Fields = dict[str, np.ndarray]
+
+_OPERATIONS: dict[str, Any] = {"scale": np.multiply, "add": np.add, "set": lambda _, drawn: drawn}
+
+
+class Effect:
+    """It changes just its own field.
+
+    Attributes:
+        fields: All that it reads or writes.
+    """
+
+    follows: tuple[str, ...] = ()
+    order = 0  # a lower one is applied first
+
+    def __init__(self, model: mujoco.MjModel, field: str, rows: np.ndarray, draw: Draw) -> None:
+        self.field, self.rows, self._draw, self._model = field, rows, draw, model
+        self.fields = field, *self.follows
+        self._components = model_fields.components_of(field, model_fields.read(model, field), draw)
+
+    def draw(self, random: np.random.Generator) -> np.ndarray:
+        """One number, or a row for each element."""
+        rows, (low, high) = len(self.rows), self._draw[:2]
+        shape = {"all": (1,), "element": (rows,), "component": (rows, *self._components)}
+        if not self._draw.log:
+            return random.uniform(low, high, shape[self._draw.per])
+        drawn = np.exp(random.uniform(np.log(low), np.log(high), shape[self._draw.per]))
+        return drawn.clip(low, high)
+
+    def apply(self, fields: Fields, drawn: np.ndarray) -> None:
+        values = fields[self.field]
+        values[self.rows] = self._changed(values[self.rows], drawn)
+
+    def _changed(self, values: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+        drawn = drawn.reshape(drawn.shape + (1,) * (values.ndim - drawn.ndim))
+        return np.broadcast_to(_OPERATIONS[self._draw.operation](values, drawn), values.shape)
+
+    def _ratio(self, fields: Fields, drawn: np.ndarray) -> np.ndarray:
+        """Applies the effect, and gives the factor on each element's first number."""
+        values = fields[self.field].reshape(len(fields[self.field]), -1)
+        before = values[self.rows, 0]
+        Effect.apply(self, fields, drawn)
+        if self._draw.operation == "scale" and drawn.ndim == 1:
+            return np.broadcast_to(drawn, len(before))
+        return np.divide(values[self.rows, 0], before, out=np.ones(len(before)), where=before != 0)
+
+
+class _Mass(Effect):
+    """As a change of density would, it takes the inertia along."""
+
+    follows = ("body_inertia",)
+
+    def apply(self, fields: Fields, drawn: np.ndarray) -> None:
+        fields["body_inertia"][self.rows] *= self._ratio(fields, drawn)[:, None]
+        fields["body_mass"][0] = 0  # the world's
+
+
+class _Gain(Effect):
+    """A servo has its gain in its bias too. Without that, it would aim elsewhere, and no harder."""
+
+    follows = ("actuator_biasprm",)
+
+    def apply(self, fields: Fields, drawn: np.ndarray) -> None:
+        biases, gains = fields["actuator_biasprm"], fields[self.field][self.rows, :1]
+        has_bias = self._model.actuator_biastype[self.rows, None] > 0
+        mirrored = (biases[self.rows, 1:3] == -gains) & has_bias
+        biases[self.rows, 1:3] *= np.where(mirrored, self._ratio(fields, drawn)[:, None], 1)
+
+
+class _Tint(Effect):
+    """Of the colour that is seen, which may be a material's. The alpha stays."""
+
+    follows = ("mat_rgba",)
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._kind = self.field.partition("_")[0]
+        self.order = int(self._kind != "mat")
+
+    def apply(self, fields: Fields, drawn: np.ndarray) -> None:
+        colours = fields[self.field]
+        seen, borrowed = colours[self.rows], np.zeros(len(self.rows), bool)
+        if self._kind in model_fields.COLOURED:
+            borrowed = model_fields.shows_material(self._model, self._kind, colours)[self.rows]
+            materials = getattr(self._model, f"{self._kind}_matid")[self.rows]
+            seen[borrowed] = fields["mat_rgba"][materials[borrowed]]
+        seen[:, :3] = self._changed(seen[:, :3], drawn).clip(0, 1)
+        seen[borrowed & (seen[:, 0] == 0.5), 0] += 1e-6  # plain grey would mean the material again
+        colours[self.rows] = seen
+
+
+class _Friction(Effect):
+    """Of each geom. An explicit pair goes with the larger draw of its two geoms."""
+
+    follows: tuple[str, ...] = ("pair_friction",)
+
+    def apply(self, fields: Fields, drawn: np.ndarray) -> None:
+        super().apply(fields, drawn)
+        by_geom = np.full((self._model.ngeom, *drawn.shape[1:]), -np.inf)
+        by_geom[self.rows] = drawn
+        for_pairs = np.maximum(by_geom[self._model.pair_geom1], by_geom[self._model.pair_geom2])
+        pairs = np.flatnonzero(np.isfinite(for_pairs).all(axis=tuple(range(1, drawn.ndim))))
+        spread = for_pairs[pairs][:, [0, 0, 1, 2, 2]] if drawn.ndim > 1 else for_pairs[pairs]
+        fields["pair_friction"][pairs] = self._changed(fields["pair_friction"][pairs], spread)
+
+
+class _ContactFriction(_Friction):
+    """Of all the contacts of one geom."""
+
+    follows = ("pair_friction", *contacts.FIELDS)
+    order = 1
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._way = contacts.way_for(self._model, self.rows.item())
+
+    def apply(self, fields: Fields, drawn: np.ndarray) -> None:
+        geom, (along, like) = self.rows.item(), self._way
+        if like is not None:
+            for name, value in contacts.contact_of(self._model, fields, geom, like).items():
+                fields[name][geom] = value
+            fields["geom_priority"][geom] = fields["geom_priority"].max() + 1
+        fields[self.field][along] = self._changed(fields[self.field][along], drawn)
+        super().apply(fields, drawn)
+
+
+def effect_of(model: mujoco.MjModel, key: str, value: Any, keys: Collection[str]) -> Effect:
+    """Nothing moves along in a field that is among the `keys` itself."""
+    (field, rows), draw = model_fields.locate(model, key, value), Draw.of(value)
+    named = {other.partition("/")[0] for other in keys}
+    kind: type[Effect] = Effect
+    if field == "body_mass" and "body_inertia" not in named:
+        kind = _Mass
+    elif field == "actuator_gainprm" and "actuator_biasprm" not in named:
+        kind = _Gain
+    elif re.fullmatch(r"\w+_rgba", field):
+        kind = _Tint
+    elif field == "geom_friction":
+        kind = _ContactFriction if "/" in key else _Friction
+    kind = Effect if draw.raw else kind
+    return kind(model, field, rows, draw)

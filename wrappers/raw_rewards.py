@@ -1,0 +1,65 @@
+"""Reading the simulator's own rewards beneath the wrappers that a user has put around it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..protocol import Layer, Outcome, Source
+
+RAW_REWARD = "envpair raw reward"  # a key in the info, which `EpisodeStatistics` takes out again
+
+
+class RewardTap:
+    """Stands in for a simulator's step method, and keeps the rewards that pass through it."""
+
+    def __init__(self, step: Callable[[Any], Any]) -> None:
+        self._step = step
+        self.rewards: list[Any] = []
+
+    @classmethod
+    def attach(cls, env: Any) -> None:
+        name = "advance" if isinstance(env, Source) else "step"
+        setattr(env, name, cls(getattr(env, name)))
+
+    @classmethod
+    def beneath(cls, source: Source) -> "RewardTap | None":
+        owners = [source, *source.simulators()]
+        while isinstance(source, Layer):
+            owners.append(source := source.source)
+        steps = (vars(owner).get(name) for owner in owners for name in ("step", "advance"))
+        return next((step for step in steps if isinstance(step, cls)), None)
+
+    def __call__(self, action: Any) -> Any:
+        result = self._step(action)
+        self.rewards.append(result[1])  # which is the reward's place in every kind of step
+        return result
+
+
+class RawRewards(Layer):
+    """Gives the tapped reward as the step's if it `replaces`, and otherwise in the info.
+
+    Where the simulator's reward has several parts, the wrapper that combines them has its way.
+    """
+
+    def __init__(self, source: Source, tap: RewardTap, replaces: bool) -> None:
+        super().__init__(source)
+        self._tap, self._replaces, self._reward = tap, replaces, 0.0
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self.source.reset(seed, options)
+        self._tap = RewardTap.beneath(self.source) or self._tap  # a seed may bring a new simulator
+        self._reward = 0.0
+
+    def advance(self, action: Any) -> Outcome:
+        rewards = self._tap.rewards
+        rewards.clear()
+        step_type, reward, discount = self.source.advance(action)
+        self._reward = reward
+        if all(np.size(one) == 1 and not isinstance(one, dict) for one in rewards):
+            self._reward = float(sum(np.asarray(one).item() or 0.0 for one in rewards))
+        return step_type, self._reward if self._replaces else reward, discount
+
+    def info(self) -> dict[str, Any]:
+        info = self.source.info()
+        return info if self._replaces else {**info, RAW_REWARD: self._reward}
