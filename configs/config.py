@@ -1,6 +1,7 @@
 """EnvConfig: everything that decides what an environment is."""
 
 import dataclasses
+import enum
 import functools
 import json
 import math
@@ -26,7 +27,7 @@ IMAGES = ("pixels", "depth", "segmentation")  # the channels that are drawn
 Layout = Literal["auto", "dict", "source", "joint"]
 Quality = Literal["exact", "fast"]
 Backend = Literal["auto", "serial", "process", "native", "ray"]
-Autoreset = Literal["next_step", "same_step"]
+Autoreset = Literal["next_step", "same_step", "disabled"]
 Difficulty = Literal["easy", "medium", "hard"]
 Wrapper = str | Mapping[str, Any] | Callable[..., Any]
 
@@ -133,6 +134,10 @@ class EnvConfig:
         None, optional(rules.reward_bound), parsers.word_or_json, "sign, or a bound."
     )
     normalize_rewards: bool = _switch("Scale rewards as Gymnasium's NormalizeReward does.")
+    reward_gamma: float = _field(0.99, number(0, 1), float, "The discount in that scale.")
+    clip_normalized_rewards: float | None = _field(
+        None, optional(number(1e-12, 1e30)), float, "A bound on the rewards after that scale."
+    )
     raw_rewards: bool = _switch("Give the simulator's rewards, whatever wrappers make of them.")
     episode_statistics: bool = _switch("Give the raw return and the length in the last info.")
     eval: Mapping[str, Any] = _field(
@@ -218,10 +223,12 @@ class Keywords(TypedDict, total=False):
     num_workers: int | None
     worker_timeout: float | None
     restart_workers: bool
-    autoreset_mode: Autoreset
+    autoreset_mode: Autoreset | enum.Enum
     normalize_observations: bool
     clip_rewards: Literal["sign"] | float | None
     normalize_rewards: bool
+    reward_gamma: float
+    clip_normalized_rewards: float | None
     raw_rewards: bool
     episode_statistics: bool
     eval: Mapping[str, Any]
@@ -286,6 +293,9 @@ def _plain(value: object) -> Any:
 
 def _check_together(config: EnvConfig) -> None:
     """Refuses values that are each in range but do not go together."""
+    if config.clip_normalized_rewards and not config.normalize_rewards:
+        allowed = "it comes after normalize_rewards. Switch that on, or use clip_rewards."
+        raise refusal("clip_normalized_rewards", config.clip_normalized_rewards, allowed)
     if config.layout == "joint" and config.observations not in (None, ("state", "pixels")):
         raise refusal("observations", config.observations, "layout 'joint' takes state, pixels.")
     others = set(config.observations or ()) - {"pixels"}

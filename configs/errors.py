@@ -3,6 +3,7 @@
 import difflib
 import importlib.util
 import reprlib
+import sys
 import warnings
 import weakref
 from collections.abc import Iterable
@@ -48,6 +49,15 @@ def unknown(kind: str, word: object, known: Iterable[str]) -> ConfigError:
     return ConfigError(
         f"Unknown {kind} {_SHORT.repr(word)}.{suggestion(word, known)} "
         f"Choose from: {', '.join(known) or '(none)'}."
+    )
+
+
+def missing_tf_agents() -> ImportError:
+    cure = "run pip install '.[tf]' in envpair's folder"
+    if sys.version_info >= (3, 12):
+        cure = "it needs Python 3.11, and there envpair's extra 'tf'"
+    return ImportError(
+        f"TF-Agents is not installed: {cure}. Or load with api='gymnasium' or api='dm_env'."
     )
 
 

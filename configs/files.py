@@ -1,4 +1,4 @@
-"""Reading a config's fields from JSON and TOML."""
+"""Reading a config's fields from JSON, TOML and YAML."""
 
 import json
 import os
@@ -19,9 +19,9 @@ def from_json(text: str | bytes) -> dict[str, Any]:
 
 def from_file(path: str | os.PathLike[str]) -> dict[str, Any]:
     path = Path(path).expanduser()
-    language = path.suffix.removeprefix(".").upper()
-    if language not in ("JSON", "TOML"):
-        raise ConfigError(f"{path}: the name of a config file must end in .json or .toml.")
+    language = path.suffix.removeprefix(".").upper().replace("YML", "YAML")
+    if language not in ("JSON", "TOML", "YAML"):
+        raise ConfigError(f"{path}: the name of a config file must end in .json, .toml or .yaml.")
     try:
         with path.open("rb") as file:
             return _fields(file.read(MAX_FILE_BYTES + 1), language)
@@ -38,6 +38,8 @@ def _fields(content: str | bytes, language: str) -> dict[str, Any]:
     try:
         if language == "JSON":
             fields = json.loads(data, object_pairs_hook=_without_repeats)
+        elif language == "YAML":
+            fields = _from_yaml(data.decode("utf-8-sig"))
         else:
             fields = tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
@@ -46,10 +48,26 @@ def _fields(content: str | bytes, language: str) -> dict[str, Any]:
         raise ConfigError(f"The config is not valid {language}: {error}.") from None
     if not isinstance(fields, dict):
         raise ConfigError('A config must be an object of fields, as in {"name": "CartPole-v1"}.')
+    return without_format(fields)
+
+
+def without_format(fields: dict[str, Any]) -> dict[str, Any]:
     version = fields.pop("format", FORMAT)
     if not rules.is_integer(version) or version != FORMAT:
         raise refusal("format", version, f"this envpair reads format {FORMAT}; upgrade for later.")
     return fields
+
+
+def _from_yaml(text: str) -> Any:
+    """YAML 1.2, in which 1e6 is a number and `no` is a word. A key given twice is an error."""
+    from ruamel.yaml import YAML, YAMLError
+
+    try:
+        if any(type(event).__name__ == "AliasEvent" for event in YAML(typ="safe").parse(text)):
+            raise ValueError("it has an alias, which could expand past any limit; write it out")
+        return YAML(typ="safe").load(text)
+    except YAMLError as error:
+        raise ValueError(" ".join(str(error).split("To suppress")[0].split())) from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

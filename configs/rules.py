@@ -1,5 +1,6 @@
 """Rules for single values. A rule returns the value in its plain form or raises ConfigError."""
 
+import enum
 import math
 import numbers
 import os
@@ -49,6 +50,7 @@ def number(low: float, high: float) -> Rule:
 
 def one_of(*choices: str) -> Rule:
     def check(field: str, value: Any) -> str:
+        value = value.name.lower() if isinstance(value, enum.Enum) else value  # such as Gymnasium's
         if not (isinstance(value, str) and value in choices):
             allowed = f"use one of {', '.join(map(repr, choices))}.{suggestion(value, choices)}"
             raise refusal(field, value, allowed)

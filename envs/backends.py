@@ -1,16 +1,16 @@
 """Choosing where an environment's copies run, and starting them there."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import cloudpickle
 
 from ..configs import seeds
-from ..configs.config import IMAGES, EnvConfig
-from ..configs.errors import refusal
-from .copies import Copy
-from .universes import Plan
+from ..configs.config import EnvConfig
+from ..configs.errors import refusal, say_once
+from .core.recipe import Recipe
 from .vector import memory
+from .vector.copies import Copy
 from .vector.pool import Pool
 from .vector.remote import RemotePool
 from .vector.serial import SerialPool
@@ -22,22 +22,18 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def start(
-    config: EnvConfig, plan: Plan, channels: Sequence[str], build: Callable[..., Copy]
-) -> Pool:
+def start(recipe: Recipe, build: Callable[..., Copy]) -> Pool:
     """`build(seed, index)` makes a copy."""
+    config = recipe.config
     assert config.seed is not None
-    copy_seeds = seeds.for_copies(config.seed, config.num_envs)
-    backend = _choose(config, plan, bool(set(channels) & set(IMAGES)), build)
+    copy_seeds, backend = seeds.for_copies(config.seed, config.num_envs), _choose(recipe, build)
     workers = min(config.num_workers or usable_cores(), len(copy_seeds))
     if backend == "serial":
         return SerialPool(build, copy_seeds)
-    if backend == "native" and plan.native_pool:
-        return plan.native_pool(build, copy_seeds, config, workers)
     if backend == "native":
-        from .native.pool import NativePool
+        from .native.pool import ThreadedPool
 
-        return NativePool(build, copy_seeds, config, plan, channels, workers)
+        return ThreadedPool(build, copy_seeds, recipe, workers, kernel_obstacle(recipe) is None)
     if backend == "process":
         from .vector.process import ProcessLink
 
@@ -55,48 +51,49 @@ def supervised(config: EnvConfig) -> bool:
     return asks and config.num_envs is not None
 
 
-def native_obstacle(config: EnvConfig, plan: Plan) -> str | None:
-    """Why the native engine cannot run a config, or None if it can."""
-    if config.wrappers:
-        return "the native engine cannot run your own wrappers."
+def kernel_obstacle(recipe: Recipe) -> str | None:
+    """Why compiled code cannot take a config's steps, or None if it can."""
+    plan = recipe.plan
+    if plan.obstacle or not plan.engine:
+        return plan.obstacle or f"{recipe.config.name} has no native kernel."
     if plan.patch:
         return f"{plan.patch} has been replaced, and a kernel restates the original."
-    if plan.kernel or plan.native_pool:
-        return None
-    return plan.obstacle or f"{config.name} has no native kernel."
+    return "the native engine cannot run your own wrappers." if recipe.config.wrappers else None
 
 
-def _choose(config: EnvConfig, plan: Plan, draws: bool, build: Callable[..., Copy]) -> str:
+def _choose(recipe: Recipe, build: Callable[..., Copy]) -> str:
+    config, plan, obstacle = recipe.config, recipe.plan, kernel_obstacle(recipe)
     backend, copies = config.backend, config.num_envs or 1
+    traces = recipe.draws and config.render_quality == "fast" and config.num_envs is not None
     if supervised(config) and backend in ("serial", "native"):
         allowed = "worker_timeout and restart_workers need the back end 'process' or 'ray'."
         raise refusal("backend", backend, allowed)
-    if backend == "native" and (obstacle := native_obstacle(config, plan)):
+    if backend == "native" and obstacle and not traces:
         raise refusal("backend", backend, obstacle)
     if backend in ("process", "ray") and config.num_envs is None:
         return "serial"
-    if backend in ("process", "ray") and (obstacle := _unpicklable(build)):
-        raise refusal("backend", backend, obstacle)
-    if plan.patch and (backend in ("process", "ray") or supervised(config)):
-        allowed = (
-            f"{plan.patch} has been replaced here, and workers have the original. Use 'serial'."
-        )
-        raise refusal("backend", backend, allowed)
-    if backend != "auto":
-        return backend
-    if supervised(config):
-        return "process"
-    if native_obstacle(config, plan) is None:
+    if (backend in ("process", "ray") or supervised(config)) and (cause := _stays(recipe, build)):
+        raise refusal("backend", backend, f"{cause} Use 'serial'.")
+    if backend != "auto" or supervised(config):
+        return "process" if backend == "auto" else backend
+    if obstacle is None:
         return "native"
-    if min(config.num_workers or usable_cores(), copies) == 1 or os.name != "posix" or plan.patch:
+    if plan.engine:
+        say_once(config, f"{config.name} takes the general path, which is slower: {obstacle}")
+    if min(config.num_workers or usable_cores(), copies) == 1:
         return "serial"
-    cheap = plan.cheap and not draws and copies <= _FEW_CHEAP_COPIES
-    return "serial" if cheap or _unpicklable(build) else "process"
+    cheap = plan.cheap and not recipe.draws and copies <= _FEW_CHEAP_COPIES
+    if cheap or os.name != "posix" or _stays(recipe, build):
+        return "native" if traces else "serial"
+    return "process"  # whose workers share the steps too, and not just the drawing
 
 
-def _unpicklable(build: Callable[..., Copy]) -> str | None:
+def _stays(recipe: Recipe, build: Callable[..., Copy]) -> str | None:
+    """Why the copies must stay in this process."""
+    if recipe.plan.patch:
+        return f"{recipe.plan.patch} has been replaced here, and workers would have the original."
     try:
         cloudpickle.dumps(build)
     except Exception as error:
-        return f"the factory or env_kwargs cannot be sent to a worker ({error}). Use 'serial'."
+        return f"the factory or env_kwargs cannot be sent to a worker ({error})."
     return None

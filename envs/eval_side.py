@@ -7,7 +7,7 @@ from ..configs import distraction, seeds
 from ..configs.config import EnvConfig, changed, distraction_of
 from . import universes
 
-_RAW_REWARDS = {"clip_rewards": None, "normalize_rewards": False}
+_RAW_REWARDS = {"clip_rewards": None, "normalize_rewards": False, "clip_normalized_rewards": None}
 
 
 def eval_config(train: EnvConfig, described: EnvConfig | None = None) -> EnvConfig:

@@ -2,10 +2,10 @@
 
 import pickle
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
-from ..configs import names, seeds
+from ..configs import files, names, seeds
 from ..configs.config import FIELDS_HELP, EnvConfig, Keywords, changed
 from ..configs.errors import ConfigError, Notice, refusal
 from ..configs.randomize import as_first_stored
@@ -13,17 +13,17 @@ from ..wrappers.normalize import Normalizer
 from . import stack, universes
 from .apis import core_of
 from .apis.gymnasium import config_in_spec
-from .copies import closing_on_failure
+from .core.recipe import Recipe
 from .eval_side import eval_config
-from .stack import Recipe
 from .universes.factory import Factory
+from .vector.copies import closing_on_failure
 
 if TYPE_CHECKING:
     from .apis.dm_env import DmEnv, DmEvalEnv, DmEvalPool, DmPool
     from .apis.gymnasium import GymnasiumEnv, GymnasiumEvalEnv, GymnasiumEvalPool, GymnasiumPool
     from .apis.tf_agents import TFAgentsEnv, TFAgentsEvalEnv, TFAgentsEvalPool, TFAgentsPool
 
-Name = str | EnvConfig | Callable[..., Any]
+Name = str | EnvConfig | Mapping[str, Any] | Callable[..., Any]
 
 _IMAGE_FIELDS = ("image_size", "grayscale")
 _NO_IMAGES = {"state", "env_info"}
@@ -59,8 +59,8 @@ def load(name: Name, *, api: str = "tf_agents", **fields: Any) -> Any:
         (8,)
 
     Args:
-        name: A name, a config, or a function that returns a Gymnasium env, a dm_env, a
-            PyEnvironment or a `Source`. Keywords override a config's fields.
+        name: A name, a config, a mapping of fields, or a function that returns a Gymnasium env, a
+            dm_env, a PyEnvironment or a `Source`. Keywords override a config's fields.
         api: The face: "tf_agents", "gymnasium" or "dm_env".
 
     Returns:
@@ -160,25 +160,31 @@ def _resolve(name: Any, fields: dict[str, Any]) -> tuple[EnvConfig, Factory | No
     """The config with a seed, the user's function if there is one, and whether they gave a seed."""
     if isinstance(name, EnvConfig):
         config = changed(name, fields)
+    elif isinstance(name, Mapping):
+        config = EnvConfig(**{**files.without_format(dict(name)), **fields})
     elif isinstance(name, str) or callable(name):
         config = EnvConfig(
             name if isinstance(name, str) else names.of(name) or names.FACTORY, **fields
         )
     else:
         raise ConfigError(
-            "name must be a name, an EnvConfig or a function that makes a new environment, not a "
-            f"{type(name).__name__}."
+            "name must be a name, an EnvConfig, a mapping of fields or a function that makes a new "
+            f"environment, not a {type(name).__name__}."
         )
     seeded = config if config.seed is not None else config.replace(seed=seeds.draw())
-    return seeded, Factory(name, config.name) if callable(name) else None, seeded is config
+    return (
+        seeded,
+        Factory(name, config.name) if callable(name) and not isinstance(name, Mapping) else None,
+        seeded is config,
+    )
 
 
 def _recipe(
     config: EnvConfig, factory: Factory | None, seed_given: bool, video: bool = False
 ) -> Recipe:
     if factory and names.parse(config.name).task == factory.name:
-        return Recipe(config, factory.plan(config), video, seed_given)
-    return Recipe(config, universes.of(config).plan(config), video, seed_given)
+        return Recipe(config, factory.plan(config), video, seed_given, rebuilt)
+    return Recipe(config, universes.of(config).plan(config), video, seed_given, rebuilt)
 
 
 def _pair(

@@ -5,12 +5,16 @@ import functools
 import sys
 from typing import Any
 
+import numpy as np
+
 _RELEASE = "0.12.1"  # whose Linux wheel this layout is of
 _SYMBOLS = {
     "act": "_ZN3ale12ALEInterface3actENS_6ActionEf",
     "game_over": "_ZNK3ale12ALEInterface9game_overEb",
     "lives": "_ZN3ale12ALEInterface5livesEv",
     "reset_game": "_ZN3ale12ALEInterface10reset_gameEv",
+    "frames": "_ZNK3ale12ALEInterface14getFrameNumberEv",
+    "ram": "_ZNK3ale12ALEInterface6getRAMEv",
     "screen": "_ZNK3ale12ALEInterface9getScreenEv",  # it gives the height, the width and a pointer
 }
 
@@ -32,12 +36,23 @@ def methods() -> dict[str, int] | None:
     found = {name: getattr(library, symbol, None) for name, symbol in _SYMBOLS.items()}
     if not all(found.values()) or not 16 < address(emulator) - id(emulator) <= 64:
         return None
-    addresses: Any = {name: ctypes.cast(own, ctypes.c_void_p).value for name, own in found.items()}  # type: ignore[arg-type]
+    addresses: Any = {name: ctypes.cast(one, ctypes.c_void_p).value for name, one in found.items()}  # type: ignore[arg-type]
     emulator.loadROM(ale_py.roms.get_rom_path("breakout"))  # type: ignore[arg-type]
-    screen = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)(addresses["screen"])(
-        address(emulator)
-    )
+    screen, ram = (_call(addresses[name], emulator) for name in ("screen", "ram"))
     if tuple((ctypes.c_int32 * 2).from_address(screen)) != emulator.getScreenDims():
         return None
-    pixels, expected = ctypes.c_void_p.from_address(screen + 8), emulator.getScreen().tobytes()
-    return addresses if ctypes.string_at(pixels, len(expected)) == expected else None
+    pixels = ctypes.c_size_t.from_address(screen + 8).value
+    pairs = (pixels, emulator.getScreen().tobytes()), (ram, emulator.getRAM().tobytes())
+    agree = all(ctypes.string_at(place, len(expected)) == expected for place, expected in pairs)
+    return addresses if agree else None
+
+
+def screen_of(emulator: Any) -> np.ndarray:
+    """Its palette indices, in place."""
+    screen = _call((methods() or {})["screen"], emulator)
+    pixels = ctypes.POINTER(ctypes.c_uint8).from_address(screen + 8)
+    return np.ctypeslib.as_array(pixels, emulator.getScreenDims())
+
+
+def _call(method: int, emulator: Any) -> int:
+    return ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)(method)(address(emulator))

@@ -1,6 +1,13 @@
 """The private attributes of MuJoCo's Python bindings."""
 
+import ctypes
 from typing import Any
+
+from .mujoco_versions import LIBRARY
+
+_CALLBACKS = ("control", "passive", "sensor", "contactfilter", "act_dyn", "act_gain", "act_bias")
+# Each is 0 unless somebody has set that callback.
+CALLBACKS = [(ctypes.c_char * 8).in_dll(LIBRARY, f"mjcb_{name}") for name in _CALLBACKS]
 
 
 def address(model_or_data: Any) -> int:

@@ -2,13 +2,22 @@
 
 import contextlib
 import copy
+import ctypes
 import functools
 import re
+import sys
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 import mujoco
 import numpy as np
 from mujoco.introspect import ast_nodes, structs
+
+_FOLDER = Path(mujoco.__file__).parent
+LIBRARY = ctypes.CDLL(
+    str(next(path for name in ("libmujoco.*", "mujoco.dll") for path in _FOLDER.glob(name)))
+)
 
 
 def _members(struct: str, is_array: bool) -> list[str]:
@@ -77,3 +86,63 @@ def _bounds_follow() -> bool:
     model.geom_size[0, 0] = 2
     mujoco.mj_setConst(model, mujoco.MjData(model))
     return model.geom_rbound[0] == 2
+
+
+def error_trap() -> tuple[int, int, int, int]:
+    """How one thread takes MuJoCo's errors over, as a `threads.TRAP`."""
+
+    def address(name: str) -> int:
+        return ctypes.cast(getattr(LIBRARY, name), ctypes.c_void_p).value or 0
+
+    if hasattr(LIBRARY, "_mjPRIVATE_setTlsLogHandler"):  # for all messages: level, topic and text
+        handlers = map(address, ("_mjPRIVATE_setTlsLogHandler", "_mjPRIVATE_getGlobalLogHandler"))
+        return *handlers, 8, mujoco.mjtLogLevel.mjLOG_ERROR.value
+    return address("_mjPRIVATE__set_tls_error_fn"), 0, 0, 0
+
+
+# What the tracer reads of a scene. It compiles the functions.
+
+_GEOM, _LIGHT = (set(_members(name, False)) for name in ("mjvGeom", "mjvLight"))
+_ROLES, _RGB = mujoco.mjtTextureRole.mjNTEXROLE.value, mujoco.mjtTextureRole.mjTEXROLE_RGB.value
+SPOT, DIRECTIONAL = 0, 1  # the kinds of light that OpenGL has
+
+if "texid" in _GEOM:
+
+    def texturing(geom: Any, materials: Any) -> Any:
+        """A geom's texture, its two repeats, and whether they count in metres."""
+        return geom.texid, geom.texrepeat[0], geom.texrepeat[1], geom.texuniform != 0
+
+else:
+
+    def texturing(geom: Any, materials: Any) -> Any:
+        i = geom.matid
+        repeats = materials.texrepeat[2 * i], materials.texrepeat[2 * i + 1]
+        return (
+            materials.texid[_ROLES * i + _RGB],
+            repeats[0],
+            repeats[1],
+            materials.texuniform[i] != 0,
+        )
+
+
+casts_shadow: Any = (lambda geom: geom.castshadow != 0) if "castshadow" in _GEOM else lambda _: True
+kind_of_light: Any = (lambda x: x.type) if "type" in _LIGHT else lambda x: x.directional
+
+
+def has_odd_lens(model: mujoco.MjModel, camera: int) -> bool:
+    fisheye = getattr(getattr(mujoco, "mjtProjection", None), "mjPROJ_FISHEYE", None)
+    if fisheye is not None and model.cam_projection[camera] == fisheye.value:
+        return True
+    return hasattr(model, "cam_distortion") and bool(model.cam_distortion[camera].any())
+
+
+def is_srgb(model: mujoco.MjModel, texture: int) -> bool:
+    if not hasattr(model, "tex_colorspace"):
+        return False
+    return model.tex_colorspace[texture] == mujoco.mjtColorSpace.mjCOLORSPACE_SRGB.value
+
+
+def context_chooser() -> Any:
+    """The module from which `mujoco.Renderer` takes its kind of GL context, if it is loaded."""
+    homes = "mujoco.rendering.classic.gl_context", "mujoco.gl_context"
+    return next(filter(None, map(sys.modules.get, homes)), None)

@@ -1,23 +1,60 @@
-"""Numba's cache, and the options and calls that it does not document."""
+"""Numba's compiled code as bytes, and the options and calls that Numba does not document."""
 
-from collections.abc import Callable
-from pathlib import Path
+import contextlib
+import pickle
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from numba.core.caching import FunctionCache
+from numba.core import config, registry, serialize
+from numba.core.ccallback import CFunc
+from numba.core.compiler import CompileResult
 
 NO_REFERENCE_COUNTS = {"_nrt": False}
 
 
-class Cache:
-    """Raises RuntimeError if no folder can hold it."""
+class _Bytes:
+    """Takes the place of a function's cache."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._cache = FunctionCache(function)
-        self.folder = Path(self._cache.cache_path)
+    def __init__(self, stored: bytes | None) -> None:
+        self.stored = stored
 
-    def clear(self) -> None:
-        self._cache.flush()
+    def load_overload(self, _: Any, context: Any) -> Any:
+        if self.stored is None:
+            return None
+        context.refresh()
+        return CompileResult._rebuild(context, *pickle.loads(self.stored))
+
+    def save_overload(self, _: Any, result: Any) -> None:
+        self.stored = serialize.dumps(result._reduce())
+
+
+def c_function(
+    function: Callable[..., Any], signature: Any, options: Any, stored: bytes | None
+) -> tuple[Any, bytes]:
+    """Compiles, unless it is given what an earlier call has stored. Returns both."""
+    compiled: Any = CFunc(function, (signature.args, signature.return_type), {}, options)
+    cache = compiled._cache = _Bytes(stored)
+    with _jit_on():
+        compiled.compile()
+    assert cache.stored is not None
+    return compiled, cache.stored
+
+
+@contextlib.contextmanager
+def _jit_on() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is for debugging one's own functions. Ours exist only compiled."""
+    before = vars(config)["DISABLE_JIT"]
+    vars(config)["DISABLE_JIT"] = 0
+    try:
+        yield
+    finally:
+        vars(config)["DISABLE_JIT"] = before
+
+
+def target() -> str:
+    """The processor and the settings that code is compiled for."""
+    machine = registry.cpu_target.target_context.codegen().magic_tuple()
+    return repr((machine, vars(config)["BOUNDSCHECK"], int(vars(config)["OPT"])))
 
 
 def value_of(structure: Any) -> Any:

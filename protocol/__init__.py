@@ -5,7 +5,7 @@ steps of many copies at once. Gymnasium's spaces describe values; step types are
 """
 
 import abc
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,13 +22,16 @@ Outcome = tuple[int, float, float]  # step type, reward, discount; a termination
 Size = tuple[int, int]  # height, width
 Camera = int | str | Sequence[int | str] | None
 State = dict[str, Any]
+Options = dict[str, Any] | None
+Nest = Any  # arrays, or dicts and tuples of them, as a space describes
+AnySpace = Space[Any]
 
 
 class Source(abc.ABC):
     """One simulator, in the least form that envpair can load.
 
     Give it `action_space` and `channels`, and write `reset`, `advance` and `observe`. Advancing is
-    apart from observing, so that a repeated action observes once.
+    separate from observing, so that a repeated action observes once.
 
     Attributes:
         action_space: A Gymnasium space.
@@ -37,22 +40,26 @@ class Source(abc.ABC):
         max_episode_steps: A limit that envpair enforces, unless the config has another.
     """
 
-    action_space: Space[Any]
-    channels: Mapping[str, Space[Any]]
+    action_space: AnySpace
+    channels: Mapping[str, AnySpace]
     control_timestep: float = 1 / 30
     max_episode_steps: int | None = None
-    public: tuple[str, ...] = ()  # the attributes that users can reach from outside
-    simulation: Any = None  # a MuJoCo source's model, data and cameras
-    watches_steps: bool = False  # whether compiled code must not step past it
-    watches_resets: bool = False  # nor reset past it
 
     @abc.abstractmethod
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Starts an episode. Without a seed, the random stream goes on."""
+    def reset(self, seed: int | None = None, options: Options = None) -> None:
+        """Starts an episode.
+
+        Args:
+            seed: Without one, the random stream goes on.
+            options: What the user has given to `reset`.
+        """
 
     @abc.abstractmethod
-    def advance(self, action: Any) -> Outcome:
-        """Takes one control step, and leaves `action` as it is.
+    def advance(self, action: Nest) -> Outcome:
+        """Takes one control step.
+
+        Args:
+            action: A value of `action_space`, which must be left as it is.
 
         Returns:
             The step type, the reward and the discount. The type is 1 within an episode and 2 at
@@ -60,48 +67,28 @@ class Source(abc.ABC):
         """
 
     @abc.abstractmethod
-    def observe(self, channel: str) -> Any:
-        """A channel's present value. The caller copies it before the next step."""
+    def observe(self, channel: str) -> Nest:
+        """The present value of a `channel`. The caller copies it before the next step."""
 
     def render(self, size: Size, camera: Camera = None) -> np.ndarray:
-        """A new uint8 picture for people, of shape (height, width, 3) for each camera."""
-        if self.simulation is None:
-            raise NotImplementedError(f"A {type(self).__name__} draws no images.")
-        return self.simulation.render(size, camera)
-
-    @property
-    def renders(self) -> bool:
-        """Whether `render` works."""
-        return self.simulation is not None or type(self).render is not Source.render
+        """A new uint8 picture for people, of `size` (height, width), from each `camera`."""
+        raise NotImplementedError(f"A {type(self).__name__} draws no images.")
 
     def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray:
-        """A new image for an agent: "pixels", "gray", "depth" or "segmentation"."""
-        if self.simulation is not None:
-            return self.simulation.view(kind, size, camera)
+        """As `render`, but for an agent. `kind` is "pixels", "gray", "depth" or "segmentation"."""
         image = self.render(size, camera)
         return images.to_gray(image) if kind == "gray" else image
-
-    def pose(self) -> bool:
-        """Readies the scene. Says whether the simulation alone then gives what `view` would."""
-        return self.simulation is not None
 
     def info(self) -> dict[str, Any]:
         """What the last reset or step has to say beside its numbers."""
         return {}
-
-    def simulators(self) -> list[Any]:
-        """The foreign objects beneath, outermost first. Users reach their attributes too."""
-        return []
-
-    def lend(self) -> None:  # noqa: B027
-        """Is told that from now on a user may change the simulators at any time."""
 
     def get_state(self) -> State:
         """All that `set_state` needs, as a dict that can be pickled."""
         raise NotImplementedError(f"A {type(self).__name__} cannot be snapshotted.")
 
     def set_state(self, state: State) -> None:
-        """Goes back to what `get_state` gave. The dict may have gained keys."""
+        """Goes back to a `state` that `get_state` gave. The dict may have gained keys."""
         raise NotImplementedError(f"A {type(self).__name__} cannot be snapshotted.")
 
     def close(self) -> None:  # noqa: B027
@@ -114,7 +101,7 @@ class _PassedOn:
     def __set_name__(self, _: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, layer: Any, _: type) -> Any:
+    def __get__(self, layer: "Layer | None", _: type) -> object:
         return self if layer is None else getattr(layer.source, self._name)
 
 
@@ -123,28 +110,45 @@ def _passed_on() -> Any:
 
 
 class Layer(Source):
-    """A source around another. It passes on whatever a subclass leaves alone."""
+    """A wrapper that fits every source. It passes on whatever a subclass leaves alone.
+
+    Name a subclass in the config's `wrappers`. One that keeps state must add it to `get_state`.
+
+    Examples:
+        >>> import envpair
+        >>> class Halved(Layer):
+        ...     def advance(self, action):
+        ...         step_type, reward, discount = self.source.advance(action)
+        ...         return step_type, reward / 2, discount
+        >>> env = envpair.load("CartPole-v1", api="dm_env", wrappers=[Halved])
+        >>> _ = env.reset()
+        >>> float(env.step(0).reward)
+        0.5
+
+    Args:
+        source: What it wraps.
+
+    Attributes:
+        source: The same.
+        acts_in: Of "reset", "step" and "observe", what compiled code must not do without it.
+    """
 
     action_space = _passed_on()
     channels = _passed_on()
     control_timestep = _passed_on()
     max_episode_steps = _passed_on()
-    public = _passed_on()
-    simulation = _passed_on()
-    watches_steps = _passed_on()
-    watches_resets = _passed_on()
-    renders = _passed_on()
+    acts_in: Collection[str] = ("reset", "step", "observe")
 
     def __init__(self, source: Source) -> None:
         self.source = source
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+    def reset(self, seed: int | None = None, options: Options = None) -> None:
         self.source.reset(seed, options)
 
-    def advance(self, action: Any) -> Outcome:
+    def advance(self, action: Nest) -> Outcome:
         return self.source.advance(action)
 
-    def observe(self, channel: str) -> Any:
+    def observe(self, channel: str) -> Nest:
         return self.source.observe(channel)
 
     def render(self, size: Size, camera: Camera = None) -> np.ndarray:
@@ -153,17 +157,8 @@ class Layer(Source):
     def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray:
         return self.source.view(kind, size, camera)
 
-    def pose(self) -> bool:
-        return self.source.pose()
-
     def info(self) -> dict[str, Any]:
         return self.source.info()
-
-    def simulators(self) -> list[Any]:
-        return self.source.simulators()
-
-    def lend(self) -> None:
-        self.source.lend()
 
     def get_state(self) -> State:
         return self.source.get_state()

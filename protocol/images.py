@@ -14,6 +14,7 @@ KINDS: dict[str, tuple[Any, int, float, float]] = {
     "depth": (np.float32, 1, 0, np.inf),
     "segmentation": (np.int32, 2, -1, 2**31 - 1),
 }
+KINDS["coverage"] = KINDS["segmentation"]  # the same, but of the geoms that show in the pixels
 _LUMA = np.array([[299], [587], [114]], np.uint32)  # ITU-R BT.601, in thousandths
 
 
@@ -21,6 +22,13 @@ def space(kind: str, size: tuple[int, int], cameras: int = 1) -> spaces.Box:
     dtype, values, low, high = KINDS[kind]
     box = spaces.Box if dtype == np.uint8 else nests.Image
     return box(low, high, (*size, values * cameras), dtype)
+
+
+def room(leaf: Any, rows: int, in_planes: bool) -> np.ndarray:
+    """Zeros for a batch. With `in_planes`, an image's memory is as with its channels first."""
+    if in_planes and nests.is_image(leaf):
+        return np.zeros((rows, leaf.shape[2], *leaf.shape[:2]), leaf.dtype).transpose(0, 2, 3, 1)
+    return np.zeros((rows, *leaf.shape), leaf.dtype)
 
 
 def to_gray(image: np.ndarray) -> np.ndarray:

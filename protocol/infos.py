@@ -2,25 +2,26 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-Infos = Sequence[dict[str, Any]]
+Info = dict[str, Any]
+Infos = Sequence[Info]
 
 _KINDS = {float, np.float64, np.float32, bool, np.bool_, int}  # those that a float can hold
 
 
 class Column(NamedTuple):
     key: str
-    kind: Any
+    kind: Any  # the type of its values, or `np.array`
     place: int | slice  # in a row's values; a slice for an array
     at_reset: bool = True
 
 
-@dataclass
+@dataclass(slots=True)
 class Table(Infos):
     """Infos that become dicts only when somebody looks."""
 
@@ -28,31 +29,41 @@ class Table(Infos):
     values: np.ndarray  # a row of floats for each copy
     resets: np.ndarray | None = None  # the rows that have only the columns `at_reset`
 
-    @functools.cached_property
-    def _dicts(self) -> list[dict[str, Any]]:
-        resets = itertools.repeat(False) if self.resets is None else self.resets.tolist()
-        return [as_dict(self.columns, *row) for row in zip(self.values.tolist(), resets)]
-
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, row: Any) -> Any:
-        return self._dicts[row]
+        values, is_step = self.values[row].tolist(), self.resets is None or not self.resets[row]
+        return {k: kind(values[at]) for k, kind, at, always in self.columns if always or is_step}
 
 
-def as_dict(columns: tuple[Column, ...], row: list[float], reset: bool) -> dict[str, Any]:
-    return {key: kind(row[place]) for key, kind, place, always in columns if always or not reset}
+@dataclass(slots=True)
+class Extended(Infos):
+    """Infos of which the rows in `mask` have one more entry: a dict of numbers."""
+
+    usual: Infos
+    key: str
+    mask: np.ndarray
+    columns: dict[str, np.ndarray]  # each 0 outside the mask
+
+    def __len__(self) -> int:
+        return len(self.mask)
+
+    def __getitem__(self, row: Any) -> Any:
+        if not self.mask[row]:
+            return self.usual[row]
+        return self.usual[row] | {self.key: {k: one.item(row) for k, one in self.columns.items()}}
 
 
 def numbers_of(infos: Infos) -> tuple[tuple[str, ...], tuple[type, ...], list[float]] | None:
     """The keys, their types and all values, if every info holds the same kinds of plain number."""
     keys, values = tuple(infos[0]), [value for info in infos for value in info.values()]
     kinds = tuple(map(type, values))
-    own = kinds[: len(keys)]
-    same = kinds == own * len(infos) and tuple(itertools.chain(*infos)) == keys * len(infos)
-    if not (same and _KINDS.issuperset(own)) or (int in own and any(map(_is_huge, values))):
+    first = kinds[: len(keys)]
+    same = kinds == first * len(infos) and tuple(itertools.chain(*infos)) == keys * len(infos)
+    if not (same and _KINDS.issuperset(first)) or (int in first and any(map(_is_huge, values))):
         return None
-    return keys, own, list(map(float, values))
+    return keys, first, list(map(float, values))
 
 
 def table(keys: tuple[str, ...], kinds: tuple[type, ...], values: list[float], rows: int) -> Table:
@@ -64,39 +75,82 @@ def _columns(keys: tuple[str, ...], kinds: tuple[type, ...]) -> tuple[Column, ..
     return tuple(map(Column, keys, kinds, itertools.count()))
 
 
-def with_rows(own: Table, rows: np.ndarray, infos: Infos, resets: np.ndarray) -> Infos:
-    """The table with these rows replaced. It stays one if they have just its keys."""
-    values = own.values
-    for row, info in zip(rows.tolist(), infos):
-        columns = [column for column in own.columns if column.at_reset or not resets[row]]
-        if list(info) != [column.key for column in columns]:
-            replaced = dict(zip(rows.tolist(), infos))
-            return [replaced.get(place, usual) for place, usual in enumerate(own)]
-        for key, _, place, _ in columns:
+def take(infos: Infos, rows: np.ndarray) -> Infos:
+    if type(infos) is Table:
+        resets = None if infos.resets is None else infos.resets[rows]
+        return Table(infos.columns, infos.values[rows], resets)
+    return [infos[row] for row in rows.tolist()]
+
+
+def with_rows(infos: Infos, rows: np.ndarray, new: Infos, resets: np.ndarray) -> Infos:
+    """The infos with these rows replaced. A table stays one if they have just its keys.
+
+    `resets` is a mask of all the rows that start an episode.
+    """
+    if type(infos) is Extended and np.array_equal(infos.mask, resets):
+        infos = infos.usual
+    if type(infos) is Table and type(new) is Table and new.columns == infos.columns:
+        if not infos.columns:
+            return infos
+        values = infos.values.copy()
+        values[rows] = new.values
+        return Table(infos.columns, values, resets)
+    if type(infos) is Table and _fill(
+        infos.columns, values := infos.values.copy(), rows, new, resets
+    ):
+        return Table(infos.columns, values, resets)
+    replaced = dict(zip(rows.tolist(), new))
+    return [replaced[row] if row in replaced else infos[row] for row in range(len(infos))]
+
+
+def _fill(
+    columns: tuple[Column, ...],
+    values: np.ndarray,
+    rows: np.ndarray,
+    new: Infos,
+    resets: np.ndarray,
+) -> bool:
+    for row, info in zip(rows.tolist(), new):
+        present = [column for column in columns if column.at_reset or not resets[row]]
+        if list(info) != [column.key for column in present]:
+            return False
+        for key, _, place, _ in present:
             values[row, place] = info[key]
-    return Table(own.columns, values, resets)
+    return True
 
 
 def join(parts: Sequence[Infos]) -> Infos:
     tables = [part for part in parts if type(part) is Table and part.resets is None]
-    if len(tables) < len(parts) or any(own.columns != tables[0].columns for own in tables):
+    if len(tables) < len(parts) or any(one.columns != tables[0].columns for one in tables):
         return [info for part in parts for info in part]
-    return Table(tables[0].columns, np.concatenate([own.values for own in tables]))
+    return Table(tables[0].columns, np.concatenate([one.values for one in tables]))
 
 
-def merged(infos: Infos) -> dict[str, Any]:
-    """Gymnasium's form of a batch of infos: an array for each key, and its mask under `_key`."""
-    result: dict[str, Any] = {}
+def merged(infos: Infos, only: np.ndarray | None = None) -> Info:
+    """Gymnasium's form of a batch of infos: an array for each key, and its mask under `_key`.
+
+    With the mask `only`, the other rows count as empty.
+    """
+    result: Info = {}
+    if type(infos) is Extended:
+        entry: Info = {}
+        for key, column in infos.columns.items():
+            entry[key], entry[f"_{key}"] = column, infos.mask.copy()
+        return merged(infos.usual, only) | {infos.key: entry, f"_{infos.key}": infos.mask.copy()}
     if type(infos) is Table:
         for key, kind, place, at_reset in infos.columns:
             column = infos.values[:, place].astype(float if kind is np.array else kind)
-            mask = np.ones(len(column), bool)
+            mask = np.ones(len(column), bool) if only is None else only.copy()
             if not (at_reset or infos.resets is None):
-                mask, column[infos.resets] = ~infos.resets, 0
+                mask &= ~infos.resets
+            if only is not None or infos.resets is not None:
+                column[~mask] = 0
                 if not mask.any():
                     continue
             result[key], result[f"_{key}"] = column, mask
         return result
+    if only is not None:
+        infos = [infos[row] if wanted else {} for row, wanted in enumerate(only.tolist())]
     for key in dict.fromkeys(itertools.chain(*infos)):
         mask = np.array([key in info for info in infos])
         result[key], result[f"_{key}"] = _column([i[key] for i in infos if key in i], mask), mask
@@ -122,9 +176,8 @@ def _is_huge(value: Any) -> bool:
     return isinstance(value, int | np.integer) and abs(int(value)) > 2**53
 
 
-def objects(values: Sequence[Any], mask: np.ndarray) -> np.ndarray:
+def objects(values: Iterable[object], mask: np.ndarray) -> np.ndarray:
     """`values` where the mask is true, and None elsewhere."""
-    column = np.full(len(mask), None, object)
-    for row, value in zip(np.flatnonzero(mask), values):
-        column[row] = value
+    column = np.empty(len(mask), object)
+    column[mask] = np.fromiter(values, object)
     return column

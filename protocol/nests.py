@@ -87,6 +87,8 @@ def at(value: Any, path: Path) -> Any:
 
 def empty(space: Space[Any], rows: int) -> Any:
     """Room for `rows` values. Leaves with no fixed shape go into arrays of objects."""
+    if type(space) is spaces.Box:
+        return np.zeros((rows, *space.shape), space.dtype)
     return map_values(
         lambda leaf: (
             np.zeros((rows, *leaf.shape), leaf.dtype) if is_array(leaf) else np.empty(rows, object)
@@ -99,6 +101,13 @@ def take(space: Space[Any], batch: Any, rows: Any, mapping: type = OrderedDict) 
     if type(batch) is np.ndarray:
         return batch[rows]
     return map_values(lambda _, array: array[rows], space, batch, mapping=mapping)
+
+
+def put(space: Space[Any], batch: Any, rows: Any, values: Any) -> None:
+    if type(batch) is np.ndarray:
+        batch[rows] = values
+    else:
+        map_values(lambda _, array, part: array.__setitem__(rows, part), space, batch, values)
 
 
 def stack(space: Space[Any], values: Sequence[Any]) -> Any:

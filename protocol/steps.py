@@ -1,105 +1,140 @@
 """The steps of many copies at once, and the stages that change them."""
 
-from collections import OrderedDict
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from gymnasium import Space
 
-from . import FIRST, MID, nests
-from .infos import join as join_infos
+from . import FIRST, LAST, MID, AnySpace, Nest, Options, infos, nests
+from .infos import Infos
 
-Row = tuple[int, float, float, Any, dict[str, Any]]  # a step of one copy, with no leading axis
+Errors = dict[int, BaseException]  # by copy
+Rows = np.ndarray | slice
 
 _GOING_ON = bytes([FIRST, MID])
 
 
-class Step(NamedTuple):
-    """A row for each of `ids`. The arrays are new, and the rows of failed copies mean nothing."""
+class Start(NamedTuple):
+    seed: int | None = None
+    options: Options = None
+
+
+@dataclass(slots=True)
+class Request:
+    """A step for the copies `ids`, in rising order.
+
+    Attributes:
+        actions: A row for each of them. It may be None if all start an episode.
+        starts: A mask of the rows that start an episode instead, or None if none does.
+        given: By copy, for those of them that have a seed or options.
+    """
 
     ids: np.ndarray
-    step_type: np.ndarray  # int8
-    reward: np.ndarray
-    discount: np.ndarray  # the source's own: the config's factor would hide a termination's 0
-    observation: Any
-    infos: Any  # a list of dicts, or a table that reads like one
-    errors: dict[int, BaseException]
-    final: "Step | None" = None  # the last steps of the rows that have started anew at once
+    actions: Nest
+    starts: np.ndarray | None
+    given: Mapping[int, Start]
 
-    @classmethod
-    def empty(cls, space: Space[Any], ids: np.ndarray) -> "Step":
-        rows = len(ids)
-        numbers = np.zeros(rows, np.int8), np.zeros(rows), np.ones(rows)
-        return cls(ids, *numbers, nests.empty(space, rows), [{} for _ in range(rows)], {})
+    def starts_by_copy(self) -> dict[int, Start]:
+        if self.starts is None:
+            return {}
+        return dict.fromkeys(self.ids[self.starts].tolist(), Start()) | dict(self.given)
+
+
+@dataclass(slots=True)
+class Step:
+    """A row for each of `ids`. The arrays are new, and the rows of failed copies mean nothing.
+
+    Attributes:
+        step_type: int8.
+        discount: The source's own, as the config's factor would hide a termination's 0.
+        final: Where some rows have started anew at once: the step as it was before that, with
+            the observations of just those rows.
+    """
+
+    ids: np.ndarray
+    step_type: np.ndarray
+    reward: np.ndarray
+    discount: np.ndarray
+    observation: Nest
+    infos: Infos
+    errors: Errors
+    final: "Step | None" = None
+
+    def starts_an_episode(self) -> bool:
+        return FIRST in self.step_type.tobytes()  # NumPy's any() is slower
 
     def ends_an_episode(self) -> bool:
-        return bool(self.step_type.tobytes().translate(None, _GOING_ON))  # NumPy's any() is slower
+        return bool(self.step_type.tobytes().translate(None, _GOING_ON))
 
-    def row(self, space: Space[Any]) -> Row:
-        """The only one."""
-        observation = nests.take(space, self.observation, (0, ...), OrderedDict)
-        numbers = self.step_type.item(), self.reward.item(), self.discount.item()
-        return *numbers, observation, self.infos[0]
-
-    @classmethod
-    def of_row(cls, space: Space[Any], row: Row) -> "Step":
-        step_type, reward, discount, observation, info = row
-        numbers = np.array([step_type], np.int8), np.array([reward]), np.array([discount])
-        batch = nests.map_values(lambda _, array: array[None], space, observation)
-        return cls(np.arange(1), *numbers, batch, [info], {})
+    def ended(self) -> np.ndarray:
+        return self.step_type >= LAST
 
     def scaled_discount(self, factor: float) -> np.ndarray:
         return np.where(self.step_type == FIRST, 1.0, self.discount * factor)
 
-    def take(self, space: Space[Any], rows: Any) -> "Step":
-        ids, step_type, reward, discount = (array[rows] for array in self[:4])
+    def take(self, space: AnySpace, rows: np.ndarray) -> "Step":
+        numbers = self.ids[rows], self.step_type[rows], self.reward[rows], self.discount[rows]
         observation = nests.take(space, self.observation, rows)
-        return Step(
-            ids, step_type, reward, discount, observation, [self.infos[r] for r in rows], {}
-        )
+        return Step(*numbers, observation, infos.take(self.infos, rows), {})
 
     @classmethod
-    def join(cls, space: Space[Any], steps: Sequence["Step"]) -> "Step":
+    def join(cls, space: AnySpace, steps: Sequence["Step"]) -> "Step":
         """The rows of all the steps, by rising copy."""
-        ids, step_type, reward, discount = (np.concatenate(c) for c in zip(*(s[:4] for s in steps)))
+        ids, step_type, reward, discount = (
+            np.concatenate([getattr(step, name) for step in steps])
+            for name in ("ids", "step_type", "reward", "discount")
+        )
         observation = nests.map_values(
             lambda _, *parts: np.concatenate(parts), space, *(step.observation for step in steps)
         )
-        infos = join_infos([step.infos for step in steps])
-        errors = {i: error for step in steps for i, error in step.errors.items()}
-        joined = cls(ids, step_type, reward, discount, observation, infos, errors)
-        listed = ids.tolist()
-        if listed == sorted(listed):
-            return joined
-        return joined.take(space, np.argsort(ids))._replace(errors=errors)
+        all_infos = infos.join([step.infos for step in steps])
+        joined = cls(ids, step_type, reward, discount, observation, all_infos, {})
+        if (ids[1:] < ids[:-1]).any():
+            joined = joined.take(space, np.argsort(ids))
+        joined.errors = {i: error for step in steps for i, error in step.errors.items()}
+        return joined
 
 
 class Stage:
-    """A change to the steps of many copies. Most change only the observation."""
+    """A change to the steps of many copies. A subclass writes only the calls that it needs.
 
-    space: Space[Any]  # of one copy's observation, afterwards
-    takes_rows = False
+    Attributes:
+        space: Of one copy's observation above it; or None if that is as beneath it.
+        action_space: The same, for actions.
+    """
 
-    def __call__(self, observation: Any, ids: np.ndarray, first: np.ndarray) -> Any:
-        """Row i belongs to copy `ids[i]`, and starts an episode if `first[i]`."""
-        return observation
+    space: AnySpace | None = None
+    action_space: AnySpace | None = None
 
-    def apply(self, step: Step) -> Step:
-        return step._replace(observation=self(step.observation, step.ids, step.step_type == FIRST))
+    def prepare(self, request: Request) -> None:
+        """Changes a request on its way to the pool. Its `actions` are replaced, never written."""
 
-    def apply_one(self, row: Row) -> Row:
-        """If `takes_rows`: the same for an unbatched environment, without the arrays of a Step."""
-        raise NotImplementedError
+    def apply(self, step: Step) -> None:
+        """Changes a step on its way to the face."""
+
+    def commit(self) -> None:
+        """Runs once a step has counted, so what it raises costs no episode."""
 
     def restart(self) -> None:
         """Is told that the user resets all copies."""
 
-    def reseed(self, copy: int) -> None:
-        """Is told that a copy's next episode starts from a seed."""
+    def interrupt(self, ids: Iterable[int]) -> None:
+        """Is told that these copies' episodes will not go on."""
 
-    def get_state(self) -> Any:
+    def get_state(self) -> object:
         return None
 
-    def set_state(self, state: Any) -> None:
+    def set_state(self, state: Nest) -> None:
         """Restores what `get_state` gave."""
+
+    def close(self) -> None:
+        """Frees what it holds."""
+
+
+def rows_of(ids: np.ndarray, copies: int) -> Rows:
+    """An index for arrays that have a row for each copy. For all copies, it gives views."""
+    return _ALL if len(ids) == copies else ids
+
+
+_ALL = slice(None)

@@ -1,13 +1,13 @@
 """The bridge to TF-Agents: its specs, and a PyEnvironment as a source."""
 
 import functools
-import sys
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import Space
 
+from ..configs.errors import missing_tf_agents
 from ..foreign import chains
 from . import Camera, Outcome, Size, Source, State, images, nests, specs
 
@@ -16,12 +16,7 @@ try:
     from tf_agents.specs import ArraySpec, BoundedArraySpec
     from tf_agents.trajectories import TimeStep
 except ModuleNotFoundError as error:
-    if sys.version_info < (3, 12):
-        raise
-    raise ImportError(
-        "TF-Agents does not install on Python 3.12 or later. Use Python 3.11, or load with "
-        "api='gymnasium' or api='dm_env'."
-    ) from error
+    raise missing_tf_agents() from error
 
 
 def to_spec(space: Space[Any], name: str) -> Any:

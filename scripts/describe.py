@@ -7,7 +7,7 @@ from absl import flags
 
 from ..configs.flags import config_from_flags, define_flags
 from ..envs import backends, loaders, universes
-from ..envs.apis import core_of
+from ..envs.apis import core_of, recipe_of
 from ..protocol import nests
 
 
@@ -28,7 +28,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         print(f"control step: {core.pool.traits.control_timestep:g} s")
         for note in universe.notes(config):
             print(f"note: {note}")
-        if obstacle := backends.native_obstacle(config, universe.plan(config)):
+        if obstacle := backends.kernel_obstacle(recipe_of(env)):
             print(f"note: It takes the general path: {obstacle}")
         print(f"config: {config.to_json()}")
 

@@ -1,25 +1,24 @@
 """Turning images to (channels, height, width)."""
 
-from typing import Any
-
 import numpy as np
-from gymnasium import Space
 
-from ..protocol import nests
-from ..protocol.steps import Stage
+from ..protocol import AnySpace, nests
+from ..protocol.steps import Stage, Step
 
 
 class ChannelsFirst(Stage):
-    def __init__(self, space: Space[Any]) -> None:
-        self.space = nests.map_space(
+    """It copies nothing where an image lies in planes already."""
+
+    def __init__(self, space: AnySpace) -> None:
+        self.space: AnySpace = nests.map_space(
             lambda leaf: nests.rearranged(leaf, _turned) if nests.is_image(leaf) else leaf, space
         )
 
-    def __call__(self, observation: Any, ids: np.ndarray, first: np.ndarray) -> Any:
-        return nests.map_values(
+    def apply(self, step: Step) -> None:
+        step.observation = nests.map_values(
             lambda leaf, array: _turned(array) if nests.is_image(leaf) else array,
             self.space,
-            observation,
+            step.observation,
         )
 
 

@@ -11,7 +11,7 @@ from gymnasium import Space, spaces
 from ..configs import rules
 from ..configs.config import RULES
 from ..protocol import LAST, Camera, images, nests, specs
-from ..protocol.steps import Stage
+from ..protocol.steps import Stage, Step
 from ..protocol.tf_agents import PyEnvironmentSource, TimeStep, to_spec
 from . import action_repeat, frame_stack, rescale_action, time_limit, video
 from .filter import Filter
@@ -143,12 +143,14 @@ class RescaleAction(Shell):
         self._rescale = rescale_action.RescaleAction(self._inner.action_space)
 
     def action_spec(self) -> Any:
-        return to_spec(self._rescale.space, "action")
+        return to_spec(self._rescale.action_space, "action")
 
     def step(self, action: Any) -> TimeStep:
         if self._must_reset():
             return self.reset()
-        return super().step(specs.shaped_like(self._env.action_spec(), self._rescale(action)))
+        return super().step(
+            specs.shaped_like(self._env.action_spec(), self._rescale.rescaled(action))
+        )
 
 
 class FrameStack(Shell):
@@ -284,13 +286,15 @@ class _Photograph(Stage):
         cameras = len(camera) if isinstance(camera, tuple) else 1
         self._image: spaces.Box = images.space(self._kind, size, cameras)
         channels = {"state": space, "pixels": self._image}
-        self.space, self._assemble = layout("auto", channels, names, pixels_key)
+        self._layout = layout("auto", channels, names, pixels_key)
+        self.space = self._layout.space
 
-    def __call__(self, observation: Any, ids: np.ndarray, first: np.ndarray) -> Any:
+    def apply(self, step: Step) -> None:
         def observe(channel: str) -> Any:
             if channel == "state":
-                return observation
+                return step.observation
             image = self._source.view(self._kind, self._size, self._camera)
-            return image.reshape(len(ids), *self._image.shape)
+            return image.reshape(len(step.ids), *self._image.shape)
 
-        return nests.map_values(lambda _, array: array, self.space, self._assemble(observe))
+        assembled = self._layout.assemble(observe)
+        step.observation = nests.map_values(lambda _, array: array, self.space, assembled)

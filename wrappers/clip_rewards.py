@@ -1,26 +1,16 @@
 """Bounding rewards, or keeping only their sign."""
 
-from typing import Any
-
 import numpy as np
-from gymnasium import Space
 
-from ..protocol.steps import Row, Stage, Step
+from ..protocol.steps import Stage, Step
 
 
 class ClipRewards(Stage):
-    takes_rows = True
+    def __init__(self, bound: str | float) -> None:
+        self._bounds = None if isinstance(bound, str) else (np.array(-bound), np.array(bound))
 
-    def __init__(self, space: Space[Any], bound: str | float) -> None:
-        self.space, self._bound = space, bound
-
-    def apply(self, step: Step) -> Step:
-        return step._replace(reward=self._clipped(step.reward))
-
-    def apply_one(self, row: Row) -> Row:
-        return (row[0], float(self._clipped(row[1])), *row[2:]) if row[1] else row
-
-    def _clipped(self, reward: Any) -> Any:
-        if isinstance(self._bound, str):
-            return np.sign(reward)
-        return np.minimum(np.maximum(reward, -self._bound), self._bound)
+    def apply(self, step: Step) -> None:
+        if self._bounds is None:
+            step.reward = np.sign(step.reward)
+        else:
+            step.reward = np.minimum(np.maximum(step.reward, self._bounds[0]), self._bounds[1])

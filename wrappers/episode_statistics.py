@@ -1,13 +1,12 @@
 """Reporting each episode's return, length and duration."""
 
 import time
-from typing import Any
 
 import numpy as np
-from gymnasium import Space
 
-from ..protocol import ABORTED, FIRST, INTERLUDE, LAST
-from ..protocol.steps import Stage, Step
+from ..protocol import ABORTED, FIRST, INTERLUDE, Nest
+from ..protocol.infos import Extended
+from ..protocol.steps import Request, Rows, Stage, Step, rows_of
 from .raw_rewards import RAW_REWARD
 
 
@@ -17,37 +16,67 @@ class EpisodeStatistics(Stage):
     Where a game lasts several episodes, it reports the whole game, at its end.
     """
 
-    def __init__(self, space: Space[Any], copies: int, tapped: bool = False) -> None:
+    def __init__(self, copies: int, tapped: bool = False) -> None:
         """If `tapped`, the raw rewards come in the infos, as wrappers have changed the step's."""
-        self.space, self._tapped = space, tapped
-        self._games = np.zeros(copies, [("r", float), ("l", np.int64), ("goes_on", bool)])
-        self._began = np.full(copies, time.perf_counter())
+        self._copies, self._tapped = copies, tapped
+        self._returns, self._began = np.zeros(copies), np.full(copies, time.perf_counter())
+        self._rounds = 0  # the steps that all copies took together,
+        self._lengths = np.zeros(copies, np.int64)  # which these leave out
+        self._goes_on: np.ndarray | None = None  # a mask of the games that an episode has paused
 
-    def apply(self, step: Step) -> Step:
-        games, kind, rewards = self._games[step.ids], step.step_type, step.reward
+    def prepare(self, request: Request) -> None:
+        if request.given and self._goes_on is not None:  # a seed starts a new game
+            self._goes_on[[i for i, start in request.given.items() if start.seed is not None]] = (
+                False
+            )
+
+    def apply(self, step: Step) -> None:
+        rewards, rows = step.reward, rows_of(step.ids, self._copies)
         if self._tapped:
-            step = step._replace(infos=[dict(info) for info in step.infos])
+            step.infos = [dict(info) for info in step.infos]
             rewards = np.array([info.pop(RAW_REWARD, 0.0) for info in step.infos])
-        starts = (kind == FIRST) & ~games["goes_on"]
-        games[starts], self._began[step.ids[starts]] = 0, time.perf_counter()
-        games["r"] += rewards
-        games["l"] += (kind != FIRST) & (kind != ABORTED)
-        games["goes_on"] = kind == INTERLUDE
-        self._games[step.ids] = games
-        if not step.ends_an_episode():
-            return step
-        infos, seconds = list(step.infos), time.perf_counter() - self._began[step.ids]
-        for row in np.flatnonzero((kind == LAST) | (kind == ABORTED)).tolist():
-            total, length, _ = games[row].item()
-            episode = {"r": total, "l": length, "t": round(seconds.item(row), 6)}
-            infos[row] = infos[row] | {"episode": episode}
-        return step._replace(infos=infos)
+        if rows is step.ids:
+            self._returns[rows] += rewards
+            self._lengths[rows] += 1
+        else:
+            self._returns += rewards
+            self._rounds += 1
+        if step.starts_an_episode():
+            self._start(step.ids[step.step_type == FIRST])
+        if step.ends_an_episode():
+            self._report(step, rows)
 
-    def reseed(self, copy: int) -> None:
-        self._games["goes_on"][copy] = False
+    def _start(self, ids: np.ndarray) -> None:
+        if self._goes_on is not None:
+            goes_on, self._goes_on[ids] = self._goes_on[ids], False
+            self._lengths[ids[goes_on]] -= 1  # a reset is no step
+            ids = ids[~goes_on]
+        self._returns[ids], self._lengths[ids] = 0.0, -self._rounds
+        self._began[ids] = time.perf_counter()
 
-    def get_state(self) -> Any:
-        return self._games.tolist()
+    def _report(self, step: Step, rows: Rows) -> None:
+        over, kinds = step.ended(), step.step_type.tobytes()
+        if ABORTED in kinds:
+            self._lengths[rows] -= step.step_type == ABORTED
+        if INTERLUDE in kinds:
+            self._goes_on = np.zeros(self._copies, bool) if self._goes_on is None else self._goes_on
+            self._goes_on[rows] |= step.step_type == INTERLUDE
+            over &= step.step_type != INTERLUDE
+            if not over.any():
+                return
+        ended = over.nonzero()[0]
+        ids, columns = step.ids[ended], np.zeros((2, len(over)))
+        lengths = np.zeros(len(over), np.int64)
+        columns[0, ended], lengths[ended] = self._returns[ids], self._lengths[ids] + self._rounds
+        columns[1, ended] = time.perf_counter() - self._began[ids]
+        episode = {"r": columns[0], "l": lengths, "t": columns[1]}
+        step.infos = Extended(step.infos, "episode", over, episode)
 
-    def set_state(self, state: Any) -> None:
-        self._games[:], self._began[:] = state, time.perf_counter()
+    def get_state(self) -> list[tuple[float, int, bool]]:
+        goes_on = [False] * self._copies if self._goes_on is None else self._goes_on.tolist()
+        return list(zip(self._returns.tolist(), (self._lengths + self._rounds).tolist(), goes_on))
+
+    def set_state(self, state: Nest) -> None:
+        self._returns[:], self._lengths[:], goes_on = zip(*state)
+        self._rounds, self._began[:] = 0, time.perf_counter()
+        self._goes_on = np.array(goes_on) if any(goes_on) else None

@@ -4,12 +4,11 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from gymnasium import Space, spaces
 
 from ..configs.errors import ConfigError, unknown
 from ..protocol import nests
-from ..protocol.steps import Stage
+from ..protocol.steps import Stage, Step
 
 
 class Filter(Stage):
@@ -24,5 +23,5 @@ class Filter(Stage):
         self._keys = keys
         self.space = nests.dict_space((key, space[key]) for key in keys)
 
-    def __call__(self, observation: Any, ids: np.ndarray, first: np.ndarray) -> Any:
-        return OrderedDict((key, observation[key]) for key in self._keys)
+    def apply(self, step: Step) -> None:
+        step.observation = OrderedDict((key, step.observation[key]) for key in self._keys)

@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from ..configs.errors import ConfigError
-from ..protocol import nests
-from ..protocol.steps import Stage
+from ..protocol import Nest, nests
+from ..protocol.steps import Stage, Step
 
 
 class Flatten(Stage):
@@ -18,14 +18,28 @@ class Flatten(Stage):
         if not all(nests.is_array(leaf) for _, leaf in leaves):
             raise ConfigError(f"Only arrays of a fixed shape can be flattened, not {space}.")
         self._paths = [path for path, _ in leaves]
+        ends = np.cumsum([np.prod(leaf.shape, dtype=int) for _, leaf in leaves]).tolist()
+        places = dict(zip(self._paths, map(slice, [0, *ends], ends)))
+        self._nested, self._places = space, [places[path] for path, _ in nests.leaves(space)]
         sides = zip(*(nests.bounds(leaf) for _, leaf in leaves))
         low, high = (np.concatenate(side, axis=None, dtype=np.float32) for side in sides)
-        self.space = spaces.Box(low, high)
+        self.space: spaces.Box = spaces.Box(low, high)
 
-    def one(self, observation: Any) -> np.ndarray:
+    def one(self, observation: Nest) -> np.ndarray:
         parts = [nests.at(observation, path) for path in self._paths]
         return np.concatenate(parts, axis=None, dtype=np.float32)
 
-    def __call__(self, observation: Any, ids: np.ndarray, first: np.ndarray) -> np.ndarray:
-        parts = [np.reshape(nests.at(observation, path), (len(ids), -1)) for path in self._paths]
-        return np.concatenate(parts, axis=1, dtype=np.float32)
+    def many(self, observations: Nest) -> np.ndarray:
+        parts = [nests.at(observations, path) for path in self._paths]
+        return np.concatenate([one.reshape(len(one), -1) for one in parts], 1, dtype=np.float32)
+
+    def undone(self, vectors: np.ndarray) -> Nest:
+        """The nest again, as views. The vectors may have a leading axis."""
+        places = iter(self._places)
+        return nests.map_values(
+            lambda leaf: vectors[..., next(places)].reshape((*vectors.shape[:-1], *leaf.shape)),
+            self._nested,
+        )
+
+    def apply(self, step: Step) -> None:
+        step.observation = self.many(step.observation)

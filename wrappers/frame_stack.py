@@ -1,18 +1,16 @@
 """Showing the agent its last few observations."""
 
 import copy
-from collections import OrderedDict
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from gymnasium import Space, spaces
+from gymnasium import spaces
 
 from ..configs.errors import refusal, unknown
-from ..protocol import FIRST, nests
-from ..protocol.steps import Row, Stage
+from ..protocol import FIRST, AnySpace, Nest, images, nests
+from ..protocol.steps import Stage, Step
 
-_FEW_CHANNELS = 4  # up to here, NumPy copies channel by channel several times faster
+_FEW_VALUES = 4  # up to here, NumPy copies a pixel's values one by one several times faster
 
 
 class FrameStack(Stage):
@@ -21,7 +19,8 @@ class FrameStack(Stage):
     A uint8 array of two axes is a grey image, and its frames go on a third.
     """
 
-    def __init__(self, space: Space[Any], count: int, copies: int) -> None:
+    def __init__(self, space: AnySpace, count: int, copies: int, in_planes: bool = False) -> None:
+        """With `in_planes`, stacked images lie in memory with their channels first."""
         if not all(nests.is_array(leaf) for _, leaf in nests.leaves(space)):
             raise refusal("frame_stack", count, f"only arrays can be stacked, not {space}.")
 
@@ -30,45 +29,62 @@ class FrameStack(Stage):
             return np.tile(bound[..., None] if is_grey else bound, count)
 
         self._count, self._copies = count, copies
-        self.space = nests.map_space(lambda leaf: nests.rearranged(leaf, stacked), space)
-        self._stacks = nests.empty(self.space, copies)
-        self.takes_rows = nests.is_array(space)
+        self.space: AnySpace = nests.map_space(lambda leaf: nests.rearranged(leaf, stacked), space)
+        self._stacks = nests.map_values(
+            lambda leaf: images.room(leaf, copies, in_planes), self.space
+        )
 
-    def __call__(self, observation: Any, ids: np.ndarray, first: np.ndarray) -> Any:
-        starting = first.nonzero()[0]
+    def apply(self, step: Step) -> None:
+        step.observation = self.stacked(step, step.observation)
 
-        def push(_: Any, stacks: np.ndarray, frames: np.ndarray) -> np.ndarray:
-            if len(ids) == self._copies:
-                return self._push(stacks, frames, starting).copy()
-            stacks[ids] = stacked = self._push(stacks[ids], frames, starting)
-            return stacked
+    def stacked(self, step: Step, observation: Nest) -> Nest:
+        ids = None if len(step.ids) == self._copies else step.ids
+        starting = (step.step_type == FIRST).nonzero()[0] if step.starts_an_episode() else None
+        if type(observation) is np.ndarray:
+            return self._push(self._stacks, observation, ids, starting)
+        return nests.map_values(
+            lambda _, stacks, frames: self._push(stacks, frames, ids, starting),
+            self.space,
+            self._stacks,
+            observation,
+        )
 
-        return nests.map_values(push, self.space, self._stacks, observation)
-
-    def apply_one(self, row: Row) -> Row:
-        stacked = self._push(self._stacks, row[3], [0] * (row[0] == FIRST))[0].copy()
-        return *row[:3], stacked, row[4]
-
-    def _push(self, stacks: np.ndarray, frames: np.ndarray, starting: Any) -> np.ndarray:
+    def _push(
+        self,
+        kept: np.ndarray,
+        frames: np.ndarray,
+        ids: np.ndarray | None,
+        starting: np.ndarray | None,
+    ) -> np.ndarray:
+        stacks = kept if ids is None else kept[ids]
         frames = frames.reshape(*stacks.shape[:-1], -1)
-        width, flat = frames.shape[-1], stacks.reshape(-1)
-        # Shifting the flat memory moves every frame down in one fast copy. What crosses from one
-        # pixel into the next lands in the newest frame's place, and is overwritten.
-        flat[:-width] = flat[width:]
-        if width <= _FEW_CHANNELS and frames.ndim > 2:
-            for channel in range(-width, 0):
-                stacks[..., channel] = frames[..., channel]
+        width = frames.shape[-1]
+        if stacks.flags.c_contiguous:
+            # Shifting the flat memory moves every frame down in one fast copy. What crosses from
+            # one pixel into the next lands in the newest frame's place, and is overwritten.
+            flat = stacks.reshape(-1)
+            flat[:-width] = flat[width:]
+            result = stacks
         else:
-            stacks[..., -width:] = frames
-        if len(starting):
-            stacks[starting] = np.tile(frames[starting], self._count)
-        return stacks
+            result = np.empty_like(stacks)
+            result[..., :-width] = stacks[..., width:]
+        if width <= _FEW_VALUES and frames.ndim > 2:
+            for value in range(-width, 0):
+                result[..., value] = frames[..., value]
+        else:
+            result[..., -width:] = frames
+        if starting is not None:
+            result[starting] = np.tile(frames[starting], self._count)
+        if result is kept:
+            return result.copy()
+        kept[slice(None) if ids is None else ids, ..., width:] = result[..., width:]
+        return result
 
-    def get_state(self) -> Any:
+    def get_state(self) -> Nest:
         return copy.deepcopy(self._stacks)
 
-    def set_state(self, state: Any) -> None:
-        def restore(_: Any, stacks: np.ndarray, saved: np.ndarray) -> None:
+    def set_state(self, state: Nest) -> None:
+        def restore(_: AnySpace, stacks: np.ndarray, saved: np.ndarray) -> None:
             if saved.ndim < stacks.ndim:  # grey frames, which some snapshots hold side by side
                 saved = np.stack(np.split(saved, self._count, axis=-1), axis=-1)
             stacks[...] = saved
@@ -79,32 +95,34 @@ class FrameStack(Stage):
 class NamedFrameStacks(Stage):
     """Stacks only some observations of a dict, each by its own count."""
 
-    def __init__(self, space: spaces.Dict, counts: Mapping[str, int], copies: int) -> None:
-        self._stacks = {k: FrameStack(space[k], n, copies) for k, n in counts.items() if n > 1}
-        stacked = {key: stack.space for key, stack in self._stacks.items()}
-        self.space = nests.dict_space({**space.spaces, **stacked})
+    def __init__(self, space: spaces.Dict, stacks: dict[str, FrameStack]) -> None:
+        self._stacks = stacks
+        self.space = nests.dict_space(space.spaces | {key: stacks[key].space for key in stacks})
 
-    def __call__(self, observation: Any, ids: np.ndarray, first: np.ndarray) -> Any:
-        stacked = {key: own(observation[key], ids, first) for key, own in self._stacks.items()}
-        return OrderedDict({**observation, **stacked})
+    def apply(self, step: Step) -> None:
+        for key, stack in self._stacks.items():
+            step.observation[key] = stack.stacked(step, step.observation[key])
 
-    def get_state(self) -> Any:
+    def get_state(self) -> Nest:
         return {key: stack.get_state() for key, stack in self._stacks.items()}
 
-    def set_state(self, state: Any) -> None:
+    def set_state(self, state: Nest) -> None:
         for key, stack in self._stacks.items():
             stack.set_state(state[key])
 
 
-def frame_stack(space: Space[Any], count: int | Mapping[str, int], copies: int, name: str) -> Stage:
+def frame_stack(
+    space: AnySpace, count: int | Mapping[str, int], copies: int, name: str, in_planes: bool
+) -> Stage:
     """`name` is the channel of an observation that is no dict."""
     if isinstance(count, int):
-        return FrameStack(space, count, copies)
+        return FrameStack(space, count, copies, in_planes)
     known = list(space) if isinstance(space, spaces.Dict) else []
     if list(count) == [name] and name not in known:
-        return FrameStack(space, count[name], copies)
+        return FrameStack(space, count[name], copies, in_planes)
     for key in count:
         if key not in known:
             raise unknown("frame_stack observation", key, known or [name])
     assert isinstance(space, spaces.Dict)
-    return NamedFrameStacks(space, count, copies)
+    stacks = {k: FrameStack(space[k], n, copies, in_planes) for k, n in count.items() if n > 1}
+    return NamedFrameStacks(space, stacks)

@@ -20,6 +20,8 @@ _MISSING = {
 
 
 class Layout(NamedTuple):
+    """`assemble` is given a way to observe each channel: of one copy, or of a batch."""
+
     space: Space[Any]
     assemble: Callable[[Observe], Any]
 
@@ -38,9 +40,9 @@ def layout(
 
     keys: dict[str, str | None] = {}  # by channel; None for one whose own keys are spread out
     for name in names:
-        own = "source" if "source" in channels else "state"
-        if name == "state" and kind == "source" and isinstance(channels[own], spaces.Dict):
-            keys[own] = None
+        keyed = "source" if "source" in channels else "state"
+        if name == "state" and kind == "source" and isinstance(channels[keyed], spaces.Dict):
+            keys[keyed] = None
         else:
             keys[name] = pixels_key if name == "pixels" else name
 
@@ -61,11 +63,13 @@ def _joint(state_space: Space[Any], image_space: Space[Any]) -> Layout:
     flatten = Flatten(state_space)
 
     def join(state: np.ndarray, image: np.ndarray) -> np.ndarray:
-        tiled = np.broadcast_to(state, (*image.shape[:2], len(state)))
+        tiled = np.broadcast_to(state[..., None, None, :], (*image.shape[:-1], state.shape[-1]))
         return np.concatenate([tiled, image], axis=-1, dtype=np.float32)
 
     low, high = map(join, nests.bounds(flatten.space), nests.bounds(image_space))
-    return Layout(
-        nests.Image(low, high),
-        lambda observe: join(flatten.one(observe("state")), observe("pixels")),
-    )
+
+    def assemble(observe: Observe) -> np.ndarray:
+        image = observe("pixels")
+        return join((flatten.one if image.ndim == 3 else flatten.many)(observe("state")), image)
+
+    return Layout(nests.Image(low, high), assemble)

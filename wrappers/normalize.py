@@ -2,89 +2,96 @@
 
 import io
 import json
+import math
 import os
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from gymnasium import Space, spaces
+from gymnasium import spaces
 
 from .. import storage
 from ..configs.errors import ConfigError
-from ..protocol import nests
+from ..protocol import AnySpace, Nest, nests
 from ..protocol.steps import Stage, Step
-from .normalize_rewards import RewardScale
+from .moments import Moments
+from .normalize_rewards import FIRST_MOMENTS, Returns
 
 FORMATS = (1, 2)  # the second also holds the rewards' statistics
-EPSILON = 1e-8  # added to the variance
 CLIP = 10.0
+
+Arrays = dict[str, np.ndarray]  # as the file has them
 
 
 @dataclass
 class Statistics:
-    """Its arrays are replaced, never changed, so that one handed out keeps its value."""
+    """Its values are replaced whole, so a signal handler never finds half an update."""
 
-    count: int
-    mean: dict[nests.Path, np.ndarray]
-    var: dict[nests.Path, np.ndarray]
+    observations: dict[nests.Path, Moments]
+    returns: Moments | None
+    count: int = 0
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> "Statistics":
         return cls.of(_read(path))
 
     @classmethod
-    def of(cls, arrays: dict[str, Any]) -> "Statistics":
-        def moment(name: str) -> dict[nests.Path, np.ndarray]:
-            keys = [key for key in arrays if key.startswith(name)]
-            return {tuple(json.loads(k[len(name) :])): np.array(arrays[k], float) for k in keys}
+    def of(cls, arrays: Arrays) -> "Statistics":
+        count, paths = int(arrays["count"]), [key[3:] for key in arrays if key.startswith("var")]
+        observations = {
+            tuple(json.loads(path)): Moments(count, arrays[f"mean{path}"], arrays[f"var{path}"])
+            for path in paths
+        }
+        returns = Moments(*arrays["reward_moments"]) if "reward_moments" in arrays else None
+        return cls(observations, returns, count)
 
-        return cls(int(arrays["count"]), moment("mean"), moment("var"))
+    def arrays(self) -> Arrays:
+        arrays = {"count": np.array(self.count)}
+        if self.returns:
+            arrays["reward_moments"] = np.array(self.returns, float)
+        for path, (_, mean, var) in self.observations.items():
+            arrays[f"mean{json.dumps(path)}"], arrays[f"var{json.dumps(path)}"] = mean, var
+        return {key: array.copy() for key, array in arrays.items()}
 
-    def standardized(self, path: nests.Path, array: Any, clip: float = CLIP) -> Any:
+    def standardized(self, path: nests.Path, array: Nest, clip: float = CLIP) -> Nest:
         """An array for which there are no statistics stays as it is."""
-        if path not in self.mean:
+        if (moments := self.observations.get(path)) is None:
             return array
-        standard = (array - self.mean[path]) / np.sqrt(self.var[path] + EPSILON)
-        return np.clip(standard, -clip, clip)
+        return np.minimum(np.maximum((array - moments.mean) / moments.deviation(), -clip), clip)
 
 
 class Normalizer(Stage):
     """(x - mean) / sqrt(var + 1e-8), clipped, with float64 statistics over all copies.
 
     Each observation joins the statistics before it is normalised, unless `frozen` is set. With a
-    `leader`, it reads the leader's statistics and never changes them. With `rewards`, it scales
-    those too, and with `observations=False` only those.
+    `leader`, it reads the leader's statistics and never changes them. With `returns`, it scales
+    rewards too, and with `observations=False` only those.
     """
 
     def __init__(
         self,
-        space: Space[Any],
+        space: AnySpace,
         clip: float = CLIP,
         leader: "Normalizer | None" = None,
         *,
         observations: bool = True,
-        rewards: RewardScale | None = None,
+        returns: Returns | None = None,
     ) -> None:
-        self._rewards: RewardScale | None = rewards
-        if rewards and leader and leader._rewards:
-            rewards.moments = leader._rewards.moments
-        self._observations = observations
-        self._source_space = space
-        self._clip = clip
-        self._follows = leader is not None
-        self._frozen = self._follows
+        self._source_space, self._clip, self._returns = space, clip, returns
+        self._observations, self._follows, self._frozen = observations, bool(leader), bool(leader)
         self._shapes = {path: leaf.shape for path, leaf in nests.leaves(space) if self._takes(leaf)}
         if observations and leader is not None and leader._shapes != self._shapes:
             raise ConfigError(
                 "normalize_observations: eval reads train's statistics, so both need the same "
                 f"float observations, but train has {leader._source_space} and eval {space}."
             )
-        zeros = {path: np.zeros(shape) for path, shape in self._shapes.items()}
-        ones = {path: np.ones(shape) for path, shape in self._shapes.items()}
-        self._statistics: Statistics = leader._statistics if leader else Statistics(0, zeros, ones)
-        self.space = nests.map_space(
+        fresh = {path: Moments(0, np.zeros(n), np.ones(n)) for path, n in self._shapes.items()}
+        self._statistics: Statistics = (
+            leader._statistics if leader else Statistics(fresh, FIRST_MOMENTS if returns else None)
+        )
+        self._paths = [path if self._takes(leaf) else None for path, leaf in nests.leaves(space)]
+        self.space: AnySpace = nests.map_space(
             lambda leaf: (
                 spaces.Box(-clip, clip, leaf.shape, leaf.dtype) if self._takes(leaf) else leaf
             ),
@@ -99,17 +106,18 @@ class Normalizer(Stage):
     @property
     def reward_var(self) -> float | None:
         """The variance of the discounted return, if rewards are scaled."""
-        return None if self._rewards is None else float(self._rewards.moments[2])
+        moments = self._returns and self._statistics.returns
+        return float(moments.var) if moments else None
 
     @property
-    def mean(self) -> Any:
+    def mean(self) -> Nest:
         """Nested like the observation, with only the arrays that are normalised."""
-        return _nested(self._statistics.mean)
+        return _nested({path: one.mean for path, one in self._statistics.observations.items()})
 
     @property
-    def var(self) -> Any:
+    def var(self) -> Nest:
         """Nested like `mean`."""
-        return _nested(self._statistics.var)
+        return _nested({path: one.var for path, one in self._statistics.observations.items()})
 
     @property
     def frozen(self) -> bool:
@@ -122,62 +130,59 @@ class Normalizer(Stage):
             self._refuse_if_following()
         self._frozen = bool(value)
 
-    def __call__(self, observation: Any, ids: np.ndarray, first: np.ndarray) -> Any:
-        if not self._frozen:
-            self._update(observation, len(ids))
-        return self.normalize(observation)
+    def normalize(self, observation: Nest) -> Nest:
+        """A raw `observation`, or a batch, under the present statistics, which it leaves alone."""
+        paths = iter(self._paths)
 
-    def normalize(self, observation: Any) -> Any:
-        """A raw observation, or a batch, under the present statistics, which it leaves alone."""
-        paths = iter(self._shapes)
-
-        def normalized(space: Any, array: np.ndarray) -> np.ndarray:
-            if not self._takes(space):
+        def normalized(space: AnySpace, array: np.ndarray) -> np.ndarray:
+            if (path := next(paths)) is None:
                 return array
-            return self._statistics.standardized(next(paths), array, self._clip).astype(space.dtype)
+            return self._statistics.standardized(path, array, self._clip).astype(space.dtype)
 
         return nests.map_values(normalized, self._source_space, observation)
 
-    def apply(self, step: Step) -> Step:
-        if self._rewards:
-            step = step._replace(reward=self._rewards.scaled(step, self._frozen))
-        return super().apply(step) if self._observations else step
+    def apply(self, step: Step) -> None:
+        statistics = self._statistics
+        if self._returns and statistics.returns:
+            if len(returns := self._returns.add(step)) and not self._frozen:
+                statistics.returns = statistics.returns.joined_by(returns)
+            step.reward = step.reward / statistics.returns.deviation()
+        if self._observations:
+            if not self._frozen:
+                self._update(step.observation, len(step.ids))
+            step.observation = self.normalize(step.observation)
 
     def restart(self) -> None:
-        if self._rewards:
-            self._rewards.restart()
+        if self._returns:
+            self._returns.restart()
 
-    def _takes(self, space: Space[Any]) -> bool:
+    def _takes(self, space: AnySpace) -> bool:
         return self._observations and nests.is_float(space) and not nests.is_image(space)
 
-    def _update(self, observation: Any, rows: int) -> None:
-        """Merges a batch's moments into the running ones (Chan's formula)."""
-        batches = {path: np.asarray(nests.at(observation, path), float) for path in self._shapes}
-        if not all(np.isfinite(batch).all() for batch in batches.values()):
-            raise ValueError("An observation holds a NaN or an infinity; it cannot be normalised.")
-        statistics = self._statistics
-        count, mean, var = statistics.count + rows, {}, {}
-        share = rows / count
-        for path, batch in batches.items():
-            shift = batch.mean(axis=0) - statistics.mean[path]
-            within = (1 - share) * statistics.var[path] + share * batch.var(axis=0)
-            mean[path] = statistics.mean[path] + share * shift
-            var[path] = within + share * (1 - share) * shift**2
-        # All at once, since a signal handler may save them at any moment.
-        statistics.count, statistics.mean, statistics.var = count, mean, var
+    def _update(self, observation: Nest, rows: int) -> None:
+        statistics, joined = self._statistics, {}
+        for path, moments in statistics.observations.items():
+            batch = np.asarray(nests.at(observation, path), float)
+            if not math.isfinite(np.add.reduce(batch, None)):
+                raise ValueError(
+                    "An observation holds a NaN or an infinity; it cannot be normalised."
+                )
+            joined[path] = moments.joined_by(batch)
+        statistics.observations, statistics.count = joined, statistics.count + rows
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the statistics in NumPy's .npz format, under exactly this name."""
-        buffer = io.BytesIO()
-        np.savez(buffer, format=FORMATS[self._rewards is not None], **self._arrays())
+        """Writes the statistics in NumPy's .npz format, under exactly the name `path`."""
+        buffer, version = io.BytesIO(), FORMATS[self._statistics.returns is not None]
+        np.savez(buffer, format=version, **self._statistics.arrays())
         storage.write(path, buffer.getbuffer())
 
     def load(self, path: str | os.PathLike[str]) -> None:
-        """Reads what `save` wrote. Raises ValueError if that was for other observations."""
+        """Reads what `save` wrote to `path`. Raises ValueError if it does not fit."""
         self._refuse_if_following()
         arrays = _read(path)
         theirs, ours = (
-            {key: np.shape(a) for key, a in x.items()} for x in (arrays, self._arrays())
+            {key: array.shape for key, array in side.items()}
+            for side in (arrays, self._statistics.arrays())
         )
         if theirs != ours:
             raise ValueError(
@@ -185,37 +190,38 @@ class Normalizer(Stage):
             )
         self._restore(arrays)
 
-    def get_state(self) -> Any:
-        returns = () if self._rewards is None else (self._rewards.returns.copy(),)
-        return None if self._follows else (self._arrays(), self._frozen, *returns)
+    def get_state(self) -> Nest:
+        returns = () if self._returns is None else (self._returns.values.copy(),)
+        return None if self._follows else (self._statistics.arrays(), self._frozen, *returns)
 
-    def set_state(self, state: Any) -> None:
+    def set_state(self, state: Nest) -> None:
         if state is not None and not self._follows:
             self._restore(state[0])
             self._frozen = state[1]
-            if self._rewards:
-                self._rewards.returns[:] = state[2]
+            if self._returns:
+                self._returns.values[:] = state[2]
 
-    def _arrays(self) -> dict[str, Any]:
-        arrays: dict[str, Any] = {"count": self.count}
-        if self._rewards:
-            arrays["reward_moments"] = self._rewards.moments.copy()
-        for path in self._shapes:
-            arrays[f"mean{json.dumps(path)}"] = self._statistics.mean[path].copy()
-            arrays[f"var{json.dumps(path)}"] = self._statistics.var[path].copy()
-        return arrays
+    def __setstate__(self, stored: dict[str, Nest]) -> None:
+        """A pickled eval environment holds train's, which in format 1 had other attributes."""
+        vars(self).update(stored)
+        if "_rewards" in stored:
+            old, scale = vars(stored["_statistics"]), stored["_rewards"]
+            moments = {p: Moments(old["count"], old["mean"][p], old["var"][p]) for p in old["mean"]}
+            self._statistics = Statistics(moments, scale and Moments(*scale.moments), old["count"])
 
-    def _restore(self, arrays: dict[str, Any]) -> None:
-        vars(self._statistics).update(vars(Statistics.of(arrays)))  # in place, as eval holds it too
-        if self._rewards:
-            self._rewards.moments[:] = arrays["reward_moments"]
+    def _restore(self, arrays: Arrays) -> None:
+        vars(self._statistics).update(vars(Statistics.of(arrays)))  # in place: eval holds it too
 
     def _refuse_if_following(self) -> None:
         if self._follows:
             raise RuntimeError("Eval only reads train's statistics. Use train's normalizer.")
 
 
-def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
+class _Statistics:
+    """What pickles of format 1 name."""
+
+
+def _read(path: str | os.PathLike[str]) -> Arrays:
     try:
         with np.load(Path(path).expanduser(), allow_pickle=False) as file:
             arrays = dict(file)
@@ -227,10 +233,10 @@ def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
     return arrays
 
 
-def _nested(arrays: dict[nests.Path, np.ndarray]) -> Any:
+def _nested(arrays: dict[nests.Path, np.ndarray]) -> Nest:
     if () in arrays:
         return arrays[()].copy()
-    nest: dict[Any, Any] = {}
+    nest: Nest = {}
     for path, array in arrays.items():
         branch = nest
         for key in path[:-1]:

@@ -3,31 +3,37 @@
 import numpy as np
 
 from ..protocol import FIRST
-from ..protocol.steps import Step
+from ..protocol.steps import Step, rows_of
+from .moments import Moments
 
-EPSILON = 1e-8  # added to the variance
+FIRST_MOMENTS = Moments(1e-4, np.array(0.0), np.array(1.0))  # Gymnasium's
 
 
-class RewardScale:
-    """The numbers of Gymnasium's NormalizeReward: its vector wrapper's for a pool."""
+class Returns:
+    """Each copy's discounted return, as Gymnasium's NormalizeReward keeps it.
 
-    def __init__(self, gamma: float, copies: int | None) -> None:
-        self._gamma, self._batched = gamma, copies is not None
-        self.returns = np.zeros(copies or 1, np.float32 if self._batched else float)
-        self.moments = np.array([1e-4, 0.0, 1.0])  # the count, the mean and the variance
+    For a pool that is its vector wrapper, which under "same_step" starts every episode from 0.
+    """
 
-    def scaled(self, step: Step, frozen: bool) -> np.ndarray:
-        taken = step.step_type != FIRST
-        ids, going_on = step.ids[taken], (step.discount[taken] != 0).astype(float)
-        self.returns[ids] = self.returns[ids] * self._gamma * going_on + step.reward[taken]
-        if len(ids) and not frozen:
-            count, mean, var = self.moments
-            share, shift = len(ids) / (count + len(ids)), self.returns[ids].mean() - mean
-            within = (1 - share) * var + share * float(self.returns[ids].var())
-            spread = within + share * (1 - share) * shift**2
-            self.moments[:] = count + len(ids), mean + share * shift, spread
-        return step.reward / np.sqrt(self.moments[2] + EPSILON)
+    def __init__(self, gamma: float, copies: int | None, same_step: bool) -> None:
+        self._gamma, self._batched, self._same_step = gamma, copies is not None, same_step
+        self.values = np.zeros(copies or 1, np.float32 if self._batched else float)
+
+    def add(self, step: Step) -> np.ndarray:
+        """Gives the returns of the copies that have taken a step."""
+        rows, discount, reward = rows_of(step.ids, len(self.values)), step.discount, step.reward
+        if step.starts_an_episode():
+            taken = step.step_type != FIRST
+            if self._same_step:
+                self.values[step.ids[~taken]] = 0
+            rows, discount, reward = step.ids[taken], discount[taken], reward[taken]
+        self.values[rows] = self.values[rows] * self._gamma * (discount != 0) + reward
+        return self.values[rows]
 
     def restart(self) -> None:
         if self._batched:
-            self.returns[:] = 0
+            self.values[:] = 0
+
+
+class RewardScale:
+    """What pickles of format 1 name."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..protocol import Layer, Size, Source, images, nests
+from ..protocol import Layer, Size, Source, adapters, images, nests
 
 
 class Pixels(Layer):
@@ -14,17 +14,19 @@ class Pixels(Layer):
     def __init__(self, source: Source, size: Size, grayscale: bool) -> None:
         super().__init__(source)
         self.size = size
-        self.kinds = {"pixels": "gray" if grayscale else "pixels"} if source.renders else {}
+        self.kinds = (
+            {"pixels": "gray" if grayscale else "pixels"} if adapters.renders(source) else {}
+        )
         cameras = 1
-        if source.simulation is not None:
+        if simulation := adapters.simulation_of(source):
             self.kinds |= {"depth": "depth", "segmentation": "segmentation"}
-            cameras = len(source.simulation.cameras)
+            cameras = len(simulation.cameras)
         self.kinds = {name: k for name, k in self.kinds.items() if name not in source.channels}
         drawn = {name: images.space(kind, size, cameras) for name, kind in self.kinds.items()}
-        own = source.channels.get("pixels")  # such as two cameras, one above the other
-        self._grays_own = grayscale and own is not None and nests.is_image(own)
-        if self._grays_own:
-            height, width, values = nests.bounds(own)[0].shape
+        given = source.channels.get("pixels")  # such as two cameras, one above the other
+        self._grays_given = grayscale and given is not None and nests.is_image(given)
+        if self._grays_given:
+            height, width, values = nests.bounds(given)[0].shape
             drawn["pixels"] = images.space("gray", (height, width), values // 3)
         self.channels = {**source.channels, **drawn}
 
@@ -32,4 +34,4 @@ class Pixels(Layer):
         if channel in self.kinds:
             return self.source.view(self.kinds[channel], self.size)
         value = self.source.observe(channel)
-        return images.to_gray(value) if self._grays_own and channel == "pixels" else value
+        return images.to_gray(value) if self._grays_given and channel == "pixels" else value

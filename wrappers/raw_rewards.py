@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..protocol import Layer, Outcome, Source
+from ..protocol import Layer, Outcome, Source, adapters
 
 RAW_REWARD = "envpair raw reward"  # a key in the info, which `EpisodeStatistics` takes out again
 
@@ -24,10 +24,12 @@ class RewardTap:
 
     @classmethod
     def beneath(cls, source: Source) -> "RewardTap | None":
-        owners = [source, *source.simulators()]
-        while isinstance(source, Layer):
-            owners.append(source := source.source)
-        steps = (vars(owner).get(name) for owner in owners for name in ("step", "advance"))
+        owners = *adapters.layers_of(source), *adapters.simulators_of(source)
+        steps = (
+            getattr(owner, "__dict__", {}).get(name)
+            for owner in owners
+            for name in ("step", "advance")
+        )
         return next((step for step in steps if isinstance(step, cls)), None)
 
     def __call__(self, action: Any) -> Any:
@@ -41,6 +43,8 @@ class RawRewards(Layer):
 
     Where the simulator's reward has several parts, the wrapper that combines them has its way.
     """
+
+    acts_in = ("reset", "step")
 
     def __init__(self, source: Source, tap: RewardTap, replaces: bool) -> None:
         super().__init__(source)

@@ -1,40 +1,55 @@
 """Offering the agent actions in [-1, 1]."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
-from gymnasium import Space, spaces
+from gymnasium import spaces
 
 from ..configs.errors import refusal
-from ..protocol import nests
+from ..protocol import AnySpace, Nest, nests
+from ..protocol.steps import Request, Stage
 
 
-class RescaleAction:
+class RescaleAction(Stage):
     """Maps [-1, 1] onto the bounds of each float action, and clips to them. Integers pass."""
 
-    def __init__(self, space: Space[Any]) -> None:
+    def __init__(self, space: AnySpace) -> None:
         floats = [leaf for _, leaf in nests.leaves(space) if nests.is_float(leaf)]
         if not floats or not all(leaf.is_bounded() for leaf in floats):
             allowed = f"it needs float actions with finite bounds, and these are {space}."
             raise refusal("rescale_actions", True, allowed)
-        self._source_space = space
-        self.space = nests.map_space(
+        self.action_space: AnySpace = nests.map_space(
             lambda leaf: (
                 spaces.Box(-1, 1, leaf.shape, leaf.dtype) if nests.is_float(leaf) else leaf
             ),
             space,
         )
+        self._rescalers = nests.map_values(_rescaler, space)
 
-    def __call__(self, action: Any) -> Any:
-        return nests.map_values(_rescaled, self._source_space, action)
+    def prepare(self, request: Request) -> None:
+        if request.actions is not None:
+            request.actions = self.rescaled(request.actions)
+
+    def rescaled(self, action: Nest) -> Nest:
+        if callable(self._rescalers):
+            return self._rescalers(action)
+        return nests.map_values(
+            lambda _, rescale, value: rescale(value), self.action_space, self._rescalers, action
+        )
 
 
-def _rescaled(space: Any, action: Any) -> Any:
+def _rescaler(space: AnySpace) -> Callable[[Nest], Nest]:
     if not nests.is_float(space):
-        return action
-    action = np.asarray(action)
-    low, high = space.low.astype(float), space.high.astype(float)
-    # Written around the centre, this changes no bit where the bounds are already -1 and 1.
-    value = (high + low) / 2 + action * ((high - low) / 2)
-    dtype = action.dtype if action.dtype.kind == "f" else space.dtype
-    return np.asarray(np.clip(value, low, high), dtype)
+        return lambda action: action
+    low, high = (bound.astype(float) for bound in nests.bounds(space))
+    centre, reach = (high + low) / 2, (high - low) / 2
+    is_centred = not centre.any()
+
+    def rescaled(action: Nest) -> np.ndarray:
+        # Written around the centre, this changes no bit where the bounds are already -1 and 1.
+        action = np.asarray(action)
+        value = action * reach if is_centred else centre + action * reach
+        value = np.minimum(np.maximum(value, low), high)
+        return np.asarray(value, action.dtype if action.dtype.kind == "f" else space.dtype)
+
+    return rescaled

@@ -9,7 +9,7 @@ from gymnasium import Space
 
 from ..foreign import chains
 from ..protocol import Layer, Source, State, nests
-from ..protocol.steps import Stage
+from ..protocol.steps import Stage, Step
 from ..protocol.tf_agents import (
     BasePyEnvironment,
     PyEnvironment,
@@ -85,15 +85,25 @@ class Shell(BasePyEnvironment):
             space,
             time_step.observation,
         )
-        first = np.reshape(time_step.step_type, -1) == 0
-        batch = self._stage(batch, np.arange(self._copies), first | starts)
-        observation = batch if batched else nests.take(self._stage.space, batch, (0, ...))
-        return time_step._replace(observation=observation)
+        ids = np.arange(self._copies)
+        kinds = np.reshape(time_step.step_type, -1) * (not starts)
+        step = Step(
+            ids, kinds.astype(np.int8), np.zeros(len(ids)), np.ones(len(ids)), batch, [], {}
+        )
+        self._stage.apply(step)
+        if not batched:
+            step.observation = nests.take(self._space, step.observation, (0, ...))
+        return time_step._replace(observation=step.observation)
+
+    @property
+    def _space(self) -> Space[Any]:
+        assert self._stage and self._stage.space is not None
+        return self._stage.space
 
     def observation_spec(self) -> Any:
         if self._stage is None:
             return self._env.observation_spec()
-        return to_spec(self._stage.space, "observation")
+        return to_spec(self._space, "observation")
 
     def action_spec(self) -> Any:
         return self._env.action_spec()

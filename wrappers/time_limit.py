@@ -1,10 +1,8 @@
 """Ending an episode after a number of control steps."""
 
-from typing import Any
-
 from ..configs.config import EnvConfig
 from ..configs.errors import say_once
-from ..protocol import FIRST, LAST, MID, Layer, Outcome, Source, State
+from ..protocol import FIRST, LAST, MID, Layer, Nest, Options, Outcome, Source, State
 
 
 class TimeLimit(Layer):
@@ -16,15 +14,19 @@ class TimeLimit(Layer):
     def __init__(self, source: Source, steps: int | None, config: EnvConfig | None = None) -> None:
         super().__init__(source)
         self.max_episode_steps, self._config = steps, config
-        self.elapsed = 0
+        self.clock = memoryview(bytearray(8)).cast("q")  # a pool may put its own memory here
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self.elapsed = 0
+    @property
+    def elapsed(self) -> int:
+        return self.clock[0]
+
+    def reset(self, seed: int | None = None, options: Options = None) -> None:
+        self.clock[0] = 0
         self.source.reset(seed, options)
 
-    def advance(self, action: Any) -> Outcome:
+    def advance(self, action: Nest) -> Outcome:
         outcome = step_type, reward, discount = self.source.advance(action)
-        self.elapsed = elapsed = 0 if step_type == FIRST else self.elapsed + 1
+        self.clock[0] = elapsed = 0 if step_type == FIRST else self.clock[0] + 1
         if elapsed == self.max_episode_steps:
             return (LAST, reward, discount) if step_type == MID else outcome
         if step_type == LAST and discount and self._config and self._config.max_episode_steps:
@@ -40,4 +42,4 @@ class TimeLimit(Layer):
 
     def set_state(self, state: State) -> None:
         self.source.set_state(state)
-        self.elapsed = state["elapsed"]
+        self.clock[0] = state["elapsed"]

@@ -41,8 +41,8 @@ class Video(Layer):
         self.rendering = False
 
     @property
-    def watches_steps(self) -> bool:  # type: ignore[override]
-        return self.rendering or self.source.watches_steps
+    def acts_in(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("reset", "step") if self.rendering else ()
 
     def draw(self) -> np.ndarray:
         return self.source.render(self._size)

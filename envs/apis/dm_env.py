@@ -7,8 +7,8 @@ import dm_env
 import numpy as np
 
 from ...protocol import FIRST, specs
-from ...protocol.steps import Row, Step
-from ..environment import Seed
+from ...protocol.steps import Step
+from ..core.environment import Seed
 from .face import Face, Filming, PoolFace
 
 _STEP_TYPES = tuple(dm_env.StepType)
@@ -50,17 +50,17 @@ class DmEnv(_Dm):
 
     def reset(self, seed: Seed = None, options: dict[str, Any] | None = None) -> dm_env.TimeStep:
         """Starts an episode: from `seed` if given, and with `options` for the source."""
-        return self._time_step(self._core.reset(seed, options).row(self._core.observation_space))
+        return self._time_step(self._core.reset(seed, options))
 
     def step(self, action: Any) -> dm_env.TimeStep:
         """Takes an action, or starts an episode after the last. A bad action is a ValueError."""
-        return self._time_step(self._core.step_one(action))
+        return self._time_step(self._core.step(action))
 
-    def _time_step(self, row: Row) -> dm_env.TimeStep:
-        step_type, reward, discount, observation, _ = row
+    def _time_step(self, step: Step) -> dm_env.TimeStep:
+        step_type, observation = step.step_type.item(), self._only_observation(step)
         if step_type == FIRST:
             return dm_env.restart(observation)
-        numbers = np.float64(reward), np.float64(discount * self._discount)
+        numbers = step.reward[0], step.discount[0] * self._discount
         return dm_env.TimeStep(_STEP_TYPES[step_type], *numbers, observation)
 
 

@@ -9,16 +9,12 @@ import cloudpickle
 import numpy as np
 
 from ...configs.config import EnvConfig
-from ...protocol import nests
+from ...protocol import Nest, nests
 from ...protocol.steps import Step
 from ...wrappers.normalize import Normalizer
-from .. import snapshots
-from ..environment import Environment
-
-if TYPE_CHECKING:
-    from ..stack import Recipe
-
-Ids = Sequence[int] | np.ndarray | None
+from ..core import snapshots
+from ..core.environment import Environment, Ids
+from ..core.recipe import Recipe
 
 
 class Face:
@@ -30,7 +26,7 @@ class Face:
     _api: str
     _core: Environment  # until it is set, assignments stay on the face
 
-    def __init__(self, core: Environment, recipe: "Recipe") -> None:
+    def __init__(self, core: Environment, recipe: Recipe) -> None:
         self._recipe, self._discount, self._core = recipe, core.config.discount, core
 
     @property
@@ -91,8 +87,8 @@ class Face:
                 f"set_attr({name!r}) got {len(values)} values for {len(ids)} copies. "
                 "Nothing was set."
             )
-        own = map(nests.detached, values if spread else [values] * len(ids))
-        self._core.calls.ask("set_attr", {i: (name, value) for i, value in zip(ids, own)})
+        each = map(nests.detached, values if spread else [values] * len(ids))
+        self._core.calls.ask("set_attr", {i: (name, value) for i, value in zip(ids, each)})
 
     def call(
         self, name: str | Callable[..., Any], /, *args: Any, env_ids: Ids = None, **kwargs: Any
@@ -119,12 +115,10 @@ class Face:
     __str__ = __repr__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from ..loaders import rebuilt
-
         state, leader = self.get_state(), self.normalizer if self._recipe.video else None
         parts = self.config, self._recipe.plan.factory, self._recipe.video, self._recipe.seed_given
         kept = {name: value for name, value in vars(self).items() if name in _COPIED}
-        return rebuilt, (cloudpickle.dumps(parts), self._api, leader, state, kept)
+        return self._recipe.rebuild, (cloudpickle.dumps(parts), self._api, leader, state, kept)
 
     if not TYPE_CHECKING:
 
@@ -164,6 +158,13 @@ class Face:
 
     def _reach(self, name: str) -> Any:
         return self._core.calls.each("reach", name)[0]
+
+    def _only_observation(self, step: Step) -> Nest:
+        """Of an unbatched environment. An array with no axes stays an array."""
+        observation = step.observation
+        if type(observation) is np.ndarray:
+            return observation[0, ...]
+        return nests.take(self._core.observation_space, observation, (0, ...))
 
     def _frames(self) -> Any:
         frames = self._core.calls.each("render")

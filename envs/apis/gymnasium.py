@@ -5,7 +5,7 @@ import dataclasses
 import json
 import math
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -20,11 +20,9 @@ from ...configs.errors import ConfigError, refusal
 from ...configs.randomize import as_first_stored
 from ...protocol import LAST, infos, nests
 from ...protocol.steps import Step
-from ..environment import Environment, Seed
+from ..core.environment import Environment, Seed
+from ..core.recipe import Recipe
 from .face import Face, Filming, PoolFace
-
-if TYPE_CHECKING:
-    from ..stack import Recipe
 
 ENTRY_POINT = "envpair.envs.loaders:from_spec"
 SPEC_VERSION = 2
@@ -77,7 +75,7 @@ class GymnasiumEnv(Face, gymnasium.Env[Any, Any]):  # type: ignore[misc]
     observation_space: Any = None  # on the class, so that `mock.create_autospec` finds them
     action_space: Any = None
 
-    def __init__(self, core: Environment, recipe: "Recipe") -> None:
+    def __init__(self, core: Environment, recipe: Recipe) -> None:
         self.observation_space = core.observation_space
         self.action_space = copy.deepcopy(core.action_space)  # its sampler is the user's to seed
         self._is_box = isinstance(core.observation_space, spaces.Box)
@@ -110,19 +108,21 @@ class GymnasiumEnv(Face, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Starts an episode, and returns (observation, info). `options` go to the source."""
-        *_, observation, info = self._core.reset(seed, options).row(self.observation_space)
+        step = self._core.reset(seed, options)
         if seed is not None:
             super().reset(seed=int(seed))
-        return _value(self.observation_space, observation), info
+        return _value(self._core.observation_space, self._only_observation(step)), step.infos[0]
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """(observation, reward, terminated, truncated, info). A bad action is a ValueError."""
-        step_type, reward, discount, observation, info = self._core.step_one(action)
-        if not self._is_box:
-            observation = _value(self.observation_space, observation)
-        if step_type == LAST:
-            return observation, reward, bool(discount == 0), bool(discount != 0), info
-        return observation, reward, False, False, info
+        step = self._core.step(action)
+        if self._is_box:
+            observation = step.observation[0, ...]
+        else:
+            observation = _value(self._core.observation_space, self._only_observation(step))
+        over = step.step_type.item() == LAST
+        terminated = over and step.discount.item() == 0
+        return observation, step.reward.item(), terminated, over != terminated, step.infos[0]
 
     def render(self) -> Any:
         """A uint8 picture at `render_size`."""
@@ -138,13 +138,14 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
     single_observation_space: Any = None
     single_action_space: Any = None
 
-    def __init__(self, core: Environment, recipe: "Recipe") -> None:
+    def __init__(self, core: Environment, recipe: Recipe) -> None:
         self.single_observation_space = core.observation_space
         self.single_action_space = copy.deepcopy(core.action_space)
         self.observation_space = batch_space(core.observation_space, len(core.ids))
         self.action_space = batch_space(core.action_space, len(core.ids))
         _describe(self, core)
-        self.metadata["autoreset_mode"] = AutoresetMode[core.config.autoreset_mode.upper()]
+        self.autoreset_mode = AutoresetMode[core.config.autoreset_mode.upper()]
+        self.metadata["autoreset_mode"] = self.autoreset_mode
         super().__init__(core, recipe)
 
     @property
@@ -170,21 +171,22 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
         self, *, seed: Seed = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Returns (observations, infos). `options={"reset_mask": mask}` resets only some copies."""
+        mask: np.ndarray | None
         if options and "reset_mask" in options:
             options = dict(options)
             mask = np.asarray(options.pop("reset_mask"))
             if mask.shape != (self.num_envs,) or mask.dtype != bool:
                 raise ValueError(f"reset_mask must hold {self.num_envs} booleans, not {mask}.")
-            self._core.reset(seed, options or None, np.flatnonzero(mask))
+            if mask.any():
+                self._core.reset(seed, options or None, np.flatnonzero(mask))
             step = self._core.latest.step()
             if step is None:
                 raise RuntimeError("Reset all copies once before resetting with a mask.")
-            step = step._replace(infos=[i if m else {} for i, m in zip(step.infos, mask)])
         else:
-            step = self._core.reset(seed, options)
+            step, mask = self._core.reset(seed, options), None
         if isinstance(seed, int):
             super().reset(seed=seed)
-        return self._after_reset(step)
+        return self._values(step), infos.merged(step.infos, only=mask)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """(observations, rewards, terminated, truncated, infos). A bad action is a ValueError."""
@@ -200,7 +202,7 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
     def _after_step(self, step: Step) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Any]:
         final: dict[str, Any] = {}
         if step.ends_an_episode():
-            over = step.step_type == LAST
+            over = step.ended()
             terminated = over & (step.discount == 0)
             truncated = over ^ terminated
             if step.final:
@@ -217,13 +219,20 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
 
     def _final_infos(self, final: Step, over: np.ndarray) -> dict[str, Any]:
         """The last observations and infos of the episodes that have been followed at once."""
-        space, rows = self.single_observation_space, range(len(final.ids))
-        last = [_value(space, nests.take(space, final.observation, (row, ...))) for row in rows]
-        ended = iter(final.infos)
-        merged = infos.merged([{"final_info": next(ended)} if is_over else {} for is_over in over])
-        return merged | {"final_obs": infos.objects(last, over), "_final_obs": over.copy()}
+        space, last = self._core.observation_space, final.observation
+        if type(last) is not np.ndarray or last.ndim == 1:
+            rows = range(np.count_nonzero(over))
+            last = [_value(space, nests.take(space, last, (row, ...))) for row in rows]
+        return {
+            "final_info": infos.merged(final.infos, only=over),
+            "_final_info": over.copy(),
+            "final_obs": infos.objects(last, over),
+            "_final_obs": over,
+        }
 
     def _values(self, step: Step) -> Any:
+        if type(step.observation) is np.ndarray and step.observation.dtype != object:
+            return step.observation
         return nests.map_values(
             lambda _, rows: tuple(rows) if rows.dtype == object else rows,
             self.single_observation_space,

@@ -1,18 +1,16 @@
 """The TF-Agents face."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ...configs.errors import refusal
 from ...protocol import FIRST, nests
-from ...protocol.steps import Row, Step
+from ...protocol.steps import Step
 from ...protocol.tf_agents import BasePyEnvironment, TimeStep, to_spec
-from ..environment import Environment, Seed
+from ..core.environment import Environment, Seed
+from ..core.recipe import Recipe
 from .face import Face, Filming, PoolFace
-
-if TYPE_CHECKING:
-    from ..stack import Recipe
 
 MYPY = False
 if MYPY:  # TF-Agents has no types, and an untyped base would let any misspelt method pass
@@ -30,7 +28,7 @@ else:
 class _TFAgents(Face, _Base):
     _api = "tf_agents"
 
-    def __init__(self, core: Environment, recipe: "Recipe") -> None:
+    def __init__(self, core: Environment, recipe: Recipe) -> None:
         for space in (core.observation_space, core.action_space):
             for _, leaf in nests.leaves(space):
                 if not (nests.is_array(leaf) or nests.is_text(leaf)):
@@ -88,18 +86,16 @@ class TFAgentsEnv(_TFAgents):
 
     def step(self, action: Any) -> TimeStep:
         """Takes an action, or starts an episode after the last. A bad action is a ValueError."""
-        return self._time_step(self._core.step_one(action))
+        return self._after_step(self._core.step(action))
 
     def _after_step(self, step: Step) -> TimeStep:
-        return self._time_step(step.row(self._core.observation_space))
-
-    def _time_step(self, row: Row) -> TimeStep:
-        step_type, reward, discount, observation, _ = row
+        step_type = step.step_type.item()
+        discount = 1.0 if step_type == FIRST else step.discount.item() * self._discount
         return TimeStep(
             np.array(step_type, np.int32),
-            np.array(reward, np.float32),
-            np.array(1.0 if step_type == FIRST else discount * self._discount, np.float32),
-            observation,
+            np.array(step.reward.item(), np.float32),
+            np.array(discount, np.float32),
+            self._only_observation(step),
         )
 
 

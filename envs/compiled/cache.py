@@ -1,63 +1,102 @@
-"""Compiling a C function once for a machine, however many processes ask for it at once."""
+"""Compiling a C function once for a machine, however many processes ask for it at once.
+
+Numba's own cache runs whatever bytes it finds, goes by the time of one source file, and passes over
+a folder that it cannot write. So the code is kept here, under a name that says all that it depends
+on, and beside its checksum.
+"""
 
 import contextlib
 import hashlib
 import importlib.metadata
 import logging
-from collections.abc import Callable, Iterable
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import filelock
-import numba
 from numba import types
-from numba.core import event
 
+from ... import storage
 from ...foreign import numba as numba_parts
+from .. import patience
 from . import OPTIONS
 
-# The signature that MuJoCo's batch threads call: (model, data, copy, argument).
-_SIGNATURE = types.void(types.voidptr, types.voidptr, types.intc, types.voidptr)
+_SIGNATURE = types.void(types.voidptr, types.intp)  # (argument, copy)
+_PACKAGES = ("llvmlite", "mujoco", "numba", "numpy")
 _LOG = logging.getLogger("envpair.compiled")
 
 
-class _Notice(event.Listener):
-    """Speaks when Numba starts to compile, so never for code that comes from the cache."""
-
-    def __init__(self, text: str | None) -> None:
-        self._text = text
-
-    def on_start(self, _: Any) -> None:
-        if self._text:
-            _LOG.warning(self._text)
-            self._text = None
-
-    def on_end(self, _: Any) -> None:
-        pass
-
-
 def c_functions(
-    functions: Iterable[Callable[..., None]], sources: Iterable[Path], notice: str | None = None
+    functions: Iterable[Callable[..., None]],
+    sources: Iterable[Path],
+    layout: str = "",
+    notice: str | None = None,
 ) -> list[Any]:
-    """Compiles the functions, or loads them. `sources` are the files of the code that they call."""
-    digest = hashlib.sha256(importlib.metadata.version("mujoco").encode())
+    """Compiles the functions, or loads them.
+
+    Args:
+        functions: Each takes an argument's address, and a copy's number.
+        sources: The files of the code that they call.
+        layout: Whatever else decides the code, such as the kinds of a kernel's inputs.
+        notice: What to say if they must be compiled.
+    """
+    versions = [sys.version, *map(importlib.metadata.version, _PACKAGES), numba_parts.target()]
+    digest = hashlib.sha256(repr((versions, layout)).encode())
     for path in sorted({*sources, *Path(__file__).parent.glob("*.py")}):
         digest.update(path.read_bytes())
-    with event.install_listener("numba:compile", _Notice(notice)):
-        return [_c_function(function, digest.hexdigest()[:12]) for function in functions]
+    names = {f"{one.__name__}-{digest.hexdigest()[:20]}": one for one in functions}
+    stored = {name: _read(name) for name in names}
+    if all(stored.values()):
+        return [_function(names[name], name, code) for name, code in stored.items()]
+    with patience.excused(), _locked(next(iter(names))) as folder:
+        stored = {name: _read(name) for name in names}  # another process may have been first
+        if notice and not all(stored.values()):
+            again = "again in every process, until NUMBA_CACHE_DIR names a folder that it can write"
+            _LOG.warning("%s, and happens %s.", notice, "once" if folder else again)
+        return [_function(names[name], name, code, folder) for name, code in stored.items()]
 
 
-def _c_function(function: Callable[..., None], digest: str) -> Any:
-    # Numba files its cache under this name, and would notice a change to one file only.
-    function.__qualname__ = f"{function.__name__}_{digest}"
-    with contextlib.suppress(RuntimeError, OSError):  # no folder can hold the cache
-        cache = numba_parts.Cache(function)
-        with filelock.FileLock(cache.folder / f"{function.__qualname__}.lock"):
-            try:
-                return numba.cfunc(_SIGNATURE, cache=True, **OPTIONS)(function)
-            except numba.NumbaError:
-                raise
-            except Exception:  # a damaged file raises whatever unpickling it leads to
-                cache.clear()
-                return numba.cfunc(_SIGNATURE, cache=True, **OPTIONS)(function)
-    return numba.cfunc(_SIGNATURE, **OPTIONS)(function)
+def _function(
+    function: Callable[..., None], name: str, stored: bytes | None, folder: Path | None = None
+) -> Any:
+    function.__qualname__ = name.replace("-", "_")  # from which its symbols get their names
+    compiled, code = numba_parts.c_function(function, _SIGNATURE, OPTIONS, stored)
+    if folder and stored is None:
+        with contextlib.suppress(OSError):  # such as a full disk
+            storage.write(folder / f"{name}.nbc", code)
+            storage.write(folder / f"{name}.nbi", hashlib.sha256(code).hexdigest())
+    return compiled
+
+
+def _folders() -> list[Path]:
+    home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return [Path(chosen).expanduser() / "envpair", home / "envpair"]
+    return [Path(__file__).parent / "__pycache__", home / "envpair"]
+
+
+def _read(name: str) -> bytes | None:
+    for folder in _folders():
+        with contextlib.suppress(OSError):
+            code, checksum = ((folder / f"{name}.{kind}").read_bytes() for kind in ("nbc", "nbi"))
+            if hashlib.sha256(code).hexdigest().encode() == checksum:
+                return code
+    return None
+
+
+@contextlib.contextmanager
+def _locked(name: str) -> Iterator[Path | None]:
+    """Yields the first folder that can be written, if there is one."""
+    with contextlib.ExitStack() as stack:
+        for folder in _folders():
+            with contextlib.suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+                storage.check_writable(folder, is_folder=True)
+                stack.enter_context(filelock.FileLock(folder / f"{name}.lock"))
+                break
+        else:
+            yield None
+            return
+        yield folder

@@ -1,30 +1,21 @@
 """MuJoCo's C functions and structures, for compiled code."""
 
-import ctypes
 import functools
-from pathlib import Path
 from typing import Any
 
-import llvmlite.binding
-import mujoco
 from mujoco.introspect import ast_nodes, structs
 from numba import types
 
+from ...foreign.mujoco_versions import LIBRARY
 from .structs import Array, Pointer, Struct
+from .system import linked
 
-_FOLDER = Path(mujoco.__file__).parent
-LIBRARY = ctypes.CDLL(
-    str(next(path for name in ("libmujoco.*", "mujoco.dll") for path in _FOLDER.glob(name)))
-)
 _NUMBERS = {"int": types.int32, "float": types.float32, "mjtNum": types.float64}
 _NUMBERS |= dict.fromkeys(("mjtByte", "mjtBool", "char"), types.uint8)
 
 
 def function(name: str, *arguments: Any) -> Any:
-    """Linked by name, because Numba cannot cache code that holds an address."""
-    address = ctypes.cast(getattr(LIBRARY, name), ctypes.c_void_p).value
-    llvmlite.binding.add_symbol(f"envpair_{name}", address)
-    return types.ExternalFunction(f"envpair_{name}", types.void(*arguments))
+    return linked(LIBRARY, name, types.void, *arguments)
 
 
 @functools.cache

@@ -11,10 +11,9 @@ import numpy as np
 from ... import storage
 from ...configs import seeds
 from ...protocol import ABORTED, INTERLUDE, LAST, nests
-from ...protocol.steps import Step
-from .. import edits
-from ..environment import Environment
-from ..vector.pool import Request, Start
+from ...protocol.steps import Request, Stage, Start, Step
+from ..core.environment import RECORDER, Environment
+from ..vector import edits
 from . import notes
 from .episode import Episode, Store
 
@@ -38,13 +37,13 @@ class _Running:
     fingerprint: bytes | None = None  # from when a user reached the copy, after its last step
 
 
-class Recorder:
+class Recorder(Stage):
     """Writes an episode in the step that ends it, or, if the disk refuses, at the next chance."""
 
     def __init__(
         self, core: Environment, store: Store, unlock: Callable[[], None], episodes: int | None
     ) -> None:
-        self._observation_space, self._action_space = core.stages.raw_space, core.action_space
+        self._observation_space, self._action_space = core.stages.spaces_beneath[RECORDER]
         copies, self._calls, self._process = len(core.ids), core.calls, os.getpid()
         self._owed = None if episodes is None else (episodes + np.arange(copies)[::-1]) // copies
         self._mid_game: set[int] = set()  # a seed would start their game again
@@ -54,31 +53,32 @@ class Recorder:
         self._used = {summary.seed for summary in store.summaries()}  # by earlier recordings
         self._seeds = [seeds.derive(seed, seeds.Stream.EPISODES) for seed in core.pool.seeds]
         store.begin()
+        core.calls.before_reach = self._before_reach
 
-    def before(self, request: Request) -> Request:
+    def prepare(self, request: Request) -> None:
         """Gives each new episode a seed of its own, so that it can be replayed alone."""
         if os.getpid() != self._process:
             raise RuntimeError(
                 "This process is a fork of the one that records this environment. Load an "
                 "environment of its own, and record it under another id."
             )
-        starts = {}
+        starts = request.starts_by_copy()
         for row, i in enumerate(request.ids.tolist()):
-            if i in request.starts:
-                starts[i] = self._begin(i, *request.starts[i])
+            if i in starts:
+                starts[i] = self._begin(i, *starts[i])
             elif running := self._running.get(i):
                 running.next_action = _row(self._action_space, request.actions, row)
                 if running.fingerprint and running.fingerprint != self._ask("fingerprint", i):
                     running.seed = None  # no reset leads through that edit
                 running.fingerprint = None
-        return Request(request.ids, request.actions, starts)
+        request.given = {i: start for i, start in starts.items() if start != Start()}
 
-    def before_reach(self, ids: Iterable[int]) -> None:
+    def _before_reach(self, ids: Iterable[int]) -> None:
         for i in ids:
             if (running := self._running.get(i)) and not running.fingerprint:
                 running.fingerprint = self._ask("fingerprint", i)
 
-    def after(self, step: Step) -> None:
+    def apply(self, step: Step) -> None:
         numbers = step.step_type.tolist(), step.reward.tolist(), step.discount.tolist()
         for row, (i, step_type, reward, discount) in enumerate(zip(step.ids.tolist(), *numbers)):
             running = self._running.get(i)
@@ -95,7 +95,7 @@ class Recorder:
         for i in ids:
             self._end(i)
 
-    def write(self) -> None:
+    def commit(self) -> None:
         while self._ended and os.getpid() == self._process:
             with storage.uninterrupted():
                 self._store.append(self._ended[0])
@@ -104,10 +104,11 @@ class Recorder:
     def close(self) -> None:
         if os.getpid() != self._process:  # the files, and the lock on them, are the parent's
             return
+        self._calls.before_reach = None
         with storage.uninterrupted():
             try:
                 self.interrupt(list(self._running))
-                self.write()
+                self.commit()
                 self._store.finish()
             finally:
                 self._unlock()

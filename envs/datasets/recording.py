@@ -18,6 +18,7 @@ from ...protocol import nests
 from .. import loaders
 from ..apis import core_of
 from ..apis.face import Face
+from ..core.environment import RECORDER
 from ..eval_side import eval_config
 from . import manifest as manifests
 from . import specs
@@ -106,14 +107,14 @@ def record(
     episodes = rules.optional(rules.integer(1, 10**12))("episodes", episodes)
     face = env if isinstance(env, Face) else _adopt(env)
     core = core_of(face)
-    core.check_watchable()
-    stored_spaces = _storable(core.stages.raw_space), _storable(core.action_space)
+    core.check_recordable()
+    observations, actions = map(_storable, core.stages.spaces_beneath[RECORDER])
 
     own = specs.spec_json(env if isinstance(env, gymnasium.Env) else face, "collection")
     for_eval = None
     if eval_env is not None or (own is not None and face is env):
         for_eval = specs.spec_json(_eval_side(face.config, eval_env), "eval")
-    manifest = Manifest(dataset_id, format, *stored_spaces, own, for_eval, metadata, options)
+    manifest = Manifest(dataset_id, format, observations, actions, own, for_eval, metadata, options)
 
     if folder.exists():
         stored = Manifest.read(manifests.existing_folder(dataset_id, root))
@@ -126,7 +127,7 @@ def record(
         _create(folder, manifest)
     unlock = storage.lock(folder, "recorder")
     try:
-        core.watch(Recorder(core, store_of(folder, manifest), unlock, episodes))
+        core.start_recording(Recorder(core, store_of(folder, manifest), unlock, episodes))
     except BaseException:
         unlock()
         raise

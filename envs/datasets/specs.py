@@ -27,6 +27,7 @@ _ONE_COPY: dict[str, Any] = {
     "normalize_observations": False,
     "normalize_rewards": False,
     "clip_rewards": None,
+    "clip_normalized_rewards": None,
     "episode_statistics": False,
     "autoreset_mode": "next_step",
     "eval": {},

@@ -4,8 +4,16 @@ Each copy is the real dm_control or Gymnasium environment. The engine steps its 
 `physics` and `data` are the very simulator that runs.
 """
 
-from collections.abc import Mapping
+import inspect
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from importlib.metadata import version
 from typing import Any
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from ...protocol import Source
 
 SUITE = {  # the tasks of each module in `kernels.suite`
     "acrobot": ("swingup", "swingup_sparse"),
@@ -61,25 +69,74 @@ GYMNASIUM = {  # each id's module in `kernels.gymnasium`, and the class that the
 }
 
 
-def suite_kernel(domain: str, task: str, arguments: Mapping[str, Any]) -> tuple[str, str]:
-    """The kernel's module, or else why there is none."""
+# The releases that the differential tests have held the kernels to. `make compat` has the others.
+HELD_TO = {
+    "dm_control": ("1.0.28", "1.0.54"),
+    "gymnasium": ("1.1.0", "1.1.1", "1.2.0", "1.2.1", "1.2.2", "1.2.3", "1.3.0", "1.4.0"),
+    "mujoco": ("3.3.0", "4.2.0"),
+}
+
+
+def suite_kernel(domain: str, task: str, arguments: Mapping[str, object]) -> tuple[str, str]:
+    """The kernel's module if there is one, and why it cannot serve if it cannot."""
     if task not in SUITE.get(domain, ()):
         return "", f"the native engine has no kernel for {domain}-{task}."
     if others := sorted(arguments.keys() - {"time_limit"}):
-        return (
-            "",
-            f"of env_kwargs the native engine knows only time_limit, not {', '.join(others)}.",
-        )
-    return f"suite.{domain}", ""
+        known = f"of env_kwargs the native engine knows only time_limit, not {', '.join(others)}."
+        return f"suite.{domain}", known
+    return f"suite.{domain}", _untried("dm_control", "mujoco")
 
 
-def gymnasium_kernel(spec: Any, arguments: Mapping[str, Any]) -> tuple[str, str]:
-    """The kernel's module, or else why there is none."""
+def gymnasium_kernel(
+    spec: EnvSpec, creator: Callable[..., object], arguments: Mapping[str, object]
+) -> tuple[str, str]:
+    """As `suite_kernel`."""
     if spec.id not in GYMNASIUM:
         return "", f"the native engine has no kernel for {spec.id}."
     module, stock = GYMNASIUM[spec.id]
     if spec.entry_point != f"gymnasium.envs.{stock}" or spec.kwargs or spec.additional_wrappers:
         return "", f"{spec.id} has been registered anew, and its kernel restates Gymnasium's own."
+    kernel, parameters = f"gymnasium.{module}", inspect.signature(creator).parameters
     if arguments.get("render_mode") not in (None, "rgb_array"):
-        return "", f"render_mode={arguments['render_mode']!r} needs Gymnasium's own step."
-    return f"gymnasium.{module}", ""
+        return kernel, f"render_mode={arguments['render_mode']!r} needs Gymnasium's own step."
+    for key in arguments.keys() & parameters.keys() - {"main_body"}:
+        usual = parameters[key].default
+        if isinstance(usual, int | float | tuple) and not fits(key, arguments[key], usual):
+            return kernel, f"the kernel takes {key} only in the form of its default, {usual!r}."
+    return kernel, _untried("gymnasium", *["mujoco"] * stock.startswith("mujoco"))
+
+
+def adopter(kernel: str, restated: Sequence[str]) -> Callable[[Source], Source] | None:
+    """A `Plan.engine`. It imports Numba only when it is called."""
+
+    def adopt(source: Source) -> Source:
+        from .restated import RestatedTask
+
+        return RestatedTask(source, kernel, restated)
+
+    return adopt if kernel else None
+
+
+def fits(name: str, value: Any, usual: object) -> bool:
+    """Whether a kernel that takes a setting's `usual` value computes as the library with this."""
+    if isinstance(usual, bool | np.bool_):
+        return isinstance(value, bool)
+    if isinstance(usual, list | tuple | np.ndarray):
+        if not isinstance(value, list | tuple | np.ndarray) or len(value) != len(usual):
+            return False
+        return all(fits(name, *pair) for pair in zip(value, usual))
+    if not isinstance(value, int | float | np.integer) or value != value:  # as NaN is
+        return False
+    value = int(value) if isinstance(value, np.integer) else value
+    if name == "frame_skip":
+        return not isinstance(value, float) and 0 <= value < 2**31
+    return 0 <= value < 1e100 if "noise" in name else isinstance(value, float) or abs(value) < 2**53
+
+
+def _untried(*packages: str) -> str:
+    for package in packages:
+        release = getattr(sys.modules.get(package), "__version__", None) or version(package)
+        if release not in HELD_TO[package]:
+            tried = ", ".join(HELD_TO[package])
+            return f"the kernels have been tested with {package} {tried}, and not with {release}."
+    return ""

@@ -1,51 +1,62 @@
-"""Tracing all copies' images in one native call, on the engine's threads, into the batch."""
+"""Drawing one channel of all copies in one call, on the pool's threads, into the batch."""
 
+import abc
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..copies import Copy
-from ..rendering.renderer import Undrawable
-from ..rendering.tracer import assets
-from ..rendering.tracer.structures import JOB, VIEW
+from ...protocol import nests
+from ..compiled.threads import Threads
+from ..vector.copies import Copy
 
 
-class Drawing:
-    """One channel. `copies` each have a `Pixels` layer on top."""
+class Drawing(abc.ABC):
+    """A subclass has compiled code that takes a job for each copy.
 
-    def __init__(self, copies: dict[int, Copy], channel: str, threads: Any) -> None:
-        self._sources: list[Any] = [copy.source for copy in copies.values()]
-        self._simulations = [source.simulation for source in self._sources]
-        self._kind, self._size = self._sources[0].kinds[channel], self._sources[0].size
-        self._cameras, self._threads = self._simulations[0].cameras, threads
-        self._tracers: list[Any] = [None] * len(copies)
-        self._views = VIEW.zeros(len(copies) * len(self._cameras)).reshape(len(copies), -1)
-        self._jobs = JOB.zeros(len(copies))
-        self._jobs["views"] = [own.ctypes.data for own in self._views]
+    Attributes:
+        jobs: Each has the fields `count`, which is 0 for nothing to do, and `undrawn`.
+    """
 
-    def draw(self, batch: np.ndarray, ids: list[int]) -> list[int]:
-        """Fills a row for each of `ids`. Returns the rows that the copies must draw themselves."""
-        rows = [row for row, i in enumerate(ids) if self._is_ready(i)]
-        traced = [ids[row] for row in rows]
-        cameras = np.arange(len(self._cameras)) * (batch.strides[2] // len(self._cameras))
-        starts = batch.ctypes.data + np.array(rows, np.intp) * batch.strides[0]
-        self._views["out"][traced] = starts[:, None] + cameras
-        self._jobs["count"] = 0
-        self._jobs["count"][traced] = len(self._cameras)
-        failed = self._threads.apply(assets.compiled().draw.address, self._jobs.ctypes.data)
-        done = {row for row, i in zip(rows, traced) if not (failed or self._tracers[i].failed[0])}
-        return [row for row in range(len(ids)) if row not in done]
+    jobs: np.ndarray
+    function: Any
 
-    def _is_ready(self, i: int) -> bool:
-        simulation = self._simulations[i]
-        if not (simulation.is_traced and self._sources[i].pose()):
-            return False
-        model, data = simulation.present()
-        tracer = simulation.renderer(model)
-        if tracer is not self._tracers[i]:
-            try:
-                self._views[i] = tracer.views(data, self._size, self._cameras, self._kind)
-            except Undrawable:
-                return False
-            self._tracers[i] = tracer
-        return True
+    def __init__(
+        self, copies: Sequence[Copy], channel: str, threads: Threads, planar: bool
+    ) -> None:
+        """A `planar` batch lies in memory with its channels first."""
+        self.copies, self._threads, self._planar = copies, threads, planar
+        pixels: Any = copies[0].source
+        self.kind, self.size, self._space = (
+            pixels.kinds[channel],
+            pixels.size,
+            pixels.channels[channel],
+        )
+        self._counts, self._order = np.zeros(len(copies), int), 0
+
+    @abc.abstractmethod
+    def _prepare(self, index: int) -> int:
+        """Brings a copy's job up to date. Returns its count: 0 if the copy must draw by itself."""
+
+    @abc.abstractmethod
+    def _aim(self, ids: np.ndarray, addresses: np.ndarray, strides: tuple[int, ...]) -> None:
+        """Says where these copies' images go. The strides are in values, for each axis."""
+
+    def refresh(self, ids: Iterable[int], by_themselves: np.ndarray) -> None:
+        for index in ids:
+            self._counts[index] = 0 if by_themselves[index] else self._prepare(index)
+
+    def draw(self, ids: np.ndarray) -> tuple[np.ndarray, list[int]]:
+        """The batch, and the rows in it that the copies must draw themselves."""
+        batch = nests.empty(self._space, len(ids))
+        if self._planar:
+            batch = np.moveaxis(batch.reshape(len(ids), -1, *self.size), 1, -1)
+        addresses = batch.ctypes.data + np.arange(len(ids)) * batch.strides[0]
+        self._aim(ids, addresses, tuple(stride // batch.itemsize for stride in batch.strides))
+        self.jobs["count"] = 0
+        self.jobs["count"][ids] = self._counts[ids]
+        self._order = self._order or self._threads.order(self.function, self.jobs)
+        failed = list(self._threads.run(self._order) or ())
+        undrawn = (self.jobs["undrawn"] != 0) | (self._counts == 0)
+        undrawn[failed] = True
+        return batch, undrawn[ids].nonzero()[0].tolist()

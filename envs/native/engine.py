@@ -1,64 +1,193 @@
 """The memory that a compiled kernel reads and writes, and the threads that run it."""
 
-from typing import Any
+import abc
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...protocol import Source, nests
+from ...protocol import FIRST, Nest, Options, Outcome, State, infos, nests
+from ...protocol.adapters import Attentive
+from ...protocol.steps import Errors, Rows, Step
+from ...wrappers.time_limit import TimeLimit
 from ..compiled.structs import span
+from ..compiled.threads import Threads
 from . import compiler
-from .kernels import Kernel
+from .compiler import DIVERGED
+from .kernels import AS_ACTION, WEAK_SCALARS
 
-_INFO_ROOM = 10
+_INFO_ROOM = 10  # a kernel writes all the infos that any of its ids has
+_NO_LIMIT = 2**62
+
+
+class Program(NamedTuple):
+    """What the copies of a task have in common."""
+
+    function: Any
+    columns: tuple[infos.Column, ...]
+    is_threaded: bool  # whether a step is long enough for threads
+
+
+class Task(Attentive):
+    """The lowest layer of a copy that the engine steps. It ties the simulator to its row there.
+
+    Python may use the copy only between `release` and `resume`.
+
+    Attributes:
+        obstacle: Why the kernel cannot step this copy now.
+        can_restart: Whether the kernel can start its next episode.
+        drawing: The kind of `Drawing` for its images, unless that is the tracer's.
+    """
+
+    source: Any
+    acts_in = ()
+    obstacle, can_restart = "", False
+    drawing: Any = None
+
+    @abc.abstractmethod
+    def program(self) -> Program: ...
+
+    def attach(self, engine: "Engine", index: int) -> None:
+        self._engine, self._index, self.copy = engine, index, engine.copies[index]
+
+    def release(self) -> None:
+        """Brings the simulator's Python side up to date with the kernel's steps."""
+
+    def resume(self) -> None:
+        """Brings the kernel up to date with what Python has done."""
+
+    def watched(self) -> list[dict[str, Any]]:
+        """Where a user who holds the simulator could change what the kernel restates."""
+        return []
+
+    def reset(self, seed: int | None = None, options: Options = None) -> None:
+        self.copy["is_compiled"] = False
+        self.source.reset(seed, options)
+
+    def advance(self, action: Nest) -> Outcome:
+        """For a layer above that watches each step, such as a running video."""
+        if self.obstacle or self._engine.obstacle:
+            self.copy["is_compiled"] = False
+            return self.source.advance(action)
+        outcome = self._engine.step_once(self._index, action)
+        self.release()
+        return outcome
+
+    def observe(self, channel: str) -> Nest:
+        if channel == "state" and self.copy["is_compiled"]:
+            return self._engine.states[self._index]
+        return self.source.observe(channel)
+
+    def info(self) -> dict[str, Any]:
+        return self._engine.info(self._index) if self.copy["is_compiled"] else self.source.info()
+
+    def set_state(self, state: State) -> None:
+        self.copy["is_compiled"] = False
+        self.source.set_state(state)
 
 
 class Engine:
-    """Only MuJoCo's steps are long enough for threads. Other kernels run in one plain call."""
+    """It has a row for each copy.
 
-    def __init__(self, source: Source, kernel: Kernel, copies: int, threads: int) -> None:
-        self.columns = kernel.infos
-        ends = [
-            own.place.stop if isinstance(own.place, slice) else own.place + 1
-            for own in kernel.infos
-        ]
-        self.copies, self.orders = compiler.COPY.zeros(copies), np.zeros(copies, np.int32)
-        self.actions = np.zeros((copies, *(source.action_space.shape or ())))
-        self.states = nests.empty(source.channels["state"], copies)
-        # A kernel writes all the infos that any of its ids has, so each gets room to spare.
-        self.results = np.zeros((copies, compiler.INFO + (max(*ends, _INFO_ROOM) if ends else 0)))
-        for i, copy in enumerate(self.copies):
-            copy["action"], copy["state"] = span(self.actions[i : i + 1]), span(self.states[i])
-            copy["results"], copy["info"] = (
-                span(self.results[i]),
-                span(self.results[i, compiler.INFO :]),
+    Attributes:
+        orders: For each copy, `SKIP`, `RESET` or a number of control steps.
+        obstacle: Why it cannot step any copy now.
+    """
+
+    def __init__(
+        self, tasks: Sequence[Task], limits: Sequence[TimeLimit], threads: Threads
+    ) -> None:
+        count, program, first = len(tasks), tasks[0].program(), tasks[0]
+        self._tasks, self._program, self._threads, self.obstacle = tasks, program, threads, ""
+        places = [column.place for column in program.columns]
+        ends = [place.stop if isinstance(place, slice) else place + 1 for place in places]
+        self.copies, self.orders = compiler.COPY.zeros(count), np.zeros(count, np.int32)
+        self.states = nests.empty(first.channels["state"], count)
+        self._actions = np.zeros((count, *(first.action_space.shape or ())))
+        self._infos = np.zeros((count, max(*ends, _INFO_ROOM) if ends else 0))
+        self._elapsed, self._step_type = np.zeros(count, np.int64), np.zeros(count, np.int8)
+        self._reward, self._discount = np.zeros(count), np.zeros(count)
+        self._lay_out(limits)
+        self._no_infos = infos.Table((), self._infos)
+        self._take_dtype(np.dtype(float))
+        for index, task in enumerate(tasks):
+            task.attach(self, index)
+
+    def _lay_out(self, limits: Sequence[TimeLimit]) -> None:
+        copies, rows = self.copies, np.arange(len(self.copies))
+        for name, array in {
+            "action": self._actions,
+            "state": self.states,
+            "info": self._infos,
+        }.items():
+            copies[name] = span(array[:1])
+            copies[name][:, 0] += rows * array.strides[0]
+        copies["state_bytes"] = copies["state"][:, 0]
+        copies["limit"] = limits[0].max_episode_steps or _NO_LIMIT
+        for index, limit in enumerate(limits):
+            limit.clock = self._elapsed[index : index + 1].data
+        self._once = np.ones(len(copies), np.int32)
+        arrays = copies, self._elapsed, self._step_type, self._reward, self._discount
+        shared = [array.ctypes.data for array in arrays]
+        self._batches = batches = compiler.BATCH.zeros(2)
+        batches[0] = *shared, self.orders.ctypes.data, 1 if self._program.is_threaded else len(rows)
+        batches[1] = *shared, self._once.ctypes.data, 1
+        self._all = self._threads.order(self._program.function, batches, self._program.is_threaded)
+        self._one = self._threads.order(self._program.function, batches[1:], for_all=False)
+
+    def run(self, ids: np.ndarray, rows: Rows, actions: np.ndarray | None, resets: bool) -> Step:
+        """Carries out the `orders`. The step has no observations, and skipped rows mean nothing."""
+        if actions is not None:
+            self._actions[rows] = actions
+            if actions.dtype is not self._dtype:
+                self._take_dtype(actions.dtype)
+        messages = self._threads.run(self._all)
+        if rows is ids:
+            kinds, reward, discount = self._step_type[ids], self._reward[ids], self._discount[ids]
+        else:
+            kinds, reward, discount = (
+                self._step_type.copy(),
+                self._reward.copy(),
+                self._discount.copy(),
             )
-        self._batches = compiler.BATCH.zeros(2)  # for one copy a call, and for all
-        self._batches[:] = [
-            (self.copies.ctypes.data, self.orders.ctypes.data, n) for n in (1, copies)
-        ]
-        self._one, self._all = (self._batches[i:].ctypes.data for i in range(2))
-        function = compiler.compiled(kernel)[0]
-        self._call, self._address = function.ctypes, function.address
-        self._dtype: Any = None
-        self.threads: Any = None
-        if source.simulation is not None:
-            from .threads import Threads
+        table = self._no_infos
+        if self._columns or rows is ids:
+            table = infos.Table(
+                self._columns, self._infos[rows].copy(), kinds == FIRST if resets else None
+            )
+        if messages or DIVERGED in kinds.tobytes():
+            return Step(ids, kinds, reward, discount, None, table, self._errors(messages or {}))
+        return Step(ids, kinds, reward, discount, None, table, {})
 
-            self.threads = Threads(copies, threads)
+    def step_once(self, index: int, action: Nest) -> Outcome:
+        """One control step, which it leaves to the copy's own `TimeLimit` to count."""
+        self._actions[index], elapsed = action, self._elapsed[index]
+        if np.asarray(action).dtype is not self._dtype:
+            self._take_dtype(np.asarray(action).dtype)
+        messages = self._threads.run(self._one, index)
+        self._elapsed[index] = elapsed
+        if error := self._errors(messages or {}).get(index):
+            raise error
+        return self._step_type.item(index), self._reward.item(index), self._discount.item(index)
 
-    def take(self, rows: Any, actions: Any) -> None:
-        self.actions[rows] = actions
-        if actions.dtype is not self._dtype:
-            self._dtype = actions.dtype
-            self.copies["single"] = actions.dtype == np.float32
+    def info(self, index: int) -> dict[str, Any]:
+        return infos.Table(self._columns, self._infos, self._step_type == FIRST)[index]
 
-    def run(self, copy: int | None = None) -> int:
-        """Carries out one copy's order, or all. Returns in how many MuJoCo raised an error."""
-        if self.threads:
-            return self.threads.apply(self._address, self._one, copy)
-        self._call(None, None, copy or 0, self._all if copy is None else self._one)
-        return 0
+    def _take_dtype(self, dtype: np.dtype[Any]) -> None:
+        self._dtype, is_single = dtype, dtype == np.float32
+        self.copies["single"] = is_single
+        kind = np.float32 if is_single and WEAK_SCALARS else np.float64
+        self._columns = tuple(
+            column._replace(kind=kind) if column.kind is AS_ACTION else column
+            for column in self._program.columns
+        )
 
-    def close(self) -> None:
-        if self.threads:
-            self.threads.close()
+    def _errors(self, messages: dict[int, str]) -> Errors:
+        errors: Errors = {}
+        for index in np.flatnonzero(self._step_type == DIVERGED).tolist():
+            errors[index], self._step_type[index] = self._tasks[index].source.diverged(), FIRST
+        for index, message in messages.items():
+            import mujoco
+
+            errors[index] = mujoco.FatalError(message)
+        return errors

@@ -34,25 +34,14 @@ def first_patch(modules: Iterable[str]) -> str | None:
     return None
 
 
-class Watch:
-    """Notices a later patch, at the cost of one comparison of dicts."""
-
-    def __init__(self, modules: list[str]) -> None:
-        self._modules, self._live = modules, []
-        for name in modules:
-            namespace = vars(sys.modules[name])
-            classes = [kind for kind in namespace.values() if _is_class_of(kind, name)]
-            self._live += [namespace, *map(vars, classes)]
-        self._seen = list(map(dict, self._live))
-
-    def new_patch(self) -> str | None:
-        try:
-            if self._live == self._seen:
-                return None
-        except ValueError:  # an array has taken a value's place
-            pass
-        self._seen = list(map(dict, self._live))
-        return first_patch(self._modules)
+def namespaces(modules: Iterable[str]) -> list[Any]:
+    """Those of the modules and of their classes, in which a patch would show."""
+    found = []
+    for name in modules:
+        namespace = vars(sys.modules[name])
+        classes = [kind for kind in namespace.values() if _is_class_of(kind, name)]
+        found += [namespace, *map(vars, classes)]
+    return found
 
 
 @functools.cache

@@ -1,39 +1,18 @@
 """What the two ways to draw a MuJoCo model have in common."""
 
 import abc
-from typing import Any
+from collections.abc import Sequence
 
 import mujoco
 import numpy as np
 
 from ...configs.errors import refusal, suggestion
 from ...protocol import Size
-
-FREE_CAMERA = -1
+from .look import FREE_CAMERA, Look, Painting
 
 
 class Undrawable(Exception):
     """The tracer has met something that it cannot draw. The message says what."""
-
-
-class Look:
-    """What of a scene is shown, and where the free camera stands."""
-
-    def __init__(self) -> None:
-        self.options = mujoco.MjvOption()
-        self.usual_free_camera = mujoco.MjvCamera()  # where it stands with no distraction
-        self._cameras = {FREE_CAMERA: mujoco.MjvCamera()}
-
-    def aim_free_camera(self, **fields: Any) -> None:
-        for camera in (self.usual_free_camera, self._cameras[FREE_CAMERA]):
-            for name, value in fields.items():
-                setattr(camera, name, value)
-
-    def camera(self, index: int) -> mujoco.MjvCamera:
-        if index not in self._cameras:
-            camera = self._cameras[index] = mujoco.MjvCamera()
-            camera.type, camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, index
-        return self._cameras[index]
 
 
 class Renderer(abc.ABC):
@@ -43,20 +22,20 @@ class Renderer(abc.ABC):
         self.model, self.look = model, look
 
     @abc.abstractmethod
-    def draw(self, data: mujoco.MjData, size: Size, camera: int, channel: str) -> np.ndarray:
+    def draw(self, data: mujoco.MjData, size: Size, camera: int, kind: str) -> np.ndarray:
         """A new image of one of `images.KINDS`."""
+
+    @abc.abstractmethod
+    def update_assets(self, textures: Sequence[int], meshes: bool) -> None:
+        """Reads these of the model's again. It may take paintings off."""
 
     @abc.abstractmethod
     def update_terrain(self) -> None:
         """Reads the model's height fields again."""
 
     @abc.abstractmethod
-    def sky_side(self, index: int, detail: int) -> int:
-        """The side at which `paint_sky` takes a picture that has `detail` pixels a side."""
-
-    @abc.abstractmethod
-    def paint_sky(self, index: int, faces: np.ndarray) -> None:
-        """Replaces a sky texture by six square RGB faces, or by one for all."""
+    def paint(self, index: int, painting: Painting | None) -> None:
+        """Shows a picture in place of a texture; or with None, the texture again."""
 
     def close(self) -> None:  # noqa: B027
         """Frees what it holds."""
@@ -64,6 +43,12 @@ class Renderer(abc.ABC):
 
 def new_scene(model: mujoco.MjModel) -> mujoco.MjvScene:
     return mujoco.MjvScene(model, 1000 + 4 * (model.ngeom + model.nsite))
+
+
+def sky_of(model: mujoco.MjModel) -> int | None:
+    """The index of the texture that is shown as the sky."""
+    skies = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX.value)
+    return int(skies[0]) if len(skies) else None
 
 
 def texture_faces(model: mujoco.MjModel, index: int) -> np.ndarray:

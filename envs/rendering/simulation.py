@@ -1,7 +1,7 @@
 """A MuJoCo source's model, data and cameras, with the renderer that the config asks for."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any
 
 import mujoco
@@ -12,19 +12,24 @@ from ...configs.config import EnvConfig
 from ...configs.errors import say_once
 from ...foreign import chains
 from ...protocol import Camera, Size
+from . import assets
+from .look import FREE_CAMERA, Look
 from .opengl import backend
 from .opengl.renderer import OpenGL
-from .renderer import FREE_CAMERA, Look, Renderer, Undrawable, camera_index
+from .renderer import Renderer, Undrawable, camera_index, texture_faces
 
 
 class Simulation:
-    """`present()` gives the model and the data, as some tasks make new ones at each reset.
+    """The simulator owns its model and data, and may replace or change them at any reset or call.
 
     Attributes:
+        present: Gives the model and the data as they are now.
         domain: The suite's name for the model, if it is one of the suite's.
         original: The simulation that this one is a twin of. It has the textures, and while both
             have one model, the OpenGL context.
+        keeps_its_assets: Whether only a user can change its textures and meshes.
         last_of_reset: Gives an object, and its method that a reset calls just before it observes.
+        before_drawing: What has been put off until a frame needs it.
     """
 
     def __init__(
@@ -34,20 +39,23 @@ class Simulation:
         usual_camera: int | str,
         domain: str = "",
         original: "Simulation | None" = None,
+        keeps_its_assets: bool = False,
     ) -> None:
         backend.claim_device(config.render_device)
         self.present, self._config, self.domain, self.original = present, config, domain, original
+        self.keeps_its_assets, self.is_traced = keeps_its_assets, config.render_quality == "fast"
         self.last_of_reset: Callable[[], tuple[Any, str]] = lambda: (None, "none")
+        self.before_drawing: Callable[[], None] | None = None
         self.look = Look()
         for camera in (self.look.usual_free_camera, self.look.camera(FREE_CAMERA)):
             mujoco.mjv_defaultFreeCamera(self.model, camera)
-        self.cameras: tuple[int, ...] = self.indices(
-            usual_camera if config.camera is None else config.camera
-        )
-        self.is_traced = config.render_quality == "fast"
+        self._camera = usual_camera if config.camera is None else config.camera
+        self.cameras: tuple[int, ...] = self.indices(self._camera)
         self._renderer: Renderer | None = None
-        self._sky: Callable[[Renderer], None] | None = None  # paints it
-        self._painted: tuple[Any, Any] = None, None
+        self._painted: dict[int, Hashable] = {}
+        self._signature: assets.Signature | None = None
+        self._may_have_changed = False
+        self._first_textures = None if keeps_its_assets else assets.checksums(self.model)
 
     @property
     def model(self) -> mujoco.MjModel:
@@ -58,7 +66,7 @@ class Simulation:
         return self.present()[1]
 
     def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray:
-        """The cameras' images, joined on the channel axis."""
+        """The cameras' images, joined on the last axis."""
         return _joined(self._draw_each(kind, size, camera), axis=2)
 
     def render(self, size: Size, camera: Camera = None) -> np.ndarray:
@@ -76,18 +84,56 @@ class Simulation:
                 f'The scene has {cause}, which render_quality="fast" cannot draw. It is drawn '
                 "exactly instead, which is slower and needs OpenGL.",
             )
-        self.is_traced, self._renderer = False, None
+        self.close()
+        self.is_traced = False
         return self.renderer(model).draw(data, size, camera, kind)
 
     def renderer(self, model: mujoco.MjModel) -> Renderer:
-        """Made at the first frame, and ready to draw."""
-        if self._renderer is None or self._renderer.model is not model:
+        """Made at the first frame, and brought up to date. This is the one place for that."""
+        self.look.lift()
+        if self.before_drawing:
+            self.before_drawing()
+        if self._renderer is not None and self._renderer.model is not model:
             self.close()
-            self._renderer = self._new_renderer(model)
-        if self._sky is not None and self._painted != (self._sky, self._renderer):
-            self._sky(self._renderer)
-            self._painted = self._sky, self._renderer
+        if self._renderer is not None and self._may_have_changed:
+            self._follow(self._renderer)
+        if self._renderer is None:
+            self._renderer, self._painted = self._new_renderer(model), {}
+            self._signature = self._sign(model, None)
+        self._may_have_changed = False
+        for index in self._painted.keys() - self.look.paintings.keys():
+            self._renderer.paint(index, None)
+            del self._painted[index]
+        for index, painting in self.look.paintings.items():
+            if self._painted.get(index) != painting.key:
+                self._renderer.paint(index, painting)
+                self._painted[index] = painting.key
         return self._renderer
+
+    def show_look(self) -> None:
+        """Lets a user see the look in the model and the data, until envpair next uses them."""
+        self.look.lift()
+        if self.before_drawing:
+            self.before_drawing()
+        self.look.imprint(*self.present())
+
+    def warm_up(self, size: Size) -> None:
+        """OpenGL takes its buffers at the first frame."""
+        if not self.is_traced:
+            self.view("pixels", size)
+
+    def note_change(self) -> None:
+        """After a reset or a call, which may have changed anything."""
+        self._may_have_changed = True
+        if isinstance(self._camera, str | tuple):
+            self.cameras = self.indices(self._camera)
+
+    def expose(self) -> None:
+        """From now on a user may change it at any time. A twin then needs textures of its own."""
+        self._own_textures()
+        if self.keeps_its_assets:
+            self.keeps_its_assets, self._first_textures = False, assets.checksums(self.model)
+            self._signature = self._signature and self._sign(self.model, None)
 
     @contextlib.contextmanager
     def before_first_observation(self, prepare: Callable[[], None]) -> Iterator[None]:
@@ -99,35 +145,23 @@ class Simulation:
         with chains.preceded(owner, method, prepare):
             yield
 
-    def paint_sky(self, paint: Callable[[Renderer], None]) -> None:
-        """`paint` will be given the renderer before the next frame, and any later renderer."""
-        self._sky = paint
+    def repainted_textures(self) -> dict[int, np.ndarray]:
+        """Copies of those that are no longer as they were built."""
+        if self._first_textures is None:
+            return {}
+        model, pairs = self.model, zip(assets.checksums(self.model), self._first_textures)
+        return {i: texture_faces(model, i).copy() for i, (a, b) in enumerate(pairs) if a != b}
 
-    def update_terrain(self) -> None:
-        if self._renderer is not None and self._renderer.model is self.model:
-            self._renderer.update_terrain()
-
-    def own_textures(self) -> None:
-        """Gives a twin's model the textures that it was made without."""
-        if self.original is not None and self.original.model is not self.model:
-            self.model.tex_data[:] = self.original.model.tex_data
-            self.original = None
+    def repaint(self, textures: Mapping[int, np.ndarray]) -> None:
+        if textures:
+            self.expose()
+        for index, faces in textures.items():
+            texture_faces(self.model, index)[:] = faces
 
     def close(self) -> None:
         if self._renderer is not None:
             self._renderer.close()  # which a twin that shares it would only have to start anew
         self._renderer = None
-
-    def _new_renderer(self, model: mujoco.MjModel) -> Renderer:
-        if self.is_traced:
-            from .tracer import Tracer
-
-            return Tracer(model, self.look, self.original.model if self.original else model)
-        self.own_textures()
-        return self.original.renderer(model) if self.original else OpenGL(model, self.look)
-
-    def _draw_each(self, kind: str, size: Size, camera: Camera) -> list[np.ndarray]:
-        return [self.draw(*self.present(), kind, size, index) for index in self.indices(camera)]
 
     def indices(self, camera: Camera) -> tuple[int, ...]:
         """None stands for the config's cameras."""
@@ -135,7 +169,44 @@ class Simulation:
             return self.cameras
         given = rules.cameras("camera", camera)
         listed = given if isinstance(given, tuple) else (given,)
-        return tuple(camera_index(self.model, own) for own in listed)
+        return tuple(camera_index(self.model, one) for one in listed)
+
+    def _follow(self, renderer: Renderer) -> None:
+        assert self._signature is not None
+        before, now = self._signature, self._sign(renderer.model, self._signature)
+        self._signature = now
+        if now.settings != before.settings:
+            self.close()
+            return
+        if now.terrain != before.terrain:
+            renderer.update_terrain()
+        textures = [i for i, (a, b) in enumerate(zip(now.textures, before.textures)) if a != b]
+        if textures or now.meshes != before.meshes:
+            renderer.update_assets(textures, now.meshes != before.meshes)
+            self._painted = {}
+
+    def _sign(self, model: mujoco.MjModel, before: assets.Signature | None) -> assets.Signature:
+        unread = before or assets.Signature(None, b"", [], 0)
+        return assets.Signature.of(model, unread if self.keeps_its_assets else None)
+
+    def _own_textures(self) -> None:
+        if self.original is not None and self.original.model is not self.model:
+            self.model.tex_data[:] = self.original.model.tex_data
+            self.original = None
+
+    def _new_renderer(self, model: mujoco.MjModel) -> Renderer:
+        if self.is_traced:
+            from .tracer import Tracer
+
+            tracer = Tracer(model, self.look, self.original.model if self.original else model)
+            if self._signature is not None and not self.keeps_its_assets:
+                tracer.update_assets((), True)  # those that it has found may be older than this
+            return tracer
+        self._own_textures()
+        return self.original.renderer(model) if self.original else OpenGL(model, self.look)
+
+    def _draw_each(self, kind: str, size: Size, camera: Camera) -> list[np.ndarray]:
+        return [self.draw(*self.present(), kind, size, index) for index in self.indices(camera)]
 
 
 def _joined(images: list[np.ndarray], axis: int) -> np.ndarray:

@@ -29,10 +29,8 @@ class Plan(NamedTuple):
     channels: tuple[str, ...] = ("state",)  # beside the drawn ones
     default_channels: tuple[str, ...] = ("state",)
     cheap: bool = False  # whether a step costs less than sending it to a worker
-    kernel: str = ""  # its module in `native.kernels`
-    native_pool: Any = None  # or else a pool class of its own, on the engine's threads
-    obstacle: str = ""  # why it has neither
-    restated: tuple[str, ...] = ()  # the library's modules that the kernel stands in for
+    engine: Callable[..., Any] | None = None  # makes the `native.Engine` for the task
+    obstacle: str = ""  # why it has none, or why that cannot serve this config
     patch: str | None = None  # a name in the library that this process has replaced
     reward_threshold: float | None = None
     factory: Any = None  # the user's function, if it comes from one

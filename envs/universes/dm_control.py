@@ -4,14 +4,13 @@ import inspect
 import math
 from typing import Any
 
-from gymnasium import Space
-
 from ...configs import names, seeds
-from ...configs.config import EnvConfig, distraction_of
+from ...configs.config import EnvConfig
 from ...configs.errors import refusal, unknown
 from ...foreign import chains
 from ...foreign import dm_control as private
-from ...protocol import LAST, MID, Outcome, Source, State, nests, specs
+from ...protocol import LAST, MID, AnySpace, Nest, Options, Outcome, Source, State, nests, specs
+from ...protocol.adapters import Adapter
 from ...wrappers.flatten import Flatten
 from .. import native
 from ..native import originals
@@ -59,12 +58,12 @@ class Suite(Universe):
             if config.wrappers or _is_loop_patched():
                 env = wrapped(_load(config, seed), config)
                 return DmEnvSource(env, config, None, True, CAMERAS.get(domain, 0))
-            if patch or not (kernel and (config.num_envs or 1) > 1):  # such a task is simple
+            if patch or obstacle or (config.num_envs or 1) == 1:
                 return SuiteSource(config, seed)
-            first[:] = first or [SuiteSource(config, seed)]
+            first[:] = first or [SuiteSource(config, seed)]  # a task with a kernel is simple
             return SuiteSource(config, seed, twin_of=first[0])
 
-        return Plan(make, kernel=kernel, obstacle=obstacle, restated=tuple(restated), patch=patch)
+        return Plan(make, engine=native.adopter(kernel, restated), obstacle=obstacle, patch=patch)
 
 
 UNIVERSE = Suite()
@@ -93,7 +92,7 @@ def _load(config: EnvConfig, seed: int) -> Any:
     return suite.load(*_domain_and_task(config), **arguments)
 
 
-class SuiteSource(Source):
+class SuiteSource(Adapter):
     """Steps the task and its physics as dm_control does, but observes only on demand.
 
     A model takes 12 MB, nearly all of it textures. So a twin shares its original's model where
@@ -103,8 +102,7 @@ class SuiteSource(Source):
     def __init__(self, config: EnvConfig, seed: int, twin_of: "SuiteSource | None" = None) -> None:
         self._config, (self._domain, task) = config, _domain_and_task(config)
         fixed = self._domain in _FIXED_MODELS or f"{self._domain}-{task}" in _FIXED_MODELS
-        varied = bool(config.randomize) or distraction_of(config) is not None
-        self._shares_model = twin_of is not None and fixed and not varied
+        self._shares_model = twin_of is not None and fixed
         self.env: Any = (
             _load(config, seed)
             if twin_of is None
@@ -112,54 +110,61 @@ class SuiteSource(Source):
         )
         camera, original = CAMERAS.get(self._domain, 0), twin_of.simulation if twin_of else None
         self.simulation = physics.simulation(
-            lambda: self.env.physics, config, camera, self._domain, original
+            lambda: self.env.physics, config, camera, self._domain, original, keeps_its_assets=True
         )
         if twin_of is not None and not self._shares_model:
             mujoco.drop_textures(self.simulation.model)
-        own: Space[Any] = nests.as_float32(specs.to_space(self.env.observation_spec()))
-        self._flatten = Flatten(own)
-        self.channels = {"state": self._flatten.space, "source": own}
-        self.action_space = nests.as_float32(specs.to_space(self.env.action_spec()))
+        if twin_of is None:
+            keyed: AnySpace = nests.as_float32(specs.to_space(self.env.observation_spec()))
+            self._flatten: Flatten = Flatten(keyed)
+            self.channels = {"state": self._flatten.space, "source": keyed}
+            self.action_space = nests.as_float32(specs.to_space(self.env.action_spec()))
+        else:
+            self._flatten, self.channels = twin_of._flatten, twin_of.channels
+            self.action_space = twin_of.action_space
         self.control_timestep = self.env.control_timestep()
         limit = private.setting(self.env, "step_limit")
         self.max_episode_steps = math.ceil(limit) if math.isfinite(limit) else None
 
-    def lend(self) -> None:
+    def claim_model(self) -> None:
         if self._shares_model:
-            saved, random = mujoco.save(*self.simulation.present()), self.env.task.random
+            saved, random = mujoco.save(self.simulation), self.env.task.random
             self._replace_env(private.twin(self.env, 0, share_model=False))
+            mujoco.drop_textures(self.simulation.model)
             self.set_state({"physics": saved, "random": random.get_state()})
-        self.simulation.own_textures()
+
+    def expose(self) -> None:
+        self.claim_model()
+        super().expose()
 
     def _replace_env(self, env: Any) -> None:
         private.free_contexts(self.env.physics)
         self.env, self._shares_model = env, False
         physics.dm_contexts.adopt(env.physics)
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+    def reset(self, seed: int | None = None, options: Options = None) -> None:
         if seed is not None and self._domain in _RANDOM_MODELS:
             self._replace_env(_load(self._config, seeds.narrowed(seed)))
         elif seed is not None:
             self.env.task.random.seed(seeds.narrowed(seed))
         with private.no_new_contexts(self.env.physics), self.env.physics.reset_context():
             self.env.task.initialize_episode(self.env.physics)
-        self.simulation.update_terrain()
 
-    def advance(self, action: Any) -> Outcome:
-        task, own = self.env.task, self.env.physics
-        task.before_step(action, own)
+    def advance(self, action: Nest) -> Outcome:
+        task, physics = self.env.task, self.env.physics
+        task.before_step(action, physics)
         try:
-            own.step(private.setting(self.env, "n_sub_steps"))
+            physics.step(private.setting(self.env, "n_sub_steps"))
         except control.PhysicsError:
             raise self.diverged() from None
-        task.after_step(own)
-        reward, discount = float(task.get_reward(own)), task.get_termination(own)
+        task.after_step(physics)
+        reward, discount = float(task.get_reward(physics)), task.get_termination(physics)
         return (MID, reward, 1.0) if discount is None else (LAST, reward, discount)
 
     def diverged(self) -> Exception:
         return control.PhysicsError(mujoco.divergence(self.simulation.data))
 
-    def observe(self, channel: str) -> Any:
+    def observe(self, channel: str) -> Nest:
         observation = self.env.task.get_observation(self.env.physics)
         if private.setting(self.env, "flat_observation"):
             observation = control.flatten_observation(observation)
@@ -169,19 +174,18 @@ class SuiteSource(Source):
         return [self.env, self.env.task]
 
     def get_state(self) -> State:
-        saved = mujoco.save(*self.simulation.present())
+        saved = mujoco.save(self.simulation)
         settings = attributes.save(self.simulators(), skip=chains.BOOKKEEPING)
         return {"physics": saved, "random": self.env.task.random.get_state(), "task": settings}
 
     def set_state(self, state: State) -> None:
-        if self._shares_model and mujoco.changed_fields(self.simulation.model, state["physics"]):
-            self.lend()
-        model, data = self.simulation.present()
-        mujoco.restore(model, data, state["physics"])
+        saved, model = state["physics"], self.simulation.model
+        if self._shares_model and (saved.get("textures") or mujoco.changed_fields(model, saved)):
+            self.claim_model()
+        mujoco.restore(self.simulation, saved)
         self.env.task.random.set_state(state["random"])
         if "task" in state:  # which format 1 lacks
             attributes.restore(self.simulators(), state["task"])
-        self.simulation.update_terrain()
 
     def close(self) -> None:
         self.simulation.close()

@@ -13,7 +13,7 @@ from ...configs.errors import ConfigError
 from ...foreign import chains
 from ...protocol import Source
 from . import Plan, Universe, named
-from .sources import source_of
+from .sources.detect import source_of
 from .sources.dm_env import DmEnvSource
 from .wrapping import wrapped
 

@@ -18,7 +18,7 @@ from ...protocol import Source
 from .. import native
 from ..native import originals
 from . import Plan, Universe, unknown_name
-from .sources import source_of
+from .sources.detect import source_of
 from .wrapping import wrapped
 
 _CHEAP = ("gymnasium.envs.classic_control", "gymnasium.envs.toy_text")
@@ -31,7 +31,7 @@ class Gymnasium(Universe):
 
     def plan(self, config: EnvConfig) -> Plan:
         spec = _find(config.name)
-        kernel, obstacle = native.gymnasium_kernel(spec, config.env_kwargs)
+        registered = spec
         creator: Any = spec.entry_point
         if isinstance(creator, str):
             try:
@@ -74,15 +74,15 @@ class Gymnasium(Universe):
             source.max_episode_steps = limit
             return source
 
+        kernel, obstacle = native.gymnasium_kernel(registered, creator, config.env_kwargs)
         cheap, threshold = creator.__module__.startswith(_CHEAP), spec.reward_threshold
         is_stock = creator.__module__.startswith("gymnasium.envs.")
         restated = originals.modules_behind(creator.__module__) if is_stock else []
         return Plan(
             make,
             cheap=cheap,
-            kernel=kernel,
+            engine=native.adopter(kernel, restated),
             obstacle=obstacle,
-            restated=tuple(restated),
             patch=originals.first_patch(restated),
             reward_threshold=threshold,
         )

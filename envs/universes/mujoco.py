@@ -5,14 +5,14 @@ import logging
 import mmap
 import operator
 import sys
-from collections.abc import Callable
-from typing import Any
 
 import mujoco
 import numpy as np
 
 from ...foreign import dm_control
 from ...foreign import mujoco_versions as versions
+from ...protocol import State
+from ..rendering.simulation import Simulation
 
 _LOG = logging.getLogger("envpair.mujoco")
 _LOG.addHandler(logging.NullHandler())
@@ -40,15 +40,18 @@ def divergence(data: mujoco.MjData) -> str:
     return f"The simulation diverged ({raised}). The next step starts a new episode."
 
 
-def divergence_check(data: mujoco.MjData) -> Callable[[], None]:
+class DivergenceCheck:
     """MuJoCo answers a NaN or a huge value by silently going back to the start pose."""
-    counters = memoryview(data.warning.number[mujoco.mjtWarning.mjWARN_BADQPOS.value :])
 
-    def check() -> None:
-        if any(counters):
+    def __init__(self) -> None:
+        self._data: mujoco.MjData | None = None
+
+    def __call__(self, data: mujoco.MjData) -> None:
+        if data is not self._data:
+            fatal = data.warning.number[mujoco.mjtWarning.mjWARN_BADQPOS.value :]
+            self._data, self._counters = data, memoryview(fatal)
+        if any(self._counters):
             raise RuntimeError(divergence(data))
-
-    return check
 
 
 def drop_textures(model: mujoco.MjModel) -> None:
@@ -75,7 +78,8 @@ def write_model(model: mujoco.MjModel, fields: dict[str, np.ndarray]) -> None:
             setattr(owner, name.removeprefix("opt."), value if np.ndim(value) else value.item())
 
 
-def save(model: mujoco.MjModel, data: mujoco.MjData) -> dict[str, Any]:
+def save(simulation: Simulation) -> State:
+    model, data = simulation.present()
     arrays = {name: getattr(data, name) for name in _DATA_FIELDS}
     return {
         "model": read_model(model),
@@ -85,25 +89,32 @@ def save(model: mujoco.MjModel, data: mujoco.MjData) -> dict[str, Any]:
             if isinstance(array, np.ndarray) and array.size
         },
         "time": data.time,
+        "textures": simulation.repainted_textures(),
     }
 
 
-def changed_fields(model: mujoco.MjModel, saved: dict[str, Any]) -> list[str]:
+def changed_fields(model: mujoco.MjModel, saved: State) -> list[str]:
     """The model's fields that `restore` would change."""
     return [
         name
         for name, value in saved["model"].items()
-        if _field(model, name).tobytes() != value.tobytes()
+        if name in _MODEL_FIELDS and _field(model, name).tobytes() != value.tobytes()
     ]
 
 
-def restore(model: mujoco.MjModel, data: mujoco.MjData, saved: dict[str, Any]) -> None:
+def restore(simulation: Simulation, saved: State) -> None:
+    """Of a snapshot from another MuJoCo, it takes the fields that this one has in that shape."""
+    model, data = simulation.present()
+    if data.qpos.shape != np.shape(saved["data"].get("qpos", ())):
+        raise ValueError("The snapshot is of a model with other joints than this one has now.")
     write_model(model, {name: saved["model"][name] for name in changed_fields(model, saved)})
+    simulation.repaint(saved.get("textures", {}))
 
     def write() -> None:
         data.time = saved["time"]
         for name, array in saved["data"].items():
-            getattr(data, name)[...] = array
+            if name in _DATA_FIELDS and np.shape(getattr(data, name)) == array.shape:
+                getattr(data, name)[...] = array
 
     # Contacts have no fixed place and must be computed. That also refreshes the derived fields,
     # which Gymnasium's tasks read one step stale, so those are written once more.

@@ -28,6 +28,7 @@ def simulation(
     usual_camera: int,
     domain: str,
     original: Simulation | None = None,
+    keeps_its_assets: bool = False,
 ) -> Simulation:
     """Of whichever physics an environment has now: some make a new one at each reset."""
 
@@ -38,7 +39,7 @@ def simulation(
     log_warnings()
     dm_contexts.adopt(physics())
     usual = usual_camera if physics().model.ncam else -1
-    made = Simulation(present, config, usual, domain, original)
+    made = Simulation(present, config, usual, domain, original, keeps_its_assets)
     made.last_of_reset = lambda: (physics(), "after_reset")
     made.look.options.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False  # as dm_control does
     return made

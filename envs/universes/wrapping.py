@@ -1,6 +1,6 @@
 """Putting the user's own `wrappers` around a simulator."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import dm_env
@@ -27,13 +27,13 @@ _KINDS = {  # how to name each kind of environment, and the wrappers that fit it
     "gymnasium": ("a Gymnasium environment", "a gymnasium.Wrapper"),
     "dm_env": ("a dm_env environment", "one of dm_control's, or any dm_env.Environment"),
     "tf_agents": ("a TF-Agents environment", "one of TF-Agents'"),
-    "envpair": ("an envpair.Source", "a subclass of envpair.Layer"),
+    "envpair": ("an envpair.Source", "a function that gives a Source"),
 }
 _CURES = {
     "gymnasium": "Or put it around what envpair.load(..., api='gymnasium') gives.",
     "dm_env": "Or put it around what envpair.load(..., api='dm_env') gives.",
     "tf_agents": "Or put it around what envpair.load gives.",
-    "envpair": "A Layer wraps an envpair.Source.",
+    "envpair": "Name the subclass of Layer itself, and no function that applies it.",
 }
 
 
@@ -43,19 +43,41 @@ def wrapped(env: Any, config: EnvConfig, any_kind: bool = False) -> Any:
         scalers = [layer for layer in chains.chain(env) if isinstance(layer, _REWARD_SCALERS)]
         if scalers or config.wrappers:
             RewardTap.attach(scalers[-1].env if scalers else env)
-    for entry in config.wrappers:
-        about = entry if isinstance(entry, Mapping) else {"name": entry}
-        name, before = about["name"], _kind_of(type(env))
-        env = _wrap(env, name, about.get("kwargs", {}))
+    for name, kwargs in _entries(config, layers=False):
+        before = _kind_of(type(env))
+        env = _wrap(env, name, kwargs)
         after = _kind_of(type(env)) or before
         if after != before and not any_kind and {before, after} != {"dm_env", "tf_agents"}:
             raise _misfit(name, before, after)
     return env
 
 
+def layered(source: Source, config: EnvConfig) -> Source:
+    """The source inside those wrappers that are `Layer`s. They come after all the others."""
+    for name, kwargs in _entries(config, layers=True):
+        source = _wrap(source, name, kwargs)
+    return source
+
+
+def _entries(config: EnvConfig, layers: bool) -> Iterator[tuple[Any, Mapping[str, Any]]]:
+    after_a_layer = False
+    for entry in config.wrappers:
+        about = entry if isinstance(entry, Mapping) else {"name": entry}
+        wrapper = _found(about["name"])
+        is_layer = isinstance(wrapper, type) and issubclass(wrapper, Layer)
+        if after_a_layer and not is_layer and isinstance(wrapper, type):
+            raise ConfigError(f"wrappers: {about['name']} must be listed before every Layer.")
+        after_a_layer |= is_layer
+        if after_a_layer == layers:
+            yield about["name"], about.get("kwargs", {})
+
+
+def _found(name: Any) -> Any:
+    return name if callable(name) else names.find("wrappers", name)
+
+
 def _wrap(env: Any, name: Any, kwargs: Mapping[str, Any]) -> Any:
-    wrapper = name if callable(name) else names.find("wrappers", name)
-    kind = _kind_of(type(env))
+    wrapper, kind = _found(name), _kind_of(type(env))
     if isinstance(wrapper, type) and _fits(wrapper) not in (None, kind):
         raise _misfit(name, kind, _fits(wrapper))
     try:
@@ -93,5 +115,5 @@ def _misfit(name: Any, kind: str | None, other: Any) -> ConfigError:
     beneath, fitting = _KINDS.get(kind or "", ("of no known kind", "one of its own"))
     return ConfigError(
         f"wrappers: {name} is for {_KINDS[other][0]}, and what it would wrap here is {beneath}. "
-        f"Use {fitting}. {_CURES[other]}"
+        f"Use {fitting}, or an envpair.Layer, which fits all. {_CURES[other]}"
     )

@@ -1,22 +1,26 @@
 """Layers that vary a MuJoCo source: its physics, or its picture. They import MuJoCo when used."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 
-from ...configs.config import EnvConfig
+from ...configs.config import EnvConfig, distraction_of
 from ...configs.errors import refusal
-from ...protocol import Layer, Source
+from ...protocol import Source, adapters
+
+Vary = Callable[[Source, int], Source]  # wraps a source, given its seed
 
 
-class ModelLayer(Layer):
-    """A layer that writes into the model, whose own values are then no longer to be seen there."""
+class ModelLayer(adapters.Attentive):
+    """A layer that edits the model. Its copy therefore gets a model to itself."""
 
-    watches_resets = True
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        adapters.claim_model(source)
+        self.simulation = adapters.simulation_of(source)
 
     def nominal(self) -> dict[str, np.ndarray]:
-        """The fields that it writes, as they would be without it."""
+        """The fields that it has written, as they would be without it."""
         return {}
 
     def take_as_nominal(self, fields: Mapping[str, np.ndarray]) -> None:
@@ -26,15 +30,20 @@ class ModelLayer(Layer):
         """Is told that `set_attr` may have written values."""
 
 
-def randomized(source: Source, factors: Mapping[str, Any], seed: int) -> Source:
-    _require_mujoco(source, "randomize", factors)
-    from .randomize import Randomize
+def physics(config: EnvConfig) -> Vary | None:
+    def randomize(source: Source, seed: int) -> Source:
+        _require_mujoco(source, "randomize", config.randomize)
+        from .randomize import Randomize
 
-    return Randomize(source, factors, seed)
+        return Randomize(source, config.randomize, seed)
+
+    return randomize if config.randomize else None
 
 
-def distracter(config: EnvConfig) -> Callable[[Source, int], Source]:
-    """Finds and checks the backgrounds. The result wraps a source, given its seed."""
+def looks(config: EnvConfig) -> Vary | None:
+    """It finds and checks the backgrounds once, for all copies."""
+    if distraction_of(config) is None:
+        return None
     from . import distractions
 
     chosen = distractions.choose_clips(config)
@@ -46,6 +55,6 @@ def distracter(config: EnvConfig) -> Callable[[Source, int], Source]:
     return distract
 
 
-def _require_mujoco(source: Source, field: str, value: Any) -> None:
-    if source.simulation is None:
+def _require_mujoco(source: Source, field: str, value: object) -> None:
+    if adapters.simulation_of(source) is None:
         raise refusal(field, value, "it needs a MuJoCo environment, of dm_control or Gymnasium.")

@@ -149,5 +149,6 @@ def effect_of(model: mujoco.MjModel, key: str, value: Any, keys: Collection[str]
         kind = _Tint
     elif field == "geom_friction":
         kind = _ContactFriction if "/" in key else _Friction
-    kind = Effect if draw.raw else kind
+    if draw.raw:
+        kind = Effect
     return kind(model, field, rows, draw)

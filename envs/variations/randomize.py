@@ -10,7 +10,7 @@ import numpy as np
 
 from ...configs import randomize, seeds
 from ...foreign import mujoco_versions as versions
-from ...protocol import Outcome, Source, State
+from ...protocol import Nest, Options, Outcome, Source, State
 from . import ModelLayer, model_fields
 from .effects import Fields, effect_of
 
@@ -22,11 +22,13 @@ class Randomize(ModelLayer):
     edit that changes a value by a round factor therefore changes the nominal one by that factor.
     """
 
+    acts_in = ("reset",)
+
     def __init__(self, source: Source, table: Mapping[str, Any], seed: int) -> None:
         super().__init__(source)
-        self._table, self._at_reset, self._is_lent = table, False, False
+        self._table, self._at_reset, self._is_exposed = table, False, False
         self._drawn: Fields = {}
-        self._plan(source.simulation.model)
+        self._plan(self.simulation.model)
         self._seed(seed)
 
     def _plan(self, model: mujoco.MjModel) -> None:
@@ -44,10 +46,10 @@ class Randomize(ModelLayer):
             for key, stream in streams.items()
         }
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+    def reset(self, seed: int | None = None, options: Options = None) -> None:
         if self.simulation.model is not self._model:  # a call has replaced it
             self._plan(self.simulation.model)
-        self._adopt(by_user=self._is_lent)
+        self._adopt(by_user=self._is_exposed)
         if seed is not None:
             self._seed(seed)
         self._draw()
@@ -72,7 +74,7 @@ class Randomize(ModelLayer):
             self._write(mujoco.MjData(model))
             mujoco.mj_forward(model, data)
 
-    def advance(self, action: Any) -> Outcome:
+    def advance(self, action: Nest) -> Outcome:
         self._at_reset = False
         return self.source.advance(action)
 
@@ -82,9 +84,8 @@ class Randomize(ModelLayer):
         drawn = {key: own.item() if own.size == 1 else own for key, own in self._drawn.items()}
         return {**self.source.info(), "randomize": drawn}
 
-    def lend(self) -> None:
-        self._is_lent = True
-        self.source.lend()
+    def expose(self) -> None:
+        self._is_exposed = True
 
     def nominal(self) -> Fields:
         self._adopt(by_user=True)

@@ -12,6 +12,11 @@ class Link(abc.ABC):
     memory_fd: int | None = None
     is_local = True  # whether all workers share this machine's memory
 
+    @property
+    def is_excused(self) -> bool:
+        """Whether the worker has said that it is busy with work that may take long."""
+        return False
+
     @abc.abstractmethod
     def send(self, message: bytes) -> None:
         """Never raises for a dead worker: `receive` finds that out."""

@@ -1,30 +1,13 @@
 """What every back end does: run requests on copies, and ask them questions."""
 
 import abc
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
+from ...protocol.steps import Errors, Request, Step
+from .copies import Traits
 
-from ...protocol.steps import Row, Step
-from ..copies import Traits
-
-Answers = tuple[dict[int, Any], dict[int, BaseException]]  # values and errors, by copy
-
-
-class Start(NamedTuple):
-    seed: int | None
-    options: dict[str, Any] | None
-
-
-PLAIN_START = Start(None, None)
-
-
-class Request(NamedTuple):
-    """A step for the copies `ids`, in rising order. Those in `starts` begin an episode instead."""
-
-    ids: np.ndarray
-    actions: Any  # a row for each of `ids`; may be None if all of them start
-    starts: dict[int, Start]
+Answers = tuple[dict[int, Any], Errors]  # values and errors, by copy
+Arguments = dict[int, tuple[Any, ...]]  # by copy
 
 
 class Promise:
@@ -52,13 +35,6 @@ class Pool(abc.ABC):
     def run(self, request: Request) -> Step:
         """Carries out a request, and waits for it."""
 
-    def run_one(self, action: Any) -> Row:
-        """A step of the only copy. Only a pool in this process has just one."""
-        raise NotImplementedError
-
-    def check_owner(self) -> None:  # noqa: B027
-        """Raises if this process must leave the copies alone."""
-
     @abc.abstractmethod
     def has_sent(self) -> bool:
         """Whether `poll` has anything more to give."""
@@ -72,7 +48,7 @@ class Pool(abc.ABC):
         """The results that have come in. With none yet, it waits up to `timeout` seconds."""
 
     @abc.abstractmethod
-    def ask(self, method: str, arguments: dict[int, tuple[Any, ...]]) -> Promise:
+    def ask(self, method: str, arguments: Arguments) -> Promise:
         """Calls a method of `Copy` on the copies in `arguments`."""
 
     @abc.abstractmethod

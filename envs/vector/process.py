@@ -8,6 +8,7 @@ import contextlib
 import fcntl
 import json
 import math
+import mmap
 import os
 import select
 import signal
@@ -18,11 +19,11 @@ import tempfile
 import time
 import weakref
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from ...configs import working_folder
-from .channel import Channel
+from .. import patience
 from .link import Link
+from .messages import Messages
 from .worker import Worker
 
 _BOOTSTRAP = (
@@ -37,45 +38,45 @@ class ProcessLink(Link):
     backend = "process"
 
     def __init__(self) -> None:
-        ours, theirs = socket.socketpair()
-        their_lifeline, lifeline = os.pipe()
-        self.memory_fd = _nameless_file()
-        self._channel = Channel(ours)
-        fds = (theirs.fileno(), their_lifeline, self.memory_fd)
-        try:
+        with contextlib.ExitStack() as kept, contextlib.ExitStack() as passed_on:
+            ours, theirs = socket.socketpair()
+            kept.enter_context(ours)
+            passed_on.enter_context(theirs)
+            their_lifeline, lifeline = os.pipe()
+            passed_on.callback(os.close, their_lifeline)
+            kept.callback(os.close, lifeline)
+            self.memory_fd = _nameless_file(kept)
+            os.ftruncate(flag_fd := _nameless_file(passed_on), 1)
+            self._excused = kept.enter_context(mmap.mmap(flag_fd, 1))
+            self._messages = Messages(ours)
+            fds = (theirs.fileno(), their_lifeline, self.memory_fd, flag_fd)
+            setting = json.dumps([sys.path, working_folder.searched()], default=str)
             self._process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",  # or a json.py in the working folder would be imported
-                    "-c",
-                    _BOOTSTRAP,
-                    json.dumps([sys.path, working_folder.searched()], default=str),
-                    *map(str, fds),
-                ],
+                # Without -P, a json.py in the working folder would be imported.
+                [sys.executable, "-P", "-c", _BOOTSTRAP, setting, *map(str, fds)],
                 stdin=subprocess.DEVNULL,
                 env=_ONE_THREAD | dict(os.environ),
                 pass_fds=fds,
                 start_new_session=True,  # Ctrl-C is for the parent to handle
             )
+            self._end = weakref.finalize(self, _end, os.getpid(), self._process, kept.pop_all())
             if sys.platform == "linux":
                 _kill_when_closed(their_lifeline, self._process.pid)
-        finally:
-            theirs.close()
-            os.close(their_lifeline)
-        self._end = weakref.finalize(
-            self, _end, os.getpid(), self._process, self._channel, (lifeline, self.memory_fd)
-        )
+
+    @property
+    def is_excused(self) -> bool:
+        return self._excused[0] > 0
 
     def send(self, message: bytes) -> None:
         try:  # noqa: SIM105  # `suppress` would be the slowest line of a step
-            self._channel.send(message)
+            self._messages.send(message)
         except ConnectionError:
             pass
 
     def receive(self, token: bytes = b"") -> bytes:
         try:
             if self._process.returncode is None:
-                return self._channel.skip_past(token) if token else self._channel.receive()
+                return self._messages.skip_past(token) if token else self._messages.receive()
         except (EOFError, OSError):
             pass
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -86,11 +87,11 @@ class ProcessLink(Link):
         )
 
     def wait(self, timeout: float) -> bool:
-        return self._channel.wait(timeout)
+        return self._messages.wait(timeout)
 
     @classmethod
     def ready(cls, links: Sequence["ProcessLink"], timeout: float) -> list["ProcessLink"]:
-        by_fd = {link._channel.fileno(): link for link in links}
+        by_fd = {link._messages.fileno(): link for link in links}
         poller = select.poll()
         for fd in by_fd:
             poller.register(fd, select.POLLIN)
@@ -102,11 +103,11 @@ class ProcessLink(Link):
         self._end()
 
 
-def _nameless_file() -> int:
-    if sys.platform == "linux":
-        return os.memfd_create("envpair")
-    with tempfile.TemporaryFile() as file:
-        return os.dup(file.fileno())
+def _nameless_file(closing: contextlib.ExitStack) -> int:
+    if sys.platform != "linux":
+        return closing.enter_context(tempfile.TemporaryFile()).fileno()
+    closing.callback(os.close, fd := os.memfd_create("envpair"))
+    return fd
 
 
 def _kill_when_closed(read_end: int, pid: int) -> None:
@@ -119,31 +120,31 @@ def _kill_when_closed(read_end: int, pid: int) -> None:
     fcntl.fcntl(read_end, fcntl.F_SETFL, os.O_ASYNC)
 
 
-def _end(parent: int, process: Any, channel: Channel, fds: tuple[int, ...]) -> None:
+def _end(parent: int, process: subprocess.Popen[bytes], files: contextlib.ExitStack) -> None:
     if os.getpid() == parent:  # a forked child must not take its parent's workers along
         if process.returncode is None:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
         process.wait()
-    channel.close()
-    for fd in fds:
-        os.close(fd)
+    files.close()
 
 
-def serve(folders: dict[str, str], socket_fd: int, lifeline_fd: int, memory_fd: int) -> None:
+def serve(folders: dict[str, str], *fds: int) -> None:
     """A worker's main function."""
     working_folder.adopt(folders)
-    for fd in (socket_fd, lifeline_fd, memory_fd):
+    for fd in fds:
         os.set_inheritable(fd, False)
+    socket_fd, _, memory_fd, flag_fd = fds
+    patience.report_to(mmap.mmap(flag_fd, 1))
     del sys.argv[1:]
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[attr-defined]
-    channel, worker = Channel(socket.socket(fileno=socket_fd)), Worker(memory_fd)
+    messages, worker = Messages(socket.socket(fileno=socket_fd)), Worker(memory_fd)
     with contextlib.suppress(EOFError, ConnectionError):
-        for message in _messages(channel):
-            channel.send(worker.handle(message))
+        for message in _incoming(messages):
+            messages.send(worker.handle(message))
 
 
-def _messages(channel: Channel) -> Iterator[bytes]:
+def _incoming(messages: Messages) -> Iterator[bytes]:
     """While messages follow each other closely, the worker stays awake between them.
 
     Waking a sleeping core takes longer than a step of a few copies. An awake worker gives way to
@@ -153,8 +154,8 @@ def _messages(channel: Channel) -> Iterator[bytes]:
     while True:
         idle_since = time.perf_counter()
         awake_until = idle_since + (_AWAKE_SECONDS if pause < _AWAKE_SECONDS else 0)
-        while not channel.wait(0) and time.perf_counter() < awake_until:
+        while not messages.wait(0) and time.perf_counter() < awake_until:
             os.sched_yield()
-        message = channel.receive()
+        message = messages.receive()
         pause = time.perf_counter() - idle_since
         yield message

@@ -2,14 +2,13 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from ...protocol import nests
-from ...protocol.steps import Row, Step
-from ..copies import Copy
+from ...protocol.steps import Errors, Request, Step
 from . import memory, stepping
+from .copies import Copy
 from .errors import blame
-from .pool import Answers, Pool, Promise, Request
+from .pool import Answers, Arguments, Pool, Promise
 
 
 class SerialPool(Pool):
@@ -26,12 +25,13 @@ class SerialPool(Pool):
         self.seeds = list(seeds)
         self.copies: dict[int, Copy] = {}
         self._results: list[Step] = []
+        growth = memory.Growth(len(seeds) + neighbours)
         try:
-            self.copies[first_id] = build(seeds[0], first_id)
-            growth = memory.Growth(len(seeds) + neighbours)
-            for i, seed in enumerate(seeds[1:], first_id + 1):
+            for i, seed in enumerate(seeds, first_id):
                 self.copies[i] = build(seed, i)
-                growth.count_one()
+                if len(seeds) + neighbours > 1 and growth.wants_a_sample():
+                    self.copies[i].warm_up()
+                    growth.count_one()
         except BaseException as error:
             if self.copies or first_id:
                 blame(error, first_id + len(self.copies))
@@ -40,20 +40,17 @@ class SerialPool(Pool):
         self.traits = self.copies[first_id].traits()
 
     def run(self, request: Request) -> Step:
-        copies = {i: self.copies[i] for i in request.ids.tolist()}
-        space, action_space, *_ = self.traits
-        errors: stepping.Errors = {}
-        outcomes = stepping.advance(copies, action_space, request.actions, request.starts, errors)
-        batch = nests.empty(space, len(copies))
-        infos = stepping.observe(copies, space, batch, range(len(copies)), errors)
-        return Step(request.ids, *stepping.columns(outcomes), batch, stepping.kept(infos), errors)
-
-    def run_one(self, action: Any) -> Row:
-        copy = self.copies[0]
-        step_type, reward, discount = copy.source.advance(action)
-        observation = stepping.own(self.traits.observation_space, copy.observe())
-        info = copy.source.info()
-        return step_type, reward, discount, observation, nests.detached(info) if info else {}
+        errors: Errors
+        ids, copies, errors = request.ids, self.copies, {}
+        if len(ids) < len(copies):
+            copies = {i: copies[i] for i in ids.tolist()}
+        space, starts = self.traits.observation_space, request.starts_by_copy()
+        outcomes = stepping.advance(
+            copies, self.traits.action_space, request.actions, starts, errors
+        )
+        batch = nests.empty(space, len(ids))
+        infos = stepping.observe(copies, space, batch, range(len(ids)), errors)
+        return Step(ids, *stepping.columns(outcomes), batch, stepping.kept(infos), errors)
 
     def has_sent(self) -> bool:
         return bool(self._results)
@@ -65,7 +62,7 @@ class SerialPool(Pool):
         results, self._results = self._results, []
         return results
 
-    def ask(self, method: str, arguments: dict[int, tuple[Any, ...]]) -> Promise:
+    def ask(self, method: str, arguments: Arguments) -> Promise:
         answers: Answers = {}, {}
         for i, args in arguments.items():
             try:

@@ -7,15 +7,14 @@ takes no walk through its space.
 
 import functools
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ...protocol import FIRST, Outcome, nests
 from ...protocol.infos import Infos, numbers_of, table
-
-Errors = dict[int, BaseException]
+from ...protocol.steps import Errors
 
 NO_STEP = FIRST, 0.0, 1.0
 
@@ -52,7 +51,7 @@ def observe(
         info = {}
         try:
             if i not in errors:
-                _store(space, batch, copy.observe(), row)
+                store(space, batch, copy.observe(), row)
                 info = copy.source.info()
         except Exception as error:
             errors[i] = error
@@ -60,23 +59,24 @@ def observe(
     return infos
 
 
+def collect(ids: Iterable[int], function: Callable[[int], Any], errors: Errors) -> list[Any]:
+    """What it gives for each copy; None for one that has failed, or fails now."""
+    found = []
+    for i in ids:
+        try:
+            found.append(None if i in errors else function(i))
+        except Exception as error:
+            errors[i] = error
+            found.append(None)
+    return found
+
+
 def kept(infos: list[dict[str, Any]]) -> Infos:
     """The infos, safe from the simulators' later steps."""
-    numbers = numbers_of(infos) if len(infos) > 1 else None
+    if len(infos) == 1:
+        return [nests.detached(infos[0]) if infos[0] else {}]
+    numbers = numbers_of(infos)
     return nests.detached(infos) if numbers is None else table(*numbers, len(infos))
-
-
-def own(space: Any, observation: Any) -> Any:
-    """One copy's observation in new arrays, with no leading axis."""
-    if (
-        type(observation) is np.ndarray
-        and observation.shape == space.shape
-        and (space.dtype.kind == "f" or observation.dtype == space.dtype)
-    ):
-        return observation.astype(space.dtype, order="C")
-    batch = nests.empty(space, 1)
-    _store(space, batch, observation, 0)
-    return nests.take(space, batch, (0, ...))
 
 
 def columns(outcomes: list[Outcome]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -84,9 +84,9 @@ def columns(outcomes: list[Outcome]) -> tuple[np.ndarray, np.ndarray, np.ndarray
     return np.array(step_type, np.int8), np.array(reward, float), np.array(discount, float)
 
 
-def _store(space: Any, batch: Any, observation: Any, row: int) -> None:
+def store(space: Any, batch: Any, observation: Any, row: int) -> None:
     if type(batch) is not np.ndarray:
-        nests.map_values(functools.partial(_store, row=row), space, batch, observation)
+        nests.map_values(functools.partial(store, row=row), space, batch, observation)
     elif (
         type(observation) is np.ndarray
         and observation.shape == space.shape

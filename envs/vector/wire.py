@@ -11,13 +11,12 @@ from gymnasium import Space
 from ...protocol import Outcome, nests
 from ...protocol.infos import Infos, numbers_of, table
 from ...protocol.infos import join as join_infos
-from ...protocol.steps import Step
+from ...protocol.steps import Errors, Request, Step
 from . import stepping
 from .errors import Portable
 from .observations import Observations
-from .pool import Request
 
-Part = tuple[list[Outcome], Any, Infos, stepping.Errors]  # one worker's share of a step
+Part = tuple[list[Outcome], Any, Infos, Errors]  # one worker's share of a step
 
 _DTYPES = tuple(map(np.dtype, (np.float32, np.float64, np.int32, np.int64)))
 _TAGS = {dtype: bytes([place]) for place, dtype in enumerate(_DTYPES)}
@@ -25,8 +24,8 @@ _TAGS = {dtype: bytes([place]) for place, dtype in enumerate(_DTYPES)}
 
 def bare_tag(request: Request, copies: int) -> bytes | None:
     """The usual request, an array of actions for all copies, goes as this byte and the array's."""
-    ids, actions, starts = request
-    usual = type(actions) is np.ndarray and len(ids) == copies and not starts
+    actions = request.actions
+    usual = type(actions) is np.ndarray and len(request.ids) == copies and request.starts is None
     return _TAGS.get(actions.dtype) if usual else None
 
 
@@ -37,13 +36,11 @@ def bare_actions(message: bytes, shape: tuple[int, ...]) -> np.ndarray | None:
     return np.ndarray(shape, _DTYPES[message[0]], bytearray(message[1:]))
 
 
-def portable(errors: stepping.Errors) -> dict[int, Portable]:
+def portable(errors: Errors) -> dict[int, Portable]:
     return {i: Portable(error) for i, error in errors.items()}
 
 
-def run_reply(
-    outcomes: list[Outcome], unshared: Any, infos: Infos, errors: stepping.Errors
-) -> bytes:
+def run_reply(outcomes: list[Outcome], unshared: Any, infos: Infos, errors: Errors) -> bytes:
     sent = numbers_of(infos) or infos
     plain = unshared is None and not errors and (sent is not infos or nests.is_plain(infos))
     dumps = pickle.dumps if plain else cloudpickle.dumps  # built-in types spare its set-up cost
@@ -63,10 +60,10 @@ def failed_part(space: Space[Any], ids: Sequence[int], error: BaseException) -> 
 
 def join_parts(space: Space[Any], ids: np.ndarray, parts: list[Part]) -> Step:
     outcomes: list[Outcome] = []
-    errors: stepping.Errors = {}
-    for own_outcomes, _, _, own_errors in parts:
-        outcomes += own_outcomes
-        errors |= own_errors
+    errors: Errors = {}
+    for part in parts:
+        outcomes += part[0]
+        errors |= part[3]
     _, batches, infos, _ = zip(*parts)
     observation = nests.map_values(lambda _, *rows: np.concatenate(rows), space, *batches)
     return Step(ids, *stepping.columns(outcomes), observation, join_infos(infos), errors)

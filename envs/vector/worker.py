@@ -9,8 +9,9 @@ import cloudpickle
 
 from ...configs.errors import Notice
 from ...protocol import ABORTED, Outcome
-from ..copies import Copy
+from ...protocol.steps import Errors
 from . import stepping, wire
+from .copies import Copy
 from .errors import Portable
 from .observations import Observations
 from .serial import SerialPool
@@ -89,7 +90,7 @@ class Worker:
             lost = {i: self._lost.pop(i) for i in ids if i in self._lost}
             copies = {i: lost[i] if i in lost and i not in starts else copies[i] for i in ids}
         traits, observations = self._pool.traits, self._observations
-        errors: stepping.Errors = {}
+        errors: Errors = {}
         outcomes = stepping.advance(copies, traits.action_space, actions, starts, errors)
         infos = stepping.observe(
             copies, traits.observation_space, observations.batch, observations.rows(ids), errors

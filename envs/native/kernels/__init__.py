@@ -10,6 +10,17 @@ from .terms import jit
 
 # Whether a float32 times a Python float stays float32, as from NumPy 2 on.
 WEAK_SCALARS = type(np.float32(1) * 1.0) is np.float32
+AS_ACTION = object()  # the kind of an info that then has the action's precision
+
+
+class Unfit(Exception):
+    """`bind` has met a setting that its kernel does not restate."""
+
+
+def require(env: Any, **settings: object) -> None:
+    for name, value in settings.items():
+        if getattr(env, name) != value:
+            raise Unfit(f"{name} is not {value!r}")
 
 
 @jit

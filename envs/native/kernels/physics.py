@@ -15,6 +15,7 @@ mj_step, mj_step1, mj_step2, mj_checkAcc, mj_forward, mj_resetData, mj_rnePostCo
 mj_forwardSkip = c.function("mj_forwardSkip", intp, intp, intc, intc)
 mj_RungeKutta = c.function("mj_RungeKutta", intp, intp, intc)
 _VELOCITY_STAGE = mujoco.mjtStage.mjSTAGE_VEL.value
+_RUNGE_KUTTA = mujoco.mjtIntegrator.mjINT_RK4.value
 
 
 @jit
@@ -27,11 +28,12 @@ def _set_controls(copy: Any) -> None:
 def control_step(copy: Any) -> None:
     """dm_control's, which leaves positions and velocities up to date."""
     _set_controls(copy)
-    if copy.runge_kutta and copy.follows:  # mj_step, without the stages that mj_step1 has done
+    runge_kutta = copy.integrator[0] == _RUNGE_KUTTA
+    if runge_kutta and copy.follows:  # mj_step, without the stages that mj_step1 has done
         mj_forwardSkip(copy.model, copy.data, _VELOCITY_STAGE, 0)
         mj_checkAcc(copy.model, copy.data)
         mj_RungeKutta(copy.model, copy.data, 4)
-    elif copy.runge_kutta:
+    elif runge_kutta:
         mj_step(copy.model, copy.data)
     else:
         mj_step2(copy.model, copy.data)
@@ -47,6 +49,12 @@ def simulate(copy: Any) -> None:
     for _ in range(copy.substeps):
         mj_step(copy.model, copy.data)
     mj_rnePostConstraint(copy.model, copy.data)
+
+
+@jit
+def duration(copy: Any) -> float:
+    """Of a control step."""
+    return copy.timestep[0] * copy.substeps
 
 
 @jit

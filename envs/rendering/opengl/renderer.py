@@ -1,5 +1,6 @@
 """Drawing a MuJoCo model with the bytes of dm_control's and Gymnasium's own renderers."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import mujoco
@@ -7,7 +8,8 @@ import numpy as np
 
 from ....protocol import Size
 from ....protocol.images import to_gray
-from ..renderer import Look, Renderer, new_scene, texture_faces
+from ..look import Look, Painting
+from ..renderer import Renderer, new_scene, texture_faces
 from .context import Context
 
 _LABELLING = [mujoco.mjtRndFlag.mjRND_SEGMENT.value, mujoco.mjtRndFlag.mjRND_IDCOLOR.value]
@@ -20,28 +22,42 @@ class OpenGL(Renderer):
         super().__init__(model, look)
         self._context: Context | None = None
 
-    def draw(self, data: mujoco.MjData, size: Size, camera: int, channel: str) -> np.ndarray:
-        if self._context is None:
-            context = Context()
-            context.call(self._load, context, size)
-            self._context = context
-        return self._context.call(self._draw, data, size, camera, channel)
+    def draw(self, data: mujoco.MjData, size: Size, camera: int, kind: str) -> np.ndarray:
+        return self._start(size).call(self._draw, data, size, camera, kind)
+
+    def update_assets(self, textures: Sequence[int], meshes: bool) -> None:
+        for index in textures:
+            self._upload(mujoco.mjr_uploadTexture, index)
+        for index in range(self.model.nmesh if meshes else 0):
+            self._upload(mujoco.mjr_uploadMesh, index)
 
     def update_terrain(self) -> None:
         for index in range(self.model.nhfield):
             self._upload(mujoco.mjr_uploadHField, index)
 
-    def sky_side(self, index: int, detail: int) -> int:
-        return int(self.model.tex_width[index])
-
-    def paint_sky(self, index: int, faces: np.ndarray) -> None:
-        texture_faces(self.model, index)[..., :3] = faces
-        self._upload(mujoco.mjr_uploadTexture, index)
+    def paint(self, index: int, painting: Painting | None) -> None:
+        """MuJoCo uploads from the model, which then gets its own texture back."""
+        self._start((1, 1))
+        faces = texture_faces(self.model, index)
+        usual = faces.copy()
+        if painting is not None:
+            faces[..., :3] = painting.faces((faces.shape[1], faces.shape[2]))
+        try:
+            self._upload(mujoco.mjr_uploadTexture, index)
+        finally:
+            faces[:] = usual
 
     def close(self) -> None:
         if self._context is not None:
             self._context.close()
             self._context = None
+
+    def _start(self, size: Size) -> Context:
+        if self._context is None:
+            context = Context()
+            context.call(self._load, context, size)
+            self._context = context
+        return self._context
 
     def _upload(self, function: Any, index: int) -> None:
         if self._context is not None:
@@ -59,27 +75,28 @@ class OpenGL(Renderer):
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._buffers)
         self._scene = new_scene(self.model)
 
-    def _draw(self, data: mujoco.MjData, size: Size, camera: int, channel: str) -> np.ndarray:
+    def _draw(self, data: mujoco.MjData, size: Size, camera: int, kind: str) -> np.ndarray:
         (height, width), buffers, scene = size, self._buffers, self._scene
         if height > buffers.offHeight or width > buffers.offWidth:
             mujoco.mjr_resizeOffscreen(
                 max(width, buffers.offWidth), max(height, buffers.offHeight), buffers
             )
         shown = self.look.options, None, self.look.camera(camera), mujoco.mjtCatBit.mjCAT_ALL
-        mujoco.mjv_updateScene(self.model, data, *shown, scene)
-        scene.flags[_LABELLING] = channel == "segmentation"
+        with self.look.applied(self.model, data, kind):
+            mujoco.mjv_updateScene(self.model, data, *shown, scene)
+        scene.flags[_LABELLING] = is_labelled = kind in ("segmentation", "coverage")
         viewport = mujoco.MjrRect(0, 0, width, height)
         mujoco.mjr_render(viewport, scene, buffers)
-        if channel == "depth":
+        if kind == "depth":
             image = np.empty(size, np.float32)
             mujoco.mjr_readPixels(None, image, viewport, buffers)
             image = self._in_metres(image)[..., None]
         else:
             image = np.empty((*size, 3), np.uint8)
             mujoco.mjr_readPixels(image, None, viewport, buffers)
-            image = self._labels(image) if channel == "segmentation" else image
+            image = self._labels(image) if is_labelled else image
         image = image[::-1].copy()  # OpenGL's first row is the bottom one
-        return to_gray(image) if channel == "gray" else image
+        return to_gray(image) if kind == "gray" else image
 
     def _in_metres(self, depth: np.ndarray) -> np.ndarray:
         extent, planes = self.model.stat.extent, self.model.vis.map

@@ -10,119 +10,159 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from ....foreign import mujoco_versions as versions
 from ....foreign.mujoco import address
 from ....protocol import Size
 from ....protocol.images import KINDS
 from ...compiled import mujoco as c
-from ..renderer import Look, Renderer, Undrawable, new_scene
+from ...compiled.threads import Threads
+from ..look import COLOURED_KINDS, Look, Painting
+from ..renderer import Renderer, Undrawable, new_scene, sky_of
 from . import assets, structures
-from .structures import JOB, SAMPLES, SHAPE, SKY_TILE, STAGE, TEXTURE, VIEW
+from .structures import JOB, OVERLAY, SAMPLES, SHAPE, SKY_TILE, TEXTURE, VIEW, WORLD
 
 _CODES = {"pixels": structures.PIXELS, "gray": structures.GRAY, "depth": structures.DEPTH}
-_CODES["segmentation"] = structures.SEGMENTATION
+_CODES |= dict.fromkeys(("segmentation", "coverage"), structures.SEGMENTATION)
+_OBSTACLES = {
+    structures.HULL: "a mesh that is shown as its convex hull",
+    structures.FACETS: "round shapes with few slices or stacks",
+    structures.TEXTURE_ALPHA: "a transparent geom whose texture has an alpha of its own",
+    structures.WIDE_SPOT: "a spot light that is wider than a half sphere",
+}
+_FEWEST_SLICES, _FEWEST_STACKS = 12, 8  # with fewer, the facets show
+_SMALLEST_SHADOW_MAP = 512  # and so do the texels of a smaller one
 _KEPT_ORDERS = 16
 _KEPT_SKY_TILES = 2048  # 128 x 128 pixels
 
 
 class Tracer(Renderer):
-    def __init__(self, model: mujoco.MjModel, look: Look, with_textures: mujoco.MjModel) -> None:
+    def __init__(self, model: mujoco.MjModel, look: Look, with_assets: mujoco.MjModel) -> None:
         super().__init__(model, look)
-        self._assets = assets.Assets.of(with_textures)
         self._orders: dict[Any, tuple[Any, ...]] = {}
         self._scene = scene = new_scene(model)
-        self._textures = list(self._assets.textures)
         self._skins = [assets.skin(model, scene, index) for index in range(model.nskin)]
-        self._stage = stage = STAGE.zeros()
-        self.failed = stage["undrawable"]  # live: not 0 if the last view was left undrawn
+        self._world = world = WORLD.zeros()
         self._tables: dict[str, np.ndarray] = {}
         self._point_to(
-            textures=assets.table(self._textures, TEXTURE),
-            meshes=assets.table(self._assets.meshes),
             skins=assets.table(self._skins),
-            shapes=SHAPE.zeros(scene.maxgeom),
-            order=np.zeros(scene.maxgeom, np.int32),
-            casters=np.zeros(scene.maxgeom, np.int32),
+            shapes=np.empty(scene.maxgeom, SHAPE.dtype),
+            order=np.empty(scene.maxgeom, np.int32),
+            casters=np.empty(scene.maxgeom, np.int32),
             haze_colour=model.vis.rgba.haze,
         )
-        self._rows = np.zeros((2, scene.maxgeom), np.int32)
-        stage["eyes"]["row"] = [row.ctypes.data for row in self._rows]
-        stage["model"], stage["scene"] = address(model), c.address(scene, "flags")
-        stage["options"] = c.address(look.options, "flags")
-        skies = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX.value)
-        stage["sky"] = self._tables["textures"][skies[0] :].ctypes.data if len(skies) else 0
-        self._sky_tiles = SKY_TILE.zeros(_KEPT_SKY_TILES)
-        stage["kept_sky"]["tiles"] = self._sky_tiles.ctypes.data
-        stage["kept_sky"]["room"] = _KEPT_SKY_TILES
+        self._rows = np.empty((2, scene.maxgeom), np.int32)
+        world["eyes"]["row"] = [row.ctypes.data for row in self._rows]
+        world["model"], world["scene"] = address(model), c.address(scene, "flags")
+        world["options"] = c.address(look.options, "flags")
+        materials = model.mat_texid, model.mat_texrepeat, model.mat_texuniform
+        world["materials"] = tuple(array.ctypes.data for array in materials)
+        self._sky_tiles = np.empty(_KEPT_SKY_TILES, SKY_TILE.dtype)
+        world["kept_sky"]["tiles"] = self._sky_tiles.ctypes.data
+        world["kept_sky"]["room"] = _KEPT_SKY_TILES
         quality, distances = model.vis.quality, model.vis.map
-        stage["haze"], stage["shadow_scale"] = distances.haze, distances.shadowscale
-        stage["shadow_clip"] = distances.shadowclip * model.stat.extent
-        stage["shadows"] = quality.shadowsize > 0
-        stage["shadow_texel"] = 1 / max(quality.shadowsize, 1)
-        stage["multisampled"], stage["box_cells"] = quality.offsamples > 0, quality.numquads
+        world["haze"], world["shadow_scale"] = distances.haze, distances.shadowscale
+        world["shadow_clip"] = distances.shadowclip * model.stat.extent
+        world["shadows"] = quality.shadowsize > 0
+        world["shadow_texel"] = 1 / max(quality.shadowsize, 1)
+        world["multisampled"], world["box_cells"] = quality.offsamples > 0, max(quality.numquads, 1)
+        world["faceted"] = quality.numslices < _FEWEST_SLICES or quality.numstacks < _FEWEST_STACKS
         self._raster = np.empty((3, 0), np.int32)
-        self._heights: bytes | None = None
+        self._paintings = assets.Paintings.shared()
+        self._take_assets(assets.Assets.of(with_assets))
         self.update_terrain()
 
-    def draw(self, data: mujoco.MjData, size: Size, camera: int, channel: str) -> np.ndarray:
-        key = address(data), size, camera, channel
-        if next(iter(self._orders), key)[0] != key[0] or len(self._orders) > _KEPT_ORDERS:
-            self._orders.clear()
+    def draw(self, data: mujoco.MjData, size: Size, camera: int, kind: str) -> np.ndarray:
+        key = address(data), size, camera, kind, self.look.version
         if key not in self._orders:
-            image = np.empty((*size, KINDS[channel][1]), KINDS[channel][0])
-            views, job = self.views(data, size, [camera], channel), JOB.zeros()
-            views["out"], job[0] = image.ctypes.data, (views.ctypes.data, 1)
-            self._orders[key] = image, job.ctypes.data, views, job
-        image, job_address, *_ = self._orders[key]
-        assets.compiled().draw.ctypes(None, None, 0, job_address)  # which releases the GIL
-        if kind := self.failed[0]:
-            raise Undrawable(f"a {mujoco.mjtGeom(kind).name.removeprefix('mjGEOM_').lower()}")
+            if len(self._orders) > _KEPT_ORDERS or any(
+                key[::4] != old[::4] for old in self._orders
+            ):
+                self._orders.clear()
+            image = np.empty((*size, KINDS[kind][1]), KINDS[kind][0])
+            views, job = self.views(data, size, [camera], kind), JOB.zeros()
+            views["out"], job[0] = image.ctypes.data, (views.ctypes.data, 1, 0)
+            threads = Threads(1, 1, versions.error_trap())
+            order = threads.order(assets.compiled().draw, job)
+            self._orders[key] = image, threads, order, job["undrawn"].data, views, job
+        image, threads, order, undrawn, *_ = self._orders[key]
+        if errors := threads.run(order):  # which releases the GIL
+            raise mujoco.FatalError(errors[0])
+        if undrawn[0]:
+            code = self._world["undrawable"].item()
+            name = _OBSTACLES.get(code) or f"a {mujoco.mjtGeom(code).name.split('_')[1].lower()}"
+            raise Undrawable(name)
         return image.copy()
 
     def views(
-        self, data: mujoco.MjData, size: Size, cameras: Sequence[int], channel: str
+        self, data: mujoco.MjData, size: Size, cameras: Sequence[int], kind: str
     ) -> np.ndarray:
-        """Orders for images side by side on the channel axis, which lack only their addresses."""
-        for index in cameras:
-            self._check_lens(index)
-        self._stage["data"] = address(data)
+        """Orders for images side by side on the last axis, which lack only their addresses."""
+        if any(index >= 0 and versions.has_odd_lens(self.model, index) for index in cameras):
+            raise Undrawable("a fisheye or distorting lens")
+        is_blocky = 0 < self.model.vis.quality.shadowsize < _SMALLEST_SHADOW_MAP
+        if is_blocky and self.model.light_castshadow.any():
+            raise Undrawable("a shadow map so small that its texels show")
+        self._world["data"] = address(data)
         self._make_room(size)
-        stage, stride = self._stage.ctypes.data, KINDS[channel][1] * len(cameras)
-        places = [c.address(self.look.camera(index), "lookat") for index in cameras]
-        return np.array(
-            [(stage, at, _CODES[channel], *size, 0, stride) for at in places], VIEW.dtype
-        )
+        self._take_look(data)
+        views = VIEW.zeros(len(cameras))
+        views["world"], views["camera_id"] = self._world.ctypes.data, cameras
+        views["camera"] = [c.address(self.look.camera(index), "lookat") for index in cameras]
+        views["kind"], views["coloured"] = _CODES[kind], kind in COLOURED_KINDS
+        views["height"], views["width"] = size
+        views["pixel_stride"], views["value_stride"] = KINDS[kind][1] * len(cameras), 1
+        return views
+
+    def update_assets(self, textures: Sequence[int], meshes: bool) -> None:
+        self._take_assets(assets.Assets.of(self.model, anew=True))
 
     def update_terrain(self) -> None:
-        if (heights := self.model.hfield_data.tobytes()) != self._heights:
-            self._terrain = [assets.height_field(self.model, i) for i in range(self.model.nhfield)]
-            self._point_to(height_fields=assets.table(self._terrain))
-            self._heights = heights
+        self._terrain = [assets.height_field(self.model, i) for i in range(self.model.nhfield)]
+        self._point_to(height_fields=assets.table(self._terrain))
 
-    def sky_side(self, index: int, detail: int) -> int:
-        return min(int(self.model.tex_width[index]), detail)
+    def paint(self, index: int, painting: Painting | None) -> None:
+        texture = self._assets.textures[index]
+        if painting is not None:
+            is_cube = bool(texture.record["is_cube"].item())
+            side = min(int(self.model.tex_width[index]), painting.detail)
+            texture = self._paintings.get(
+                (painting.key, side, is_cube),
+                lambda: assets.texture(painting.faces((side, side)), is_cube),
+                self,
+            )
+        self._textures[index], self._tables["textures"][index] = texture, texture.record[0]
+        self._world["sky_paintings"] += 1
 
-    def paint_sky(self, index: int, faces: np.ndarray) -> None:
-        self._textures[index] = assets.texture(faces, is_cube=True)
-        self._tables["textures"][index] = self._textures[index].record[0]
-        self._stage["sky_paintings"] += 1
+    def _take_assets(self, found: assets.Assets) -> None:
+        self._assets, self._textures = found, list(found.textures)
+        self._point_to(textures=assets.table(self._textures, TEXTURE))
+        self._point_to(meshes=assets.table(found.meshes))
+        sky = sky_of(self.model)
+        self._world["sky"] = 0 if sky is None else self._tables["textures"][sky:].ctypes.data
+        self._world["sky_paintings"] += 1
+
+    def _take_look(self, data: mujoco.MjData) -> None:
+        overlays, look = OVERLAY.zeros(len(self.look.shifts)), self.look
+        self._saved = [np.empty(shifts.size) for shifts in look.shifts.values()]
+        for overlay, saved, field in zip(overlays, self._saved, look.shifts):
+            values = look.shifted(self.model, data, field)
+            overlay["values"], overlay["count"] = values.ctypes.data, values.size
+            overlay["shifts"], overlay["saved"] = look.shifts[field].ctypes.data, saved.ctypes.data
+            overlay["is_double"], overlay["is_colour"] = values.dtype == float, "rgba" in field
+        self._point_to(overlays=overlays, camera_places=data.cam_xpos, camera_turns=data.cam_xmat)
+        self._world["overlay_count"] = len(overlays)
+        self._world["camera_moves"] = 0 if look.moves is None else look.moves.ctypes.data
 
     def _make_room(self, size: Size) -> None:
         """Only a model with triangles needs a raster."""
         samples = size[0] * size[1] * SAMPLES
-        if samples > self._raster.shape[1] and (
-            self._assets.meshes or self._skins or self._terrain
-        ):
+        has_triangles = self._assets.meshes or self._skins or self._terrain
+        if samples > self._raster.shape[1] and has_triangles:
             self._raster = np.zeros((3, samples), np.int32)
             for name, plane in zip(("nearness", "shapes", "triangles"), self._raster):
-                self._stage["raster"][name] = plane.ctypes.data
+                self._world["raster"][name] = plane.ctypes.data
 
     def _point_to(self, **tables: np.ndarray) -> None:
         self._tables |= tables
         for name, table in tables.items():
-            self._stage[name] = table.ctypes.data
-
-    def _check_lens(self, index: int) -> None:
-        if index >= 0:
-            fisheye = self.model.cam_projection[index] == mujoco.mjtProjection.mjPROJ_FISHEYE.value
-            if fisheye or self.model.cam_distortion[index].any():
-                raise Undrawable("a fisheye or distorting lens")
+            self._world[name] = table.ctypes.data

@@ -1,15 +1,18 @@
 """A model's textures and meshes, in the tracer's form. Equal ones are built once a process."""
 
+import collections
 import functools
 import hashlib
+import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 
+from ....foreign import mujoco_versions as versions
 from ...compiled.cache import c_functions
 from ..renderer import texture_faces
 from . import frame, meshes, textures
@@ -17,7 +20,7 @@ from .meshes import Triangles
 from .structures import TRIANGLES
 from .textures import Texture
 
-_NOTICE = "envpair is compiling its ray tracer. That takes about half a minute, and happens once."
+_NOTICE = "envpair is compiling its ray tracer. That takes about half a minute"
 _CREASE = 0.8  # MuJoCo's, for meshes with no texture coordinates
 _LINEAR = np.round(
     255
@@ -26,6 +29,10 @@ _LINEAR = np.round(
     )
 ).astype(np.uint8)  # from sRGB
 
+_PAINTED_BYTES = 16 * 2**20  # for each tracer that paints
+_MOST_PAINTED_BYTES = 2**29
+
+_PAINTINGS: weakref.WeakValueDictionary[int, "Paintings"] = weakref.WeakValueDictionary()
 _BY_CONTENT: weakref.WeakValueDictionary[bytes, Any] = weakref.WeakValueDictionary()
 _BY_MODEL: weakref.WeakValueDictionary[int, "Assets"] = weakref.WeakValueDictionary()
 
@@ -39,20 +46,21 @@ class Compiled(NamedTuple):
 @functools.cache
 def compiled() -> Compiled:
     functions = frame.draw, textures.build_mipmaps, meshes.build_tree
-    return Compiled(*c_functions(functions, Path(__file__).parent.glob("*.py"), _NOTICE))
+    sources = [*Path(__file__).parent.glob("*.py"), Path(versions.__file__)]
+    return Compiled(*c_functions(functions, sources, notice=_NOTICE))
 
 
 class Assets:
-    """They are read from the model once, as OpenGL reads them."""
-
     def __init__(self, model: mujoco.MjModel) -> None:
         self._model = model  # so that its id is not used again
         self.textures = [_texture(model, index) for index in range(model.ntex)]
         self.meshes = [_mesh(model, index) for index in range(model.nmesh)]
 
     @classmethod
-    def of(cls, model: mujoco.MjModel) -> "Assets":
-        return _BY_MODEL.get(id(model)) or _BY_MODEL.setdefault(id(model), cls(model))
+    def of(cls, model: mujoco.MjModel, anew: bool = False) -> "Assets":
+        if anew or (found := _BY_MODEL.get(id(model))) is None:
+            found = _BY_MODEL[id(model)] = cls(model)
+        return found
 
 
 def table(assets: list[Any], kind: Any = TRIANGLES) -> np.ndarray:
@@ -72,14 +80,38 @@ def _shared(build: Callable[[], Any], *content: Any) -> Any:
 def _texture(model: mujoco.MjModel, index: int) -> Texture:
     image = texture_faces(model, index)
     is_cube = model.tex_type[index] != mujoco.mjtTexture.mjTEXTURE_2D.value
-    srgb = (
-        not is_cube and model.tex_colorspace[index] == mujoco.mjtColorSpace.mjCOLORSPACE_SRGB.value
-    )
-    if image.shape[-1] < 3:  # such as a map of roughness, which OpenGL never shows
-        image = np.zeros((1, 1, 1, 3), np.uint8)
+    srgb = not is_cube and versions.is_srgb(model, index)
+    if image.shape[-1] < 3:  # such as a map of roughness, which OpenGL goes without
+        image = np.full((1, 1, 1, 3), 255, np.uint8)
     return _shared(
         lambda: texture(_LINEAR[image] if srgb else image, is_cube), image, is_cube, srgb
     )
+
+
+class Paintings:
+    """The textures that have been painted lately, as several copies may play the same clip."""
+
+    def __init__(self) -> None:
+        self._textures: collections.OrderedDict[Hashable, Texture] = collections.OrderedDict()
+        self._painters: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._bytes = 0
+
+    def get(self, key: Hashable, build: Callable[[], Texture], painter: Any) -> Texture:
+        found = self._textures.pop(key, None)
+        if found is None:
+            self._painters.add(painter)
+            found = build()
+            self._bytes += found.nbytes
+            room = min(len(self._painters) * _PAINTED_BYTES, _MOST_PAINTED_BYTES)
+            while self._bytes > room and self._textures:
+                self._bytes -= self._textures.popitem(last=False)[1].nbytes
+        self._textures[key] = found
+        return found
+
+    @classmethod
+    def shared(cls) -> "Paintings":
+        """One for all the tracers of a thread, for as long as any of them lives."""
+        return _PAINTINGS.setdefault(threading.get_ident(), cls())
 
 
 def texture(image: np.ndarray, is_cube: bool) -> Texture:

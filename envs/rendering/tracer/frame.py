@@ -44,80 +44,83 @@ from .surfaces import sample_ray, samples_on, shade
 _SAMPLE_PLACES = (0.375, 0.125, 0.875, 0.375, 0.125, 0.625, 0.625, 0.875)  # (x, y) four times
 
 
-def draw(_model: Any, _data: Any, copy: int, jobs: Any) -> None:
+def draw(jobs: Any, copy: int) -> None:
     job = at(jobs, JOB)[copy]
+    job.undrawn = 0
     for i in range(job.count):
         view = job.views[i]
-        prepare(view.stage, view)
-        if not view.stage.undrawable:
-            _draw_view(view.stage, view)
+        prepare(view.world, view)
+        if view.world.undrawable:
+            job.undrawn = 1
+            return
+        _draw_view(view.world, view)
 
 
 @jit
-def _draw_view(stage: Any, view: Any) -> None:
+def _draw_view(world: Any, view: Any) -> None:
     """A depth image is the first sample's, and a segmentation the pixel's centre's."""
     tile, reflection, layer = local(TILE), local(TILE), local(TILE)
-    coloured = view.channel in (PIXELS, GRAY)
-    centred = view.channel == SEGMENTATION or not stage.multisampled
+    coloured = view.kind in (PIXELS, GRAY)
+    centred = view.kind == SEGMENTATION or not world.multisampled
     for own in (tile, reflection, layer):
         own.count = SAMPLES if coloured and not centred else 1
         for i in range(2 * SAMPLES):
             own.offsets[i] = 0.5 if centred else _SAMPLE_PLACES[i]
-    check_kept_sky(stage, -(-view.width // TILE_WIDTH), -(-view.height // TILE_HEIGHT))
-    rasterize(stage, view, tile)
+    check_kept_sky(world, -(-view.width // TILE_WIDTH), -(-view.height // TILE_HEIGHT))
+    rasterize(world, view, tile)
     tile.number = 0
     for bottom in range(0, view.height, TILE_HEIGHT):
-        for side in range(2 if stage.mirror >= 0 else 1):
-            _list_row(stage, stage.eyes[side], bottom, view.channel == SEGMENTATION)
+        for side in range(2 if world.mirror >= 0 else 1):
+            _list_row(world, world.eyes[side], bottom, view.kind == SEGMENTATION)
         for left in range(0, view.width, TILE_WIDTH):
             for own in (tile, reflection, layer):
                 own.left, own.x = left, floats(left + (lane_numbers() & TILE_WIDTH - 1))
                 own.y = floats(bottom + (lane_numbers() >> 2))
-            _draw_tile(stage, view.channel, tile, reflection, layer)
-            _store(stage, view, tile, bottom)
+            _draw_tile(world, view.kind, tile, reflection, layer)
+            _store(world, view, tile, bottom)
             tile.number += 1
 
 
 @jit
-def _list_row(stage: Any, eye: Any, bottom: int, all_opaque: bool) -> None:
+def _list_row(world: Any, eye: Any, bottom: int, all_opaque: bool) -> None:
     eye.row_opaque = eye.row_count = 0
-    for place in range(stage.scene.ngeom):
-        i = stage.order[place]
-        rectangle = stage.shapes[i].on_screen[eye.mirrored]
+    for place in range(world.scene.ngeom):
+        i = world.order[place]
+        rectangle = world.shapes[i].on_screen[eye.mirrored]
         in_row = rectangle.bottom < bottom + TILE_HEIGHT and rectangle.top > bottom
-        if in_row and not (eye.mirrored and i == stage.mirror):
+        if in_row and not (eye.mirrored and i == world.mirror):
             eye.row[eye.row_count] = i
             eye.row_count += 1
-            eye.row_opaque += all_opaque or place < stage.opaque
+            eye.row_opaque += all_opaque or place < world.opaque
 
 
 @jit
-def _touches(stage: Any, eye: Any, i: int, tile: Any) -> bool:
-    rectangle = stage.shapes[i].on_screen[eye.mirrored]
+def _touches(world: Any, eye: Any, i: int, tile: Any) -> bool:
+    rectangle = world.shapes[i].on_screen[eye.mirrored]
     return rectangle.left < tile.left + TILE_WIDTH and rectangle.right > tile.left
 
 
 @jit
-def _draw_tile(stage: Any, channel: int, tile: Any, reflection: Any, layer: Any) -> None:
-    eye = stage.eyes
-    limit = sky_depth(stage, ray_through(eye, tile.x + 0.5, tile.y + 0.5)[1])
+def _draw_tile(world: Any, kind: int, tile: Any, reflection: Any, layer: Any) -> None:
+    eye = world.eyes
+    limit = sky_depth(world, ray_through(eye, tile.x + 0.5, tile.y + 0.5)[1])
     for s in range(tile.count):
         _clear(
-            tile.samples[s], floats(eye.near), floats(eye.far) if channel == SEGMENTATION else limit
+            tile.samples[s], floats(eye.near), floats(eye.far) if kind == SEGMENTATION else limit
         )
-    _cover(stage, eye, tile)
-    if channel == SEGMENTATION:
+    _cover(world, eye, tile)
+    if kind == SEGMENTATION:
         return
-    if channel != DEPTH:
-        _shade_opaque(stage, eye, tile)
-        _add_sky(stage, tile)
-        if stage.mirror >= 0:
-            _add_reflection(stage, tile, reflection, layer)
-    if stage.horizon >= 0 and address_of(stage.sky):
+    if kind != DEPTH:
+        _shade_opaque(world, eye, tile)
+        _add_sky(world, tile)
+        if world.mirror >= 0:
+            _add_reflection(world, tile, reflection, layer)
+    if world.horizon >= 0 and address_of(world.sky):
         for s in range(tile.count):
-            add_haze(stage, tile.samples[s], sample_ray(eye, tile, s)[1])
-    if channel != DEPTH and eye.row_count > eye.row_opaque:
-        _blend_transparent(stage, eye, tile, layer)
+            add_haze(world, tile.samples[s], sample_ray(eye, tile, s)[1])
+    if kind != DEPTH and eye.row_count > eye.row_opaque:
+        _blend_transparent(world, eye, tile, layer)
 
 
 @jit
@@ -127,113 +130,115 @@ def _clear(sample: Any, start: Any, depth: Any) -> None:
 
 
 @jit
-def _cover(stage: Any, eye: Any, tile: Any) -> None:
+def _cover(world: Any, eye: Any, tile: Any) -> None:
     """Finds the nearest opaque shape of each sample."""
     rasterized = False
     for place in range(eye.row_opaque):
         i = eye.row[place]
-        if not _touches(stage, eye, i, tile):
+        if not _touches(world, eye, i, tile):
             continue
-        if stage.shapes[i].in_raster and not eye.mirrored:
+        if world.shapes[i].in_raster and not eye.mirrored:
             rasterized = True
         else:
-            _cover_with(stage, eye, i, tile)
+            _cover_with(world, eye, i, tile)
     if rasterized:
-        take_hits(stage.raster, tile)
+        take_hits(world.raster, tile)
 
 
 @jit
-def _cover_with(stage: Any, eye: Any, i: int, tile: Any) -> None:
+def _cover_with(world: Any, eye: Any, i: int, tile: Any) -> None:
     for s in range(tile.count):
         sample, (origin, direction) = tile.samples[s], sample_ray(eye, tile, s)
-        shape, end = stage.shapes[i], sample.depth
+        shape, end = world.shapes[i], sample.depth
         depth, triangle = intersect(shape, origin, direction, sample.start, end, boolean(False))
         sample.depth, sample.shape = depth, where(depth < end, i, sample.shape)
         sample.triangle = where(depth < end, triangle, sample.triangle)
 
 
 @jit
-def _shade_opaque(stage: Any, eye: Any, tile: Any) -> None:
+def _shade_opaque(world: Any, eye: Any, tile: Any) -> None:
     for place in range(eye.row_opaque):
         i = eye.row[place]
-        if _touches(stage, eye, i, tile) and set_lanes(samples_on(tile, i)):
-            together = 1 if stage.shapes[i].geom.type == HFIELD else tile.count
+        if _touches(world, eye, i, tile) and set_lanes(samples_on(tile, i)):
+            together = 1 if world.shapes[i].geom.type == HFIELD else tile.count
             for first in range(0, tile.count, together):
-                colour = shade(stage, eye, i, tile, first, first + together)
+                colour = shade(world, eye, i, tile, first, first + together)
                 for s in range(first, first + together):
                     sample = tile.samples[s]
                     sample.colour = where(sample.shape == i, colour, sample.colour)
 
 
 @jit
-def _add_sky(stage: Any, tile: Any) -> None:
+def _add_sky(world: Any, tile: Any) -> None:
     if set_lanes(samples_on(tile, int32(-1))):
-        colour = sky_colour(stage, tile)
+        colour = sky_colour(world, tile)
         for s in range(tile.count):
             sample = tile.samples[s]
             sample.colour = where(sample.shape < 0, colour, sample.colour)
 
 
 @jit
-def _add_reflection(stage: Any, tile: Any, reflection: Any, layer: Any) -> None:
+def _add_reflection(world: Any, tile: Any, reflection: Any, layer: Any) -> None:
     """The eye behind the mirror looks on from where the tile's rays have met it."""
-    eye, mirror, anything = stage.eyes[1], stage.shapes[stage.mirror], False
+    eye, mirror, anything = world.eyes[1], world.shapes[world.mirror], False
     for place in range(eye.row_count):
-        anything |= _touches(stage, eye, eye.row[place], tile)
-    if not (anything and set_lanes(samples_on(tile, stage.mirror))):
+        anything |= _touches(world, eye, eye.row[place], tile)
+    if not (anything and set_lanes(samples_on(tile, world.mirror))):
         return
     for s in range(tile.count):
-        sample, (origin, direction) = tile.samples[s], sample_ray(stage.eyes, tile, s)
+        sample, (origin, direction) = tile.samples[s], sample_ray(world.eyes, tile, s)
         origin, direction = to_local(mirror.geom, origin, direction)
         on_top = origin.z + sample.depth * direction.z >= mirror.half[2] - 1e-4 * sample.depth
-        reach = where(on_top & (sample.shape == stage.mirror), eye.far, 0.0)
+        reach = where(on_top & (sample.shape == world.mirror), eye.far, 0.0)
         _clear(reflection.samples[s], sample.depth, reach)
-    _cover(stage, eye, reflection)
-    _shade_opaque(stage, eye, reflection)
-    _blend_transparent(stage, eye, reflection, layer)
+    _cover(world, eye, reflection)
+    _shade_opaque(world, eye, reflection)
+    _blend_transparent(world, eye, reflection, layer)
     for s in range(tile.count):
         sample = tile.samples[s]
         sample.colour = minimum(sample.colour + reflection.samples[s].colour, 1.0)
 
 
 @jit
-def _blend_transparent(stage: Any, eye: Any, tile: Any, layer: Any) -> None:
+def _blend_transparent(world: Any, eye: Any, tile: Any, layer: Any) -> None:
     """MuJoCo blends them twice: from near to far, and then back again."""
     count = eye.row_count - eye.row_opaque
     for turn in range(2 * count):
         i = eye.row[eye.row_opaque + min(turn, 2 * count - 1 - turn)]
-        if not _touches(stage, eye, i, tile):
+        if not _touches(world, eye, i, tile):
             continue
         for s in range(tile.count):
             _clear(layer.samples[s], tile.samples[s].start, tile.samples[s].depth)
-        _cover_with(stage, eye, i, layer)
+        _cover_with(world, eye, i, layer)
         if set_lanes(samples_on(layer, i)):
-            colour = shade(stage, eye, i, layer, int64(0), int64(tile.count))
+            colour = shade(world, eye, i, layer, int64(0), int64(tile.count))
             for s in range(tile.count):
-                alpha = where(layer.samples[s].shape == i, stage.shapes[i].alpha, 0.0)
+                alpha = where(layer.samples[s].shape == i, world.shapes[i].alpha, 0.0)
                 tile.samples[s].colour += alpha * (colour - tile.samples[s].colour)
 
 
 @jit
-def _store(stage: Any, view: Any, tile: Any, bottom: int) -> None:
+def _store(world: Any, view: Any, tile: Any, bottom: int) -> None:
     colour = vector(0.0, 0.0, 0.0)
     for s in range(tile.count):
         colour += tile.samples[s].colour
     colour = minimum(maximum(colour * (255 / tile.count) + 0.5, 0.0), 255.0)
     red, green, blue = truncated(colour.x), truncated(colour.y), truncated(colour.z)
-    height, width, channel, out = view.height, view.width, view.channel, at(view.out, uint8)
+    height, width, kind, out = view.height, view.width, view.kind, at(view.out, uint8)
+    step = view.value_stride
     for i in range(LANES):
         x, y = tile.left + i % TILE_WIDTH, bottom + i // TILE_WIDTH
         if x >= width or y >= height:
             continue
         place = ((height - 1 - y) * width + x) * view.pixel_stride
-        if channel == PIXELS:
-            out[place], out[place + 1], out[place + 2] = lane(red, i), lane(green, i), lane(blue, i)
-        elif channel == GRAY:
+        if kind == PIXELS:
+            out[place], out[place + step] = lane(red, i), lane(green, i)
+            out[place + 2 * step] = lane(blue, i)
+        elif kind == GRAY:
             out[place] = lane(299 * red + 587 * green + 114 * blue, i) // 1000
-        elif channel == DEPTH:
+        elif kind == DEPTH:
             at(out, float32)[place] = lane(tile.samples.depth, i)
         else:
             shape, labels = lane(tile.samples.shape, i), at(out, int32)
-            labels[place] = -1 if shape < 0 else stage.shapes[shape].geom.objid
-            labels[place + 1] = -1 if shape < 0 else stage.shapes[shape].geom.objtype
+            labels[place] = -1 if shape < 0 else world.shapes[shape].geom.objid
+            labels[place + step] = -1 if shape < 0 else world.shapes[shape].geom.objtype

@@ -18,7 +18,7 @@ def texture_colour(
     """At a point of the geom's frame, which moves by `along_x` and `along_y` for each pixel."""
     geom, size = shape.geom, spread(shape.geom.size)
     if shape.texture.is_cube:
-        scale = size if geom.texuniform else vector(1.0, 1.0, 1.0)
+        scale = size if shape.uniform else vector(1.0, 1.0, 1.0)
         if shape.kind not in (PLANE, MESH):  # OpenGL draws a unit shape, and scales it
             scale /= size
         if shape.kind == CAPSULE:
@@ -29,7 +29,7 @@ def texture_colour(
     a, b = a - here, b - here
     if shape.kind not in (PLANE, MESH):  # across a seam, the short way round counts
         a, b = a - floor(a + 0.5), b - floor(b + 0.5)
-    repeat = vector(_repeats(geom, 0), _repeats(geom, 1), 0.0)
+    repeat = vector(_repeats(shape, 0), _repeats(shape, 1), 0.0)
     endless = shape.kind == PLANE and min(geom.size[0], geom.size[1]) <= 0
     shift = 0.5 if endless or _is_projected(shape) else 0.0
     return flat_colour(shape.texture, here * repeat - shift, a * repeat, b * repeat)
@@ -45,9 +45,9 @@ def _on_unit_capsule(point: Vector, size: Vector, scale: Vector) -> tuple[Vector
 
 
 @jit
-def _repeats(geom: Any, axis: int) -> float:
-    repeats = geom.texrepeat[axis] if geom.texrepeat[axis] > 0 else 1.0
-    uniform = geom.texuniform and geom.size[axis] > 0 and geom.type != SKIN
+def _repeats(shape: Any, axis: int) -> float:
+    geom, repeats = shape.geom, shape.repeats[axis] if shape.repeats[axis] > 0 else 1.0
+    uniform = shape.uniform and geom.size[axis] > 0 and geom.type != SKIN
     return repeats * geom.size[axis] if uniform else repeats
 
 

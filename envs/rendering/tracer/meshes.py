@@ -65,7 +65,7 @@ class Triangles:
 
     def build(self, function: Any) -> "Triangles":
         """`function` is the compiled `build_tree`."""
-        function.ctypes(None, None, 0, self.record.ctypes.data)
+        function.ctypes(self.record.ctypes.data, 0)
         return self
 
 
@@ -113,7 +113,7 @@ def height_field(heights: np.ndarray, size: np.ndarray) -> Indexed:
     return vertices, np.concatenate([np.stack(three, axis=1) for three in triangles])
 
 
-def build_tree(_model: Any, _data: Any, _copy: int, argument: Any) -> None:
+def build_tree(argument: Any, _copy: int) -> None:
     fit(at(argument, TRIANGLES))
 
 
@@ -216,7 +216,8 @@ def _trace_one(
         node, below = mesh.nodes[child - mesh.leaf_count], size
         low, high = (node.low - origin) * inverse, (node.high - origin) * inverse
         entries = maximum(largest(minimum(low, high)), near)
-        hits = set_lanes(entries <= minimum(smallest(maximum(low, high)), far))
+        present = node.low.x < _NOWHERE  # a ray of NaNs passes any box
+        hits = set_lanes(present & (entries <= minimum(smallest(maximum(low, high)), far)))
         while hits:  # the nearest box goes on top
             i, hits, place = lowest_bit(hits), hits & (hits - 1), size
             while place > below and stack.depth[place - 1] < lane(entries, i):

@@ -36,13 +36,13 @@ _OVERLAP = 1e-4  # in pixels, so that rounding leaves no crack between two trian
 
 
 @jit
-def rasterize(stage: Any, view: Any, tile: Any) -> None:
+def rasterize(world: Any, view: Any, tile: Any) -> None:
     """Fills the raster, and marks the shapes that it holds. `tile` gives the samples' places."""
-    eye, raster = stage.eyes, stage.raster
+    eye, raster = world.eyes, world.raster
     raster.width, raster.height, cleared = view.width, view.height, False
-    for place in range(stage.scene.ngeom):
-        shape = stage.shapes[stage.order[place]]
-        suits = shape.kind == MESH and place < stage.opaque and not eye.orthographic
+    for place in range(world.scene.ngeom):
+        shape = world.shapes[world.order[place]]
+        suits = shape.kind == MESH and place < world.opaque and not eye.orthographic
         shape.in_raster = suits and _overlaps(shape.on_screen, view)
         if not shape.in_raster:
             continue
@@ -50,7 +50,7 @@ def rasterize(stage: Any, view: Any, tile: Any) -> None:
             for i in range(view.width * view.height * tile.count):
                 raster.nearness[i] = 0.0
             cleared = True
-        _add_mesh(raster, eye, tile, shape, stage.order[place])
+        _add_mesh(raster, eye, tile, shape, world.order[place])
 
 
 @jit

@@ -4,10 +4,11 @@ import math
 from typing import Any
 
 import mujoco
-from numba import intc, intp
+from numba import float32, int32
 
+from ....foreign import mujoco_versions as versions
+from ....foreign.mujoco_versions import DIRECTIONAL, SPOT
 from ...compiled import jit
-from ...compiled import mujoco as c
 from ...compiled.lanes import (
     Floats,
     Vector,
@@ -25,11 +26,15 @@ from ...compiled.lanes import (
 from ...compiled.structs import address_of, at
 from ...compiled.vectors import cross, dot, normalized, rotated, spread
 from .meshes import fit
+from .overlays import update_scene
 from .structures import (
     BOX,
     CAPSULE,
+    CYLINDER,
     ELLIPSOID,
+    FACETS,
     HFIELD,
+    HULL,
     MAX_LIGHTS,
     MESH,
     PLANE,
@@ -37,46 +42,56 @@ from .structures import (
     SKIN,
     SPHERE,
     TEXTURE,
+    TEXTURE_ALPHA,
+    WIDE_SPOT,
 )
 
-SPOT, DIRECTIONAL = (
-    getattr(mujoco.mjtLightType, f"mjLIGHT_{n}").value for n in ("SPOT", "DIRECTIONAL")
-)
-_EVERYTHING, _DECOR = mujoco.mjtCatBit.mjCAT_ALL.value, mujoco.mjtCatBit.mjCAT_DECOR.value
+_DECOR = mujoco.mjtCatBit.mjCAT_DECOR.value
 _PLANE_CELLS = mujoco.mjMAXPLANEGRID
 _OPAQUE = 0.995  # the least alpha
 
-mjv_updateScene = c.function("mjv_updateScene", intp, intp, intp, intp, intp, intc, intp)
+texturing, casts_shadow = jit(versions.texturing), jit(versions.casts_shadow)
+kind_of_light = jit(versions.kind_of_light)
 
 
 @jit
-def prepare(stage: Any, view: Any) -> None:
-    scene = stage.scene
-    mjv_updateScene(
-        stage.model, stage.data, stage.options, 0, view.camera, _EVERYTHING, address_of(scene)
-    )
-    _read_camera(stage.eyes, scene.camera, view)
-    _read_lights(stage)
-    stage.mirror = stage.horizon = -1
-    stage.undrawable = 0
+def prepare(world: Any, view: Any) -> None:
+    scene, world.undrawable = world.scene, 0
+    update_scene(world, view)
+    _read_camera(world.eyes, scene.camera, view)
+    _read_lights(world)
+    world.mirror = world.horizon = -1
     for i in range(scene.ngeom):
-        geom, shape = scene.geoms[i], stage.shapes[i]
-        if geom.type > SDF and geom.type != SKIN:
-            stage.undrawable = geom.type
+        geom, shape = scene.geoms[i], world.shapes[i]
+        world.undrawable = world.undrawable or _obstacle(world, geom)
+        if world.undrawable:
             return
-        _read_geom(stage, geom, shape)
+        _read_geom(world, geom, shape)
+        if shape.transparent and address_of(shape.texture) and shape.texture.has_alpha:
+            world.undrawable = TEXTURE_ALPHA
         reflects = geom.type in (PLANE, BOX) and geom.reflectance > 0 and not shape.transparent
-        if reflects and stage.mirror < 0:
-            stage.mirror = i
-        if geom.type == PLANE and geom.size[0] == geom.size[1] == 0 and stage.horizon < 0:
-            stage.horizon = i
-    _sort(stage)
-    _list_casters(stage)
-    if stage.mirror >= 0 and not _reflect(stage.eyes, stage.shapes[stage.mirror], stage.eyes[1]):
-        stage.mirror = -1
+        if reflects and world.mirror < 0:
+            world.mirror = i
+        if geom.type == PLANE and geom.size[0] == geom.size[1] == 0 and world.horizon < 0:
+            world.horizon = i
+    _sort(world)
+    _list_casters(world)
+    if world.mirror >= 0 and not _reflect(world.eyes, world.shapes[world.mirror], world.eyes[1]):
+        world.mirror = -1
     for i in range(scene.ngeom):
-        for side in range(2 if stage.mirror >= 0 else 1):
-            _project(stage.eyes[side], stage.shapes[i], view, stage.shapes[i].on_screen[side])
+        for side in range(2 if world.mirror >= 0 else 1):
+            _project(world.eyes[side], world.shapes[i], view, world.shapes[i].on_screen[side])
+
+
+@jit
+def _obstacle(world: Any, geom: Any) -> int:
+    if geom.type > SDF and geom.type != SKIN:
+        return geom.type
+    if geom.type in (HFIELD, MESH, SDF) and geom.dataid < 0:
+        return geom.type
+    if geom.type in (MESH, SDF) and geom.dataid % 2:
+        return HULL
+    return FACETS if world.faceted and SPHERE <= geom.type <= CYLINDER else 0
 
 
 @jit
@@ -124,38 +139,43 @@ def _reflect(eye: Any, mirror: Any, image: Any) -> bool:
 
 
 @jit
-def _read_lights(stage: Any) -> None:
+def _read_lights(world: Any) -> None:
     """OpenGL has no point or image lights, and at most eight others."""
     count = 0
     for shadowing in range(2):
-        stage.unshadowed, usable = count, 0
-        for i in range(stage.scene.nlight):
-            light = stage.scene.lights[i]
-            if light.type not in (SPOT, DIRECTIONAL) or usable == MAX_LIGHTS:
+        world.unshadowed, usable = count, 0
+        for i in range(world.scene.nlight):
+            light = world.scene.lights[i]
+            if kind_of_light(light) not in (SPOT, DIRECTIONAL) or usable == MAX_LIGHTS:
                 continue
+            if kind_of_light(light) == SPOT and light.cutoff > 90:
+                world.undrawable = WIDE_SPOT
             usable += 1
-            if (light.castshadow != 0 and stage.shadows != 0) == shadowing:
+            if (light.castshadow != 0 and world.shadows != 0) == shadowing:
                 _write(light.dir, normalized(spread(light.dir)))
-                stage.lights[count] = i
-                stage.spot_cosines[count] = math.cos(math.radians(light.cutoff))
-                mapped = min(light.cutoff * stage.shadow_scale, 80.0)
-                stage.shadow_slopes[count] = math.tan(math.radians(mapped))
+                world.lights[count] = i
+                world.spot_cosines[count] = math.cos(math.radians(light.cutoff))
+                mapped = min(light.cutoff * world.shadow_scale, 80.0)
+                world.shadow_slopes[count] = math.tan(math.radians(mapped))
                 count += 1
-    stage.light_count = count
+    world.light_count = count
 
 
 @jit
-def _read_geom(stage: Any, geom: Any, shape: Any) -> None:
+def _read_geom(world: Any, geom: Any, shape: Any) -> None:
     shape.geom, shape.kind = geom, ELLIPSOID if geom.type == SPHERE else geom.type
-    textured = geom.texid >= 0 and geom.matid >= 0
-    shape.texture = stage.textures[geom.texid] if textured else at(0, TEXTURE)
+    texture, across, along, uniform = int32(-1), float32(0), float32(0), False
+    if geom.matid >= 0:
+        texture, across, along, uniform = texturing(geom, world.materials)
+    shape.texture = world.textures[texture] if texture >= 0 else at(0, TEXTURE)
+    shape.repeats[0], shape.repeats[1], shape.uniform = across, along, uniform
     centre, half = vector(0.0, 0.0, 0.0), spread(geom.size)
     if geom.type == PLANE:
-        half = vector(_plane_side(stage, shape, 0), _plane_side(stage, shape, 1), 0.0)
+        half = vector(_plane_side(world, shape, 0), _plane_side(world, shape, 1), 0.0)
     elif geom.type == CAPSULE:
         half = vector(half.x, half.y, half.z + half.x)
     elif geom.type in (HFIELD, MESH, SDF, SKIN):
-        shape.kind, shape.triangles = MESH, _triangles_of(stage, geom)
+        shape.kind, shape.triangles = MESH, _triangles_of(world, geom)
         low, high = spread(shape.triangles.low), spread(shape.triangles.high)
         centre, half = 0.5 * (high + low), 0.5 * (high - low)
     _write(shape.centre, centre)
@@ -164,7 +184,7 @@ def _read_geom(stage: Any, geom: Any, shape: Any) -> None:
     shape.radius = math.sqrt(lane(dot(half, half), 0))
     if shape.kind in (CAPSULE, ELLIPSOID):
         shape.radius = max(shape.half[0], shape.half[1], shape.half[2])
-    offset = stage.eyes.position - spread(geom.pos)
+    offset = world.eyes.position - spread(geom.pos)
     height = lane(dot(offset, rotated(geom.mat, vector(0.0, 0.0, 1.0))), 0)
     behind = geom.type == PLANE and height < 0
     shape.alpha = geom.rgba[3] * (0.3 if behind else 1.0)
@@ -175,28 +195,28 @@ def _read_geom(stage: Any, geom: Any, shape: Any) -> None:
 
 
 @jit
-def _plane_side(stage: Any, shape: Any, axis: int) -> float:
+def _plane_side(world: Any, shape: Any, axis: int) -> float:
     """Half the side, and as a by-product the side of the cells that OpenGL draws it in."""
-    geom, far = shape.geom, stage.eyes.far
+    geom, far = shape.geom, world.eyes.far
     if geom.size[axis] > 0:
         shape.cell[axis] = 2 * max(geom.size[2], geom.size[axis] / (_PLANE_CELLS - 2))
         return geom.size[axis]
-    repeats = geom.texrepeat[axis] if geom.matid >= 0 else 0.0
+    repeats = shape.repeats[axis]
     margin = 2 / repeats if repeats > 0 else 2.1 * far / (_PLANE_CELLS - 2)
     shape.cell[axis] = (2.1 * far + 2 * margin) / _PLANE_CELLS
     return shape.cell[axis] * _PLANE_CELLS / 2
 
 
 @jit
-def _triangles_of(stage: Any, geom: Any) -> Any:
+def _triangles_of(world: Any, geom: Any) -> Any:
     if geom.type == HFIELD:
-        return stage.height_fields[geom.dataid]
+        return world.height_fields[geom.dataid]
     if geom.type != SKIN:
-        return stage.meshes[geom.dataid // 2]  # the odd numbers are convex hulls
+        return world.meshes[geom.dataid // 2]  # the odd numbers are convex hulls
     for i in range(9):  # a skin's vertices are in the world's frame
         geom.pos[i % 3], geom.mat[i] = 0.0, i % 4 == 0
-    fit(stage.skins[geom.objid])
-    return stage.skins[geom.objid]
+    fit(world.skins[geom.objid])
+    return world.skins[geom.objid]
 
 
 @jit
@@ -205,16 +225,16 @@ def _write(three: Any, value: Vector) -> None:
 
 
 @jit
-def _sort(stage: Any) -> None:
-    shapes, order, count = stage.shapes, stage.order, 0
+def _sort(world: Any) -> None:
+    shapes, order, count = world.shapes, world.order, 0
     for transparent in range(2):
-        stage.opaque = count
-        for i in range(stage.scene.ngeom):
+        world.opaque = count
+        for i in range(world.scene.ngeom):
             if shapes[i].transparent == transparent:
                 place, count = count, count + 1
                 while (
                     transparent
-                    and place > stage.opaque
+                    and place > world.opaque
                     and shapes[order[place - 1]].distance > shapes[i].distance
                 ):
                     order[place], place = order[place - 1], place - 1
@@ -222,21 +242,21 @@ def _sort(stage: Any) -> None:
 
 
 @jit
-def _list_casters(stage: Any) -> None:
+def _list_casters(world: Any) -> None:
     low, high, count = vector(1e18, 1e18, 1e18), vector(-1e18, -1e18, -1e18), 0
     for planes in (True, False):
-        stage.plane_casters = count
-        for i in range(stage.scene.ngeom):
-            shape = stage.shapes[i]
-            casts = shape.geom.castshadow and shape.geom.category != _DECOR
+        world.plane_casters = count
+        for i in range(world.scene.ngeom):
+            shape = world.shapes[i]
+            casts = casts_shadow(shape.geom) and shape.geom.category != _DECOR
             if casts and (shape.kind == PLANE) == planes:
-                stage.casters[count], count = i, count + 1
+                world.casters[count], count = i, count + 1
                 if not planes:
                     low = minimum(spread(shape.middle) - shape.radius, low)
                     high = maximum(spread(shape.middle) + shape.radius, high)
-    stage.caster_count = count
-    _write(stage.caster_middle, 0.5 * (low + high))
-    stage.caster_radius = 0.5 * math.sqrt(lane(dot(high - low, high - low), 0))
+    world.caster_count = count
+    _write(world.caster_middle, 0.5 * (low + high))
+    world.caster_radius = 0.5 * math.sqrt(lane(dot(high - low, high - low), 0))
 
 
 @jit

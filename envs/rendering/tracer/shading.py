@@ -20,7 +20,7 @@ from ...compiled.lanes import (
 from ...compiled.structs import address_of
 from ...compiled.vectors import cross, dot, largest, normalized, power, rotated, spread
 from .intersections import intersect
-from .scene import DIRECTIONAL
+from .scene import DIRECTIONAL, kind_of_light
 from .structures import BOX, HFIELD, MESH, PLANE
 
 _FAINT = 7.0  # a highlight below e to the minus this is left out
@@ -31,32 +31,32 @@ _EXACT_BIAS = 0.06  # for a point that is OpenGL's own
 
 @jit
 def lit_colour(
-    stage: Any, eye: Any, shape: Any, local_point: Vector, local_normal: Vector, wanted: Mask
+    world: Any, eye: Any, shape: Any, local_point: Vector, local_normal: Vector, wanted: Mask
 ) -> Vector:
     """Lights without shadows are one pass, and each of the others is one. A pass is clamped."""
     geom = shape.geom
     colour = spread(geom.rgba)
     if eye.mirrored:
-        colour *= stage.shapes[stage.mirror].geom.reflectance
+        colour *= world.shapes[world.mirror].geom.reflectance
     point = spread(geom.pos) + rotated(geom.mat, local_point)
     normal = rotated(geom.mat, local_normal)
     flat = shape.kind in (PLANE, BOX)
-    corners, shares = _vertices(stage, shape, local_point) if flat else _itself(point)
+    corners, shares = _vertices(world, shape, local_point) if flat else _itself(point)
     shadowed = not (eye.mirrored or shape.transparent)
-    first, end = 0, stage.unshadowed if shadowed else stage.light_count
-    glow = colour * (geom.emission + (0.0 if stage.scene.nlight else 0.3))
+    first, end = 0, world.unshadowed if shadowed else world.light_count
+    glow = colour * (geom.emission + (0.0 if world.light_count else 0.3))
     total = vector(0.0, 0.0, 0.0)
-    while end <= stage.light_count:
+    while end <= world.light_count:
         added = vector(0.0, 0.0, 0.0)
         for corner in range(3 if flat else 1):
             at_corner = glow
             to_eye = normalized(eye.position - corners[corner])
             for i in range(first, end):
-                at_corner += _light(stage, i, geom, colour, corners[corner], normal, to_eye)
+                at_corner += _light(world, i, geom, colour, corners[corner], normal, to_eye)
             added += shares[corner] * minimum(at_corner, 1.0)
-        if end > stage.unshadowed and shadowed:
+        if end > world.unshadowed and shadowed:
             reached = wanted & (largest(added) > 0.002)
-            added = where(_is_blocked(stage, first, shape, point, normal, reached), 0.0, added)
+            added = where(_is_blocked(world, first, shape, point, normal, reached), 0.0, added)
         total, glow, first, end = total + added, vector(0.0, 0.0, 0.0), end, end + 1
     return total
 
@@ -67,7 +67,7 @@ def _itself(point: Vector) -> Any:
 
 
 @jit
-def _vertices(stage: Any, shape: Any, point: Vector) -> Any:
+def _vertices(world: Any, shape: Any, point: Vector) -> Any:
     """The corners of the triangle that a point of a plane or a box is in, and their shares.
 
     OpenGL lights only these, which shows where triangles are large.
@@ -75,7 +75,7 @@ def _vertices(stage: Any, shape: Any, point: Vector) -> Any:
     half, first, second = spread(shape.half), vector(1.0, 0.0, 0.0), vector(0.0, 1.0, 0.0)
     cell, anchor = vector(shape.cell[0], shape.cell[1], 1.0), vector(0.0, 0.0, 0.0)
     if shape.kind == BOX:
-        cell, anchor, gap = half * (2 / stage.box_cells), half, abs(point) - half
+        cell, anchor, gap = half * (2 / world.box_cells), half, abs(point) - half
         first = where(gap.x == largest(gap), second, first)
         second = where(gap.z == largest(gap), second, vector(0.0, 0.0, 1.0))
     line = floor((point + anchor) / cell) * cell - anchor
@@ -96,11 +96,11 @@ def _vertices(stage: Any, shape: Any, point: Vector) -> Any:
 
 @jit
 def _light(
-    stage: Any, i: int, geom: Any, colour: Vector, point: Vector, normal: Vector, to_eye: Vector
+    world: Any, i: int, geom: Any, colour: Vector, point: Vector, normal: Vector, to_eye: Vector
 ) -> Vector:
-    light = stage.scene.lights[stage.lights[i]]
+    light = world.scene.lights[world.lights[i]]
     to_light, strength = -spread(light.dir), floats(1.0)
-    if light.type != DIRECTIONAL:
+    if kind_of_light(light) != DIRECTIONAL:
         offset = spread(light.pos) - point
         distance = sqrt(dot(offset, offset))
         axis, to_light = to_light, offset * (1.0 / distance)
@@ -108,7 +108,7 @@ def _light(
         strength = 1.0 / (light.attenuation[0] + fading * distance)
         if light.cutoff < 180:
             cosine = dot(axis, to_light)
-            inside = cosine >= stage.spot_cosines[i]
+            inside = cosine >= world.spot_cosines[i]
             if not set_lanes(inside):
                 return vector(0.0, 0.0, 0.0)
             strength = where(inside, strength * power(cosine, light.exponent), 0.0)
@@ -125,30 +125,30 @@ def _light(
 
 @jit
 def _is_blocked(
-    stage: Any, i: int, shape: Any, point: Vector, normal: Vector, wanted: Mask
+    world: Any, i: int, shape: Any, point: Vector, normal: Vector, wanted: Mask
 ) -> Mask:
     """Whether a light's shadow falls on the points. Outside its shadow map, nothing does."""
-    light, near = stage.scene.lights[stage.lights[i]], stage.eyes.near
+    light, near = world.scene.lights[world.lights[i]], world.eyes.near
     axis, offset = spread(light.dir), point - spread(light.pos)
     depth = dot(offset, axis)
-    if light.type == DIRECTIONAL:
-        to_light, distance, reach = -axis, depth - near, floats(stage.shadow_clip)
+    if kind_of_light(light) == DIRECTIONAL:
+        to_light, distance, reach = -axis, depth - near, floats(world.shadow_clip)
     else:
-        distance, reach = sqrt(dot(offset, offset)), depth * stage.shadow_slopes[i]
+        distance, reach = sqrt(dot(offset, offset)), depth * world.shadow_slopes[i]
         to_light, distance = offset * (-1.0 / distance), distance * (1.0 - near / depth)
     side = cross(axis, vector(1.0, 0.0, 0.0))
     side = normalized(where(dot(side, side) > 0.01, side, cross(axis, vector(0.0, 1.0, 0.0))))
     aside = maximum(abs(dot(offset, side)), abs(dot(offset, cross(axis, side))))
     mapped = wanted & (aside < reach) & (depth > near)
     undecided = mapped & (dot(normal, to_light) > 0.0)
-    bias = reach * stage.shadow_texel * (_EXACT_BIAS if shape.geom.type == HFIELD else _BIAS)
+    bias = reach * world.shadow_texel * (_EXACT_BIAS if shape.geom.type == HFIELD else _BIAS)
     if shape.kind == MESH:
         point += normal * bias
-    count = stage.plane_casters
-    if set_lanes(undecided & _passes(stage.caster_middle, stage.caster_radius, point, to_light)):
-        count = stage.caster_count
+    count = world.plane_casters
+    if set_lanes(undecided & _passes(world.caster_middle, world.caster_radius, point, to_light)):
+        count = world.caster_count
     for place in range(count):
-        caster = stage.shapes[stage.casters[place]]
+        caster = world.shapes[world.casters[place]]
         if address_of(caster) == address_of(shape) and shape.kind != MESH:
             continue  # the other shapes are convex
         rays = undecided & _passes(caster.middle, caster.radius, point, to_light)

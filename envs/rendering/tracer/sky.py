@@ -26,51 +26,51 @@ _DISTANCE = 0.7  # of the far plane's
 
 
 @jit
-def sky_depth(stage: Any, direction: Vector) -> Floats:
+def sky_depth(world: Any, direction: Vector) -> Floats:
     """The sky hides what lies beyond it."""
-    if not address_of(stage.sky):
-        return floats(stage.eyes.far)
+    if not address_of(world.sky):
+        return floats(world.eyes.far)
     across = sqrt(direction.x * direction.x + direction.y * direction.y)
-    return (_DISTANCE * stage.eyes.far) / where(across > abs(direction.z), across, abs(direction.z))
+    return (_DISTANCE * world.eyes.far) / where(across > abs(direction.z), across, abs(direction.z))
 
 
 @jit
-def check_kept_sky(stage: Any, columns: int, rows: int) -> None:
+def check_kept_sky(world: Any, columns: int, rows: int) -> None:
     """Forgets it unless it is for this frame's rays. The sizes are in tiles."""
-    eye, kept = stage.eyes, stage.kept_sky
+    eye, kept = world.eyes, world.kept_sky
     corner = ray_through(eye, floats(0.0), floats(0.0))[1]
     across, upwards = eye.right * eye.pixel_width, eye.up * eye.pixel_height
     turned = abs(corner - kept.corner) + abs(across - kept.across) + abs(upwards - kept.upwards)
     used = min(columns * rows, kept.room)
-    same = (kept.columns, kept.used, kept.paintings) == (columns, used, stage.sky_paintings)
+    same = (kept.columns, kept.used, kept.paintings) == (columns, used, world.sky_paintings)
     if not (same and set_lanes(largest(turned) == 0.0)):
         kept.corner, kept.across, kept.upwards = corner, across, upwards
-        kept.columns, kept.used, kept.paintings = columns, used, stage.sky_paintings
+        kept.columns, kept.used, kept.paintings = columns, used, world.sky_paintings
         for i in range(used):
             kept.tiles[i].rgb = ints(-1)
 
 
 @jit
-def sky_colour(stage: Any, tile: Any) -> Vector:
-    if not address_of(stage.sky):
+def sky_colour(world: Any, tile: Any) -> Vector:
+    if not address_of(world.sky):
         return vector(0.0, 0.0, 0.0)
-    kept, rgb = stage.kept_sky, ints(-1)
+    kept, rgb = world.kept_sky, ints(-1)
     if tile.number < kept.used:
         rgb = kept.tiles[tile.number].rgb
     if lane(rgb, 0) < 0:
-        rgb = packed(255.0 * _look_up(stage, tile.x + 0.5, tile.y + 0.5))
+        rgb = packed(255.0 * _look_up(world, tile.x + 0.5, tile.y + 0.5))
         if tile.number < kept.used:
             kept.tiles[tile.number].rgb = rgb
     return unpacked(rgb) * (1 / 255)
 
 
 @jit
-def _look_up(stage: Any, x: Floats, y: Floats) -> Vector:
-    eye = stage.eyes
+def _look_up(world: Any, x: Floats, y: Floats) -> Vector:
+    eye = world.eyes
     direction = _y_up(ray_through(eye, x, y)[1])
     steps = _y_up(eye.right * eye.pixel_width), _y_up(eye.up * eye.pixel_height)
     scale = 0.0 if eye.orthographic else 1.0
-    return cube_colour(stage.sky, direction, steps[0] * scale, steps[1] * scale)
+    return cube_colour(world.sky, direction, steps[0] * scale, steps[1] * scale)
 
 
 @jit
@@ -79,16 +79,16 @@ def _y_up(a: Vector) -> Vector:
 
 
 @jit
-def add_haze(stage: Any, sample: Any, direction: Vector) -> None:
+def add_haze(world: Any, sample: Any, direction: Vector) -> None:
     """A cone from the infinite plane up to eye level, opaque part of the way up."""
-    origin, direction = to_local(stage.shapes[stage.horizon].geom, stage.eyes.position, direction)
+    origin, direction = to_local(world.shapes[world.horizon].geom, world.eyes.position, direction)
     if lane(origin.z, 0) <= 0:
         return
-    lean, descent = stage.haze, -direction.z / origin.z
+    lean, descent = world.haze, -direction.z / origin.z
     across = sqrt(direction.x * direction.x + direction.y * direction.y)
-    depth = 1.0 / (across / (_DISTANCE * stage.eyes.far) + lean * descent)
+    depth = 1.0 / (across / (_DISTANCE * world.eyes.far) + lean * descent)
     height, thickest = 1.0 - depth * descent, lean / (1 + lean) if lean else math.inf
     alpha = minimum(height / thickest, (1.0 - height) / (1 - thickest))
     seen = (alpha > 0.0) & (depth > 0.0) & (depth < sample.depth)
-    sample.colour += where(seen, alpha, 0.0) * (spread(stage.haze_colour) - sample.colour)
+    sample.colour += where(seen, alpha, 0.0) * (spread(world.haze_colour) - sample.colour)
     sample.depth = where(seen, depth, sample.depth)

@@ -1,7 +1,7 @@
 """What the tracer's compiled code reads and writes."""
 
 import mujoco
-from numba import float32, int32, int64, intp, uint8
+from numba import float32, float64, int32, int64, intp, uint8
 
 from ...compiled import mujoco as c
 from ...compiled.lanes import FLOATS, INTS, LANES, VECTOR
@@ -28,6 +28,7 @@ TEXTURE = Struct(
     faces=int32,  # 6 for a cube whose faces differ
     is_cube=int32,
     levels=int32,
+    has_alpha=int32,
     texels=Pointer(int32),  # RGB in the low bytes. Each face has a border, so reads never wrap
     level_starts=Array(int32, MAX_LEVELS),
 )
@@ -59,6 +60,8 @@ SHAPE = Struct(
     kind=int32,
     triangles=Pointer(TRIANGLES),
     texture=Pointer(TEXTURE),
+    repeats=Array(float32, 2),  # of the texture
+    uniform=int32,  # whether those count in metres
     centre=Array(float32, 3),  # of a box around it, in the geom's frame
     half=Array(float32, 3),
     cell=Array(float32, 2),  # the sides of a plane's cells
@@ -112,8 +115,23 @@ RASTER = Struct(
     height=int32,
 )
 
-STAGE = Struct(
-    "Stage",  # one simulation, as the tracer sees it
+MATERIALS = Struct(
+    "Materials", texid=Pointer(int32), texrepeat=Pointer(float32), texuniform=Pointer(uint8)
+)
+OVERLAY = Struct(
+    "Overlay",  # shifts that an array of the model or the data has just while the scene is made
+    values=intp,
+    shifts=Pointer(float64),
+    saved=Pointer(float64),
+    count=int32,
+    is_double=int32,
+    is_colour=int32,  # whether depth and segmentation go without
+)
+# Why a view is left to OpenGL, beside a geom's type.
+HULL, FACETS, TEXTURE_ALPHA, WIDE_SPOT = range(-4, 0)
+
+WORLD = Struct(
+    "World",  # one simulation, as the tracer sees it
     model=intp,
     data=intp,
     options=intp,
@@ -133,6 +151,13 @@ STAGE = Struct(
     shadow_texel=float32,
     multisampled=int32,
     box_cells=int32,
+    faceted=int32,  # whether OpenGL would draw round shapes with so few facets that they show
+    materials=MATERIALS,
+    overlays=Pointer(OVERLAY),
+    overlay_count=int32,
+    camera_places=Pointer(float64),
+    camera_turns=Pointer(float64),
+    camera_moves=Pointer(float64),  # twelve numbers for each camera, as in `Look`; or none
     # The rest is worked out for each frame.
     shapes=Pointer(SHAPE),
     order=Pointer(int32),  # the opaque shapes, then the transparent ones from near to far
@@ -151,20 +176,24 @@ STAGE = Struct(
     mirror=int32,  # a shape, or -1
     horizon=int32,  # the infinite plane under the haze, or -1
     eyes=Array(EYE, 2),  # the camera, and its image in the mirror
-    undrawable=int32,  # the type of a geom that the tracer cannot draw, or 0
+    undrawable=int32,  # the type of a geom that the tracer cannot draw, another reason, or 0
 )
 
 VIEW = Struct(
     "View",  # one image to draw
-    stage=Pointer(STAGE),
+    world=Pointer(WORLD),
     camera=intp,
-    channel=int32,
+    camera_id=int32,
+    kind=int32,
+    coloured=int32,  # whether the overlays of colour count
     height=int32,
     width=int32,
     out=intp,  # its first value
     pixel_stride=int64,  # in values, as several cameras' images may be interleaved
+    value_stride=int64,  # between a pixel's values, which may lie in planes
 )
-JOB = Struct("Job", views=Pointer(VIEW), count=int32)  # what a thread draws for one copy
+# What a thread draws for one copy.
+JOB = Struct("Job", views=Pointer(VIEW), count=int32, undrawn=int32)
 
 SAMPLE = Struct(
     "Sample",  # one of the points in each pixel of a tile

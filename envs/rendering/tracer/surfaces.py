@@ -46,13 +46,13 @@ def samples_on(tile: Any, i: Any) -> Any:
 
 
 @jit
-def shade(stage: Any, eye: Any, i: int, tile: Any, first: Any, end: Any) -> Vector:
+def shade(world: Any, eye: Any, i: int, tile: Any, first: Any, end: Any) -> Vector:
     """The colour for the samples from `first` to `end`.
 
     OpenGL takes it at the pixel's centre, even outside the triangle. That shows on planes,
     height fields and capsules. On other shapes, the mean of the samples comes closer.
     """
-    shape = stage.shapes[i]
+    shape = world.shapes[i]
     origin, direction = ray_through(eye, tile.x + 0.5, tile.y + 0.5)
     origin, direction = to_local(shape.geom, origin, direction)
     depth, normal, triangle = -origin.z / direction.z, vector(0.0, 0.0, 1.0), ints(0)
@@ -63,7 +63,7 @@ def shade(stage: Any, eye: Any, i: int, tile: Any, first: Any, end: Any) -> Vect
     if shape.geom.type == HFIELD:
         depth = dot(point - origin, normal) / dot(direction, normal)
         point = origin + depth * direction
-    colour = lit_colour(stage, eye, shape, point, normal, samples_on(tile, i))
+    colour = lit_colour(world, eye, shape, point, normal, samples_on(tile, i))
     if address_of(shape.texture):
         reach = floats(1.0) if eye.orthographic else depth
         along_x = unrotated(shape.geom.mat, eye.right) * (reach * eye.pixel_width)

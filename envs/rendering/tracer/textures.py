@@ -41,20 +41,21 @@ class Texture:
         self._image, self._texels = np.ascontiguousarray(image), np.empty(sum(sizes), np.int32)
         starts = np.zeros(MAX_LEVELS)
         starts[1:levels] = np.cumsum(sizes[:-1])
-        self.record = TEXTURE.zeros()
+        has_alpha = channels == 4 and image[..., 3].min() < 255
+        self.nbytes, self.record = self._texels.nbytes, TEXTURE.zeros()
         self.record[0] = (
-            *(self._image.ctypes.data, channels, width, height, faces, is_cube, levels),
+            *(self._image.ctypes.data, channels, width, height, faces, is_cube, levels, has_alpha),
             *(self._texels.ctypes.data, starts),
         )
 
     def build(self, function: Any) -> "Texture":
         """`function` is the compiled `build_mipmaps`."""
-        function.ctypes(None, None, 0, self.record.ctypes.data)
+        function.ctypes(self.record.ctypes.data, 0)
         del self._image
         return self
 
 
-def build_mipmaps(_model: Any, _data: Any, _copy: int, argument: Any) -> None:
+def build_mipmaps(argument: Any, _copy: int) -> None:
     """Each level samples the one before it bilinearly, as OpenGL drivers do."""
     texture = at(argument, TEXTURE)
     for level in range(texture.levels):

@@ -11,7 +11,7 @@ from ....configs.config import EnvConfig
 from ....configs.errors import require_extra
 from ....foreign import ale
 from ....protocol import Source
-from ...rendering.foreign import refuse_camera
+from ...rendering.external import refuse_mujoco_fields
 from .. import Plan, Universe, unknown_name
 from ..wrapping import wrapped
 from .settings import USUAL_NOOPS, Settings
@@ -26,26 +26,27 @@ class Atari(Universe):
         game, settings = names.parse(config.name).task, Settings.of(config)
         if game not in _games():
             raise unknown_name(config.name, "`envpair list atari` shows every game.")
-        refuse_camera(config.camera)
+        refuse_mujoco_fields(config)
 
         def make(seed: int, _: int) -> Source:
             from .source import AtariSource
 
             return wrapped(AtariSource(_games()[game], settings, seed), config)
 
-        plan = Plan(make, default_channels=("pixels",))
-        if config.num_envs is None:
-            return plan._replace(obstacle="one game gains nothing from the engine's threads.")
-        if ale.methods() is None:
-            return plan._replace(obstacle="the native engine does not know this build of ale-py.")
-        from .pool import AtariPool
+        def adopt(source: Source) -> Source:
+            from .kernel import Game
 
-        return plan._replace(native_pool=AtariPool)
+            return Game(source)
+
+        unknown = "" if ale.methods() else "the native engine does not know this build of ale-py."
+        return Plan(make, default_channels=("pixels",), engine=adopt, obstacle=unknown)
 
     def eval_side(self, config: EnvConfig, asked: Mapping[str, Any]) -> EnvConfig:
         """It plays whole games. Where nothing else is random, they get random starts."""
         settings = Settings.of(config)
         usual: dict[str, Any] = {"life_loss": False} if settings.life_loss else {}
+        if settings.life_loss and settings.fire_on_reset:  # train's agent is always served
+            usual["fire_on_life_loss"] = True
         if not (settings.sticky or settings.noop_max):
             usual["noop_max"] = USUAL_NOOPS
         return config.replace(env_kwargs={**config.env_kwargs, **usual, **asked})

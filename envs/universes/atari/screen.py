@@ -33,7 +33,7 @@ _JOB = Struct(
     narrowed=Span(float32),  # each row of the screen, at the image's width
     image=Span(uint8),
 )
-CHECK = Struct("Check", frame=_FRAME, rows=int64, known=Span(uint8), is_new=int64)
+_CHECK = Struct("Check", frame=_FRAME, rows=int64, known=Span(uint8), is_new=int64)
 _NO_FRAME = -1  # eight odd indices, which the emulator never gives
 
 
@@ -48,7 +48,7 @@ def _changed_words(frame: Any, row: int) -> int:
 
 
 @jit
-def shrink(_model: Any, _data: Any, _copy: int, argument: Any) -> None:
+def shrink(argument: Any, _copy: int) -> None:
     job = at(argument, _JOB)
     one, other = job.frames[0], job.frames[1]
     for y in range(len(job.changed)):
@@ -93,8 +93,8 @@ def _lower(job: Any, y: int) -> None:
 
 
 @jit
-def find_new_colour(_model: Any, _data: Any, _copy: int, argument: Any) -> None:
-    check = at(argument, CHECK)
+def find_new_colour(argument: Any, _copy: int) -> None:
+    check = at(argument, _CHECK)
     indices, known = at(check.frame.words, uint8), True
     for y in range(check.rows):
         changed = _changed_words(check.frame, y)
@@ -107,7 +107,7 @@ def find_new_colour(_model: Any, _data: Any, _copy: int, argument: Any) -> None:
 
 @functools.cache
 def _compiled() -> list[Any]:
-    return [own.ctypes for own in c_functions([shrink, find_new_colour], [Path(__file__)])]
+    return [one.ctypes for one in c_functions([shrink, find_new_colour], [Path(__file__)])]
 
 
 @functools.lru_cache(16)
@@ -124,7 +124,7 @@ def _taps(before: int, after: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return np.array(starts, np.int32), np.array(sources, np.int32), np.array(weights, np.float32)
 
 
-class _Shrinker:
+class Shrinker:
     def __init__(
         self, first: np.ndarray, second: np.ndarray, palette: np.ndarray, size: Size
     ) -> None:
@@ -145,82 +145,68 @@ class _Shrinker:
         job["frames"] = [
             (a.ctypes.data, b.ctypes.data) for a, b in zip((first, second), self._before)
         ]
-        job["across"], job["down"] = (tuple(map(span, own)) for own in self._taps)
+        job["across"], job["down"] = (tuple(map(span, taps)) for taps in self._taps)
         job["values"] = values
-        self.address, self.grabs = self._job.ctypes.data, -1  # after how many it was last updated
+        self.address = self._job.ctypes.data
 
 
 class Screen:
-    """The last two frames. With `pools`, an agent's image is their maximum."""
+    """The last two frames. With `pools`, an agent's image is their maximum.
+
+    Attributes:
+        newest: Its one item is the index of the last frame. Without `pools`, that is always 0.
+    """
 
     def __init__(self, ale: Any, pools: bool) -> None:
-        self._ale, self._pools = ale, pools
-        self._frames = list(np.full((2, *ale.getScreenDims()), 255, np.uint8))
-        self._newest = self._grabs = 0
+        self._ale, self.kept_frames, self.newest = ale, 1 + pools, np.zeros(1, np.int64)
+        self.frames = list(np.full((2, *ale.getScreenDims()), 255, np.uint8))
         self._palettes = {
             "gray": np.zeros((256, 1), np.uint8),
             "pixels": np.zeros((256, 3), np.uint8),
         }
-        self._known, self._checks = np.zeros(256, np.uint8), CHECK.zeros(2)
-        pair, rows = tuple(frame.ctypes.data for frame in self._frames), len(self._frames[0])
-        self._checks[:] = [(own, rows, span(self._known), 0) for own in (pair, pair[::-1])]
+        self._known, self._checks = np.zeros(256, np.uint8), _CHECK.zeros(2)
+        pair, rows = tuple(frame.ctypes.data for frame in self.frames), len(self.frames[0])
+        self._checks[:] = [(frames, rows, span(self._known), 0) for frames in (pair, pair[::-1])]
         self._addresses = [self._checks[i:].ctypes.data for i in range(2)]
         self._is_new = self._checks["is_new"]
         self._shrink, self._check = _compiled()
-        self._observed: _Shrinker | None = None  # the last one used that takes both frames
-        self._shrinkers: dict[Any, _Shrinker] = {}
-
-    def start(self) -> None:
-        self.grab()
-        self.grab()
+        self._shrinkers: dict[object, Shrinker] = {}
 
     def grab(self) -> None:
-        self._newest, self._grabs = 1 - self._newest, self._grabs + 1
-        self._ale.getScreen(self._frames[self._newest])
-        self._check(None, None, 0, self._addresses[self._newest])
-        self._learn_colours()
+        self.newest[0] = newest = (self.newest.item() + 1) % self.kept_frames
+        self._ale.getScreen(self.frames[newest])
+        self._check(self._addresses[newest], 0)
+        if self._is_new[newest]:
+            self.learn_colours(self.frames[newest])
 
-    def order(self) -> tuple[int, int, int]:
-        """For compiled code that grabs: the two checks, the newest frame, and a shrinking or 0."""
-        return self._addresses[0], self._newest, self._observed.address if self._observed else 0
+    def learn_colours(self, shown: np.ndarray) -> None:
+        """The emulator does not give its palette, so it is learnt from what its screen shows."""
+        self._known[shown], self._palettes["pixels"][shown] = 1, self._ale.getScreenRGB()
+        self._palettes["gray"][shown, 0] = self._ale.getScreenGrayscale()
 
-    def take_over(self, grabs: int) -> None:
-        """After that code, which stops at a new colour, and otherwise ends with the shrinking."""
-        self._newest, self._grabs = (self._newest + grabs) % 2, self._grabs + grabs
-        if not self._learn_colours() and self._observed:
-            self._observed.grabs = self._grabs
-
-    def _learn_colours(self) -> bool:
-        """The emulator does not give its palette, so each colour is learnt when it first shows."""
-        if is_new := self._is_new[self._newest]:
-            frame = self._frames[self._newest]
-            self._known[frame], self._palettes["pixels"][frame] = 1, self._ale.getScreenRGB()
-            self._palettes["gray"][frame, 0] = self._ale.getScreenGrayscale()
-        return is_new
-
-    def image(self, kind: str, size: Size, pooled: bool) -> np.ndarray:
-        frames = (0, 1) if pooled and self._pools else (self._newest,) * 2
+    def shrinker(self, kind: str, size: Size, pooled: bool) -> Shrinker:
+        frames = (0, self.kept_frames - 1) if pooled else (self.newest.item(),) * 2
         key = kind, size, frames
         if key not in self._shrinkers:
             self._shrinkers = dict(list(self._shrinkers.items())[-5:])
-            one, other = (self._frames[i] for i in frames)
-            self._shrinkers[key] = _Shrinker(one, other, self._palettes[kind], size)
-        shrinker = self._shrinkers[key]
-        if shrinker.grabs != self._grabs:
-            self._shrink(None, None, 0, shrinker.address)
-            shrinker.grabs = self._grabs
-        if frames == (0, 1):
-            self._observed = shrinker
+            one, other = (self.frames[i] for i in frames)
+            self._shrinkers[key] = Shrinker(one, other, self._palettes[kind], size)
+        return self._shrinkers[key]
+
+    def image(self, kind: str, size: Size, pooled: bool) -> np.ndarray:
+        shrinker = self.shrinker(kind, size, pooled)
+        self._shrink(shrinker.address, 0)
         return shrinker.image.copy()
 
     def get_state(self) -> Any:
-        return [array.copy() for array in self._arrays()], self._newest
+        arrays = *self.frames, self._known, *self._palettes.values()
+        return [array.copy() for array in arrays], self.newest.item()
 
     def set_state(self, state: Any) -> None:
-        saved, self._newest = state
-        for array, values in zip(self._arrays(), saved, strict=True):
-            array[...] = values
-        self._shrinkers, self._observed = {}, None
-
-    def _arrays(self) -> list[np.ndarray]:
-        return [*self._frames, self._known, *self._palettes.values()]
+        (*frames, known, gray, colours), newest = state
+        self.frames[0][:], self.frames[1][:] = frames[newest], frames[1 - newest]
+        self.newest[0], self._shrinkers, learnt = 0, {}, known != 0
+        if self.kept_frames == 1:
+            self.frames[1][:] = 255
+        for ours, saved in zip((self._known, *self._palettes.values()), (known, gray, colours)):
+            ours[learnt] = saved[learnt]

@@ -12,6 +12,7 @@ _RULES = {
     "sticky": rules.switch_or(rules.number(0, 1)),
     "noop_max": rules.integer(0, 10_000),
     "fire_on_reset": rules.boolean,
+    "fire_on_life_loss": rules.boolean,
     "life_loss": rules.boolean,
     "full_action_space": rules.boolean,
     "mode": rules.optional(rules.integer(0, 255)),
@@ -26,6 +27,7 @@ class Settings:
     sticky: float = 0.0
     noop_max: int = 0
     fire_on_reset: bool = False
+    fire_on_life_loss: bool = False
     life_loss: bool = False
     full_action_space: bool = False
     mode: int | None = None

@@ -1,5 +1,7 @@
 """A game as a source. A control step is one frame."""
 
+import ctypes
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,44 +10,47 @@ import numpy as np
 from gymnasium import spaces
 
 from ....configs.errors import refusal
-from ....protocol import INTERLUDE, LAST, MID, Camera, Outcome, Size, Source, State
-from ...rendering.foreign import refuse_camera
+from ....protocol import INTERLUDE, LAST, Camera, Nest, Options, Outcome, Size, State
+from ....protocol.adapters import Adapter
+from ...rendering.external import refuse_camera
+from . import rules
 from .screen import Screen
 from .settings import Settings
 
-_NOOP, _FIRE = ale_py.Action.NOOP, ale_py.Action.FIRE
-_DRAWS = 1024  # frames whose stickiness is drawn at a time
+_TWISTER = re.compile(rb"(?<![\d ])(?:\d+ ){623}\d+(?: \d+)?")  # as C++ prints a std::mt19937
+_Game: Any = type("Game", (np.ctypeslib.as_ctypes_type(rules.GAME.dtype),), {})  # type: ignore[call-overload]
 
 
-class AtariSource(Source):
-    """The emulator's own stickiness is in none of its snapshots, so actions stick here instead."""
-
+class AtariSource(Adapter):
     control_timestep = 1 / 60
     public = ("ale", "action_meanings")
 
     def __init__(self, rom: Path, settings: Settings, seed: int) -> None:
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
         self.ale = ale = ale_py.ALEInterface()
-        ale.setFloat("repeat_action_probability", 0.0)
-        self._path, self._settings = rom, settings
+        ale.setFloat("repeat_action_probability", settings.sticky)
+        self._path, self._settings, self.game = rom, settings, (game := _Game())
+        self._noops, self._sticks = np.random.PCG64(0), np.random.MT19937(0)
+        for stream, generator in ((game.noops, self._noops), (game.sticks, self._sticks)):
+            stream.state = generator.ctypes.state_address
+            stream.next_uint32 = ctypes.cast(generator.ctypes.next_uint32, ctypes.c_void_p).value
         self._load(seed)
-        self._actions = (
+        actions = (
             ale.getLegalActionSet() if settings.full_action_space else ale.getMinimalActionSet()
         )
-        self._numbers = [action.value for action in self._actions]
-        self.action_meanings = [action.name for action in self._actions]
-        self.action_space = spaces.Discrete(len(self._actions))
+        self.action_meanings = [action.name for action in actions]
+        self.action_space = spaces.Discrete(len(actions))
         self.channels = {"state": spaces.Box(0, 255, (ale.getRAMSize(),), np.uint8)}
-        self._screen = Screen(ale, pools=settings.held > 1)
-        self._goes_on, self._lives, self._frames, self._last = False, 0, 0, _NOOP
-        # What compiled code has done ahead of the calls that will ask for it.
-        self._frames_ahead, self._reward_ahead, self._reset_ahead = 0, 0.0, False
+        game.ale, game.screen = ale, Screen(ale, pools=settings.held > 1)
+        game.actions[: len(actions)] = [action.value for action in actions]
+        game.sticky, game.most_frames = np.float32(settings.sticky), settings.frames or 0
+        for name in ("noop_max", "fire_on_reset", "fire_on_life_loss", "life_loss", "held"):
+            setattr(game, name, getattr(settings, name))
 
     def _load(self, seed: int) -> None:
         """Seeds as Gymnasium does. Only a fresh load gives a game's first reset."""
         ale, (noops, sticks) = self.ale, np.random.SeedSequence(seed).generate_state(2).tolist()
-        self._noops, self._sticks = np.random.default_rng(noops), np.random.RandomState(sticks)
-        self._stuck: list[bool] = []
+        self._noops.state = np.random.PCG64(noops).state
         ale.setInt("random_seed", int(np.array(sticks, np.uint32).view(np.int32)))
         ale.loadROM(self._path)
         for name, offered, choose in (
@@ -54,98 +59,35 @@ class AtariSource(Source):
         ):
             value = getattr(self._settings, name)
             if value is not None and value not in offered:
-                nearest = min(offered, key=lambda own: abs(own - value))
+                nearest = min(offered, key=lambda known: abs(known - value))
                 raise refusal(
                     f"env_kwargs.{name}", value, f"use one of {offered}. Did you mean {nearest}?"
                 )
             if value is not None:
                 choose(value)
-        self._goes_on = False
+        self.game.goes_on = False
+        self._copy_sticks()
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        is_reset, self._reset_ahead, self._frames_ahead = self._reset_ahead, False, 0
+    def _copy_sticks(self) -> None:
+        """From the emulator's generator, which is the last in its state."""
+        if self._settings.sticky:
+            found = _TWISTER.findall(self.ale.cloneState(include_rng=True).serialize())
+            numbers = [*map(int, found[-1].split()), 624]
+            key: Any = {"key": np.array(numbers[:624], np.uint32), "pos": numbers[624]}
+            self._sticks.state = {"bit_generator": "MT19937", "state": key}
+
+    def reset(self, seed: int | None = None, options: Options = None) -> None:
         if seed is not None:
             self._load(seed)
-        if not self._goes_on:
-            self._start_game(is_reset and seed is None)
-        self._goes_on = False
-        if self._settings.fire_on_reset and self._actions[1:2] == [_FIRE]:
-            for action in self._actions[1:3]:
-                for _ in range(self._settings.held):
-                    self._act(action)
-            if self.ale.game_over():
-                self._start_game()
-        self._lives = self.ale.lives()
-        self._screen.start()
+        rules.start(self.game)
 
-    def _start_game(self, is_reset: bool = False) -> None:
-        most = self._settings.noop_max
-        if not is_reset:
-            self.ale.reset_game()
-        self._last = _NOOP
-        for _ in range(self._noops.integers(1, most + 1) if most else 0):
-            self._act(_NOOP)
-            if self.ale.game_over():
-                self.ale.reset_game()
-        self._frames = 0
-
-    def _draw_sticks(self) -> None:
-        """The next frame's is the last in the list. The emulator draws for two players."""
-        draws = self._sticks.randint(0, 2**32, 2 * _DRAWS, np.uint32)[::2]
-        self._stuck[:0] = (draws / 2**32 < np.float32(self._settings.sticky))[::-1].tolist()
-
-    def _act(self, action: Any) -> int:
-        if self._settings.sticky:
-            if not self._stuck:
-                self._draw_sticks()
-            action = self._last if self._stuck.pop() else action
-        self._last = action
-        return self.ale.act(action)
-
-    def order_reset(self) -> bool:
-        """Whether the next reset starts a game. If so, the caller must reset the emulator."""
-        self._reset_ahead = not self._goes_on
-        return self._reset_ahead
-
-    def order(self, action: int, frames: int) -> tuple[int, ...]:
-        """A `pool.ORDER` for at most so many frames."""
-        limit, wanted, held = self._settings.frames, self._numbers[action], 0
-        frames = min(frames, limit - self._frames) if limit else frames
-        if self._settings.sticky and len(self._stuck) <= frames:
-            self._draw_sticks()
-        while self._settings.sticky and held < frames and self._stuck[-1 - held]:
-            held += 1
-        lives = self._lives if self._settings.life_loss else -1
-        return frames, held, self._last.value, wanted, lives, *self._screen.order()
-
-    def take_over(self, action: int, held: int, frames: int, reward: int) -> None:
-        """After an order, of which these frames were run."""
-        self._frames_ahead, self._reward_ahead = frames, float(reward)
-        self._last = self._actions[action] if frames > held else self._last
-        del self._stuck[-frames:]
-        self._screen.take_over(frames)
-
-    def advance(self, action: Any) -> Outcome:
-        self._frames += 1
-        if self._frames_ahead:
-            reward, self._frames_ahead = self._reward_ahead, self._frames_ahead - 1
-            if self._frames_ahead:
-                return MID, 0.0, 1.0
-        else:
-            reward = float(self._act(self._actions[action]))
-            self._screen.grab()
-        if self.ale.game_over():
+    def advance(self, action: Nest) -> Outcome:
+        ending, reward = rules.play(self.game, int(action))
+        if ending == rules.TERMINATED:
             return LAST, reward, 0.0
-        if self._frames == self._settings.frames:
-            return LAST, reward, 1.0
-        if self._settings.life_loss:
-            before, self._lives = self._lives, self.ale.lives()
-            if self._lives < before and self._lives:  # after the last life, the game's end follows
-                self._goes_on = True
-                return INTERLUDE, reward, 0.0
-        return MID, reward, 1.0
+        return ending, reward, 0.0 if ending == INTERLUDE else 1.0
 
-    def observe(self, channel: str) -> Any:
+    def observe(self, channel: str) -> Nest:
         return self.ale.getRAM()
 
     def info(self) -> dict[str, Any]:
@@ -153,34 +95,32 @@ class AtariSource(Source):
 
     def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray:
         refuse_camera(camera)
-        return self._screen.image(kind, size, pooled=True)
+        return self.game.screen.image(kind, size, pooled=True)
 
     def render(self, size: Size, camera: Camera = None) -> np.ndarray:
         refuse_camera(camera)
-        return self._screen.image("pixels", size, pooled=False)
+        return self.game.screen.image("pixels", size, pooled=False)
 
     def get_state(self) -> State:
+        game = self.game
         return {
             "emulator": self.ale.cloneState(include_rng=True).serialize(),
-            "screen": self._screen.get_state(),
-            "random": (
-                self._noops.bit_generator.state,
-                self._sticks.get_state(),
-                list(self._stuck),
-            ),
-            "game": (self._goes_on, self._lives, self._frames, self._last.value),
+            "screen": game.screen.get_state(),
+            "random": (self._noops.state,),
+            "game": (bool(game.goes_on), game.lives, game.frames, game.last),
         }
 
     def set_state(self, state: State) -> None:
-        saved = ale_py.ALEState(state["emulator"])
-        # Qbert keeps a little outside the emulator's state, which tells whether it has just begun.
-        self.ale.reset_game()
-        if saved.getEpisodeFrameNumber():
-            self.ale.act(_NOOP)
+        """The emulator's state lacks the action that would stick, so it is made to take that."""
+        game, saved = self.game, ale_py.ALEState(state["emulator"])
+        game.goes_on, game.lives, game.frames, last = state["game"]
+        self._copy_sticks()
+        rules.reset_game(game)
+        if saved.getEpisodeFrameNumber():  # Qbert keeps outside the state whether it has just begun
+            rules.act(game, rules.NOOP)
+        while game.last != last:
+            rules.act(game, last)
         self.ale.restoreState(saved)
-        self._screen.set_state(state["screen"])
-        self._noops.bit_generator.state, sticks, stuck = state["random"]
-        self._sticks.set_state(sticks)
-        self._goes_on, self._lives, self._frames, last = state["game"]
-        self._stuck, self._last = list(stuck), ale_py.Action(last)
-        self._frames_ahead, self._reset_ahead = 0, False
+        self._copy_sticks()
+        game.screen.set_state(state["screen"])
+        self._noops.state = state["random"][0]

@@ -9,7 +9,7 @@ from typing import Any
 from ....configs.config import EnvConfig
 from ....configs.errors import refusal, require_extra
 from ....protocol import Source
-from ...rendering.foreign import refuse_camera
+from ...rendering.external import refuse_camera
 from .. import Plan, Universe
 from ..wrapping import wrapped
 from .settings import PIXOR_CHANNELS, Settings, check_apart

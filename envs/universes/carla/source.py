@@ -11,7 +11,7 @@ from gymnasium import Space, spaces
 
 from ....protocol import ABORTED, LAST, MID, Camera, Outcome, Size, Source, nests
 from ....protocol.images import space as image_space
-from ...rendering.foreign import refuse_camera
+from ...rendering.external import refuse_camera
 from . import geometry, images
 from .client.simulator import Simulator
 from .geometry import Moment

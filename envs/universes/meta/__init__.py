@@ -11,7 +11,8 @@ from gymnasium import Space, spaces
 from ....configs import names, rules
 from ....configs.config import EnvConfig
 from ....configs.errors import refusal, require_extra
-from ....protocol import MID, Camera, Outcome, Size, Source, State, images, nests
+from ....protocol import MID, Camera, Nest, Options, Outcome, Size, State, images, nests
+from ....protocol.adapters import Adapter
 from ...rendering.simulation import Simulation
 from .. import Plan, Universe, mujoco, named
 from ..wrapping import wrapped
@@ -96,7 +97,7 @@ class Meta(Universe):
 UNIVERSE = Meta()
 
 
-class MetaSource(Source):
+class MetaSource(Adapter):
     def __init__(
         self, family: Callable[[int], Family], settings: _Settings, config: EnvConfig, seed: int
     ) -> None:
@@ -105,10 +106,12 @@ class MetaSource(Source):
         self._settings = settings
         if settings.held_out:
             scene.hold_out()
-        self._check_divergence = mujoco.divergence_check(scene.data)
+        self._check_divergence = mujoco.DivergenceCheck()
         if settings.action_mode is not None:
             scene.override_action_mode(settings.action_mode)
-        self.simulation = Simulation(lambda: (scene.model, scene.data), config, "track")
+        self.simulation = Simulation(
+            lambda: (scene.model, scene.data), config, "track", keeps_its_assets=True
+        )
         self._size = height, width = rules.height_width(config.image_size)
         self.max_episode_steps = scene.EPISODE_STEPS
         self.control_timestep = scene.model.opt.timestep * scene.FRAME_SKIP
@@ -127,15 +130,17 @@ class MetaSource(Source):
             channels["pixels"] = channels["state"]
         self.channels = channels
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+    def reset(self, seed: int | None = None, options: Options = None) -> None:
         self._family.reset(seed)
+        self._mark_goal()
 
-    def advance(self, action: Any) -> Outcome:
+    def advance(self, action: Nest) -> Outcome:
         reward = self._family.step(np.asarray(action, float))
-        self._check_divergence()
+        self._check_divergence(self._family.data)
+        self._mark_goal()
         return MID, reward, 1.0
 
-    def observe(self, channel: str) -> Any:
+    def observe(self, channel: str) -> Nest:
         view, aux = functools.partial(self.view, "pixels", self._size), self._settings.aux_camera
         if channel == "env_info":
             return self._family.env_info
@@ -155,25 +160,24 @@ class MetaSource(Source):
         try:
             return self.simulation.render(size, camera)
         finally:
-            self._family.show_goal(bool(visible))
+            self._mark_goal()
 
-    def pose(self) -> bool:
+    def _mark_goal(self) -> None:
         self._family.show_goal(bool(self._family.goal_visible))
-        return True
 
     def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray:
-        self.pose()
+        self._mark_goal()
         return self.simulation.view(kind, size, camera)
 
     def simulators(self) -> list[Any]:
         return [self._family]
 
     def get_state(self) -> State:
-        physics = mujoco.save(self._family.model, self._family.data)
+        physics = mujoco.save(self.simulation)
         return {"physics": physics, "family": self._family.save()}
 
     def set_state(self, state: State) -> None:
-        mujoco.restore(self._family.model, self._family.data, state["physics"])
+        mujoco.restore(self.simulation, state["physics"])
         self._family.restore(state["family"])
 
     def close(self) -> None:

@@ -4,9 +4,10 @@ import copy
 import dis
 import inspect
 import os
-import sysconfig
+import re
 import types
-from collections.abc import Collection, Sequence
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import gymnasium
@@ -21,7 +22,8 @@ _FIXED: tuple[type, ...] = (gymnasium.Space, gymnasium.envs.registration.EnvSpec
 _FIXED += (os.PathLike, np.dtype, types.ModuleType, type, RewardTap)
 # The physics has a snapshot of its own, and what only draws needs none.
 _SAVED_APART = ("mujoco", "dm_control.mujoco", "gymnasium.envs.mujoco.mujoco_rendering", "pygame")
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_LIBRARY = re.compile(rf"(site|dist)-packages|^<frozen|^{re.escape(os.path.dirname(os.__file__))}")
+_MUTATORS = ("add", "append", "clear", "extend", "insert", "pop", "popleft", "setdefault", "update")
 _CURE = "Give the outermost environment the methods get_state() and set_state(state)."
 
 
@@ -60,7 +62,8 @@ def patches(owners: Sequence[Any]) -> list[str]:
         for home in (owner, *type(owner).__mro__[:-1]):
             for name, value in vars(home).items():
                 is_patch = home is owner and callable(getattr(type(owner), name, None))
-                if (is_patch or inspect.isfunction(value)) and not _is_stateless(value, owners):
+                is_code = is_patch or (inspect.isfunction(value) and name != "__init__")
+                if is_code and not _is_stateless(value, owners):
                     raise _refusal(owner, name, value)
                 if is_patch and not isinstance(value, RewardTap) and name[0] != "_":
                     found.append(f"{type(owner).__name__}.{name}")
@@ -103,17 +106,31 @@ def _is_constant(value: Any) -> bool:
 
 
 def _keeps_state(function: Any, owners: Sequence[Any]) -> bool:
-    """Whether it assigns to a variable outside itself, or holds something that can change."""
+    """Whether it changes something outside itself, or holds something that can change."""
     code = function.__code__
-    if code.co_filename.startswith((*_LIBRARIES, "<frozen")):  # they keep theirs in attributes
+    if _LIBRARY.search(code.co_filename):  # which keeps its state in attributes
         return False
     outer = {"STORE_GLOBAL": code.co_names, "STORE_DEREF": code.co_freevars}
-    if any(step.argval in outer.get(step.opname, ()) for step in dis.get_instructions(code)):
-        return True
+    steps = list(dis.get_instructions(code))
+    for place, step in enumerate(steps):
+        if step.argval in outer.get(step.opname, ()):
+            return True
+        if step.opname == "LOAD_GLOBAL":
+            value, following = function.__globals__.get(step.argval), steps[place + 1 : place + 3]
+            if isinstance(value, (Iterator, *_RANDOM)) or _is_changed(value, following):
+                return True
     held = [cell.cell_contents for cell in function.__closure__ or ()]
-    held += [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    if "<" in code.co_qualname:  # a lambda or an inner function, whose defaults capture too
+        held += [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
     known = [*owners, function]
     return not all(
         _is_constant(value) or (not isinstance(value, list | dict) and _is_stateless(value, known))
         for value in held
+    )
+
+
+def _is_changed(value: Any, following: list[dis.Instruction]) -> bool:
+    """Whether a container that has just been loaded is appended to, or assigned into."""
+    return isinstance(value, list | dict | set | deque | np.ndarray) and (
+        following[0].argval in _MUTATORS or following[-1].opname in ("COPY", "STORE_SUBSCR")
     )

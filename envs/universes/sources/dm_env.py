@@ -10,13 +10,14 @@ import numpy as np
 from ....configs import seeds
 from ....configs.config import EnvConfig
 from ....foreign import chains, dm_control
-from ....protocol import Camera, Outcome, Size, Source, State, nests, specs
+from ....protocol import Camera, Nest, Options, Outcome, Size, Source, State, nests, specs
+from ....protocol.adapters import Adapter, one_number
 from ....wrappers.flatten import Flatten
-from ...rendering.foreign import NO_IMAGES, ForeignRenderer, refuse_camera
-from . import attributes, one_number, seeding
+from ...rendering.external import NO_IMAGES, ExternalRenderer, refuse_mujoco_fields
+from . import attributes, seeding
 
 
-class DmEnvSource(Source):
+class DmEnvSource(Adapter):
     """It serves TF-Agents' environments too, which differ from dm_env's only in details.
 
     With `flatten`, a dict of arrays becomes one state vector, as on dm_control's suite.
@@ -48,7 +49,7 @@ class DmEnvSource(Source):
         if config.max_episode_steps is not None:
             chains.lift_time_limit(env)
 
-        self._foreign = ForeignRenderer(lambda: self.env.render())
+        self._external = ExternalRenderer(lambda: self.env.render())
         if dm_control.is_physics(getattr(env, "physics", None)):
             from .. import physics
 
@@ -56,7 +57,7 @@ class DmEnvSource(Source):
                 lambda: self.env.physics, config, usual_camera, domain_of(env)
             )
         else:
-            refuse_camera(config.camera)
+            refuse_mujoco_fields(config)
 
     @property
     def renders(self) -> bool:
@@ -68,13 +69,11 @@ class DmEnvSource(Source):
         ways = seeding.by_convention(self.env) or seeding.by_streams(self.env) or self._remake
         return not ways and seeding.keeps_a_seed(self.env)
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+    def reset(self, seed: int | None = None, options: Options = None) -> None:
         seed, self._seed = self._seed if seed is None else seed, None
         if seed is not None:
             self._reseed(seeds.narrowed(seed))
         self._time_step = self.env.reset()
-        if self.simulation:
-            self.simulation.update_terrain()
 
     def _reseed(self, seed: int) -> None:
         if seeder := seeding.by_convention(self.env) or seeding.by_streams(self.env):
@@ -89,7 +88,7 @@ class DmEnvSource(Source):
         if self._config.max_episode_steps is not None:
             chains.lift_time_limit(env)
 
-    def advance(self, action: Any) -> Outcome:
+    def advance(self, action: Nest) -> Outcome:
         action = self._widen(action) if self._widen else action
         action = nests.map_values(
             lambda leaf, value: np.asarray(value, leaf.dtype), self._own_actions, action
@@ -99,7 +98,7 @@ class DmEnvSource(Source):
         discount = 1.0 if step.discount is None else float(step.discount)
         return int(step.step_type), reward, discount
 
-    def observe(self, channel: str) -> Any:
+    def observe(self, channel: str) -> Nest:
         observation = self._time_step.observation
         return (
             self._flatten.one(observation) if self._flatten and channel == "state" else observation
@@ -117,7 +116,7 @@ class DmEnvSource(Source):
             return self.simulation.render(size, camera)
         if not self.renders:
             raise NotImplementedError(NO_IMAGES)
-        return self._foreign.draw(size, camera)
+        return self._external.draw(size, camera)
 
     def simulators(self) -> list[Any]:
         envs = chains.chain(self.env)
@@ -129,7 +128,7 @@ class DmEnvSource(Source):
             return {"env": copy.deepcopy(own), "seed": self._seed}
         from .. import mujoco
 
-        physics = mujoco.save(*self.simulation.present())
+        physics = mujoco.save(self.simulation)
         return {"env": attributes.save(self.simulators()), "physics": physics, "seed": self._seed}
 
     def set_state(self, state: State) -> None:
@@ -140,9 +139,7 @@ class DmEnvSource(Source):
         from .. import mujoco
 
         attributes.restore(self.simulators(), state["env"])
-        model, data = self.simulation.present()
-        mujoco.restore(model, data, state["physics"])
-        self.simulation.update_terrain()
+        mujoco.restore(self.simulation, state["physics"])
 
     def _goes_by_attributes(self) -> bool:
         own = any(map(chains.writes_own_snapshots, chains.chain(self.env)))
@@ -152,7 +149,7 @@ class DmEnvSource(Source):
         if self.simulation:
             self.simulation.close()
             dm_control.free_contexts(self.env.physics)
-        self._foreign.close(self.env.close)
+        self._external.close(self.env.close)
 
 
 def domain_of(env: Any) -> str:

@@ -9,9 +9,10 @@ import numpy as np
 from ....configs.config import EnvConfig
 from ....foreign import chains
 from ....foreign.gymnasium import COUNTERS, RANDOM
-from ....protocol import LAST, MID, Camera, Outcome, Size, Source, State, nests
-from ...rendering.foreign import NO_IMAGES, ForeignRenderer, refuse_camera
-from . import attributes, one_number
+from ....protocol import LAST, MID, Camera, Nest, Options, Outcome, Size, Source, State, nests
+from ....protocol.adapters import Adapter, one_number
+from ...rendering.external import NO_IMAGES, ExternalRenderer, refuse_mujoco_fields
+from . import attributes
 
 STOCK = tuple(f"gymnasium.envs.{kind}" for kind in ("classic_control", "toy_text", "mujoco"))
 _STATELESS_WRAPPERS = (
@@ -21,10 +22,10 @@ _STATELESS_WRAPPERS = (
 )
 
 
-class GymnasiumSource(Source):
+class GymnasiumSource(Adapter):
     def __init__(self, env: gymnasium.Env[Any, Any], config: EnvConfig, seed: int) -> None:
         if self.simulation is None:
-            refuse_camera(config.camera)
+            refuse_mujoco_fields(config)
         self.env = env
         self.channels = {"state": nests.as_float32(env.observation_space)}
         self.action_space = nests.as_float32(env.action_space)
@@ -34,7 +35,9 @@ class GymnasiumSource(Source):
         self._first_random = env.unwrapped.np_random  # unless the user has replaced this
         self._observation: Any = None
         self._info: dict[str, Any] = {}
-        self._foreign = ForeignRenderer(env.render)
+        self._external = ExternalRenderer(
+            env.render, type(env.unwrapped).__module__.startswith(STOCK)
+        )
         if config.max_episode_steps is not None:
             chains.lift_time_limit(env)
 
@@ -46,11 +49,11 @@ class GymnasiumSource(Source):
     def awaits_seed(self) -> bool:
         return self._seed is not None and self.env.unwrapped.np_random is self._first_random
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+    def reset(self, seed: int | None = None, options: Options = None) -> None:
         seed, self._seed = self._seed if seed is None and self.awaits_seed else seed, None
         self._observation, self._info = self.env.reset(seed=seed, options=options)
 
-    def advance(self, action: Any) -> Outcome:
+    def advance(self, action: Nest) -> Outcome:
         # Some environments scale the action in place, which would compound in an action repeat.
         if not isinstance(action, np.generic):
             action = action.copy() if type(action) is np.ndarray else copy.deepcopy(action)
@@ -59,7 +62,7 @@ class GymnasiumSource(Source):
         reward = float(reward) if isinstance(reward, float) else one_number(reward)
         return LAST if terminated or truncated else MID, reward, 0.0 if terminated else 1.0
 
-    def observe(self, channel: str) -> Any:
+    def observe(self, channel: str) -> Nest:
         return self._observation
 
     def info(self) -> dict[str, Any]:
@@ -68,7 +71,7 @@ class GymnasiumSource(Source):
     def render(self, size: Size, camera: Camera = None) -> np.ndarray:
         if not self.renders:
             raise NotImplementedError(NO_IMAGES)
-        return self._foreign.draw(size, camera)
+        return self._external.draw(size, camera)
 
     def simulators(self) -> list[Any]:
         return chains.chain(self.env)
@@ -94,7 +97,7 @@ class GymnasiumSource(Source):
         self._seed = state["seed"]
 
     def close(self) -> None:
-        self._foreign.close(self.env.close)
+        self._external.close(self.env.close)
 
     def _save(self) -> Any:
         if self._is_stock():

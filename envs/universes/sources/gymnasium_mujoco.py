@@ -10,12 +10,12 @@ from mujoco import MjvCamera
 from ....configs.config import EnvConfig
 from ....foreign import chains
 from ....foreign.gymnasium import OBSERVE, visual_options
-from ....protocol import Camera, Outcome, Size, State, images
-from ...rendering.renderer import FREE_CAMERA
+from ....protocol import Camera, Nest, Options, Outcome, Size, State, images
+from ...rendering.look import FREE_CAMERA
 from ...rendering.simulation import Simulation
 from .. import mujoco
 from . import attributes
-from .gymnasium import GymnasiumSource
+from .gymnasium import STOCK, GymnasiumSource
 
 _PASSIVE: Any = (
     gymnasium.Wrapper,
@@ -32,18 +32,19 @@ class MujocoSource(GymnasiumSource):
         self._simulator = inner = env.unwrapped
         stock = inner.mujoco_renderer
         usual = FREE_CAMERA if stock.camera_id is None else stock.camera_id
-        self.simulation = Simulation(lambda: (inner.model, inner.data), config, usual)
+        is_stock = type(inner).__module__.startswith(STOCK) and not config.wrappers
+        self.simulation = Simulation(
+            lambda: (inner.model, inner.data), config, usual, keeps_its_assets=is_stock
+        )
         self.simulation.last_of_reset = lambda: (inner, OBSERVE)
         super().__init__(env, config, seed)
-        self._check_divergence = mujoco.divergence_check(inner.data)
+        self._check_divergence = mujoco.DivergenceCheck()
         for flag, value in visual_options(inner).items():
             self.simulation.look.options.flags[flag] = value
         self._aim_free_camera(np.zeros(3))
         self._camera = self.simulation.cameras[0]
-        self._has_own_render = any(
-            type(own).render not in _PLAIN_RENDERS for own in self.simulators()
-        )
-        if self._has_own_render:  # it starts from our frame, so that it needs no screen
+        self.draws_itself = any(type(own).render not in _PLAIN_RENDERS for own in self.simulators())
+        if self.draws_itself:  # it starts from our frame, so that it needs no screen
             inner.render_mode = inner.render_mode or "rgb_array"
             stock.render = self._frame_for_own_render
 
@@ -52,44 +53,41 @@ class MujocoSource(GymnasiumSource):
         usual = {name: getattr(MjvCamera(), name) for name in _CAMERA_FIELDS}
         usual |= {"lookat": lookat, "distance": self._simulator.model.stat.extent}
         own = self._simulator.mujoco_renderer.default_cam_config or {}
-        self.simulation.look.aim_free_camera(**usual | own)
+        free = {"type": usual["type"]}  # Gymnasium overrides the type that it was given too
+        self.simulation.look.aim_free_camera(**usual | own | free)
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+    def reset(self, seed: int | None = None, options: Options = None) -> None:
         seeded = seed is not None or self._seed is not None
         super().reset(seed, options)
         # Gymnasium aims at the geoms as they lie at its first render. Taking that moment to be the
         # seeded reset makes pixels depend on the seed alone.
         if seeded:
             self._aim_free_camera(np.median(self._simulator.data.geom_xpos, axis=0))
-        self.simulation.update_terrain()
 
-    def advance(self, action: Any) -> Outcome:
+    def advance(self, action: Nest) -> Outcome:
         outcome = super().advance(action)
-        self._check_divergence()
+        self._check_divergence(self._simulator.data)
         return outcome
 
     def diverged(self) -> Exception:
         return RuntimeError(mujoco.divergence(self._simulator.data))
 
     def render(self, size: Size, camera: Camera = None) -> np.ndarray:
-        if not self._has_own_render:
+        if not self.draws_itself:
             return self.simulation.render(size, camera)
         return np.hstack(self._own_frames(size, camera))
 
     def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray:
-        if not self._has_own_render or kind not in ("pixels", "gray"):
+        if not self.draws_itself or kind not in ("pixels", "gray"):
             return self.simulation.view(kind, size, camera)
         image = np.dstack(self._own_frames(size, camera))
         return images.to_gray(image) if kind == "gray" else image
-
-    def pose(self) -> bool:
-        return not self._has_own_render
 
     def _own_frames(self, size: Size, camera: Camera) -> list[np.ndarray]:
         frames = []
         for index in self.simulation.indices(camera):
             self._camera = index
-            frames.append(self._foreign.draw(size))
+            frames.append(self._external.draw(size))
         return frames
 
     def _frame_for_own_render(self, _mode: str | None = None) -> np.ndarray:
@@ -97,14 +95,13 @@ class MujocoSource(GymnasiumSource):
         return self.simulation.render(size, self._camera)
 
     def get_state(self) -> State:
-        physics = mujoco.save(self._simulator.model, self._simulator.data)
+        physics = mujoco.save(self.simulation)
         return super().get_state() | {"physics": physics, "lookat": self._lookat}
 
     def set_state(self, state: State) -> None:
         super().set_state(state)
-        mujoco.restore(self._simulator.model, self._simulator.data, state["physics"])
+        mujoco.restore(self.simulation, state["physics"])
         self._aim_free_camera(state["lookat"])
-        self.simulation.update_terrain()
 
     def close(self) -> None:
         self.simulation.close()

@@ -1,6 +1,7 @@
 """Playing a clip on the sky."""
 
 import functools
+import zlib
 from typing import Any
 
 import mujoco
@@ -8,9 +9,11 @@ import numpy as np
 from PIL import Image
 
 from ....protocol import Camera, Size
-from ...rendering.renderer import Renderer, texture_faces
+from ...rendering.look import Painting
+from ...rendering.renderer import sky_of, texture_faces
 from ...rendering.simulation import Simulation
 from .clips import Clip, Player
+from .color import Tinted
 
 _GROUNDS = ("grid", "background")  # the materials of floors, and of back walls
 
@@ -24,16 +27,18 @@ class Background:
         self._simulation, self._clips, self._dynamic = simulation, clips, dynamic
         self._alpha, self._ground_alpha = values["video_alpha"], values["ground_plane_alpha"]
         model = (simulation.original or simulation).model
-        skies = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX.value)
-        self.has_sky, self._texture = len(skies) > 0, int(next(iter(skies), 0))
+        self._texture = sky_of(model)
+        self.has_sky = self._texture is not None
         self._grounds = [i for i in range(model.nmat) if model.material(i).name in _GROUNDS]
         if not simulation.domain:
             planes = model.geom_matid[model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE.value]
             self._grounds = sorted({*self._grounds, *planes[planes >= 0].tolist()})
-        self._player = Player()
-        blends = self.has_sky and self._alpha < 1
-        self._sky = texture_faces(model, self._texture)[..., :3].copy() if blends else None
-        self._shown: tuple[Any, ...] = ()
+        self._tinted, self._player, self._sky, self._blend = Tinted(simulation), Player(), None, ()
+        if self._texture is not None and self._alpha < 1:
+            self._sky = texture_faces(model, self._texture)[..., :3]
+            self._blend = self._alpha, zlib.crc32(texture_faces(model, self._texture).data)  # type: ignore[assignment]
+        self._model = model  # which has the sky's memory
+        self._shown: object = None
         self.state: dict[str, Any] = {}
 
     def reset(self, random: np.random.Generator) -> None:
@@ -41,24 +46,36 @@ class Background:
         frame = 0 if clip is None else int(random.integers(len(self._clips[clip])))
         self.state = {"clip": clip, "frame": frame, "direction": int(random.choice((-1, 1)))}
 
-    def step(self, random: np.random.Generator) -> None:
+    def step(self, random: np.random.Generator, steps: int) -> None:
         if not (self._dynamic and self._clips):
             return
-        last = len(self._clips[self.state["clip"]]) - 1
-        frame, direction = self.state["frame"] + self.state["direction"], self.state["direction"]
-        if frame > last:
-            frame, direction = last, -1
-        elif frame <= 0:
-            frame, direction = 0, 1
-        self.state = self.state | {"frame": frame, "direction": direction}
+        state = self.state
+        last = len(self._clips[state["clip"]]) - 1
+        for _ in range(steps):
+            state["frame"] += state["direction"]
+            if state["frame"] > last:
+                state["frame"], state["direction"] = last, -1
+            elif state["frame"] <= 0:
+                state["frame"], state["direction"] = 0, 1
 
-    def apply(self) -> None:
-        if self._ground_alpha is not None:
-            self._simulation.model.mat_rgba[self._grounds, 3] = self._ground_alpha
-        wanted = self.state["clip"], self.state["frame"]
-        if self._clips and self.has_sky and wanted != self._shown:
-            self._simulation.paint_sky(functools.partial(self._paint, *wanted))
-            self._shown = wanted
+    def show(self) -> None:
+        if self._shown is not self.state and self._ground_alpha is not None:
+            self._shown = self.state
+            self._thin_the_ground()
+        if self._clips and self._texture is not None:
+            clip, frame = self._clips[self.state["clip"]], self.state["frame"]
+            faces = functools.partial(self._faces, clip, frame)
+            painting = Painting((clip.key, frame, self._blend), clip.detail, faces)
+            self._simulation.look.paintings[self._texture] = painting
+
+    def _thin_the_ground(self) -> None:
+        model, look, tinted = self._simulation.model, self._simulation.look, self._tinted.find()
+        geoms = tinted[np.isin(model.geom_matid[tinted], self._grounds)]
+        for field, rows in (("mat_rgba", self._grounds), ("geom_rgba", geoms)):
+            colours = getattr(model, field)
+            alphas = look.shift_of(field, colours.shape)[:, 3]
+            alphas[:] = 0
+            alphas[rows] = self._ground_alpha - colours[rows, 3].astype(float)
 
     def behind(self, image: np.ndarray, size: Size, camera: Camera, axis: int) -> np.ndarray:
         """For a model with no sky: the clip, wherever the cameras joined on `axis` see nothing."""
@@ -66,19 +83,17 @@ class Background:
             return image
         picture = self._player.frame(self._clips[self.state["clip"]], self.state["frame"])
         clip = (self._alpha * _resized(picture, size)).astype(np.uint8)
-        empty = self._simulation.view("segmentation", size, camera)[..., ::2] < 0
+        empty = self._simulation.view("coverage", size, camera)[..., ::2] < 0
         views = enumerate(np.split(image, empty.shape[2], axis))
-        return np.concatenate([np.where(empty[..., [i]], clip, own) for i, own in views], axis)
+        return np.concatenate([np.where(empty[..., [i]], clip, view) for i, view in views], axis)
 
-    def _paint(self, clip: int, frame: int, renderer: Renderer) -> None:
-        picture = self._player.frame(self._clips[clip], frame)
-        side = renderer.sky_side(self._texture, max(picture.size))
-        faces = _resized(picture, (side, side))[None]
-        if self._sky is not None:
-            places = np.arange(side) * self._sky.shape[1] // side
-            own = self._sky[:, places][:, :, places]
-            faces = (self._alpha * faces + np.float32(1 - self._alpha) * own).astype(np.uint8)
-        renderer.paint_sky(self._texture, faces)
+    def _faces(self, clip: Clip, frame: int, size: Size) -> np.ndarray:
+        faces = _resized(self._player.frame(clip, frame), size)[None]
+        if self._sky is None:
+            return faces
+        places = np.arange(size[0]) * self._sky.shape[1] // size[0]
+        sky = self._sky[:, places][:, :, places]
+        return (self._alpha * faces + np.float32(1 - self._alpha) * sky).astype(np.uint8)
 
 
 def _resized(picture: Image.Image, size: Size) -> np.ndarray:

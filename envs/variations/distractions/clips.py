@@ -5,7 +5,7 @@ import contextlib
 import functools
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,13 @@ _KEPT_PIXELS = 50 * 160 * 160  # a whole generated clip
 
 
 class Clip(abc.ABC):
+    key: Hashable  # equal for clips with the same frames
+
+    @functools.cached_property
+    def detail(self) -> int:
+        """The longer side of its frames."""
+        return max(self.decode(0)[0].size)
+
     @abc.abstractmethod
     def __len__(self) -> int: ...
 
@@ -42,7 +49,7 @@ class Player:
 
     def frame(self, clip: Clip, index: int) -> Image.Image:
         if clip is not self._clip or index not in self._frames:
-            held = sum(own.width * own.height for own in self._frames.values())
+            held = sum(one.width * one.height for one in self._frames.values())
             kept = self._frames if clip is self._clip and held < _KEPT_PIXELS else {}
             self._clip, self._frames = clip, kept | clip.decode(index)
         return self._frames[index]
@@ -59,6 +66,7 @@ def _reading(path: Path) -> Iterator[None]:
 class ImageFolder(Clip):
     def __init__(self, folder: Path) -> None:
         self._files = [path for path in _entries(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
+        self.key = object()
         for path in self._files:
             with _reading(path), Image.open(path) as image:
                 image.draft("L", (1, 1))  # a JPEG is read to its end, but at an eighth of its size
@@ -76,7 +84,7 @@ class VideoFile(Clip):
     def __init__(self, path: Path) -> None:
         import av
 
-        self._path = path
+        self._path, self.key = path, object()
         with _reading(path), av.open(str(path)) as container:
             packets = container.demux(video=0)
             self._times = sorted(p.pts for p in packets if p.pts is not None and not p.is_discard)
@@ -106,10 +114,11 @@ class Generated(Clip):
     """Coloured waves that drift. They need no download, and are unlike natural video."""
 
     _FRAMES, _SIDE, _WAVES = 50, 160, 10
+    detail = _SIDE
     _STRIP = 20  # rows at a time, whose arrays stay in the processor's cache
 
     def __init__(self, number: int) -> None:
-        self._number = number
+        self._number = self.key = number
 
     def __len__(self) -> int:
         return self._FRAMES

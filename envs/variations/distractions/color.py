@@ -6,6 +6,19 @@ import numpy as np
 
 from ...rendering.simulation import Simulation
 
+_NO_COLOUR = (0.5, 0.5, 0.5, 1.0)  # a geom with any other hides its material's
+
+
+class Tinted:
+    """The geoms that showed their material's colour at first, and have since got their own."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._model = model = simulation.model
+        self._plain = (model.geom_matid >= 0) & (model.geom_rgba == _NO_COLOUR).all(axis=1)
+
+    def find(self) -> np.ndarray:
+        return np.flatnonzero(self._plain & (self._model.geom_rgba != _NO_COLOUR).any(axis=1))
+
 
 class Colors:
     """Each channel stays within `max_delta` of the model's own, and takes a random walk there.
@@ -14,25 +27,33 @@ class Colors:
     """
 
     def __init__(self, simulation: Simulation, values: dict[str, Any]) -> None:
-        self._simulation, self._step_std, model = simulation, values["step_std"], simulation.model
+        self._step_std, self._model = values["step_std"], (model := simulation.model)
         self._geoms = np.flatnonzero((model.geom_matid < 0) & (not simulation.domain))
-        original = np.concatenate([model.mat_rgba, model.geom_rgba[self._geoms]])[:, :3].astype(
-            float
-        )
-        self._low = np.clip(original - values["max_delta"], 0, 1)
-        self._high = np.clip(original + values["max_delta"], 0, 1)
+        self._usual = np.vstack([model.mat_rgba, model.geom_rgba[self._geoms]])[:, :3].astype(float)
+        self._low = np.clip(self._usual - values["max_delta"], 0, 1)
+        self._high = np.clip(self._usual + values["max_delta"], 0, 1)
+        self._materials = simulation.look.shift_of("mat_rgba", model.mat_rgba.shape)[:, :3]
+        self._shifts = simulation.look.shift_of("geom_rgba", model.geom_rgba.shape)[:, :3]
+        self._tinted, self._followers = Tinted(simulation), self._geoms[:0]
+        self._shown: object = None
         self.state: dict[str, Any] = {}
 
     def reset(self, random: np.random.Generator) -> None:
         self.state = {"rgb": random.uniform(self._low, self._high)}
 
-    def step(self, random: np.random.Generator) -> None:
-        moved = self.state["rgb"] + self._step_std * random.standard_normal(self._low.shape)
-        self.state = {"rgb": np.minimum(np.maximum(moved, self._low), self._high)}
+    def step(self, random: np.random.Generator, steps: int) -> None:
+        rgb = self.state["rgb"]
+        for push in self._step_std * random.standard_normal((steps, *rgb.shape)):
+            rgb = np.minimum(np.maximum(rgb + push, self._low), self._high)
+        self.state["rgb"] = rgb
 
-    def apply(self) -> None:
-        model, rgb = self._simulation.model, self.state["rgb"]
-        model.mat_rgba[:, :3], model.geom_rgba[self._geoms, :3] = (
-            rgb[: model.nmat],
-            rgb[model.nmat :],
-        )
+    def show(self) -> None:
+        if self._shown is not self.state:  # after a reset or a restore
+            self._shifts[self._followers] = 0
+            self._shown, self._followers = self.state, self._tinted.find()
+        shifts, materials = self.state["rgb"] - self._usual, len(self._materials)
+        self._materials[:] = shifts[:materials]
+        if len(self._geoms):
+            self._shifts[self._geoms] = shifts[materials:]
+        if len(self._followers):
+            self._shifts[self._followers] = shifts[self._model.geom_matid[self._followers]]

@@ -9,13 +9,19 @@ import numpy as np
 
 from .....foreign.gymnasium import keyword
 from .....protocol.infos import Column
+from .. import AS_ACTION, WEAK_SCALARS, Unfit
 from ..terms import jit, squares
 
 
 def mujoco_inputs(env: Any, *keywords: str, **absent: Any) -> dict[str, Any]:
     """What most MuJoCo kernels read, and the task's keyword arguments. `absent` has defaults."""
-    inputs = {"qpos": env.data.qpos, "qvel": env.data.qvel, "dt": env.dt}
+    inputs = {"qpos": env.data.qpos, "qvel": env.data.qvel}
     inputs |= {"init_qpos": env.init_qpos, "init_qvel": env.init_qvel}
+    for start in (env.init_qpos, env.init_qvel):
+        if not (
+            isinstance(start, np.ndarray) and start.dtype == float and start.flags.c_contiguous
+        ):
+            raise Unfit("the start pose is no plain array of float64")
     inputs |= {"noise": keyword(env, "reset_noise_scale", 0)}
     inputs |= {"hides_position": keyword(env, "exclude_current_positions_from_observation", False)}
     for name, default in (dict.fromkeys(keywords) | absent).items():
@@ -28,6 +34,7 @@ def columns(
     places: dict[str, Any], keys: str, at_reset: int = 0, **kinds: Any
 ) -> tuple[Column, ...]:
     """The infos `keys`, of which a reset has the first few. `places` is what the kernel writes."""
+    kinds = {"reward_ctrl": AS_ACTION} | kinds
     return tuple(
         Column(
             key,
@@ -48,8 +55,15 @@ def constants(env: Any, names: str) -> dict[str, Any]:
 
 
 @jit
-def effort(copy: Any) -> Any:
-    """The action's sum of squares, in its own precision and in the order in which NumPy adds."""
+def effort(copy: Any, weight: float) -> Any:
+    if WEAK_SCALARS and copy.single:
+        return np.float32(weight) * np.float32(_squares_of_action(copy))
+    return weight * _squares_of_action(copy)
+
+
+@jit
+def _squares_of_action(copy: Any) -> Any:
+    """In the action's own precision, and in the order in which NumPy adds."""
     action = copy.action
     if not copy.single:
         return squares(action)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import Kernel, Mirror
+from .. import Kernel, Mirror, require
 from ..terms import clip, jit, uniform, write
 from . import constants
 
@@ -16,6 +16,7 @@ Motion = tuple[float, float, float, float]  # two angles, and their spins
 
 
 def bind(env: Any) -> Kernel:
+    require(env, book_or_nips="book", torque_noise_max=0)
     motion = np.zeros(4)
 
     def read() -> None:

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from .....foreign.gymnasium import keyword
 from .. import Kernel
-from ..physics import simulate
+from ..physics import duration, simulate
 from ..terms import X, Y, Z, clip, jit, norm, write
 from . import columns, effort, mujoco_inputs, places
 
@@ -26,9 +28,10 @@ def bind(env: Any) -> Kernel:
         return Kernel(run, inputs, infos=columns(own, _V5, at_reset=3))
     forces = forces if keyword(env, "use_contact_forces") else forces[:0]
     inputs |= {"position": inputs["body"], "costly_forces": forces, "seen_forces": forces}
+    kinds: Any = {"reward_ctrl": np.float64} if len(forces) else {}
     own["forward_reward"] = own["reward_forward"]
     own["reward_ctrl"] = own["reward_contact" if len(forces) else "reward_ctrl"]  # as -v4 has it
-    return Kernel(run, inputs, infos=columns(own, _V4))
+    return Kernel(run, inputs, infos=columns(own, _V4, **kinds))
 
 
 @jit
@@ -43,10 +46,10 @@ def run(copy: Any, task: Any) -> float:
         contact += task.contact_cost_weight * clip(task.costly_forces[i], low, high) ** 2
     healthy = task.healthy_z_range[0] <= task.qpos[Z] <= task.healthy_z_range[1]
     copy.terminated = task.terminate_when_unhealthy != 0 and not healthy
-    velocity = (task.body[X] - x) / task.dt, (task.body[Y] - y) / task.dt
+    velocity = (task.body[X] - x) / duration(copy), (task.body[Y] - y) / duration(copy)
     forward, cost = (
         task.forward_reward_weight * velocity[X],
-        task.ctrl_cost_weight * effort(copy),
+        effort(copy, task.ctrl_cost_weight),
     )
     alive = task.healthy_reward if healthy or task.always_paid else 0.0
     position = task.position[:2]

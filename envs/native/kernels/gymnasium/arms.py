@@ -28,7 +28,7 @@ def reach(copy: Any, task: Any) -> float:
     angles = math.cos(qpos[0]), math.cos(qpos[1]), math.sin(qpos[0]), math.sin(qpos[1])
     write(copy.state, (angles, qpos[2:], task.qvel[:2], offset[:2]))
     copy.info[0] = -norm(offset) * task.reward_dist_weight
-    copy.info[1] = -effort(copy) * task.reward_control_weight
+    copy.info[1] = -effort(copy, task.reward_control_weight)
     return copy.info[0] + copy.info[1]
 
 
@@ -38,6 +38,6 @@ def push(copy: Any, task: Any) -> float:
     arm = task.qpos[:PUSHER_JOINTS], task.qvel[:PUSHER_JOINTS]
     write(copy.state, (*arm, task.tips_arm, task.object, task.goal))
     copy.info[0] = -norm(minus(task.object, task.goal)) * task.reward_dist_weight
-    copy.info[1] = -effort(copy) * task.reward_control_weight
+    copy.info[1] = -effort(copy, task.reward_control_weight)
     copy.info[2] = -norm(minus(task.object, task.tips_arm)) * task.reward_near_weight
     return copy.info[0] + copy.info[1] + copy.info[2]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .....foreign.gymnasium import keyword
-from .. import Kernel, Mirror
+from .. import Kernel, Mirror, require
 from ..terms import jit, uniform, write
 from . import constants
 
@@ -15,6 +15,7 @@ _CONSTANTS += " x_threshold theta_threshold_radians"
 
 
 def bind(env: Any) -> Kernel:
+    require(env, kinematics_integrator="euler")
     motion = np.zeros(4)
 
     def read() -> None:

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from .....foreign.gymnasium import keyword
 from .. import Kernel
-from ..physics import restart, simulate
+from ..physics import duration, restart, simulate
 from ..terms import X, Y, Z, clip, jit, norm, squares, write
 from . import columns, mujoco_inputs, places
 
@@ -27,7 +29,7 @@ def bind(env: Any) -> Kernel:
     if not runs:
         inputs |= mujoco_inputs(env, "ctrl_cost_weight", "impact_cost_weight", "impact_cost_range")
         infos = columns(own, f"x_position y_position z_distance_from_origin {_TENDONS} {_RISE}", 5)
-        return Kernel(rise, inputs | {"timestep": env.model.opt.timestep}, start, infos)
+        return Kernel(rise, inputs, start, infos)
     weights = (
         "forward_reward_weight",
         "ctrl_cost_weight",
@@ -37,7 +39,12 @@ def bind(env: Any) -> Kernel:
     inputs |= mujoco_inputs(
         env, *weights, "healthy_reward", "healthy_z_range", "terminate_when_unhealthy"
     )
-    infos = columns(own, f"x_position y_position {_TENDONS} distance_from_origin {_RUN}", 5)
+    infos = columns(
+        own,
+        f"x_position y_position {_TENDONS} distance_from_origin {_RUN}",
+        5,
+        reward_ctrl=np.float64,
+    )
     return Kernel(
         run, inputs | {"masses": env.model.body_mass, "centres": data.xipos}, start, infos
     )
@@ -76,7 +83,7 @@ def run(copy: Any, task: Any) -> float:
     simulate(copy)
     _observe(copy, task)
     after, (low, high) = _centre_of_mass(task), task.contact_cost_range
-    velocity = (after[X] - before[X]) / task.dt, (after[Y] - before[Y]) / task.dt
+    velocity = (after[X] - before[X]) / duration(copy), (after[Y] - before[Y]) / duration(copy)
     healthy = task.healthy_z_range[0] < task.qpos[Z] < task.healthy_z_range[1]
     copy.terminated = task.terminate_when_unhealthy != 0 and not healthy
     alive, forward = task.healthy_reward * healthy, task.forward_reward_weight * velocity[X]
@@ -90,7 +97,7 @@ def run(copy: Any, task: Any) -> float:
 def rise(copy: Any, task: Any) -> float:
     simulate(copy)
     _observe(copy, task)
-    height, cost = task.qpos[Z] / task.timestep, task.ctrl_cost_weight * squares(copy.ctrl)
+    height, cost = task.qpos[Z] / copy.timestep[0], task.ctrl_cost_weight * squares(copy.ctrl)
     low, high = task.impact_cost_range
     impact = clip(task.impact_cost_weight * squares(task.forces), low, high)
     write(copy.info[OWN:], (height, -cost, -impact))

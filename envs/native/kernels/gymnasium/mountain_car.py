@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import WEAK_SCALARS, Kernel, Mirror
+from .. import WEAK_SCALARS, Kernel, Mirror, Unfit
 from ..terms import clip, jit, uniform, write
 from . import constants
 
@@ -24,6 +24,8 @@ def bind(env: Any) -> Kernel:
 
     own = "min_action max_action power" if continuous else "force gravity"
     inputs = constants(env, f"{_TRACK} {own}") | {"motion": motion, "rounded": rounded}
+    if WEAK_SCALARS and continuous and any(isinstance(x, np.generic) for x in inputs.values()):
+        raise Unfit("a NumPy scalar changes the precision of its sums")
     inputs["weak_scalars"] = WEAK_SCALARS
     return Kernel(drive if continuous else rock, inputs, start, mirror=Mirror((), read, write_back))
 

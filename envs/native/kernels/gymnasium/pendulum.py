@@ -21,6 +21,8 @@ def bind(env: Any) -> Kernel:
 
     inputs = constants(env, "max_speed max_torque dt") | {"motion": motion}
     inputs |= {"weight": 3 * env.g / (2 * env.l), "leverage": 3.0 / (env.m * env.l**2)}
+    scalars = inputs["leverage"], env.max_torque
+    inputs["weak_scalars"] = WEAK_SCALARS and not any(isinstance(x, np.generic) for x in scalars)
     return Kernel(swing, inputs, start, mirror=Mirror(("last_u",), read, write_back))
 
 
@@ -39,11 +41,13 @@ def start(copy: Any, task: Any) -> None:
 def swing(copy: Any, task: Any) -> float:
     angle, spin, _ = task.motion
     torque = clip(copy.action[0], -task.max_torque, task.max_torque)
-    drive = task.leverage * torque
+    drive, cost = task.leverage * torque, 0.001 * torque**2
     if WEAK_SCALARS and copy.single:
+        cost = float(np.float32(0.001) * np.float32(torque**2))
+    if task.weak_scalars and copy.single:
         drive = np.float32(task.leverage) * np.float32(torque)
     faster = spin + (task.weight * math.sin(angle) + drive) * task.dt
     faster = clip(faster, -task.max_speed, task.max_speed)
     _move(copy, task, angle + faster * task.dt, faster, torque)
     from_top = (angle + math.pi) % (2 * math.pi) - math.pi
-    return -(from_top**2 + 0.1 * spin**2 + 0.001 * torque**2)
+    return -(from_top**2 + 0.1 * spin**2 + cost)

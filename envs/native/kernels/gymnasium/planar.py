@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .. import Kernel, no_reset
-from ..physics import restart, simulate
+from ..physics import duration, restart, simulate
 from ..terms import Array, clip, jit, write
 from . import columns, effort, mujoco_inputs, places
 
@@ -71,7 +71,7 @@ def run(copy: Any, task: Any) -> float:
         task.qvel, task.healthy_state_range
     )
     copy.terminated = task.terminate_when_unhealthy != 0 and not healthy
-    velocity, cost = (qpos[0] - before) / task.dt, task.ctrl_cost_weight * effort(copy)
+    velocity, cost = (qpos[0] - before) / duration(copy), effort(copy, task.ctrl_cost_weight)
     forward = task.forward_reward_weight * velocity
     alive = task.healthy_reward if healthy or task.always_paid else 0.0
     write(copy.info[2:], (velocity, forward, -cost, alive))

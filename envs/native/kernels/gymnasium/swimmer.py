@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import Kernel
-from ..physics import simulate
+from ..physics import duration, simulate
 from ..terms import X, Y, jit, norm, write
 from . import columns, effort, mujoco_inputs, places
 
@@ -22,10 +22,10 @@ def swim(copy: Any, task: Any) -> float:
     qpos, x, y = task.qpos, task.qpos[X], task.qpos[Y]
     simulate(copy)
     write(copy.state, (qpos[2 * int(task.hides_position) :], task.qvel))
-    velocity = (qpos[X] - x) / task.dt, (qpos[Y] - y) / task.dt
+    velocity = (qpos[X] - x) / duration(copy), (qpos[Y] - y) / duration(copy)
     forward, cost = (
         task.forward_reward_weight * velocity[X],
-        task.ctrl_cost_weight * effort(copy),
+        effort(copy, task.ctrl_cost_weight),
     )
     write(copy.info, (qpos[:2], norm(qpos[:2]), velocity, forward, -cost))
     return forward - cost

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..configs import names
-from ..configs.config import EnvConfig, differences
+from ...configs import names
+from ...configs.config import EnvConfig, differences
 from .environment import Environment
 
 FORMAT = 2
@@ -31,6 +31,8 @@ def set_state(core: Environment, state: Any) -> None:
         theirs["env_kwargs"] = gained | theirs["env_kwargs"]
     if different := differences(vars(core.config), theirs, _FREE_FIELDS):
         raise ValueError(f"The state is from another config. It has {'; '.join(different)}.")
+    if state["format"] == 1:
+        state = state | {"stages": core.stages.named(state["stages"], state["normalizer"])}
     core.set_state(state)
 
 

@@ -8,46 +8,55 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from ..protocol import nests
+from ...protocol import AnySpace, Nest, nests
+
+_FEW = 64  # up to so many numbers, Python sums them faster than NumPy
 
 
-def checked(space: Space[Any], action: Any, rows: int | None, ignored: list[int]) -> Any:
-    """A copy of the action with a leading axis of copies.
+def checker(space: AnySpace, batched: bool) -> Callable[[Nest, int, np.ndarray | None], Nest]:
+    """A function that gives a copy of an action, with a leading axis of copies.
 
-    `rows` is the number of copies that it holds, or None for one action with no such axis. The
-    values in the `ignored` rows are not looked at. A float keeps its precision, so that the
-    simulator gets the very number that the caller gave.
+    It also takes the number of copies, and a mask of the rows whose values are not looked at. A
+    float keeps its precision, so that the simulator gets the very number that the caller gave.
     """
-    if type(space) in (spaces.Box, spaces.Discrete):  # the usual cases need no walk
-        return _leaf(space, action, rows, ignored)
-    _check_structure(space, action)
-    return nests.map_values(
-        lambda leaf, value: _leaf(leaf, value, rows, ignored), space, action, mapping=dict
-    )
+    shape, dtype = space.shape or (), space.dtype
 
-
-def quick_check(space: Space[Any]) -> Callable[[Any], Any] | None:
-    """For the two usual spaces: `checked` of one action, with no leading axis in the result."""
-
-    def slowly(action: Any) -> Any:
-        return checked(space, action, None, [])[0]
-
-    def choice(action: Any) -> Any:
-        return (
-            number(action)
-            if type(action) in (int, number) and low <= action <= high
-            else slowly(action)
+    def thoroughly(action: Nest, rows: int, ignored: np.ndarray | None) -> Nest:
+        _check_structure(space, action)
+        skipped = [] if ignored is None else np.flatnonzero(ignored).tolist()
+        return nests.map_values(
+            lambda leaf, value: _leaf(leaf, value, rows if batched else None, skipped),
+            space,
+            action,
+            mapping=dict,
         )
 
-    def vector(action: Any) -> Any:
-        usual = type(action) is np.ndarray and action.shape == shape and action.dtype.kind == "f"
-        return action.copy() if usual and math.isfinite(sum(action.tolist())) else slowly(action)
+    def floats(action: Nest, rows: int, ignored: np.ndarray | None) -> Nest:
+        if type(action) is np.ndarray and action.dtype.kind == "f":
+            array = action.copy() if batched else action[None].copy()
+            if array.shape == (rows, *shape):
+                few = array.size <= _FEW
+                if math.isfinite(sum(array.ravel().tolist()) if few else np.vdot(array, array)):
+                    return array
+        return thoroughly(action, rows, ignored)
+
+    def one_choice(action: Nest, rows: int, ignored: np.ndarray | None) -> Nest:
+        if type(action) in integers and low <= action <= high:
+            return np.array((action,), dtype)
+        return thoroughly(action, rows, ignored)
+
+    def choices(action: Nest, rows: int, ignored: np.ndarray | None) -> Nest:
+        is_usual = (
+            type(action) is np.ndarray and action.dtype == np.int64 and action.shape == (rows,)
+        )
+        if is_usual and low == 0 and np.maximum.reduce(action.view(np.uint64)) <= high:
+            return action.astype(dtype)
+        return thoroughly(action, rows, ignored)
 
     if type(space) is spaces.Discrete:
-        number, (low, high) = np.dtype(space.dtype).type, map(int, nests.bounds(space))
-        return choice
-    shape = space.shape or ()
-    return vector if nests.is_float(space) and len(shape) == 1 else None
+        integers, (low, high) = (int, np.int64, np.int32), map(int, nests.bounds(space))
+        return choices if batched else one_choice
+    return floats if nests.is_float(space) else thoroughly
 
 
 def _check_structure(space: Space[Any], action: Any) -> None:

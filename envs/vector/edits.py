@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..foreign import chains
-from ..protocol import Source, nests
-from .variations import ModelLayer
+from ...foreign import chains
+from ...protocol import Source, nests
+from ...protocol.adapters import simulation_of, simulators_of
+from ..variations import ModelLayer
 
 OPTION = "envpair"  # the key in a reset's options whose edits hold for that one episode
 
@@ -24,10 +25,14 @@ class Edits:
     """
 
     def __init__(self, layers: list[Source]) -> None:
-        self._source = layers[-1]
+        self._source, self._simulation = layers[-1], simulation_of(layers[-1])
         self._variations = [layer for layer in layers if isinstance(layer, ModelLayer)]
         self._first: Changes | None = None
         self._replaced: Changes | None = None  # by the edits that hold for this episode alone
+
+    @property
+    def hold_for_one_episode(self) -> bool:
+        return self._replaced is not None
 
     def watch(self) -> None:
         self._first = self._first or self._present()
@@ -41,7 +46,9 @@ class Edits:
         changes: Changes = {}
         if any(callable(value) for changed in attributes for value in changed.values()):
             changes["unstorable"] = True
-        attributes = [{k: v for k, v in own.items() if nests.is_plain(v)} for own in attributes]
+        attributes = [
+            {k: v for k, v in theirs.items() if nests.is_plain(v)} for theirs in attributes
+        ]
         if any(attributes):
             changes["attributes"] = attributes
         if model := _changed(now["model"], first["model"]):
@@ -50,10 +57,10 @@ class Edits:
 
     def fingerprint(self) -> bytes:
         """It changes with any edit, to the pose too."""
-        now, simulation = self._present(), self._source.simulation
+        now, simulation = self._present(), self._simulation
         plain = [
-            {key: value if nests.is_plain(value) else id(value) for key, value in own.items()}
-            for own in now["attributes"]
+            {key: value if nests.is_plain(value) else id(value) for key, value in theirs.items()}
+            for theirs in now["attributes"]
         ]
         pose = simulation and (simulation.data.qpos, simulation.data.qvel)
         with np.printoptions(threshold=2**62, floatmode="unique"):
@@ -62,16 +69,17 @@ class Edits:
         return hashlib.sha256(text + b"".join(array.tobytes() for array in arrays)).digest()
 
     def make(self, changes: Changes) -> None:
-        for owner, attributes in zip(self._source.simulators(), changes.get("attributes", ())):
+        self._hide_look()
+        for owner, attributes in zip(simulators_of(self._source), changes.get("attributes", ())):
             for name, value in attributes.items():
                 if value is _ABSENT:
                     vars(owner).pop(name, None)
                 elif not callable(getattr(owner, name, None)):  # a file must not hide a method
                     vars(owner)[name] = nests.detached(value)
         if changes.get("model"):
-            from .universes import mujoco
+            from ..universes import mujoco
 
-            mujoco.write_model(self._source.simulation.model, changes["model"])
+            mujoco.write_model(self._simulation.model, changes["model"])
             for variation in self._variations:
                 variation.take_as_nominal(changes["model"])
 
@@ -84,29 +92,37 @@ class Edits:
             now = self._present()
             pairs = zip(now["attributes"], changes.get("attributes", ()))
             self._replaced = {
-                "attributes": [{key: own.get(key, _ABSENT) for key in new} for own, new in pairs],
+                "attributes": [
+                    {key: theirs.get(key, _ABSENT) for key in new} for theirs, new in pairs
+                ],
                 "model": {k: v for k, v in now["model"].items() if k in changes.get("model", ())},
             }
             self.make(changes)
 
     def note_assignment(self) -> None:
+        self._hide_look()
         for variation in self._variations:
             variation.note_assignment()
 
+    def _hide_look(self) -> None:
+        if self._simulation is not None:
+            self._simulation.look.lift()
+
     def _present(self) -> Changes:
+        self._hide_look()
         attributes = [
             {
                 name: value.copy() if isinstance(value, np.ndarray) else value
                 for name, value in getattr(owner, "__dict__", {}).items()
                 if name not in chains.BOOKKEEPING and not nests.is_view(value)
             }
-            for owner in self._source.simulators()
+            for owner in simulators_of(self._source)
         ]
         model: dict[str, np.ndarray] = {}
-        if self._source.simulation is not None:
-            from .universes import mujoco
+        if self._simulation is not None:
+            from ..universes import mujoco
 
-            model = mujoco.read_model(self._source.simulation.model)
+            model = mujoco.read_model(self._simulation.model)
             for variation in self._variations:
                 model |= variation.nominal()
         return {"attributes": attributes, "model": model}

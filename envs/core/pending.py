@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..configs import rules
-from ..protocol.steps import Step
-from .vector.errors import first_error
-from .vector.pool import Pool, Request
+from ...configs import rules
+from ...protocol.steps import Request, Step
+from ..vector.errors import first_error
+from ..vector.pool import Pool
 
 
 class Pending:

@@ -11,7 +11,7 @@ _HEADER = 8  # bytes that hold a message's size
 _USUAL = 2**15  # bytes; a message up to this size takes one system call
 
 
-class Channel:
+class Messages:
     def __init__(self, end: socket.socket) -> None:
         end.setblocking(True)  # whatever `socket.setdefaulttimeout` says
         end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 8 * _USUAL)

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ...configs.errors import refusal
+from ...configs.config import EnvConfig
+from ...configs.errors import refusal, say_once
 from ...protocol import Camera, Size, images
 from .opengl import backend
 from .opengl.thread import RenderThread
@@ -23,19 +24,30 @@ def refuse_camera(camera: Camera) -> None:
         raise refusal("camera", camera, "only MuJoCo environments have cameras.")
 
 
-class ForeignRenderer:
+def refuse_mujoco_fields(config: EnvConfig) -> None:
+    refuse_camera(config.camera)
+    if config.render_quality == "fast":
+        say_once(
+            config,
+            f'render_quality="fast" is for MuJoCo, so {config.name} is drawn by its own render().',
+        )
+
+
+class ExternalRenderer:
     """Gives the environment a thread to itself, so that any GL context it makes stays current."""
 
-    def __init__(self, render: Callable[[], Any]) -> None:
+    def __init__(self, render: Callable[[], Any], may_be_quiet: bool = False) -> None:
+        """It `may_be_quiet` if it is known to draw the same with SDL's dummy drivers."""
+        self._may_be_quiet = may_be_quiet
         self._render, self._has_drawn = render, False
         self._thread = RenderThread()
         self._stop = weakref.finalize(self, self._thread.stop)
 
     def draw(self, size: Size, camera: Camera = None) -> np.ndarray:
         refuse_camera(camera)
-        if not self._thread.running:
-            _quiet_pygame()
-        return images.resized(self._thread.call(self._headless), size)
+        starts = self._may_be_quiet and not self._thread.running
+        with _quiet_pygame() if starts else contextlib.nullcontext():
+            return images.resized(self._thread.call(self._headless), size)
 
     def _headless(self) -> Any:
         """MuJoCo's renderers look for a screen first, unless MUJOCO_GL names a back end."""
@@ -67,19 +79,31 @@ def _headless_mujoco() -> Iterator[None]:
     if name is None:
         yield
         return
-    chooser: Any = sys.modules.get("mujoco.rendering.classic.gl_context")  # for mujoco.Renderer
-    if chooser is not None:
+    from ...foreign import mujoco_versions
+
+    if chooser := mujoco_versions.context_chooser():
         chooser.GLContext = sys.modules[f"mujoco.{name}"].GLContext
-    os.environ["MUJOCO_GL"] = name
+    with _variables(MUJOCO_GL=name):
+        yield
+
+
+@contextlib.contextmanager
+def _quiet_pygame() -> Iterator[None]:
+    """It is loud in its search for a screen, and on macOS may seek one on the main thread only."""
+    is_headless = _lacks_a_screen() or sys.platform == "darwin"
+    drivers = dict.fromkeys(("SDL_AUDIODRIVER", "SDL_VIDEODRIVER") if is_headless else (), "dummy")
+    with _variables(**drivers), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "pkg_resources is deprecated")
+        yield
+
+
+@contextlib.contextmanager
+def _variables(**wanted: str) -> Iterator[None]:
+    """In the block, those that the user has not set have these values."""
+    added = {name: value for name, value in wanted.items() if name not in os.environ}
+    os.environ.update(added)
     try:
         yield
     finally:
-        os.environ.pop("MUJOCO_GL", None)
-
-
-def _quiet_pygame() -> None:
-    """It is loud in its search for a screen, and on macOS may seek one on the main thread only."""
-    if _lacks_a_screen() or sys.platform == "darwin":
-        for driver in ("SDL_AUDIODRIVER", "SDL_VIDEODRIVER"):
-            os.environ.setdefault(driver, "dummy")
-    warnings.filterwarnings("ignore", "pkg_resources is deprecated", module="pygame")
+        for name in added:
+            os.environ.pop(name, None)

@@ -4,7 +4,7 @@ import traceback
 from threading import get_ident
 from types import FrameType
 
-from ..foreign.python import frame_at, frames_by_thread
+from ...foreign.python import frame_at, frames_by_thread
 
 
 class Gate:

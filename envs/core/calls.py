@@ -3,11 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from ..vector.errors import first_error
+from ..vector.pool import Arguments, Pool, Promise
 from .gate import Gate
-from .vector.errors import first_error
-from .vector.pool import Pool, Promise
-
-Arguments = dict[int, tuple[Any, ...]]  # by copy
 
 _MAY_EDIT = ("call", "reach", "get_attr", "set_attr", "set_state")
 

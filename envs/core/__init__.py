@@ -1,0 +1,1 @@
+"""Episodes over a pool: resets, pending steps, calls and snapshots."""

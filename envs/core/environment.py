@@ -1,0 +1,266 @@
+"""The core behind every face: it steps a pool's episodes through the stages."""
+
+import contextlib
+import copy
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ...configs import rules, seeds
+from ...configs.config import EnvConfig
+from ...protocol import LAST, Nest, Options, State, infos, nests
+from ...protocol.steps import Request, Stage, Start, Step
+from ..vector.errors import first_error
+from ..vector.pool import Pool
+from . import actions as action_checks
+from .calls import Calls
+from .gate import Gate
+from .latest import Latest
+from .pending import Pending
+from .stages import Stages
+
+Seed = int | Sequence[int | None] | None
+Ids = Sequence[int] | np.ndarray | None
+
+RECORDER = "recorder"  # the name of the place that the stages keep for one
+_SEED = rules.optional(rules.integer(0, seeds.MAX_RESET_SEED))
+_NOTHING_GIVEN: dict[int, Start] = {}
+_KEPT = ("ids", "step_type", "reward", "discount", "observation")  # of a step, beside its infos
+
+
+class Environment:
+    """An unbatched environment is a pool of one copy, so steps here have a leading axis."""
+
+    def __init__(self, config: EnvConfig, pool: Pool, stages: Stages) -> None:
+        self.config, self.pool, self.stages = config, pool, stages
+        self.observation_space, self.action_space = stages.space, stages.action_space
+        self.batched, self.ids = config.num_envs is not None, np.arange(config.num_envs or 1)
+        self.gate = Gate()
+        self.calls = Calls(pool, self.gate, self.batched)
+        self.latest = Latest(stages.space, len(self.ids))
+        self._pending = Pending(pool, self._finish_healthy)
+        self._checked = action_checks.checker(self.action_space, self.batched)
+        self._same_step = config.autoreset_mode == "same_step"
+        # A mask of the copies whose next step starts an episode, or None if there is none.
+        self._over: np.ndarray | None = np.ones(len(self.ids), bool)
+        self._next_seeds: dict[int, int] = {}
+
+    def seed(self, seed: Seed, ids: np.ndarray | None = None) -> None:
+        """Sets the seeds of the next episodes of the copies `ids`, or of all."""
+        if rules.is_list(seed):
+            given = rules.several(_SEED, len(self.ids))("seed", seed)
+        elif seed is not None:
+            given = seeds.for_copies(_SEED("seed", seed), self.config.num_envs)
+        else:
+            return
+        listed = (self.ids if ids is None else ids).tolist()
+        self._next_seeds.update((i, given[i]) for i in listed if given[i] is not None)
+
+    def reset(self, seed: Seed = None, options: Options = None, env_ids: Ids = None) -> Step:
+        with self.gate:
+            given = self.checked_ids(env_ids)
+            self.calls.check_idle()
+            if env_ids is None:
+                self._pending.discard()
+                for stage in self.stages.by_name.values():
+                    stage.restart()
+            self._check_idle(given)
+            self.seed(seed, given)
+            ids = given if env_ids is None else np.sort(given)
+            step = self._run(self._starting(ids, options))
+            if env_ids is None or (ids == given).all():
+                return step
+            return step.take(self.observation_space, ids.searchsorted(given))
+
+    def step(self, actions: Nest) -> Step:
+        with self.gate:
+            if self.calls.pending or self._pending.ids:
+                self._check_idle(self.ids)
+            step = self._run(self._request(actions, self.ids, self._over))
+            return self._restarted(step) if self._same_step else step
+
+    def send(self, actions: Nest, env_ids: Ids = None) -> None:
+        with self.gate:
+            given = self.checked_ids(env_ids)
+            self._check_idle(given)
+            request = self._request(
+                actions, given, None if self._over is None else self._over[given]
+            )
+            order = np.argsort(given)
+            request.ids, request.actions = (
+                given[order],
+                nests.take(self.action_space, request.actions, order),
+            )
+            request.starts = None if request.starts is None else request.starts[order]
+            for prepare in self.stages.preparing:
+                prepare(request)
+            self._pending.send(request)
+
+    def recv(self, min_envs: int | None = None, timeout: float | None = None) -> Step:
+        with self.gate:
+            self._pending.wait(min_envs, timeout)
+            for commit in self.stages.committing:  # if one fails, the results stay for next time
+                commit()
+            step = Step.join(self.observation_space, self._pending.take())
+            return self._restarted(step) if self._same_step else step
+
+    def check_recordable(self) -> None:
+        with self.gate:
+            self._check_idle(self.ids)
+        if type(self.stages.by_name[RECORDER]) is not Stage:
+            raise RuntimeError("This environment is already being recorded.")
+
+    def start_recording(self, recorder: Stage) -> None:
+        """An episode under way has no seed to be replayed from, so each copy starts a new one."""
+        self._abandon(self.ids.tolist())
+        self.stages.replace(RECORDER, recorder)
+
+    def stop_recording(self) -> None:
+        with self.gate:
+            self._check_idle(self.ids)
+            recorder = self.stages.by_name[RECORDER]
+            self.stages.replace(RECORDER, Stage())
+            recorder.close()
+
+    def get_state(self) -> State:
+        with self.gate:
+            self._check_idle(self.ids)
+            latest = self.latest.step()
+            kept = latest and {name: getattr(latest, name) for name in _KEPT}
+            return {
+                "copies": self.calls.ask_inside("get_state", dict.fromkeys(self.ids.tolist(), ())),
+                "seeds": list(self.pool.seeds),
+                "next_seeds": dict(self._next_seeds),
+                "over": [] if self._over is None else self.ids[self._over].tolist(),
+                "stages": self.stages.get_state(),
+                "latest": latest and kept and copy.deepcopy(kept | {"infos": list(latest.infos)}),
+            }
+
+    def set_state(self, state: State) -> None:
+        with self.gate:
+            self._check_idle(self.ids)
+            self._abandon(self.ids.tolist())  # which stands if the restore fails half way
+            for commit in self.stages.committing:
+                commit()
+            self.calls.ask_inside("set_state", {i: (one,) for i, one in enumerate(state["copies"])})
+            self.pool.seeds[:], self._next_seeds = state["seeds"], dict(state["next_seeds"])
+            self._over = np.isin(self.ids, state["over"]) if state["over"] else None
+            self.stages.set_state(state["stages"])
+            latest = copy.deepcopy(state["latest"])
+            self.latest.parts = [Step(**latest, errors={})] if latest else []
+
+    def close(self) -> None:
+        if self.gate.closed:
+            return
+        with self.gate, contextlib.ExitStack() as stack:  # it closes all, even if one raises
+            self.gate.closed = True
+            stack.callback(self.pool.close)
+            for stage in self.stages.by_name.values():
+                stack.callback(stage.close)
+
+    def checked_ids(self, env_ids: Ids) -> np.ndarray:
+        if env_ids is None:
+            return self.ids
+        listed = list(env_ids) if isinstance(env_ids, Iterable) else env_ids
+        ids = rules.several(rules.integer(0, len(self.ids) - 1))("env_ids", listed)
+        if len(set(ids)) < len(ids):
+            raise ValueError(f"env_ids={list(ids)} names a copy twice.")
+        return np.array(ids)
+
+    def _request(self, actions: Nest, ids: np.ndarray, starts: np.ndarray | None) -> Request:
+        if starts is None:
+            return Request(ids, self._checked(actions, len(ids), None), None, _NOTHING_GIVEN)
+        if not self.batched:
+            return self._starting(ids, None)
+        if self.config.autoreset_mode == "disabled" and starts.any():
+            raise RuntimeError(
+                f"The copies {ids[starts].tolist()} have no episode under way, and autoreset_mode "
+                'is "disabled". Reset them first, as with reset(options={"reset_mask": mask}).'
+            )
+        checked = self._checked(actions, len(ids), starts)
+        return Request(ids, checked, starts, self._given(ids, starts, None))
+
+    def _starting(self, ids: np.ndarray, options: Options) -> Request:
+        starts = np.ones(len(ids), bool)
+        return Request(ids, None, starts, self._given(ids, starts, options))
+
+    def _given(self, ids: np.ndarray, starts: np.ndarray, options: Options) -> dict[int, Start]:
+        if options is None and not self._next_seeds:
+            return _NOTHING_GIVEN
+        given = {}
+        for i in ids[starts].tolist():
+            if (seed := self._next_seeds.pop(i, None)) is not None:
+                self.pool.seeds[i] = seed
+            if seed is not None or options is not None:
+                given[i] = Start(seed, options)
+        return given
+
+    def _run(self, request: Request) -> Step:
+        try:
+            for prepare in self.stages.preparing:
+                prepare(request)
+            step = self.pool.run(request)
+            self._finish_healthy(step) if step.errors else self._finish(step)
+        except BaseException:  # such as Ctrl-C: nobody knows how far the copies got
+            self._abandon(request.ids.tolist())
+            raise
+        for commit in self.stages.committing:
+            commit()
+        if step.errors:
+            raise first_error(step.errors, self.batched)
+        return step
+
+    def _restarted(self, step: Step) -> Step:
+        """With the next episodes' first observations and infos in place of the last ones."""
+        if not step.ends_an_episode():
+            return step
+        space, over = self.observation_space, step.ended()
+        rows = over.nonzero()[0]
+        fresh, last = self._run(self._starting(step.ids[rows], None)), copy.copy(step)
+        last.observation = nests.take(space, step.observation, rows)
+        nests.put(space, step.observation, rows, fresh.observation)
+        numbers = step.ids, step.step_type, step.reward, step.discount
+        return Step(
+            *numbers,
+            step.observation,
+            infos.with_rows(step.infos, rows, fresh.infos, over),
+            {},
+            last,
+        )
+
+    def _finish_healthy(self, step: Step) -> list[Step]:
+        """Keeps track of the copies that did not fail. The others will start anew."""
+        if step.errors:
+            self._abandon(step.errors)
+            healthy = np.flatnonzero(~np.isin(step.ids, list(step.errors)))
+            step = step.take(self.pool.traits.observation_space, healthy)
+        if len(step.ids):
+            self._finish(step)
+        return [step] if len(step.ids) else []
+
+    def _finish(self, step: Step) -> None:
+        """Takes a pool's step through the stages, and notes which episodes are over."""
+        for apply in self.stages.applying:
+            apply(step)
+        over = step.ended() if step.ends_an_episode() else None
+        if over is not None:
+            np.minimum(step.step_type, LAST, out=step.step_type)
+        if len(step.ids) == len(self.ids):
+            self._over = over
+        else:
+            self._mark(step.ids, False if over is None else over)
+        self.latest.keep(step)
+
+    def _abandon(self, ids: Iterable[int]) -> None:
+        self._mark(list(ids), True)
+        for stage in self.stages.by_name.values():
+            stage.interrupt(ids)
+
+    def _mark(self, ids: np.ndarray | list[int], over: np.ndarray | bool) -> None:
+        mask = np.zeros(len(self.ids), bool) if self._over is None else self._over.copy()
+        mask[ids] = over
+        self._over = mask if 1 in mask.tobytes() else None
+
+    def _check_idle(self, ids: np.ndarray) -> None:
+        self.calls.check_idle()
+        self._pending.check_idle(ids)

@@ -1,0 +1,33 @@
+"""All that is needed to build an environment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ...configs.config import IMAGES, EnvConfig, channels_of
+from ...configs.errors import unknown
+from ..universes import Plan
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """It has been checked as far as it can be without a simulator."""
+
+    config: EnvConfig
+    plan: Plan
+    video: bool
+    seed_given: bool
+    rebuild: Callable[..., object]  # what a pickle of the environment calls
+
+    def __post_init__(self) -> None:
+        offered = (*self.plan.channels, *IMAGES)
+        for channel in self.channels:
+            if channel not in offered:
+                raise unknown("observations channel", channel, offered)
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return tuple(channels_of(self.config, self.plan.default_channels))
+
+    @property
+    def draws(self) -> bool:
+        return any(channel in IMAGES for channel in self.channels)

@@ -1,0 +1,67 @@
+"""Making MuJoCo's scene under a `Look`, and leaving the model and the data as they were."""
+
+from typing import Any
+
+import mujoco
+from numba import float32, float64, intc, intp
+
+from ...compiled import jit
+from ...compiled import mujoco as c
+from ...compiled.structs import Array, Struct, address_of, at, local
+
+_EVERYTHING = mujoco.mjtCatBit.mjCAT_ALL.value
+_POSE = Struct("Pose", place=Array(float64, 3), turn=Array(float64, 9))
+
+mjv_updateScene = c.function("mjv_updateScene", intp, intp, intp, intp, intp, intc, intp)
+
+
+@jit
+def update_scene(world: Any, view: Any) -> None:
+    usual, moves = local(_POSE), address_of(world.camera_moves) != 0 and view.camera_id >= 0
+    if moves:
+        _move_camera(world, view.camera_id, usual)
+    _lay_over(world, view, True)
+    scene = address_of(world.scene)
+    mjv_updateScene(world.model, world.data, world.options, 0, view.camera, _EVERYTHING, scene)
+    _lay_over(world, view, False)
+    if moves:
+        for i in range(9):
+            world.camera_places[3 * view.camera_id + i % 3] = usual.place[i % 3]
+            world.camera_turns[9 * view.camera_id + i] = usual.turn[i]
+
+
+@jit
+def _move_camera(world: Any, camera: int, usual: Any) -> None:
+    places, turns, move = world.camera_places, world.camera_turns, world.camera_moves
+    for i in range(9):
+        usual.place[i % 3], usual.turn[i] = places[3 * camera + i % 3], turns[9 * camera + i]
+    for row in range(3):
+        for column in range(4):  # the turn's three, and then the shift
+            total = 0.0
+            for k in range(3):
+                total += usual.turn[3 * row + k] * move[12 * camera + 4 * k + column]
+            if column < 3:
+                turns[9 * camera + 3 * row + column] = total
+            else:
+                places[3 * camera + row] += total
+
+
+@jit
+def _lay_over(world: Any, view: Any, on: bool) -> None:
+    for number in range(world.overlay_count):
+        overlay = world.overlays[number]
+        if view.coloured or not overlay.is_colour:
+            if overlay.is_double:
+                _shift(at(overlay.values, float64), overlay, on)
+            else:
+                _shift(at(overlay.values, float32), overlay, on)
+
+
+@jit
+def _shift(values: Any, overlay: Any, on: bool) -> None:
+    for i in range(overlay.count):
+        if on:
+            overlay.saved[i] = values[i]
+            values[i] += overlay.shifts[i]
+        else:
+            values[i] = overlay.saved[i]

@@ -1,0 +1,63 @@
+"""Making a source of an environment, by what that environment is."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from dm_env import Environment
+from gymnasium import Env
+from gymnasium.vector import VectorEnv
+
+from ....configs.config import EnvConfig
+from ....configs.errors import ConfigError
+from ....protocol import Layer, Options, Source, State
+from .dm_env import DmEnvSource
+from .gymnasium import GymnasiumSource
+
+
+def source_of(
+    env: Any, config: EnvConfig, seed: int, remake: Callable[[int], Any] | None = None
+) -> Source:
+    """`remake(seed)` gives a new `env`, if that was made from `seed`."""
+    if isinstance(env, Source):
+        return Seeded(env, seed)
+    if isinstance(env, Env):
+        mujoco_env = sys.modules.get("gymnasium.envs.mujoco.mujoco_env")
+        if mujoco_env is not None and isinstance(env.unwrapped, mujoco_env.MujocoEnv):
+            from .gymnasium_mujoco import MujocoSource
+
+            return MujocoSource(env, config, seed)
+        return GymnasiumSource(env, config, seed)
+    if getattr(env, "batched", False) is True or isinstance(env, VectorEnv):
+        raise ConfigError("The factory must make one environment. For a batch, give num_envs.")
+    if isinstance(env, Environment):
+        return DmEnvSource(env, config, seed, flatten=hasattr(env, "physics"), remake=remake)
+    # If TF-Agents was never imported, this cannot be one of its environments.
+    tf_agents = sys.modules.get("tf_agents.environments.py_environment")
+    if tf_agents is not None and isinstance(env, tf_agents.PyEnvironment):
+        return DmEnvSource(env, config, seed, flatten=False, remake=remake)
+    raise ConfigError(
+        "The factory must return a gymnasium.Env, a dm_env.Environment, a TF-Agents PyEnvironment "
+        f"or an envpair.Source, not a {type(env).__module__}.{type(env).__qualname__}."
+    )
+
+
+class Seeded(Layer):
+    """Gives a user's source the copy's seed at its first reset."""
+
+    acts_in = ("reset",)
+
+    def __init__(self, source: Source, seed: int) -> None:
+        super().__init__(source)
+        self._seed: int | None = seed
+
+    def reset(self, seed: int | None = None, options: Options = None) -> None:
+        seed, self._seed = self._seed if seed is None else seed, None
+        self.source.reset(seed, options)
+
+    def get_state(self) -> State:
+        return {"source": self.source.get_state(), "seed": self._seed}
+
+    def set_state(self, state: State) -> None:
+        self.source.set_state(state["source"])
+        self._seed = state["seed"]

@@ -1,0 +1,97 @@
+"""Sources that stand for another library's simulator, and how to find one beneath its layers."""
+
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from . import Camera, Layer, Nest, Size, Source
+
+
+class Adapter(Source):
+    """What envpair's own sources have beyond a user's.
+
+    Attributes:
+        simulation: For MuJoCo, a `rendering.Simulation`.
+        public: The source's own attributes that users can reach from outside.
+        draws_itself: Whether its images are more than what the simulation draws.
+    """
+
+    simulation: Any = None
+    public: tuple[str, ...] = ()
+    draws_itself = False
+
+    @property
+    def renders(self) -> bool:
+        """Whether `render` works."""
+        return self.simulation is not None or type(self).render is not Adapter.render
+
+    def render(self, size: Size, camera: Camera = None) -> np.ndarray:
+        if self.simulation is None:
+            return super().render(size, camera)
+        return self.simulation.render(size, camera)
+
+    def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray:
+        if self.simulation is None:
+            return super().view(kind, size, camera)
+        return self.simulation.view(kind, size, camera)
+
+    def simulators(self) -> list[Any]:
+        """The library's objects, outermost first. Users reach their attributes too."""
+        return []
+
+    def claim_model(self) -> None:
+        """Is told that a layer edits the model, which no other copy may then share."""
+
+    def expose(self) -> None:
+        """Is told that from now on a user may change the simulators at any time."""
+        if self.simulation is not None:
+            self.simulation.expose()
+
+
+class Attentive(Layer):
+    """A layer that must know when a user gets at the simulator beneath it."""
+
+    def expose(self) -> None:
+        """As `Adapter.expose`, and after that."""
+
+    def hold(self) -> None:
+        """Is told that the user keeps a part of the simulator, and may use it between steps."""
+
+
+def layers_of(source: Source) -> list[Source]:
+    """It and all that lies beneath it, innermost first."""
+    return [*layers_of(source.source), source] if isinstance(source, Layer) else [source]
+
+
+def simulation_of(source: Source) -> Any:
+    """Its `rendering.Simulation`, or None."""
+    innermost = layers_of(source)[0]
+    return innermost.simulation if isinstance(innermost, Adapter) else None
+
+
+def simulators_of(source: Source) -> list[Any]:
+    innermost = layers_of(source)[0]
+    return innermost.simulators() if isinstance(innermost, Adapter) else []
+
+
+def claim_model(source: Source) -> None:
+    innermost = layers_of(source)[0]
+    if isinstance(innermost, Adapter):
+        innermost.claim_model()
+
+
+def renders(source: Source) -> bool:
+    innermost = layers_of(source)[0]
+    if isinstance(innermost, Adapter):
+        return innermost.renders
+    return type(innermost).render is not Source.render
+
+
+def one_number(reward: Nest) -> float:
+    if getattr(reward, "size", 1) == 1 and not isinstance(reward, list | tuple | dict):
+        return float(reward.item() if hasattr(reward, "item") else reward)
+    raise ValueError(
+        f"A reward must be one number, but the environment gave {reprlib.repr(reward)}. Add a "
+        "wrapper that combines its parts."
+    )
