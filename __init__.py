@@ -10,7 +10,9 @@ Examples:
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+from . import hooks as _hooks
+
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from . import testing, wrappers
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
         GymnasiumEvalPool,
         GymnasiumPool,
     )
+    from .envs.apis.sb3 import SB3EvalPool, SB3Pool
     from .envs.apis.tf_agents import TFAgentsEnv, TFAgentsEvalEnv, TFAgentsEvalPool, TFAgentsPool
     from .envs.classic import (
         load_carla_env,
@@ -35,10 +38,13 @@ if TYPE_CHECKING:
         load_multiple_mugs_env,
     )
     from .envs.datasets.episode import Episode
-    from .envs.datasets.reading import Dataset, load_dataset
+    from .envs.datasets.reading import Dataset, concatenate, load_dataset
     from .envs.datasets.recording import record
-    from .envs.loaders import load, load_pair
+    from .envs.evaluation import Evaluation, evaluate
+    from .envs.loaders import load, load_evals, load_pair
     from .envs.vector.errors import WorkerError
+    from .experiments.run import Run
+    from .experiments.suites import suite
     from .protocol import Layer, Source
     from .scripts.training.policies import load_policy
 
@@ -51,11 +57,15 @@ __all__ = [
     "DmPool",
     "EnvConfig",
     "Episode",
+    "Evaluation",
     "GymnasiumEnv",
     "GymnasiumEvalEnv",
     "GymnasiumEvalPool",
     "GymnasiumPool",
     "Layer",
+    "Run",
+    "SB3EvalPool",
+    "SB3Pool",
     "Source",
     "TFAgentsEnv",
     "TFAgentsEvalEnv",
@@ -63,20 +73,24 @@ __all__ = [
     "TFAgentsPool",
     "WorkerError",
     "__version__",
+    "concatenate",
     "config_from_flags",
     "define_flags",
+    "evaluate",
     "load",
     "load_carla_env",
     "load_dataset",
     "load_dm_env",
     "load_env",
     "load_environments",
+    "load_evals",
     "load_meta_environments",
     "load_multiple_mugs_env",
     "load_pair",
     "load_policy",
     "preset",
     "record",
+    "suite",
     "testing",
     "wrappers",
 ]
@@ -89,14 +103,18 @@ _NAMES = {
     "configs.presets": "preset",
     "envs.apis.dm_env": "DmEnv DmEvalEnv DmEvalPool DmPool",
     "envs.apis.gymnasium": "GymnasiumEnv GymnasiumEvalEnv GymnasiumEvalPool GymnasiumPool",
+    "envs.apis.sb3": "SB3EvalPool SB3Pool",
     "envs.apis.tf_agents": "TFAgentsEnv TFAgentsEvalEnv TFAgentsEvalPool TFAgentsPool",
     "envs.classic": "load_carla_env load_dm_env load_env load_environments "
     "load_meta_environments load_multiple_mugs_env",
     "envs.datasets.episode": "Episode",
-    "envs.datasets.reading": "Dataset load_dataset",
+    "envs.datasets.reading": "Dataset concatenate load_dataset",
     "envs.datasets.recording": "record",
-    "envs.loaders": "load load_pair",
+    "envs.loaders": "load load_evals load_pair",
     "envs.vector.errors": "WorkerError",
+    "envs.evaluation": "Evaluation evaluate",
+    "experiments.run": "Run",
+    "experiments.suites": "suite",
     "protocol": "Layer Source",
     "scripts.training.policies": "load_policy",
 }
@@ -114,3 +132,9 @@ if not TYPE_CHECKING:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+_hooks.when_imported(
+    "gymnasium", lambda it: importlib.import_module(".envs.ids", __name__).register(it)
+)
+_hooks.when_imported("gin", lambda _: importlib.import_module(".envs.classic", __name__))

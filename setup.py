@@ -2,7 +2,16 @@
 
 from setuptools import find_packages, setup
 
-FOLDERS = ("configs", "foreign", "protocol", "wrappers", "envs", "scripts", "testing")
+FOLDERS = (
+    "configs",
+    "foreign",
+    "protocol",
+    "wrappers",
+    "envs",
+    "experiments",
+    "scripts",
+    "testing",
+)
 
 setup(
     script_name=__file__,  # keeps this file out of the wheel
@@ -11,6 +20,6 @@ setup(
         "envpair",
         *(f"envpair.{name}" for name in find_packages(include=[f"{top}*" for top in FOLDERS])),
     ],
-    package_data={"envpair": ["py.typed"], "envpair.scripts": ["*.csv"]},
+    package_data={"envpair": ["py.typed"], "envpair.experiments": ["*.csv"]},
     include_package_data=False,
 )

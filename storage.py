@@ -52,10 +52,10 @@ def uninterrupted() -> Iterator[None]:
             signal.raise_signal(number)
 
 
-def lock(folder: Path, holder: str) -> Callable[[], None]:
+def lock(folder: Path, refusal: str) -> Callable[[], None]:
     """Takes a folder for this process, until the result is called or the process ends.
 
-    Raises RuntimeError, which names the other `holder`, if there is one.
+    If another has it, it raises RuntimeError with the `refusal`.
     """
     import fcntl
 
@@ -64,7 +64,7 @@ def lock(folder: Path, holder: str) -> Callable[[], None]:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         file.close()
-        raise RuntimeError(f"Another {holder} is writing {folder}.") from None
+        raise RuntimeError(refusal) from None
 
     def unlock() -> None:
         with file:  # closing alone would leave it locked while a forked child lives

@@ -9,12 +9,12 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict, Unpack, get_args
+from typing import Any, Literal, TypedDict, Unpack, cast, get_args
 
 import numpy as np
 
+from . import conditions, files, names, parsers, rules, seeds, trust
 from . import distraction as distractions
-from . import files, names, parsers, rules, seeds, trust
 from . import randomize as randomizing
 from .errors import ConfigError, Notice, refusal, unknown
 from .rules import boolean, integer, number, one_of, optional
@@ -23,11 +23,21 @@ MAX_COPIES = 4096
 MAX_IMAGE_BYTES = 2**28  # one stacked image
 MAX_BATCH_BYTES = 2**32  # the stacked images of all copies
 IMAGES = ("pixels", "depth", "segmentation")  # the channels that are drawn
+TASK_FIELDS: tuple[str, ...] = (
+    "name",
+    "env_kwargs",
+    "wrappers",
+    "randomize",
+    "distraction",
+    "camera",
+)
+TASK_FIELDS += ("state_keys", "action_repeat", "max_episode_steps", "raw_rewards")
 
 Layout = Literal["auto", "dict", "source", "joint"]
 Quality = Literal["exact", "fast"]
 Backend = Literal["auto", "serial", "process", "native", "ray"]
 Autoreset = Literal["next_step", "same_step", "disabled"]
+Arrays = Literal["numpy", "torch", "jax"]
 Difficulty = Literal["easy", "medium", "hard"]
 Wrapper = str | Mapping[str, Any] | Callable[..., Any]
 
@@ -57,7 +67,24 @@ def _count(default: int | None, low: int, high: int, meaning: str) -> Any:
 
 
 def _overrides(field: str, value: Any) -> dict[str, Any]:
-    return rules.table({key: rule for key, rule in RULES.items() if key != "eval"})(field, value)
+    allowed = {key: rule for key, rule in RULES.items() if key not in ("eval", "evals")}
+    return rules.table(allowed)(field, value)
+
+
+def _conditions(field: str, value: Any) -> dict[str, Any]:
+    named = conditions.published(field, value) if isinstance(value, str) else value
+    for name in rules.keywords(field, named):
+        rules.text(f"{field} name", name)
+    return rules.each_value(_overrides)(field, named)
+
+
+def _tasks(field: str, value: Any) -> tuple[Any, ...]:
+    task = rules.table({key: RULES[key] for key in TASK_FIELDS})
+    if rules.is_list(value) and not len(value):
+        return ()
+    return rules.several(lambda f, one: task(f, {"name": one} if isinstance(one, str) else one))(
+        field, value
+    )
 
 
 @dataclass(frozen=True)
@@ -115,11 +142,24 @@ class EnvConfig:
         json.loads,
         'Factors on the model, such as {"body_mass": [0.8, 1.2]}.',
     )
+    observation_delay: int | Sequence[int] = _field(
+        0, rules.delay, parsers.word_or_json, "Agent steps by which it lags: 2, or [0, 3]."
+    )
+    action_delay: int | Sequence[int] = _field(
+        0, rules.delay, parsers.word_or_json, "Agent steps before it acts: 2, or [0, 3]."
+    )
+    observation_noise: float | Mapping[str, float] = _field(
+        0.0, rules.deviations, parsers.word_or_json, 'A standard deviation, or {"state": 0.1}.'
+    )
+    action_noise: float = _field(0.0, number(0, 1e12), float, "A standard deviation.")
     wrappers: Sequence[Wrapper] = _field(
         (), rules.wrappers, parsers.words, "Your own wrappers, each as module:Class."
     )
     env_kwargs: Mapping[str, Any] = _field(
         {}, rules.keywords, json.loads, 'Arguments for the source, such as {"g": 9.81}.'
+    )
+    tasks: Sequence[str | Mapping[str, Any]] = _field(
+        (), _tasks, parsers.word_or_json, 'Dealt to the copies: [{"name": "dm-walker-run"}].'
     )
     num_envs: int | None = _count(None, 1, MAX_COPIES, "The number of copies in a pool.")
     backend: Backend = _choice(Backend, "Where the copies run")
@@ -128,7 +168,11 @@ class EnvConfig:
         None, optional(number(0.001, 10**6)), float, "Seconds after which a silent worker is hung."
     )
     restart_workers: bool = _switch("Replace a dead or hung worker.")
-    autoreset_mode: Autoreset = _choice(Autoreset, "When a Gymnasium pool starts a new episode")
+    autoreset_mode: Autoreset | enum.Enum = _choice(
+        Autoreset, "When a Gymnasium pool starts a new episode"
+    )
+    arrays: Arrays = _choice(Arrays, "The arrays of the Gymnasium face")
+    device: str = _field("cpu", rules.device, str, "Where those lie: cpu, cuda or cuda:1.")
     normalize_observations: bool = _switch("Standardise floats with running statistics.")
     clip_rewards: Literal["sign"] | float | None = _field(
         None, optional(rules.reward_bound), parsers.word_or_json, "sign, or a bound."
@@ -143,13 +187,22 @@ class EnvConfig:
     eval: Mapping[str, Any] = _field(
         {}, _overrides, json.loads, 'The fields that differ for eval, such as {"num_envs": 2}.'
     )
+    evals: str | Mapping[str, Mapping[str, Any]] = _field(
+        {},
+        _conditions,
+        parsers.word_or_json,
+        'Named eval conditions: {"easy": {"distraction": "easy"}}.',
+    )
 
     def __post_init__(self) -> None:
         for key, rule in RULES.items():
             object.__setattr__(self, key, rule(key, getattr(self, key)))
+        if self.tasks and self.num_envs is None:
+            object.__setattr__(self, "num_envs", len(self.tasks))
         _check_together(self)
-        if self.eval:
-            changed(self, {**self.eval, "eval": {}})
+        if self.eval or self.evals:
+            for condition in ({}, *conditions_of(self).values()):
+                changed(self, {**self.eval, **condition, "eval": {}, "evals": {}})
 
     def replace(self, **fields: Unpack["AllKeywords"]) -> "EnvConfig":
         """A config with these fields changed. Raises ConfigError if it is not valid."""
@@ -172,10 +225,7 @@ class EnvConfig:
                 "it will not load again. Define the function at the top of a module."
             )
             warnings.warn(message, Notice, stacklevel=2)
-        fields = vars(self) | {"wrappers": _named(self.wrappers)}
-        if "wrappers" in self.eval:
-            fields["eval"] = {**self.eval, "wrappers": _named(self.eval["wrappers"])}
-        return json.dumps({"format": files.FORMAT, **fields}, indent=2, default=_plain)
+        return json.dumps({"format": files.FORMAT, **vars(self)}, indent=2, default=_plain(self))
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "EnvConfig":
@@ -184,7 +234,7 @@ class EnvConfig:
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> "EnvConfig":
-        """Reads a .json or a .toml file. Raises ConfigError, with the file's name."""
+        """Reads a .json, .toml or .yaml file. Raises ConfigError, with the file's name."""
         fields = files.from_file(path)
         try:
             return cls(**fields)
@@ -217,13 +267,20 @@ class Keywords(TypedDict, total=False):
     render_device: int | None
     distraction: Difficulty | Mapping[str, Any] | None
     randomize: Mapping[str, Any]
+    observation_delay: int | Sequence[int]
+    action_delay: int | Sequence[int]
+    observation_noise: float | Mapping[str, float]
+    action_noise: float
     wrappers: Sequence[Wrapper]
     env_kwargs: Mapping[str, Any]
+    tasks: Sequence[str | Mapping[str, Any]]
     backend: Backend
     num_workers: int | None
     worker_timeout: float | None
     restart_workers: bool
     autoreset_mode: Autoreset | enum.Enum
+    arrays: Arrays
+    device: str
     normalize_observations: bool
     clip_rewards: Literal["sign"] | float | None
     normalize_rewards: bool
@@ -232,6 +289,7 @@ class Keywords(TypedDict, total=False):
     raw_rewards: bool
     episode_statistics: bool
     eval: Mapping[str, Any]
+    evals: str | Mapping[str, Mapping[str, Any]]
 
 
 class AllKeywords(Keywords, total=False):
@@ -270,25 +328,38 @@ def changed(config: EnvConfig, fields: Mapping[str, Any]) -> EnvConfig:
     return EnvConfig(**{**vars(config), **fields})
 
 
-def _named(wrappers: Sequence[Any]) -> list[Any]:
-    return [
-        {**own, "name": _named([own["name"]])[0]}
-        if isinstance(own, Mapping)
-        else (names.FACTORY if callable(own) else own)
-        for own in wrappers
-    ]
+def conditions_of(config: EnvConfig) -> dict[str, dict[str, Any]]:
+    """`evals`, which its rule has made a table."""
+    return cast(dict[str, dict[str, Any]], config.evals)
+
+
+def tasks_of(config: EnvConfig) -> list[EnvConfig]:
+    """A config for each of `tasks`; or just this one."""
+    tasks = cast(Sequence[Mapping[str, Any]], config.tasks)
+    return [changed(config, {**task, "tasks": ()}) for task in tasks] or [config]
+
+
+def _nameless(config: EnvConfig) -> list[object]:
+    """The wrappers that are functions with no name to import them by."""
+    entries = [entry for part in trust.parts_of(vars(config)) for entry in part.get("wrappers", ())]
+    found = [entry["name"] if isinstance(entry, Mapping) else entry for entry in entries]
+    return list(filter(callable, found))
 
 
 def is_storable(config: EnvConfig) -> bool:
     """Whether all of its functions have names."""
-    wrappers = [*config.wrappers, *config.eval.get("wrappers", ())]
-    return names.parse(config.name).task != names.FACTORY and _named(wrappers) == wrappers
+    return names.parse(config.name).task != names.FACTORY and not _nameless(config)
 
 
-def _plain(value: object) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    raise refusal("env_kwargs", value, "JSON cannot hold this value.")
+def _plain(config: EnvConfig) -> Callable[[object], object]:
+    def convert(value: object) -> object:
+        if isinstance(value, np.ndarray | np.generic):
+            return value.tolist()
+        if any(value is wrapper for wrapper in _nameless(config)):
+            return names.FACTORY
+        raise refusal("env_kwargs", value, "JSON cannot hold this value.")
+
+    return convert
 
 
 def _check_together(config: EnvConfig) -> None:
@@ -296,6 +367,11 @@ def _check_together(config: EnvConfig) -> None:
     if config.clip_normalized_rewards and not config.normalize_rewards:
         allowed = "it comes after normalize_rewards. Switch that on, or use clip_rewards."
         raise refusal("clip_normalized_rewards", config.clip_normalized_rewards, allowed)
+    if config.tasks and (config.num_envs or 0) < len(config.tasks):
+        allowed = f"each of the {len(config.tasks)} tasks needs a copy."
+        raise refusal("num_envs", config.num_envs, allowed)
+    if config.device != "cpu" and config.arrays == "numpy":
+        raise refusal("device", config.device, "give arrays='torch' or arrays='jax' too.")
     if config.layout == "joint" and config.observations not in (None, ("state", "pixels")):
         raise refusal("observations", config.observations, "layout 'joint' takes state, pixels.")
     others = set(config.observations or ()) - {"pixels"}
@@ -305,7 +381,8 @@ def _check_together(config: EnvConfig) -> None:
         return
     stack = config.frame_stack
     image = math.prod(rules.height_width(config.image_size)) * 3
-    image *= stack if isinstance(stack, int) else max(stack.values())
+    frames = stack if isinstance(stack, int) else max(stack.values())
+    image *= frames + int(np.max(config.observation_delay))
     image *= len(config.camera) if isinstance(config.camera, tuple) else 1
     if image > MAX_IMAGE_BYTES or image * (config.num_envs or 1) > MAX_BATCH_BYTES:
         raise refusal(
@@ -341,11 +418,18 @@ def differences(
 
     def spelt(value: object) -> str:  # JSON makes a tuple equal to the list that it is stored as
         return json.dumps(
-            value, sort_keys=True, default=lambda own: names.FACTORY if callable(own) else repr(own)
+            value,
+            sort_keys=True,
+            ensure_ascii=False,
+            default=lambda one: names.FACTORY if callable(one) else repr(one),
         )
+
+    def is_same(one: object, other: object) -> bool:
+        is_simple = type(one) is type(other) and type(one) in (str, int, float, bool, type(None))
+        return one == other if is_simple else one is other or spelt(one) == spelt(other)
 
     return [
         f"{key}: {spelt(theirs[key])}, not {spelt(value)}"
         for key, value in ours.items()
-        if key in theirs and key not in ignore and spelt(value) != spelt(theirs[key])
+        if key in theirs and key not in ignore and not is_same(value, theirs[key])
     ]

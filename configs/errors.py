@@ -61,6 +61,13 @@ def missing_tf_agents() -> ImportError:
     )
 
 
+def missing_dm_control() -> ImportError:
+    cure = "pip install dm-control"
+    if sys.version_info >= (3, 13):  # its labmaze has no wheel there, and only its mazes need that
+        cure = "pip install --no-deps dm-control && pip install dm-tree lxml protobuf requests"
+    return ImportError(f"dm_control is not installed. Run: {cure}")
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Raises ImportError with the command to run if a module of an extra is not installed."""
     for module in modules:

@@ -9,6 +9,10 @@ import numpy as np
 from . import rules
 from .errors import refusal
 
+LOOKS = ("colors", "textures", "lights", "camera")  # the keys that change only the picture
+
+_STRENGTH = rules.number(0, 1)
+_TEXTURES = rules.table({"strength": _STRENGTH, "path": rules.path})
 _NUMBER = rules.number(-1e12, 1e12)
 # The keys whose factors have always meant what they mean now.
 _SETTLED = r"(opt\.gravity|dof_(damping|armature|frictionloss)|actuator_gear|jnt_stiffness)(/.*)?"
@@ -60,7 +64,10 @@ def check(field: str, value: Any) -> dict[str, Any]:
     """The rule for the field. TOML turns a bare `opt.gravity` into a table, which is undone."""
     checked: dict[str, Any] = {}
     for key, item in rules.keywords(field, value).items():
-        if not isinstance(item, Mapping):
+        if key in LOOKS:
+            rule = _TEXTURES if key == "textures" and isinstance(item, Mapping) else _STRENGTH
+            checked[key] = rule(f"{field}.{key}", item)
+        elif not isinstance(item, Mapping):
             checked[key] = _bounds(f"{field}.{key}", item)
         elif key == "opt":
             checked |= check(field, {f"opt.{name}": own for name, own in item.items()})
@@ -79,11 +86,24 @@ def _table(field: str, value: Any) -> dict[str, Any]:
     return table
 
 
+def physics_in(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if key not in LOOKS}
+
+
+def looks_in(table: Mapping[str, Any]) -> dict[str, float]:
+    """The strength of each that changes anything."""
+    given = {key: table[key] for key in LOOKS if key in table}
+    strengths = {
+        k: v.get("strength", 1.0) if isinstance(v, Mapping) else v for k, v in given.items()
+    }
+    return {key: strength for key, strength in strengths.items() if strength}
+
+
 def as_first_stored(table: Mapping[str, Any]) -> dict[str, Any]:
     """A table from a dataset up to version 2, or a snapshot of format 1, whose factors were raw."""
     return {
         key: value
-        if re.fullmatch(_SETTLED, key) or isinstance(value, Mapping)
+        if key in LOOKS or re.fullmatch(_SETTLED, key) or isinstance(value, Mapping)
         else {"range": value, "raw": True}
         for key, value in table.items()
     }

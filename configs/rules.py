@@ -4,6 +4,7 @@ import enum
 import math
 import numbers
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -133,6 +134,26 @@ def each_value(rule: Rule) -> Rule:
 def counts(field: str, value: Any) -> int | dict[str, int]:
     count = integer(1, 128)
     return (each_value(count) if isinstance(value, Mapping) and value else count)(field, value)
+
+
+def delay(field: str, value: Any) -> int | tuple[int, int]:
+    steps = integer(0, 1000)
+    checked = (several(steps, 2) if is_list(value) else steps)(field, value)
+    if is_list(checked) and checked[0] > checked[1]:
+        raise refusal(field, value, "give the lower bound first.")
+    return checked
+
+
+def deviations(field: str, value: Any) -> float | dict[str, float]:
+    deviation = number(0, 1e12)
+    return (each_value(deviation) if isinstance(value, Mapping) else deviation)(field, value)
+
+
+def device(field: str, value: Any) -> str:
+    name = str(value) if type(value).__module__ == "torch" else value
+    if not (isinstance(name, str) and re.fullmatch(r"cpu|cuda(:\d{1,3})?", name)):
+        raise refusal(field, value, "use 'cpu', 'cuda', or one card, such as 'cuda:1'.")
+    return name
 
 
 def reward_bound(field: str, value: Any) -> str | float:

@@ -25,6 +25,12 @@ class Stream(enum.IntEnum):
     DISTRACTIONS = 4
     TASKS = 5
     RANDOMIZE = 6
+    LOOKS = 7
+    GLOBALS = 8
+    OBSERVATION_DELAY = 9
+    ACTION_DELAY = 10
+    OBSERVATION_NOISE = 11
+    ACTION_NOISE = 12
 
 
 def draw() -> int:
@@ -50,6 +56,11 @@ def for_copies(seed: int, num_envs: int | None) -> tuple[int, ...]:
     if num_envs is None:
         return (seed,)
     return tuple(itertools.islice(derive(seed, Stream.COPIES), num_envs))
+
+
+def for_resume(seed: int, step: int) -> int:
+    """For a run that goes on from this step."""
+    return int(np.random.SeedSequence([seed, step]).generate_state(1)[0])
 
 
 def for_eval(seed: int) -> int:

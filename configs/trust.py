@@ -21,9 +21,23 @@ _BASES = {
 }
 
 
+def parts_of(fields: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    """A config's fields, and each table of fields inside them."""
+    yield fields
+    evals, tasks = fields.get("evals"), fields.get("tasks")
+    inner = [fields.get("eval"), *(evals.values() if isinstance(evals, Mapping) else ())]
+    inner += (
+        [{"name": t} if isinstance(t, str) else t for t in tasks or ()]
+        if rules.is_list(tasks)
+        else []
+    )
+    for part in inner:
+        yield from parts_of(part) if isinstance(part, Mapping) else ()
+
+
 def code_in(fields: Mapping[str, Any]) -> Iterator[str]:
-    """Each `module:name` among a config's fields, and among its `eval` ones."""
-    for side in (fields, rules.keywords("eval", fields.get("eval", {}))):
+    """Each `module:name` among a config's fields."""
+    for side in parts_of(fields):
         wrappers = rules.wrappers("wrappers", side.get("wrappers", ()))
         found = [entry["name"] if isinstance(entry, Mapping) else entry for entry in wrappers]
         for name in (names.parse(str(side.get("name", ""))).task, *found):

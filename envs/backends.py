@@ -7,10 +7,10 @@ import cloudpickle
 
 from ..configs import seeds
 from ..configs.config import EnvConfig
-from ..configs.errors import refusal, say_once
+from ..configs.errors import ConfigError, refusal, say_once
 from .core.recipe import Recipe
 from .vector import memory
-from .vector.copies import Copy
+from .vector.copies import Copy, closing_on_failure
 from .vector.pool import Pool
 from .vector.remote import RemotePool
 from .vector.serial import SerialPool
@@ -24,6 +24,14 @@ def usable_cores() -> int:
 
 def start(recipe: Recipe, build: Callable[..., Copy]) -> Pool:
     """`build(seed, index)` makes a copy."""
+    pool = _start(recipe, build)
+    with closing_on_failure(pool):
+        if recipe.tasks:
+            _check_tasks(recipe, pool)
+    return pool
+
+
+def _start(recipe: Recipe, build: Callable[..., Copy]) -> Pool:
     config = recipe.config
     assert config.seed is not None
     copy_seeds, backend = seeds.for_copies(config.seed, config.num_envs), _choose(recipe, build)
@@ -45,6 +53,19 @@ def start(recipe: Recipe, build: Callable[..., Copy]) -> Pool:
     return RemotePool(build, copy_seeds, config, ray.RayLink, workers)
 
 
+def _check_tasks(recipe: Recipe, pool: Pool) -> None:
+    promise = pool.ask("traits", dict.fromkeys(range(len(recipe.tasks)), ()))
+    promise.wait(None)
+    for index, traits in promise.answers()[0].items():
+        for field in ("observation_space", "action_space"):
+            first, other = getattr(pool.traits, field), getattr(traits, field)
+            if first != other:
+                raise ConfigError(
+                    f"tasks: all need one {field}, but task 0, {recipe.tasks[0].config.name}, has "
+                    f"{first} and task {index}, {recipe.tasks[index].config.name}, has {other}."
+                )
+
+
 def supervised(config: EnvConfig) -> bool:
     """Whether the config asks for what only workers can give."""
     asks = config.restart_workers or config.worker_timeout is not None
@@ -54,6 +75,8 @@ def supervised(config: EnvConfig) -> bool:
 def kernel_obstacle(recipe: Recipe) -> str | None:
     """Why compiled code cannot take a config's steps, or None if it can."""
     plan = recipe.plan
+    if recipe.tasks:
+        return "a kernel serves one task, and this pool has several."
     if plan.obstacle or not plan.engine:
         return plan.obstacle or f"{recipe.config.name} has no native kernel."
     if plan.patch:
@@ -65,6 +88,7 @@ def _choose(recipe: Recipe, build: Callable[..., Copy]) -> str:
     config, plan, obstacle = recipe.config, recipe.plan, kernel_obstacle(recipe)
     backend, copies = config.backend, config.num_envs or 1
     traces = recipe.draws and config.render_quality == "fast" and config.num_envs is not None
+    traces = traces and not recipe.tasks
     if supervised(config) and backend in ("serial", "native"):
         allowed = "worker_timeout and restart_workers need the back end 'process' or 'ray'."
         raise refusal("backend", backend, allowed)

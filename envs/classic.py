@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from .. import hooks
 from ..configs import names, rules
 from ..configs.config import EnvConfig
 from ..configs.errors import unknown
@@ -16,6 +17,7 @@ from .loaders import load, load_pair
 _SHELVES = ("SawyerShelfMT-v0", "SawyerShelfMT-v2")
 
 
+@hooks.configurable
 def load_environments(
     universe: str,
     env_name: str | None = None,
@@ -64,6 +66,7 @@ def load_environments(
         return load_pair(name, render_size=render_size, action_repeat=action_repeat, **own | fields)
 
 
+@hooks.configurable
 def load_env(
     env_name: str,
     seed: int | None,
@@ -105,6 +108,7 @@ def load_env(
     return TFPyEnvironment(env), TFPyEnvironment(load(state))
 
 
+@hooks.configurable
 def load_dm_env(
     domain_name: str,
     task_name: str,
@@ -148,6 +152,7 @@ def load_dm_env(
     )
 
 
+@hooks.configurable
 def load_meta_environments(
     universe: str,
     action_mode: str | None,
@@ -219,6 +224,7 @@ def load_meta_environments(
     return (*pair, *lists) if return_multiple_tasks or env_name in _SHELVES else pair
 
 
+@hooks.configurable
 def load_multiple_mugs_env(
     universe: str,
     action_mode: str | None,
@@ -248,6 +254,7 @@ def load_multiple_mugs_env(
     return load_meta_environments(**arguments, **fields)
 
 
+@hooks.configurable
 def load_carla_env(
     env_name: str = "carla-v0",
     discount: float = 1.0,

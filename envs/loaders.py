@@ -1,26 +1,30 @@
 """`load` and `load_pair`: a config goes in, and faces come out."""
 
+import contextlib
+import dataclasses
 import pickle
 import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
+from .. import hooks
 from ..configs import files, names, seeds
-from ..configs.config import FIELDS_HELP, EnvConfig, Keywords, changed
+from ..configs.config import FIELDS_HELP, EnvConfig, Keywords, changed, tasks_of
 from ..configs.errors import ConfigError, Notice, refusal
 from ..configs.randomize import as_first_stored
 from ..wrappers.normalize import Normalizer
 from . import stack, universes
-from .apis import core_of
+from .apis import api_of, core_of, fields_for, recipe_of
 from .apis.gymnasium import config_in_spec
 from .core.recipe import Recipe
-from .eval_side import eval_config
+from .eval_side import condition_configs, eval_config
 from .universes.factory import Factory
 from .vector.copies import closing_on_failure
 
 if TYPE_CHECKING:
     from .apis.dm_env import DmEnv, DmEvalEnv, DmEvalPool, DmPool
     from .apis.gymnasium import GymnasiumEnv, GymnasiumEvalEnv, GymnasiumEvalPool, GymnasiumPool
+    from .apis.sb3 import SB3EvalPool, SB3Pool
     from .apis.tf_agents import TFAgentsEnv, TFAgentsEvalEnv, TFAgentsEvalPool, TFAgentsPool
 
 Name = str | EnvConfig | Mapping[str, Any] | Callable[..., Any]
@@ -48,7 +52,11 @@ def load(name: Name, *, api: Literal["dm_env"], num_envs: None = ...,
 @overload
 def load(name: Name, *, api: Literal["dm_env"], num_envs: int,
          **fields: Unpack[Keywords]) -> "DmPool": ...
+@overload
+def load(name: Name, *, api: Literal["sb3"], num_envs: int | None = ...,
+         **fields: Unpack[Keywords]) -> "SB3Pool": ...
 # fmt: on
+@hooks.configurable
 def load(name: Name, *, api: str = "tf_agents", **fields: Any) -> Any:
     """Builds one environment, or a pool of `num_envs` copies.
 
@@ -61,7 +69,7 @@ def load(name: Name, *, api: str = "tf_agents", **fields: Any) -> Any:
     Args:
         name: A name, a config, a mapping of fields, or a function that returns a Gymnasium env, a
             dm_env, a PyEnvironment or a `Source`. Keywords override a config's fields.
-        api: The face: "tf_agents", "gymnasium" or "dm_env".
+        api: The face: "tf_agents", "gymnasium", "dm_env" or "sb3".
 
     Returns:
         The face's class for one environment, or for a pool.
@@ -69,7 +77,7 @@ def load(name: Name, *, api: str = "tf_agents", **fields: Any) -> Any:
     Raises:
         ConfigError: A name, a field or a value is not allowed.
     """
-    recipe = _recipe(*_resolve(name, fields))
+    recipe = _recipe(*_resolve(name, fields_for(api) | fields))
     _warn_of_idle_fields(recipe)
     return stack.build(recipe, api)
 
@@ -93,7 +101,11 @@ def load_pair(name: Name, *, api: Literal["dm_env"], num_envs: None = ...,
 @overload
 def load_pair(name: Name, *, api: Literal["dm_env"], num_envs: int,
               **fields: Unpack[Keywords]) -> tuple["DmPool", "DmEvalPool"]: ...
+@overload
+def load_pair(name: Name, *, api: Literal["sb3"], num_envs: int | None = ...,
+              **fields: Unpack[Keywords]) -> tuple["SB3Pool", "SB3EvalPool"]: ...
 # fmt: on
+@hooks.configurable
 def load_pair(name: Name, *, api: str = "tf_agents", **fields: Any) -> tuple[Any, Any]:
     """Builds the train and the eval environment of an experiment. It takes what `load` takes.
 
@@ -110,7 +122,7 @@ def load_pair(name: Name, *, api: str = "tf_agents", **fields: Any) -> tuple[Any
     Raises:
         ConfigError: A name, a field or a value is not allowed.
     """
-    config, factory, seed_given = _resolve(name, fields)
+    config, factory, seed_given = _resolve(name, fields_for(api) | fields)
     return _pair(config, eval_config(config), api, (factory, factory), seed_given)
 
 
@@ -118,12 +130,67 @@ for _loader in (load, load_pair):
     _loader.__doc__ = (_loader.__doc__ or "").rstrip(" ") + FIELDS_HELP
 
 
+def load_evals(train: Any) -> dict[str, Any]:
+    """Builds an eval environment for each of the conditions in a config's `evals`.
+
+    Examples:
+        >>> heavy = {"heavy": {"env_kwargs": {"g": 15.0}}}
+        >>> train, _ = load_pair("Pendulum-v1", api="gymnasium", evals=heavy)
+        >>> load_evals(train)["heavy"].get_attr("g")
+        15.0
+
+    Args:
+        train: What `load` gave, or the first of a pair.
+
+    Returns:
+        By name, environments with train's face. They read train's statistics and have eval's
+            seeds, so their episodes start as eval's do.
+    """
+    with contextlib.ExitStack() as loaded:
+        configs = condition_configs(recipe_of(train).config)
+        evals = {name: loaded.enter_context(eval_of(train, one)) for name, one in configs.items()}
+        loaded.pop_all()
+    return evals
+
+
+def eval_of(train: Any, config: EnvConfig) -> Any:
+    """An eval environment that reads the statistics of `train`."""
+    recipe = recipe_of(train)
+    for field in ("normalize_observations", "normalize_rewards"):
+        if getattr(config, field) and not getattr(recipe.config, field):
+            raise refusal(f"eval.{field}", True, "train has no statistics to read.")
+    return _eval(train, _recipe(config, recipe.plan.factory, recipe.seed_given, video=True))
+
+
+def _eval(train: Any, recipe: Recipe) -> Any:
+    evaluation = stack.build(recipe, api_of(train), train.normalizer)
+    with closing_on_failure(evaluation):
+        if recipe.config.raw_rewards and core_of(evaluation).pool.traits.keeps_statistics:
+            raise ConfigError(
+                "The wrapper NormalizeObservation would give eval statistics of its own, in "
+                "place of train's. Take it out, and use normalize_observations=True."
+            )
+    return evaluation
+
+
 def load_two(train: Name, evaluation: Name, api: str, **fields: Any) -> tuple[Any, Any]:
     """A pair whose sides are described apart, as a dataset's are. `fields` go to both."""
-    config, factory, seed_given = _resolve(train, fields)
+    config, factory, seed_given = _resolve(train, fields := fields_for(api) | fields)
     described, eval_factory, _ = _resolve(evaluation, fields)
     for_eval = eval_config(config, described)
     return _pair(config, for_eval, api, (factory, eval_factory), seed_given)
+
+
+def load_eval(train: EnvConfig | None, evaluation: Name, api: str, **fields: Any) -> Any:
+    """The second of `load_two`, without the first. With no `train`, it keeps its own seed."""
+    described, factory, seed_given = _resolve(evaluation, fields := fields_for(api) | fields)
+    if train is None:
+        config = eval_config(described.replace(eval={"seed": described.seed, **described.eval}))
+    else:
+        config = eval_config(_resolve(train, fields)[0], described)
+    if config.normalize_observations:
+        raise refusal("normalize_observations", True, "eval has no train to read. Use load_pair.")
+    return stack.build(_recipe(config, factory, seed_given, video=True), api)
 
 
 def load_with_video(config: EnvConfig, api: str) -> Any:
@@ -140,6 +207,16 @@ def from_spec(
     if render_mode not in (None, "rgb_array"):
         raise refusal("render_mode", render_mode, "envpair renders 'rgb_array'.")
     return load(config_in_spec(config, version), api="gymnasium", **fields)
+
+
+def from_id(name: str, render_mode: str | None = None, **fields: Any) -> Any:
+    """The entry point of the ids that `ids` registers, for one environment or for a pool."""
+    if render_mode not in (None, "rgb_array"):
+        raise refusal("render_mode", render_mode, "envpair renders 'rgb_array'.")
+    return load(name, api="gymnasium", **fields)
+
+
+from_id.metadata = {"render_modes": ["rgb_array"], "render_fps": 30}  # type: ignore[attr-defined]
 
 
 def rebuilt(parts: bytes, api: str, leader: Normalizer | None, state: Any, kept: Any) -> Any:
@@ -182,6 +259,11 @@ def _resolve(name: Any, fields: dict[str, Any]) -> tuple[EnvConfig, Factory | No
 def _recipe(
     config: EnvConfig, factory: Factory | None, seed_given: bool, video: bool = False
 ) -> Recipe:
+    if config.tasks:
+        if factory:
+            factory.expect_several()
+        tasks = tuple(_recipe(task, factory, seed_given, video) for task in tasks_of(config))
+        return dataclasses.replace(tasks[0], config=config, tasks=tasks)
     if factory and names.parse(config.name).task == factory.name:
         return Recipe(config, factory.plan(config), video, seed_given, rebuilt)
     return Recipe(config, universes.of(config).plan(config), video, seed_given, rebuilt)
@@ -206,14 +288,7 @@ def _pair(
     _warn_of_idle_fields(recipe, eval_recipe)
     train = stack.build(recipe, api)
     with closing_on_failure(train):
-        evaluation = stack.build(eval_recipe, api, train.normalizer)
-        with closing_on_failure(evaluation):
-            if for_eval.raw_rewards and core_of(evaluation).pool.traits.keeps_statistics:
-                raise ConfigError(
-                    "The wrapper NormalizeObservation would give eval statistics of its own, in "
-                    "place of train's. Take it out, and use normalize_observations=True."
-                )
-        return train, evaluation
+        return train, _eval(train, eval_recipe)
 
 
 def _warn_of_idle_fields(*recipes: Recipe) -> None:

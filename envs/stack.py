@@ -1,6 +1,9 @@
 """The whole stack, from source to face. Every back end builds from it."""
 
+import contextlib
 from collections.abc import Callable
+
+import numpy as np
 
 from ..configs import rules
 from ..protocol import Source
@@ -8,39 +11,67 @@ from ..protocol.steps import Stage
 from ..wrappers.action_repeat import ActionRepeat
 from ..wrappers.channels_first import ChannelsFirst
 from ..wrappers.clip_rewards import ClipRewards
+from ..wrappers.delay import ActionDelay, ObservationDelay
 from ..wrappers.episode_statistics import EpisodeStatistics
 from ..wrappers.frame_stack import frame_stack
+from ..wrappers.global_streams import GlobalStreams, Streams
 from ..wrappers.layout import layout
+from ..wrappers.noise import ActionNoise, ObservationNoise
 from ..wrappers.normalize import Normalizer
 from ..wrappers.normalize_rewards import Returns
 from ..wrappers.pixels import Pixels
 from ..wrappers.raw_rewards import RawRewards, RewardTap
 from ..wrappers.rescale_action import RescaleAction
 from ..wrappers.state_keys import StateKeys
+from ..wrappers.task_index import TaskIndex
 from ..wrappers.time_limit import TimeLimit
 from ..wrappers.video import Video
 from . import apis, backends, variations
 from .apis.face import Face
+from .apis.upload import UPLOAD, Upload
 from .core.environment import RECORDER, Environment
 from .core.recipe import Recipe
 from .core.stages import Stages
-from .universes.wrapping import layered
+from .universes import wrapping
 from .vector.copies import Copy, closing_on_failure
+from .vector.pool import Pool
+
+Adopt = Callable[[Source], Source]
 
 
 def build(recipe: Recipe, api: str, leader: Normalizer | None = None) -> Face:
     """`leader` has the statistics that an eval environment reads."""
-    config, channels, copies = recipe.config, recipe.channels, recipe.config.num_envs or 1
-    face = apis.face_class(api, config, recipe.video)
-    physics, looks = variations.physics(config), variations.looks(config)
+    face = apis.face_class(api, recipe.config, recipe.video)
+    mode = "same_step" if apis.restarts_at_once(face) else recipe.config.autoreset_mode
+    builders = [_builder(task) for task in recipe.tasks or (recipe,)]
 
-    def copy(seed: int, index: int, adopt: Callable[[Source], Source] | None = None) -> Copy:
+    def copy(seed: int, index: int, adopt: Adopt | None = None) -> Copy:
+        task = index % len(builders)
+        return builders[task](seed, index, adopt, task if recipe.tasks else None)
+
+    pool = backends.start(recipe, copy)
+    with closing_on_failure(pool):
+        stages = _stages(recipe, pool, leader, same_step=mode == "same_step")
+        return face(Environment(recipe.config, pool, stages, mode), recipe)
+
+
+def _builder(recipe: Recipe) -> Callable[[int, int, Adopt | None, int | None], Copy]:
+    config, plan, channels = recipe.config, recipe.plan, recipe.channels
+    physics, looks = variations.physics(config), variations.looks(config)
+    if recipe.draws:
+        wrapping.check_pixels_follow(config, channels)
+
+    def copy(seed: int, index: int, adopt: Adopt | None, task: int | None) -> Copy:
         """It runs in each worker. A pool with compiled code will `adopt` the source."""
-        source = recipe.plan.make(seed, index)  # with the wrappers of its own library
+        streams = None if plan.is_stock and not config.wrappers else Streams(seed)
+        with streams.in_place() if streams else contextlib.nullcontext():
+            source = plan.make(seed, index)  # with the wrappers of its own library
         with closing_on_failure(source):
             if adopt:
                 source = adopt(source)
-            source = layered(source, config)  # the wrappers that are Layers
+            source = wrapping.layered(source, config)  # the wrappers that are Layers
+            if streams:
+                source = GlobalStreams(source, streams, seed)
             source = TimeLimit(source, config.max_episode_steps or source.max_episode_steps, config)
             if physics:
                 source = physics(source, seed)
@@ -52,39 +83,60 @@ def build(recipe: Recipe, api: str, leader: Normalizer | None = None) -> Face:
                 source = ActionRepeat(source, config.action_repeat)
             if tap := RewardTap.beneath(source):
                 source = RawRewards(source, tap, replaces=config.raw_rewards)
+            if task is not None:
+                source = TaskIndex(source, task)
             if config.state_keys:
                 source = StateKeys(source, config.state_keys)
             if recipe.draws:
                 source = Pixels(source, rules.height_width(config.image_size), config.grayscale)
             laid_out = layout(config.layout, source.channels, channels, config.pixels_key)
+            if wrappers := wrapping.around_the_copy(source, config):
+                from .universes.tf_wrappers import TFAgentsWrappers
+
+                source = TFAgentsWrappers(source, laid_out, wrappers)
+                laid_out = layout("auto", source.channels, ["state"], config.pixels_key)
             return Copy(source, laid_out, config)
 
-    pool = backends.start(recipe, copy)
-    with closing_on_failure(pool):
-        stages = Stages(pool.traits.observation_space, pool.traits.action_space)
-        if config.rescale_actions:
-            stages.add("action rescaling", RescaleAction(stages.action_space))
-        if config.frame_stack != 1:
-            about = config.frame_stack, copies, channels[0], config.channels_first
-            stages.add("frame stack", frame_stack(stages.space, *about))
-        if config.channels_first:
-            stages.add("channels first", ChannelsFirst(stages.space))
-        stages.add(RECORDER, Stage())
-        if config.episode_statistics:
-            tapped = RawRewards.__name__ in pool.traits.layers and not config.raw_rewards
-            stages.add("episode statistics", EpisodeStatistics(copies, tapped))
-        if config.clip_rewards:
-            stages.add("reward clipping", ClipRewards(config.clip_rewards))
-        if config.normalize_observations or config.normalize_rewards:
-            same_step = config.autoreset_mode == "same_step"
-            returns = Returns(config.reward_gamma, config.num_envs, same_step)
-            normalizer = Normalizer(
-                stages.space,
-                leader=leader,
-                observations=config.normalize_observations,
-                returns=returns if config.normalize_rewards else None,
-            )
-            stages.add("normalisation", normalizer)
-        if config.clip_normalized_rewards:
-            stages.add("clipping after the scale", ClipRewards(config.clip_normalized_rewards))
-        return face(Environment(config, pool, stages), recipe)
+    return copy
+
+
+def _stages(recipe: Recipe, pool: Pool, leader: Normalizer | None, same_step: bool) -> Stages:
+    config, seeds, name = recipe.config, pool.seeds, recipe.channels[0]
+    stages = Stages(pool.traits.observation_space, pool.traits.action_space)
+    if config.rescale_actions:
+        stages.add("action rescaling", RescaleAction(stages.action_space))
+    if config.action_noise:
+        stages.add("action noise", ActionNoise(stages.action_space, config.action_noise, seeds))
+    if np.any(config.action_delay):
+        stages.add("action delay", ActionDelay(stages.action_space, config.action_delay, seeds))
+    if config.observation_noise:
+        noise = ObservationNoise(stages.space, config.observation_noise, seeds, name)
+        stages.add("observation noise", noise)
+    if np.any(lag := config.observation_delay):
+        delay = ObservationDelay(stages.space, lag, seeds, config.channels_first)
+        stages.add("observation delay", delay)
+    if config.frame_stack != 1:
+        about = config.frame_stack, len(seeds), name, config.channels_first
+        stages.add("frame stack", frame_stack(stages.space, *about))
+    if config.channels_first:
+        stages.add("channels first", ChannelsFirst(stages.space))
+    stages.add(RECORDER, Stage())
+    if config.episode_statistics:
+        tapped = RawRewards.__name__ in pool.traits.layers and not config.raw_rewards
+        stages.add("episode statistics", EpisodeStatistics(len(seeds), tapped))
+    if config.clip_rewards:
+        stages.add("reward clipping", ClipRewards(config.clip_rewards))
+    if config.normalize_observations or config.normalize_rewards:
+        returns = Returns(config.reward_gamma, config.num_envs, same_step)
+        normalizer = Normalizer(
+            stages.space,
+            leader=leader,
+            observations=config.normalize_observations,
+            returns=returns if config.normalize_rewards else None,
+        )
+        stages.add("normalisation", normalizer)
+    if config.clip_normalized_rewards:
+        stages.add("clipping after the scale", ClipRewards(config.clip_normalized_rewards))
+    if config.device != "cpu":
+        stages.add(UPLOAD, Upload(config, stages, len(seeds)))
+    return stages

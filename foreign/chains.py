@@ -14,7 +14,7 @@ from . import dm_control, tf_agents
 from . import gymnasium as gymnasium_parts
 
 _LIBRARIES: tuple[Any, ...] = gymnasium_parts, dm_control, tf_agents
-_INNER = [name for library in _LIBRARIES for name in library.INNER]
+INNER = [name for library in _LIBRARIES for name in library.INNER]
 # The attributes that the libraries' own resets, steps and drawing change.
 BOOKKEEPING = frozenset(
     {*dm_control.BOOKKEEPING, *gymnasium_parts.RANDOM, *gymnasium_parts.COUNTERS}
@@ -27,7 +27,7 @@ def chain(env: Any) -> list[Any]:
     found = [env]
     while True:
         own = getattr(found[-1], "__dict__", {})
-        inner = next((own[name] for name in _INNER if hasattr(own.get(name), "step")), None)
+        inner = next((own[name] for name in INNER if hasattr(own.get(name), "step")), None)
         if inner is None or any(inner is outer for outer in found):
             return found
         found.append(inner)

@@ -98,10 +98,17 @@ def composer_class(composer: Any, prepare: Callable[[Any], None]) -> Any:
     return Environment
 
 
-def draw_cameras_with(task: Any, draw: Callable[[Any, tuple[int, int], str], Any]) -> None:
-    """Makes `draw(physics, size, camera)` the source of a composer task's camera observations."""
-    for observable in task.observables.values():
-        if type(observable).__name__ == "MJCFCamera":
-            observable._callable = lambda physics, own=observable: (
-                lambda: draw(physics, (own.height, own.width), own._mjcf_element.full_identifier)
+def draw_cameras_with(task: Any, draw: Callable[..., Any]) -> None:
+    """Makes `draw(physics, size, camera, options)` the source of a composer task's RGB cameras."""
+    for camera in getattr(task, "observables", {}).values():
+        if type(camera).__name__ != "MJCFCamera":
+            continue
+        if not (camera.depth or camera.segmentation or camera.render_flag_overrides):
+            camera._callable = lambda physics, it=camera: (
+                lambda: draw(
+                    physics,
+                    (it.height, it.width),
+                    it._mjcf_element.full_identifier,
+                    it.scene_option,
+                )
             )

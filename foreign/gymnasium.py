@@ -9,9 +9,22 @@ OBSERVE = "_get_obs"  # the method with which MuJoCo tasks observe, by conventio
 RANDOM = ("_np_random", "_np_random_seed")
 
 
+def stock_renderer(simulator: Any) -> Any:
+    """Gymnasium's MujocoRenderer, if the environment draws with one."""
+    renderer = vars(simulator).get("mujoco_renderer")
+    return renderer if hasattr(renderer, "default_cam_config") else None
+
+
 def visual_options(simulator: Any) -> dict[int, bool]:
-    """The flags of MuJoCo's scene that a MujocoEnv was given."""
-    return simulator.mujoco_renderer._vopt
+    """The flags of MuJoCo's scene that its renderer was given."""
+    return getattr(stock_renderer(simulator), "_vopt", None) or {}
+
+
+def apply_visual_options(simulator: Any, options: Any) -> None:
+    for flag, value in visual_options(simulator).items():
+        options.flags[flag] = value
+    if getattr(simulator, "render_collision_mesh", None) is False:  # robosuite's switch
+        options.geomgroup[0] = False
 
 
 def keyword(env: Any, name: str, default: Any = None) -> Any:

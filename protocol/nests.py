@@ -17,6 +17,10 @@ class Image(spaces.Box):
     """Marks an array of any type as an image: it can go channels first, and is never normalised."""
 
 
+class Exact(spaces.Box):
+    """Marks floats that are neither normalised nor made noisy, such as a camera's calibration."""
+
+
 def is_array(space: Space[Any]) -> bool:
     """False for the leaves with no fixed shape (Text, Sequence, Graph, OneOf)."""
     return isinstance(space, _ARRAYS)

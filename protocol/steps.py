@@ -1,6 +1,6 @@
 """The steps of many copies at once, and the stages that change them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -122,14 +122,44 @@ class Stage:
     def interrupt(self, ids: Iterable[int]) -> None:
         """Is told that these copies' episodes will not go on."""
 
-    def get_state(self) -> object:
+    def get_state(self) -> Nest:
+        """Dicts and tuples, of arrays and lists that have a row for each copy."""
         return None
 
     def set_state(self, state: Nest) -> None:
         """Restores what `get_state` gave."""
 
+    def take_rows(self, state: Nest, rows: np.ndarray) -> Nest:
+        """That part of a state."""
+        return _each_table(lambda table: _taken(table, rows), state)
+
+    def put_rows(self, ids: np.ndarray, state: Nest) -> None:
+        """Restores just these copies, from a state with a row for each of them."""
+
+        def put(table: Nest, rows: Nest) -> Nest:
+            for i, row in zip(ids.tolist(), rows):
+                table[i] = row
+            return table
+
+        self.set_state(_each_table(put, self.get_state(), state))
+
+    def forget(self, ids: Iterable[int]) -> None:
+        """Is told that these copies have been restored from a state that has nothing for it."""
+
     def close(self) -> None:
         """Frees what it holds."""
+
+
+def _each_table(function: Callable[..., Nest], state: Nest, *others: Nest) -> Nest:
+    if isinstance(state, dict):
+        return {k: _each_table(function, state[k], *(other[k] for other in others)) for k in state}
+    if isinstance(state, tuple):
+        return tuple(_each_table(function, *parts) for parts in zip(state, *others))
+    return None if state is None else function(state, *others)
+
+
+def _taken(table: Nest, rows: np.ndarray) -> Nest:
+    return [table[row] for row in rows.tolist()] if isinstance(table, list) else table[rows]
 
 
 def rows_of(ids: np.ndarray, copies: int) -> Rows:

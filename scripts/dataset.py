@@ -17,11 +17,12 @@ def define(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from ..envs.datasets import manifest
+    from ..envs.datasets.readers import Stored
     from ..envs.datasets.reading import load_dataset
 
     if arguments:
-        dataset = load_dataset(arguments[0], values.root)
-        _show(dataset, manifest.Manifest.read(dataset.path))
+        folder = manifest.existing_folder(arguments[0], values.root)
+        _show(load_dataset(arguments[0], values.root), Stored(folder).manifest)
         return
     ids = manifest.list_ids(values.root)
     if not ids:

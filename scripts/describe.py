@@ -9,6 +9,7 @@ from ..configs.flags import config_from_flags, define_flags
 from ..envs import backends, loaders, universes
 from ..envs.apis import core_of, recipe_of
 from ..protocol import nests
+from .episodes import face_for
 
 
 def define(values: flags.FlagValues) -> None:
@@ -16,7 +17,8 @@ def define(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
-    with loaders.load(config_from_flags(values), api="gymnasium") as env:
+    config = config_from_flags(values)
+    with loaders.load(config, api=face_for(config)) as env:
         core, config = core_of(env), env.config
         universe = universes.of(config)
         workers = f" ({core.pool.num_workers} workers)" if core.pool.num_workers > 1 else ""

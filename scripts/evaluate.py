@@ -1,18 +1,19 @@
 """envpair evaluate"""
 
 import json
+from typing import Any
 
 from absl import flags
 
 from .. import storage
 from ..configs import seeds
+from ..configs.config import tasks_of
 from ..configs.flags import define_flags
 from ..envs import loaders
-from ..envs.eval_side import eval_config
+from ..envs.eval_side import all_sides
+from ..envs.evaluation import Evaluation, play
 from ..wrappers import video
 from . import trained
-from .episodes import film, play
-from .training import require_tf_agents
 
 
 def define(values: flags.FlagValues) -> None:
@@ -24,7 +25,6 @@ def define(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
-    require_tf_agents()
     if not values.root_dir:
         raise ValueError("Name the run's folder with --root_dir.")
     if values.video is not None:
@@ -32,14 +32,26 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.out is not None:
         storage.check_writable(values.out)
     config = trained.config_of(values, for_eval=True)
-    config = eval_config(config if config.seed is not None else config.replace(seed=seeds.draw()))
-    with loaders.load_with_video(config, "dm_env") as env:
-        policy = trained.policy_for(env, values)
-        if values.video:
-            result = film(env, policy, values.episodes, values.video, "eval")
+    config = config if config.seed is not None else config.replace(seed=seeds.draw())
+    results, policy = {}, None
+    for name, side in all_sides(config).items():
+        with loaders.load_with_video(side, "dm_env") as env:
+            policy = trained.policy_for(env, values, policy)
+            film, episodes = None if name else values.video, max(values.episodes, len(side.tasks))
+            results[name] = result = play(policy, env, episodes, side.seed, film, name or "eval")
+        if name is None:
+            about = {"format": 1, "name": side.name, "seed": side.seed, "step": policy.step}
+            print(f"{side.name} after {policy.step} steps: {result}")
         else:
-            result = play(env, policy, values.episodes, "eval")
-    print(f"{config.name} after {policy.step} steps: {result}")
+            print(f"{name}: {result}, a gap of {result.mean - results[None].mean:+.2f}")
+        for index, part in result.by_task.items():
+            print(f"  task {index}, {tasks_of(side)[index].name}: {part}")
     if values.out:
-        about = {"format": 1, "name": config.name, "seed": config.seed, "step": policy.step}
-        storage.write(values.out, json.dumps(about | result._asdict(), indent=2))
+        conditions = {name: _numbers(one) for name, one in results.items() if name}
+        about |= _numbers(results[None]) | ({"conditions": conditions} if conditions else {})
+        storage.write(values.out, json.dumps(about, indent=2, ensure_ascii=False))
+
+
+def _numbers(result: Evaluation) -> dict[str, Any]:
+    arrays = {name: getattr(result, name) for name in ("returns", "lengths", "successes", "tasks")}
+    return {name: array.tolist() for name, array in arrays.items() if array is not None}

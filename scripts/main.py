@@ -22,6 +22,7 @@ COMMANDS = {  # the module, how many arguments it takes beside flags, and what i
     "record": ("record", 0, "Record random actions, or a trained policy, as a dataset."),
     "dataset": ("dataset", 1, "List the datasets, or show one: envpair dataset [ID]"),
     "train": ("train", 0, "Train DQN, SAC, PPO or DrQ-v2."),
+    "sweep": ("sweep", 0, "Train on several tasks, with several seeds."),
     "evaluate": ("evaluate", 0, "Run the policy of a training run."),
     "compare": ("compare", 10**6, "Tabulate and plot training runs: envpair compare DIR..."),
     "benchmark": ("benchmark", 0, "Measure speed and memory against other loaders."),

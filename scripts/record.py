@@ -6,8 +6,9 @@ from absl import flags
 
 from ..configs.flags import config_from_flags, define_flags
 from ..envs import loaders
+from ..envs.evaluation import play
 from . import trained
-from .episodes import play, random_policy
+from .episodes import face_for, random_policy
 
 
 def define(values: flags.FlagValues) -> None:
@@ -39,12 +40,12 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     config = (
         trained.config_of(values, for_eval=False) if values.root_dir else config_from_flags(values)
     )
-    api: Any = "dm_env" if values.root_dir else "gymnasium"
+    api: Any = "dm_env" if values.root_dir else face_for(config)
     with loaders.load(config, api=api) as env:
         policy: Any = values.root_dir and trained.policy_for(env, values)
         options = {name: getattr(values, name) for name in passed}
         record(env, values.dataset_id, episodes=values.episodes, **options)
         policy = policy or random_policy(env, len(load_dataset(values.dataset_id, values.root)))
-        print(play(env, policy, values.episodes, values.dataset_id))
+        print(play(policy, env, values.episodes, None, label=values.dataset_id))
     dataset = load_dataset(values.dataset_id, values.root)
     print(f"{dataset.path} holds {dataset.total_episodes} episodes, {dataset.total_steps} steps.")

@@ -6,8 +6,9 @@ from absl import flags
 
 from ..configs.flags import config_from_flags, define_flags
 from ..envs import loaders
+from ..envs.evaluation import play
 from ..wrappers import video
-from .episodes import film, play, random_policy
+from .episodes import face_for, random_policy
 
 
 def define(values: flags.FlagValues) -> None:
@@ -22,17 +23,15 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.video is not None:
         video.check_path(values.video)
     if values.pair:
-        envs = dict(zip(("train", "eval"), loaders.load_pair(config, api="gymnasium")))
+        envs = dict(zip(("train", "eval"), loaders.load_pair(config, api=face_for(config))))
     else:
-        envs = {config.name: loaders.load_with_video(config, "gymnasium")}
+        envs = {config.name: loaders.load_with_video(config, face_for(config))}
     with contextlib.ExitStack() as stack:
         for env in envs.values():
             stack.enter_context(env)
         for label, env in envs.items():
-            if values.video and label != "train":
-                result = film(env, random_policy(env), values.episodes, values.video, label)
-            else:
-                result = play(env, random_policy(env), values.episodes, label)
+            film = values.video if label != "train" else None
+            result = play(random_policy(env), env, values.episodes, None, film, label)
             print(f"{label} (seed {env.config.seed}): {result}")
     if values.video:
         print(f"video: {values.video}")

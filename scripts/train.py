@@ -1,16 +1,17 @@
 """envpair train"""
 
 import dataclasses
+from pathlib import Path
 from typing import Any
 
 from absl import flags
 
 from .. import storage
-from ..configs.config import changed
+from ..configs.config import EnvConfig, changed
 from ..configs.flags import config_from_flags, define_flags, fields_from_flags
+from ..experiments.folders import holds_a_run
 from . import trained
-from .training import require_tf_agents
-from .training.run import Run
+from .training.run import TrainedRun
 from .training.settings import Hyperparameters, Schedule
 
 
@@ -26,24 +27,31 @@ def define(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
-    require_tf_agents()
     if not values.root_dir:
         raise ValueError("Name the run's folder with --root_dir.")
-    storage.check_writable(values.root_dir, is_folder=True)
-    earlier = Run.open(values.root_dir) if Run.exists(values.root_dir) else None
-    given = fields_from_flags(values)
-    if earlier and "name" not in given and values.preset is None:
-        config = changed(earlier.config, given)
+    folder, given = Path(values.root_dir).expanduser(), fields_from_flags(values)
+    if holds_a_run(folder) and "name" not in given and values.preset is None:
+        config = changed(TrainedRun.open(folder).config, given)
         trained.check_trusted(config, values)
     else:
         config = config_from_flags(values)
+    start(folder, config, *settings(values))
+
+
+def settings(values: flags.FlagValues) -> list[dict[str, Any]]:
+    """The hyperparameters that the flags give, and what they give of the schedule."""
+    return [
+        {
+            f.name: values[f.name].value
+            for f in dataclasses.fields(kind)
+            if values[f.name].value is not None
+        }
+        for kind in (Hyperparameters, Schedule)
+    ]
+
+
+def start(folder: Path, config: EnvConfig, given: dict[str, Any], timing: dict[str, int]) -> None:
     from .training.loop import train
 
-    train(
-        config, _given(values, Hyperparameters), _given(values, Schedule), values.root_dir, earlier
-    )
-
-
-def _given(values: flags.FlagValues, kind: Any) -> dict[str, Any]:
-    found = {field.name: values[field.name].value for field in dataclasses.fields(kind)}
-    return {name: value for name, value in found.items() if value is not None}
+    storage.check_writable(folder, is_folder=True)
+    train(config, given, timing, folder, TrainedRun.open(folder) if holds_a_run(folder) else None)

@@ -8,9 +8,9 @@ from ..configs import trust, working_folder
 from ..configs.config import EnvConfig, changed, differences
 from ..configs.errors import refusal
 from ..configs.flags import file_fields, typed_fields
-from .training import require_tf_agents
+from .training import require
 from .training.policies import Policy, load_policy
-from .training.run import Run, spaces_of
+from .training.run import TrainedRun, spaces_of
 
 _RAW = {"normalize_observations": False, "autoreset_mode": "next_step"}  # the policy normalises
 
@@ -39,11 +39,11 @@ def config_of(values: flags.FlagValues, for_eval: bool) -> EnvConfig:
     A --config file describes a pair, as it did for the training. With `for_eval`, a typed flag is
     for the eval side. A seed is a run's, so eval's is derived from it.
     """
-    require_tf_agents()
+    require(TrainedRun.open(values.root_dir).hyper.framework)
     if values.preset is not None:
         raise refusal("preset", values.preset, "a run has its config. Override single fields.")
     stored, filed, typed = (
-        Run.open(values.root_dir).config,
+        TrainedRun.open(values.root_dir).config,
         file_fields(values),
         typed_fields(values),
     )
@@ -60,10 +60,13 @@ def config_of(values: flags.FlagValues, for_eval: bool) -> EnvConfig:
     return config
 
 
-def policy_for(env: Any, values: flags.FlagValues) -> Policy:
+def policy_for(env: Any, values: flags.FlagValues, policy: Policy | None = None) -> Policy:
+    """The run's, unless it has been loaded already."""
     named = {*trust.code_in(vars(env.config))}  # which has passed `check_trusted`, and runs already
-    is_trusted = values.trust or named >= {*trust.code_in(vars(Run.open(values.root_dir).config))}
-    policy = load_policy(values.root_dir, values.checkpoint, trust=is_trusted)
+    stored = {*trust.code_in(vars(TrainedRun.open(values.root_dir).config))}
+    policy = policy or load_policy(
+        values.root_dir, values.checkpoint, values.trust or named >= stored
+    )
     if not policy.fits(env):
         raise ValueError(
             f"The policy is for {spaces_of(policy)}, and these flags give {spaces_of(env)}."

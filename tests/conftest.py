@@ -1,6 +1,8 @@
 import contextlib
+import importlib.util
 import os
 import random
+import re
 
 import pytest
 from hypothesis import settings
@@ -57,3 +59,31 @@ def load_pair(closing):
     import envpair
 
     return lambda *args, **fields: closing(envpair.load_pair(*args, **fields))
+
+
+# What some environments of `make compat` cannot have. `make test` has them all, and skips nothing.
+_OPTIONAL = {
+    "tf_agents": r"TF-Agents is not installed|No module named '(tensorflow|tf_agents|gin|gym)\b",
+    "ray": r"ray is not installed|No module named 'ray\b",
+    "labmaze": r"No module named 'labmaze\b",
+    "metaworld": r"metaworld is not installed|No module named 'metaworld\b",
+    "carla": r"carla is not installed|No module named 'carla\b",
+}
+_LACKING = "|".join(text for name, text in _OPTIONAL.items() if not importlib.util.find_spec(name))
+
+
+def _skipped_if_lacking(report):
+    is_compat = report.failed and _LACKING and os.environ.get("ENVPAIR_COMPAT")
+    if is_compat and (cause := re.search(_LACKING, report.longreprtext)):
+        report.outcome, report.longrepr = "skipped", (report.nodeid, 0, cause[0])
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _skipped_if_lacking((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _skipped_if_lacking((yield))

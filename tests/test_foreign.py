@@ -18,7 +18,7 @@ from envpair.foreign.mujoco import address
 ROOT = TESTS.parent
 SOURCES = [
     path
-    for top in ("configs", "envs", "protocol", "scripts", "testing", "wrappers")
+    for top in ("configs", "envs", "experiments", "protocol", "scripts", "testing", "wrappers")
     for path in (ROOT / top).rglob("*.py")
 ]
 
@@ -34,9 +34,26 @@ def private_names(paths):
     return used, defined
 
 
+def trespasses(text):
+    """The private attributes that are reached through another object's private one, or unknown."""
+    found = set()
+    for node in ast.walk(ast.parse(text)):
+        is_private = isinstance(node, ast.Attribute) and re.match("_[A-Za-z]", node.attr)
+        if is_private and not re.fullmatch(OURS, ast.unparse(node.value)):
+            found.add(node.attr)
+    return found - {"_asdict", "_replace", "_fields", "_exit"}  # public, despite the name
+
+
+# The variables that hold one of our own objects.
+OURS = r"self|cls|super\(\)|other|leader|twin_of|face|first|part|_checked\(face\)"
+
+
 def test_only_foreign_touches_private_attributes_that_are_not_ours():
+    assert trespasses("env._env._task._random") == {"_env", "_task", "_random"}
+    assert trespasses("self._env._task") == {"_task"}
+    assert {path: found for path in SOURCES if (found := trespasses(path.read_text()))} == {}
     used, defined = private_names(SOURCES)
-    assert used - defined <= {"_asdict", "_replace", "_fields", "_exit"}  # public, despite the name
+    assert used - defined <= {"_asdict", "_replace", "_fields", "_exit"}
 
 
 def test_dm_controls_attributes_are_where_we_look():
@@ -99,4 +116,4 @@ def test_the_emulators_methods_are_where_we_look():
 
 def test_mujocos_and_numbas_attributes_are_where_we_look():
     assert address(mujoco.MjModel.from_xml_string("<mujoco/>")) > 0
-    assert numba.Cache(private_names).folder.is_dir()
+    assert numba.target()

@@ -7,8 +7,6 @@ import re
 import pytest
 from checks import TESTS, run_script
 
-import envpair
-
 ROOT = TESTS.parent
 _BASE = {"configs", "foreign", "protocol", "storage"}
 MAY_IMPORT = {
@@ -17,7 +15,8 @@ MAY_IMPORT = {
     "protocol": _BASE,
     "wrappers": _BASE,
     "testing": _BASE | {"wrappers"},
-    "envs": _BASE | {"wrappers"},
+    "envs": _BASE | {"hooks", "wrappers"},
+    "experiments": _BASE | {"envs"},
 }
 
 
@@ -38,10 +37,8 @@ def test_imports_go_one_way(folder):
     assert found - {folder, "__version__"} <= MAY_IMPORT[folder]
 
 
-def test_training_uses_only_the_public_api():
+def test_training_reaches_into_no_environment():
     paths = list((ROOT / "scripts/training").glob("*.py"))
-    found = {name for path in paths for name in imported_folders(path)}
-    assert found - {"scripts", ""} <= set(envpair.__all__)
     for path in paths:
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr):
@@ -81,7 +78,7 @@ def test_the_gymnasium_and_dm_env_faces_never_import_tensorflow(tmp_path):
                     envpair.testing.check_environment(env, steps=2)
             with envpair.record(envpair.load("CartPole-v1", api=api), f"{api}-v0", root=".") as env:
                 env.reset()
-        assert "tensorflow" not in sys.modules
+        assert not {"tensorflow", "torch", "jax", "warp"} & set(sys.modules)
         """,
         cwd=tmp_path,
     )

@@ -1,6 +1,7 @@
 """Reporting each episode's return, length and duration."""
 
 import time
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -71,6 +72,10 @@ class EpisodeStatistics(Stage):
         columns[1, ended] = time.perf_counter() - self._began[ids]
         episode = {"r": columns[0], "l": lengths, "t": columns[1]}
         step.infos = Extended(step.infos, "episode", over, episode)
+
+    def forget(self, ids: Iterable[int]) -> None:
+        self._goes_on = None
+        self._start(np.array(list(ids)))
 
     def get_state(self) -> list[tuple[float, int, bool]]:
         goes_on = [False] * self._copies if self._goes_on is None else self._goes_on.tolist()

@@ -1,7 +1,7 @@
 """Showing the agent its last few observations."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from gymnasium import spaces
@@ -28,7 +28,7 @@ class FrameStack(Stage):
             is_grey = bound.ndim == 2 and bound.dtype == np.uint8
             return np.tile(bound[..., None] if is_grey else bound, count)
 
-        self._count, self._copies = count, copies
+        self._count, self._copies, self._unfilled = count, copies, set[int]()
         self.space: AnySpace = nests.map_space(lambda leaf: nests.rearranged(leaf, stacked), space)
         self._stacks = nests.map_values(
             lambda leaf: images.room(leaf, copies, in_planes), self.space
@@ -40,6 +40,10 @@ class FrameStack(Stage):
     def stacked(self, step: Step, observation: Nest) -> Nest:
         ids = None if len(step.ids) == self._copies else step.ids
         starting = (step.step_type == FIRST).nonzero()[0] if step.starts_an_episode() else None
+        if self._unfilled:
+            is_unfilled = np.isin(step.ids, list(self._unfilled))
+            starting = (is_unfilled | (step.step_type == FIRST)).nonzero()[0]
+            self._unfilled.difference_update(step.ids.tolist())
         if type(observation) is np.ndarray:
             return self._push(self._stacks, observation, ids, starting)
         return nests.map_values(
@@ -80,6 +84,13 @@ class FrameStack(Stage):
         kept[slice(None) if ids is None else ids, ..., width:] = result[..., width:]
         return result
 
+    def forget(self, ids: Iterable[int]) -> None:
+        self._unfilled.update(ids)
+
+    def put_rows(self, ids: np.ndarray, state: Nest) -> None:
+        self._unfilled.difference_update(ids.tolist())
+        nests.put(self.space, self._stacks, ids, state)
+
     def get_state(self) -> Nest:
         return copy.deepcopy(self._stacks)
 
@@ -89,6 +100,7 @@ class FrameStack(Stage):
                 saved = np.stack(np.split(saved, self._count, axis=-1), axis=-1)
             stacks[...] = saved
 
+        self._unfilled.clear()
         nests.map_values(restore, self.space, self._stacks, state)
 
 
@@ -102,6 +114,14 @@ class NamedFrameStacks(Stage):
     def apply(self, step: Step) -> None:
         for key, stack in self._stacks.items():
             step.observation[key] = stack.stacked(step, step.observation[key])
+
+    def forget(self, ids: Iterable[int]) -> None:
+        for stack in self._stacks.values():
+            stack.forget(ids)
+
+    def put_rows(self, ids: np.ndarray, state: Nest) -> None:
+        for key, stack in self._stacks.items():
+            stack.put_rows(ids, state[key])
 
     def get_state(self) -> Nest:
         return {key: stack.get_state() for key, stack in self._stacks.items()}

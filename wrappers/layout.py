@@ -16,6 +16,7 @@ _MISSING = {
     "pixels": "this environment draws no images. A Gymnasium one needs render_mode='rgb_array'.",
     "depth": "only MuJoCo environments have depth.",
     "segmentation": "only MuJoCo environments have segmentation.",
+    "camera": "only MuJoCo environments have a camera's calibration.",
 }
 
 

@@ -34,7 +34,7 @@ class Statistics:
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> "Statistics":
-        return cls.of(_read(path))
+        return cls.of(_read(Path(path).expanduser().read_bytes(), path))
 
     @classmethod
     def of(cls, arrays: Arrays) -> "Statistics":
@@ -157,7 +157,8 @@ class Normalizer(Stage):
             self._returns.restart()
 
     def _takes(self, space: AnySpace) -> bool:
-        return self._observations and nests.is_float(space) and not nests.is_image(space)
+        is_marked = isinstance(space, nests.Image | nests.Exact)
+        return self._observations and nests.is_float(space) and not is_marked
 
     def _update(self, observation: Nest, rows: int) -> None:
         statistics, joined = self._statistics, {}
@@ -172,14 +173,22 @@ class Normalizer(Stage):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the statistics in NumPy's .npz format, under exactly the name `path`."""
-        buffer, version = io.BytesIO(), FORMATS[self._statistics.returns is not None]
-        np.savez(buffer, format=version, **self._statistics.arrays())
-        storage.write(path, buffer.getbuffer())
+        storage.write(path, self.to_bytes())
 
     def load(self, path: str | os.PathLike[str]) -> None:
         """Reads what `save` wrote to `path`. Raises ValueError if it does not fit."""
+        self.from_bytes(Path(path).expanduser().read_bytes(), path)
+
+    def to_bytes(self) -> bytes:
+        """What `save` writes."""
+        buffer, version = io.BytesIO(), FORMATS[self._statistics.returns is not None]
+        np.savez(buffer, format=version, **self._statistics.arrays())
+        return buffer.getvalue()
+
+    def from_bytes(self, content: bytes, path: str | os.PathLike[str]) -> None:
+        """As `load`, for the `content` of the file at `path`."""
         self._refuse_if_following()
-        arrays = _read(path)
+        arrays = _read(content, path)
         theirs, ours = (
             {key: array.shape for key, array in side.items()}
             for side in (arrays, self._statistics.arrays())
@@ -201,6 +210,14 @@ class Normalizer(Stage):
             if self._returns:
                 self._returns.values[:] = state[2]
 
+    def take_rows(self, state: Nest, rows: np.ndarray) -> Nest:
+        return state and (*state[:2], *(returns[rows] for returns in state[2:]))
+
+    def put_rows(self, ids: np.ndarray, state: Nest) -> None:
+        """The statistics are all copies', so restoring some copies leaves them alone."""
+        if state is not None and self._returns and not self._follows:
+            self._returns.values[ids] = state[2]
+
     def __setstate__(self, stored: dict[str, Nest]) -> None:
         """A pickled eval environment holds train's, which in format 1 had other attributes."""
         vars(self).update(stored)
@@ -221,9 +238,9 @@ class _Statistics:
     """What pickles of format 1 name."""
 
 
-def _read(path: str | os.PathLike[str]) -> Arrays:
+def _read(content: bytes, path: str | os.PathLike[str]) -> Arrays:
     try:
-        with np.load(Path(path).expanduser(), allow_pickle=False) as file:
+        with np.load(io.BytesIO(content), allow_pickle=False) as file:
             arrays = dict(file)
         version = int(arrays.pop("format"))
     except (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile):

@@ -1,12 +1,12 @@
 """Adding rendered images to what a source offers."""
 
-from typing import Any
+import numpy as np
 
-from ..protocol import Layer, Size, Source, adapters, images, nests
+from ..protocol import AnySpace, Layer, Nest, Size, Source, adapters, images, nests
 
 
 class Pixels(Layer):
-    """The channel "pixels" and, for MuJoCo, "depth" and "segmentation".
+    """The channel "pixels" and, for MuJoCo, "depth", "segmentation" and "camera".
 
     Each is drawn when it is observed, so once for each agent step.
     """
@@ -28,10 +28,23 @@ class Pixels(Layer):
         if self._grays_given:
             height, width, values = nests.bounds(given)[0].shape
             drawn["pixels"] = images.space("gray", (height, width), values // 3)
+        self._simulation = None if "camera" in source.channels else simulation
         self.channels = {**source.channels, **drawn}
+        if self._simulation:
+            self.channels["camera"] = _calibration_space(cameras)
 
-    def observe(self, channel: str) -> Any:
+    def observe(self, channel: str) -> Nest:
         if channel in self.kinds:
             return self.source.view(self.kinds[channel], self.size)
+        if channel == "camera" and self._simulation:
+            return self._simulation.calibration(self.size)
         value = self.source.observe(channel)
         return images.to_gray(value) if self._grays_given and channel == "pixels" else value
+
+
+def _calibration_space(cameras: int) -> AnySpace:
+    rows = (cameras,) * (cameras > 1)
+    sides = {"intrinsics": 3, "pose": 4}
+    return nests.dict_space(
+        (key, nests.Exact(-np.inf, np.inf, (*rows, n, n), np.float32)) for key, n in sides.items()
+    )

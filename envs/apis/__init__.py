@@ -6,28 +6,66 @@ from typing import Any
 
 from ...configs import rules
 from ...configs.config import EnvConfig
-from ...configs.errors import refusal
+from ...configs.errors import refusal, require_extra
+from ...protocol import Nest
+from ...protocol.steps import Step
 from ..core.environment import Environment
 from ..core.recipe import Recipe
+from . import arrays
 from .face import Face
 
-_PREFIXES = {"tf_agents": "TFAgents", "gymnasium": "Gymnasium", "dm_env": "Dm"}
+_PREFIXES = {"tf_agents": "TFAgents", "gymnasium": "Gymnasium", "dm_env": "Dm", "sb3": "SB3"}
 
 
-def face_class(api: str, config: EnvConfig, video: bool) -> Callable[..., Face]:
-    module = importlib.import_module(f".{rules.one_of(*_PREFIXES)('api', api)}", __name__)
-    if config.autoreset_mode != "next_step" and not (api == "gymnasium" and config.num_envs):
+def fields_for(api: str) -> dict[str, Any]:
+    """The fields that a face switches on. SB3 logs returns only where the infos have them."""
+    return {"episode_statistics": True} if api == "sb3" else {}
+
+
+def face_class(api: str, config: EnvConfig, video: bool) -> type[Face]:
+    if rules.one_of(*_PREFIXES)("api", api) == "sb3":
+        require_extra("torch", "stable_baselines3")
+    module, mode = importlib.import_module(f".{api}", __name__), config.autoreset_mode
+    takes_it = (api == "gymnasium" and config.num_envs) or (api, mode) == ("sb3", "same_step")
+    if mode != "next_step" and not takes_it:
         allowed = "it is for pools with api='gymnasium'. Give that, and num_envs."
-        raise refusal("autoreset_mode", config.autoreset_mode, allowed)
-    if config.discount != 1 and api == "gymnasium":
+        raise refusal("autoreset_mode", mode, allowed)
+    if config.discount != 1 and api in ("gymnasium", "sb3"):
         allowed = "Gymnasium's steps have no discount. Give it to your agent, or use another api."
         raise refusal("discount", config.discount, allowed)
-    return getattr(module, _PREFIXES[api] + "Eval" * video + ("Pool" if config.num_envs else "Env"))
+    is_pool = config.num_envs is not None or api == "sb3"
+    if config.arrays != "numpy":
+        if api != "gymnasium":
+            raise refusal("arrays", config.arrays, "it is for api='gymnasium'.")
+        arrays.library(config.arrays, config.device)  # which refuses what is missing
+    return getattr(module, _PREFIXES[api] + "Eval" * video + ("Pool" if is_pool else "Env"))
 
 
 def core_of(face: Any) -> Environment:
-    return face._core
+    return _checked(face)._core
 
 
 def recipe_of(face: Any) -> Recipe:
-    return face._recipe
+    return _checked(face)._recipe
+
+
+def api_of(face: Any) -> str:
+    return _checked(face)._api
+
+
+def restarts_at_once(face: type[Face]) -> bool:
+    return face._restarts_at_once
+
+
+def translators_of(face: Any) -> tuple[Callable[[Step], Nest], Callable[[Nest], Nest]]:
+    """From a step to what a policy takes, and from what that gives to the core's action."""
+    return _checked(face)._for_policy, face._from_policy
+
+
+def _checked(face: Any) -> Face:
+    if not isinstance(face, Face):
+        raise TypeError(
+            f"It takes what envpair.load gives, not a {type(face).__name__}. Put your wrappers in "
+            "the field `wrappers`, or load a function that makes the environment."
+        )
+    return face

@@ -24,6 +24,7 @@ class Face:
     """
 
     _api: str
+    _restarts_at_once = False  # whatever `autoreset_mode` says
     _core: Environment  # until it is set, assignments stay on the face
 
     def __init__(self, core: Environment, recipe: Recipe) -> None:
@@ -48,13 +49,30 @@ class Face:
         """The info of the last reset or step. A pool gives a list, with one for each copy."""
         return self._result(self._core.latest.infos())
 
-    def get_state(self) -> Any:
-        """A snapshot that can be pickled. Raises NotImplementedError if the source has none."""
-        return snapshots.get_state(self._core)
+    def get_state(self, env_ids: Ids = None) -> Any:
+        """A snapshot of the copies `env_ids`, or of all, that can be pickled.
 
-    def set_state(self, state: Any) -> None:
-        """Goes back to a snapshot. Raises ValueError if that is of another config."""
-        snapshots.set_state(self._core, state)
+        Raises NotImplementedError if the source has none.
+        """
+        return snapshots.get_state(self._core, env_ids)
+
+    def set_state(self, state: Any, env_ids: Ids = None) -> None:
+        """Takes the copies `env_ids`, or all, back to a snapshot. One copy's goes to each.
+
+        Raises ValueError if the `state` is of a config that differs in more than what is observed.
+        """
+        snapshots.set_state(self._core, state, env_ids)
+
+    def annotate(self, **values: Any) -> None:
+        """Adds `values`, such as a log-probability, to the next step of a recording.
+
+        In a pool, each has a row for each copy. Raises RuntimeError if nothing is being recorded.
+        """
+        self._core.recorder().annotate(values)
+
+    def stop_recording(self) -> None:
+        """Ends what `record` began, and stays open. Raises RuntimeError if there is nothing."""
+        self._core.stop_recording()
 
     def get_attr(self, name: str, env_ids: Ids = None) -> Any:
         """An inner attribute, such as "physics.model.body_mass". Arrays are copied.
@@ -165,6 +183,14 @@ class Face:
         if type(observation) is np.ndarray:
             return observation[0, ...]
         return nests.take(self._core.observation_space, observation, (0, ...))
+
+    def _for_policy(self, step: Step) -> Nest:
+        """The observation, in the face's own form."""
+        return step.observation if self._core.batched else self._only_observation(step)
+
+    def _from_policy(self, action: Nest) -> Nest:
+        """The action, as the core takes it."""
+        return action
 
     def _frames(self) -> Any:
         frames = self._core.calls.each("render")

@@ -18,11 +18,13 @@ from ...configs import seeds
 from ...configs.config import EnvConfig, is_storable
 from ...configs.errors import ConfigError, refusal
 from ...configs.randomize import as_first_stored
-from ...protocol import LAST, infos, nests
+from ...protocol import LAST, Nest, infos, nests
 from ...protocol.steps import Step
-from ..core.environment import Environment, Seed
+from ..core.environment import Environment, Ids, Seed
 from ..core.recipe import Recipe
+from . import arrays
 from .face import Face, Filming, PoolFace
+from .upload import UPLOAD
 
 ENTRY_POINT = "envpair.envs.loaders:from_spec"
 SPEC_VERSION = 2
@@ -68,7 +70,26 @@ def _value(space: Any, observation: Any) -> Any:
     )
 
 
-class GymnasiumEnv(Face, gymnasium.Env[Any, Any]):  # type: ignore[misc]
+class _Tensors(Face):
+    """With `arrays`, what the face gives is turned into tensors at the very end."""
+
+    def __init__(self, core: Environment, recipe: Recipe) -> None:
+        name, device = core.config.arrays, core.config.device
+        self._library = None if name == "numpy" else arrays.library(name, device)
+        self._upload: Any = core.stages.by_name.get(UPLOAD)
+        super().__init__(core, recipe)
+
+    def _from_policy(self, action: Nest) -> Nest:
+        return self._library.arrays(action) if self._library else action
+
+    def _tensors(self, values: Nest, ids: Any, is_final: bool = False) -> Nest:
+        """The observation of the copies `ids`, whose `values` on the host are given."""
+        if self._upload and not self._upload.stale[ids].any():
+            return self._upload.rows(self._upload.before if is_final else self._upload.latest, ids)
+        return self._library.tensors(values) if self._library else values
+
+
+class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
     """One environment, as a `gymnasium.Env`."""
 
     _api = "gymnasium"
@@ -78,7 +99,9 @@ class GymnasiumEnv(Face, gymnasium.Env[Any, Any]):  # type: ignore[misc]
     def __init__(self, core: Environment, recipe: Recipe) -> None:
         self.observation_space = core.observation_space
         self.action_space = copy.deepcopy(core.action_space)  # its sampler is the user's to seed
-        self._is_box = isinstance(core.observation_space, spaces.Box)
+        self._is_box = (
+            isinstance(core.observation_space, spaces.Box) and core.config.arrays == "numpy"
+        )
         _describe(self, core)
         config, limit = core.config, core.pool.traits.max_episode_steps
         try:
@@ -111,25 +134,29 @@ class GymnasiumEnv(Face, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         step = self._core.reset(seed, options)
         if seed is not None:
             super().reset(seed=int(seed))
-        return _value(self._core.observation_space, self._only_observation(step)), step.infos[0]
+        return self._for_policy(step), step.infos[0]
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """(observation, reward, terminated, truncated, info). A bad action is a ValueError."""
-        step = self._core.step(action)
-        if self._is_box:
-            observation = step.observation[0, ...]
-        else:
-            observation = _value(self._core.observation_space, self._only_observation(step))
+        library = self._library
+        step = self._core.step(library.arrays(action) if library else action)
+        observation = step.observation[0, ...] if self._is_box else self._for_policy(step)
         over = step.step_type.item() == LAST
         terminated = over and step.discount.item() == 0
+        if library:
+            numbers = step.reward[0], np.bool_(terminated), np.bool_(over != terminated)
+            return observation, *library.tensors(numbers), step.infos[0]
         return observation, step.reward.item(), terminated, over != terminated, step.infos[0]
+
+    def _for_policy(self, step: Step) -> Nest:
+        return self._tensors(_value(self._core.observation_space, self._only_observation(step)), 0)
 
     def render(self) -> Any:
         """A uint8 picture at `render_size`."""
         return self._frames()
 
 
-class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
+class GymnasiumPool(_Tensors, PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
     """A pool, as a `gymnasium.vector.VectorEnv`."""
 
     _api = "gymnasium"
@@ -144,7 +171,7 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
         self.observation_space = batch_space(core.observation_space, len(core.ids))
         self.action_space = batch_space(core.action_space, len(core.ids))
         _describe(self, core)
-        self.autoreset_mode = AutoresetMode[core.config.autoreset_mode.upper()]
+        self.autoreset_mode = AutoresetMode[str(core.config.autoreset_mode).upper()]
         self.metadata["autoreset_mode"] = self.autoreset_mode
         super().__init__(core, recipe)
 
@@ -190,7 +217,13 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """(observations, rewards, terminated, truncated, infos). A bad action is a ValueError."""
-        return self._after_step(self._core.step(actions))
+        return self._after_step(
+            self._core.step(self._from_policy(actions) if self._library else actions)
+        )
+
+    def send(self, actions: Any, env_ids: Ids = None) -> None:
+        """Starts a step of these copies, or of all. Row i of `actions` is for `env_ids[i]`."""
+        self._core.send(self._from_policy(actions), env_ids)
 
     def render(self) -> tuple[Any, ...]:
         """A uint8 picture of each copy, at `render_size`."""
@@ -209,13 +242,10 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
                 final = self._final_infos(step.final, over)
         else:
             terminated, truncated = np.zeros(len(step.ids), bool), np.zeros(len(step.ids), bool)
-        return (
-            self._values(step),
-            step.reward,
-            terminated,
-            truncated,
-            infos.merged(step.infos) | final,
-        )
+        numbers = step.reward, terminated, truncated
+        if self._library:
+            numbers = self._library.tensors(numbers)
+        return self._values(step), *numbers, infos.merged(step.infos) | final
 
     def _final_infos(self, final: Step, over: np.ndarray) -> dict[str, Any]:
         """The last observations and infos of the episodes that have been followed at once."""
@@ -223,6 +253,8 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
         if type(last) is not np.ndarray or last.ndim == 1:
             rows = range(np.count_nonzero(over))
             last = [_value(space, nests.take(space, last, (row, ...))) for row in rows]
+        if self._library:
+            last = [self._tensors(one, i, True) for one, i in zip(last, final.ids[over].tolist())]
         return {
             "final_info": infos.merged(final.infos, only=over),
             "_final_info": over.copy(),
@@ -231,14 +263,17 @@ class GymnasiumPool(PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
         }
 
     def _values(self, step: Step) -> Any:
-        if type(step.observation) is np.ndarray and step.observation.dtype != object:
-            return step.observation
-        return nests.map_values(
-            lambda _, rows: tuple(rows) if rows.dtype == object else rows,
-            self.single_observation_space,
-            step.observation,
-            mapping=dict,
-        )
+        values = step.observation
+        if type(values) is not np.ndarray or values.dtype == object:
+            values = nests.map_values(
+                lambda _, rows: tuple(rows) if rows.dtype == object else rows,
+                self.single_observation_space,
+                values,
+                mapping=dict,
+            )
+        return self._tensors(values, step.ids) if self._library else values
+
+    _for_policy = _values
 
 
 class GymnasiumEvalEnv(GymnasiumEnv, Filming):  # type: ignore[misc]

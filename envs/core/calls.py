@@ -35,6 +35,16 @@ class Calls:
         """For a caller that has passed the gate."""
         return self._answers(self._send(method, arguments), list(arguments))
 
+    def restore(self, ids: list[int], states: list[Any]) -> None:
+        """For a caller that has passed the gate. A pool may clone one state faster than that."""
+        first, *others = ids
+        if others and all(state is states[0] for state in states):
+            self.ask_inside("set_state", {first: (states[0],)})
+            if not self.before_reach and self._pool.clone(first, others, states[0]):
+                return
+            ids, states = others, states[1:]
+        self.ask_inside("set_state", {i: (state,) for i, state in zip(ids, states)})
+
     def start(self, method: str, arguments: Arguments) -> None:
         with self._gate:
             self.pending = self._send(method, arguments), list(arguments)

@@ -2,7 +2,8 @@
 
 import contextlib
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,9 @@ _KEPT = ("ids", "step_type", "reward", "discount", "observation")  # of a step, 
 class Environment:
     """An unbatched environment is a pool of one copy, so steps here have a leading axis."""
 
-    def __init__(self, config: EnvConfig, pool: Pool, stages: Stages) -> None:
+    def __init__(
+        self, config: EnvConfig, pool: Pool, stages: Stages, autoreset_mode: object
+    ) -> None:
         self.config, self.pool, self.stages = config, pool, stages
         self.observation_space, self.action_space = stages.space, stages.action_space
         self.batched, self.ids = config.num_envs is not None, np.arange(config.num_envs or 1)
@@ -40,7 +43,7 @@ class Environment:
         self.latest = Latest(stages.space, len(self.ids))
         self._pending = Pending(pool, self._finish_healthy)
         self._checked = action_checks.checker(self.action_space, self.batched)
-        self._same_step = config.autoreset_mode == "same_step"
+        self.autoreset_mode = autoreset_mode
         # A mask of the copies whose next step starts an episode, or None if there is none.
         self._over: np.ndarray | None = np.ones(len(self.ids), bool)
         self._next_seeds: dict[int, int] = {}
@@ -77,7 +80,7 @@ class Environment:
             if self.calls.pending or self._pending.ids:
                 self._check_idle(self.ids)
             step = self._run(self._request(actions, self.ids, self._over))
-            return self._restarted(step) if self._same_step else step
+            return self._restarted(step) if self.autoreset_mode == "same_step" else step
 
     def send(self, actions: Nest, env_ids: Ids = None) -> None:
         with self.gate:
@@ -102,7 +105,7 @@ class Environment:
             for commit in self.stages.committing:  # if one fails, the results stay for next time
                 commit()
             step = Step.join(self.observation_space, self._pending.take())
-            return self._restarted(step) if self._same_step else step
+            return self._restarted(step) if self.autoreset_mode == "same_step" else step
 
     def check_recordable(self) -> None:
         with self.gate:
@@ -115,39 +118,79 @@ class Environment:
         self._abandon(self.ids.tolist())
         self.stages.replace(RECORDER, recorder)
 
+    def recorder(self) -> Any:
+        if type(self.stages.by_name[RECORDER]) is Stage:
+            raise RuntimeError("This environment is not being recorded. Call envpair.record first.")
+        return self.stages.by_name[RECORDER]
+
     def stop_recording(self) -> None:
         with self.gate:
             self._check_idle(self.ids)
-            recorder = self.stages.by_name[RECORDER]
+            recorder = self.recorder()
             self.stages.replace(RECORDER, Stage())
             recorder.close()
 
-    def get_state(self) -> State:
+    def get_state(self, env_ids: Ids = None) -> State:
         with self.gate:
-            self._check_idle(self.ids)
-            latest = self.latest.step()
+            ids = self.checked_ids(env_ids)
+            self._check_idle(ids)
+            listed, latest = ids.tolist(), self.latest.step()
+            if latest and env_ids is not None:
+                latest = latest.take(self.observation_space, ids)
             kept = latest and {name: getattr(latest, name) for name in _KEPT}
+            rows = dict(enumerate(listed))
             return {
-                "copies": self.calls.ask_inside("get_state", dict.fromkeys(self.ids.tolist(), ())),
-                "seeds": list(self.pool.seeds),
-                "next_seeds": dict(self._next_seeds),
-                "over": [] if self._over is None else self.ids[self._over].tolist(),
-                "stages": self.stages.get_state(),
+                "copies": self.calls.ask_inside("get_state", dict.fromkeys(listed, ())),
+                "seeds": [self.pool.seeds[i] for i in listed],
+                "next_seeds": {
+                    r: self._next_seeds[i] for r, i in rows.items() if i in self._next_seeds
+                },
+                "over": [] if self._over is None else self._over[ids].nonzero()[0].tolist(),
+                "stages": self.stages.get_state(None if env_ids is None else ids),
                 "latest": latest and kept and copy.deepcopy(kept | {"infos": list(latest.infos)}),
             }
 
-    def set_state(self, state: State) -> None:
+    def set_state(self, state: State, env_ids: Ids = None) -> None:
+        """A state of one copy goes to all of `env_ids`."""
         with self.gate:
-            self._check_idle(self.ids)
-            self._abandon(self.ids.tolist())  # which stands if the restore fails half way
+            given, count = self.checked_ids(env_ids), len(state["copies"])
+            if count not in (1, len(given)):
+                raise ValueError(
+                    f"The state is of num_envs={count} copies, and here are {len(given)}. Give as "
+                    "many env_ids, or a state of one copy."
+                )
+            ids, rows = np.sort(given), np.argsort(given) % count
+            listed, is_all = ids.tolist(), len(ids) == len(self.ids)
+            self._check_idle(ids)
+            self._abandon(listed)  # which stands if the restore fails half way
             for commit in self.stages.committing:
                 commit()
-            self.calls.ask_inside("set_state", {i: (one,) for i, one in enumerate(state["copies"])})
-            self.pool.seeds[:], self._next_seeds = state["seeds"], dict(state["next_seeds"])
-            self._over = np.isin(self.ids, state["over"]) if state["over"] else None
-            self.stages.set_state(state["stages"])
-            latest = copy.deepcopy(state["latest"])
-            self.latest.parts = [Step(**latest, errors={})] if latest else []
+            self.calls.restore(listed, [state["copies"][row] for row in rows.tolist()])
+            for i, row in zip(listed, rows.tolist()):
+                self.pool.seeds[i] = state["seeds"][row]
+                self._next_seeds.pop(i, None)
+                if row in state["next_seeds"]:
+                    self._next_seeds[i] = state["next_seeds"][row]
+            self._mark(ids, np.isin(rows, state["over"]) if state["over"] else False)
+            is_as_saved = count == len(ids) and (rows == np.arange(count)).all()
+            self.stages.set_state(state["stages"], ids, None if is_as_saved else rows, is_all)
+            if state["latest"]:
+                step = Step(**{"errors": {}} | state["latest"]).take(self.observation_space, rows)
+                step.ids, step.infos = (
+                    ids,
+                    nests.detached(step.infos) if any(step.infos) else [{} for _ in listed],
+                )
+                self.latest.keep(step)
+            else:
+                self.latest.parts = []
+
+    @contextlib.contextmanager
+    def resetting_at_the_next_step(self) -> Iterator[None]:
+        usual, self.autoreset_mode = self.autoreset_mode, "next_step"
+        try:
+            yield
+        finally:
+            self.autoreset_mode = usual
 
     def close(self) -> None:
         if self.gate.closed:
@@ -172,7 +215,7 @@ class Environment:
             return Request(ids, self._checked(actions, len(ids), None), None, _NOTHING_GIVEN)
         if not self.batched:
             return self._starting(ids, None)
-        if self.config.autoreset_mode == "disabled" and starts.any():
+        if self.autoreset_mode == "disabled" and starts.any():
             raise RuntimeError(
                 f"The copies {ids[starts].tolist()} have no episode under way, and autoreset_mode "
                 'is "disabled". Reset them first, as with reset(options={"reset_mask": mask}).'

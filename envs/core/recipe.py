@@ -17,9 +17,10 @@ class Recipe:
     video: bool
     seed_given: bool
     rebuild: Callable[..., object]  # what a pickle of the environment calls
+    tasks: tuple["Recipe", ...] = ()  # one for each of the config's
 
     def __post_init__(self) -> None:
-        offered = (*self.plan.channels, *IMAGES)
+        offered = tuple(dict.fromkeys((*self.plan.channels, *IMAGES, "camera")))
         for channel in self.channels:
             if channel not in offered:
                 raise unknown("observations channel", channel, offered)
@@ -30,4 +31,5 @@ class Recipe:
 
     @property
     def draws(self) -> bool:
-        return any(channel in IMAGES for channel in self.channels)
+        is_calibrated = "camera" in self.channels and "camera" not in self.plan.channels
+        return is_calibrated or any(channel in IMAGES for channel in self.channels)

@@ -1,13 +1,13 @@
 """What lies between a pool and the face."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
+
+import numpy as np
 
 from ...protocol import AnySpace, Nest
 from ...protocol.steps import Request, Stage, Step
 from ...wrappers.normalize import Normalizer
-
-# The stages whose states a snapshot of format 1 lists by position, if the config has them.
-_LISTED = ("frame stack", "channels first", "episode statistics", "reward clipping")
 
 
 class Stages:
@@ -36,6 +36,9 @@ class Stages:
     def replace(self, name: str, stage: Stage) -> None:
         """In the same place, and with the same spaces."""
         self.by_name[name] = stage
+        self._list_calls()
+
+    def _list_calls(self) -> None:
         self.preparing, self.applying, self.committing = (
             [getattr(one, call) for one in self.by_name.values() if _has(one, call)]
             for call in ("prepare", "apply", "commit")
@@ -49,17 +52,33 @@ class Stages:
     def names(self) -> list[str]:
         return [type(one).__name__ for one in self.by_name.values() if type(one) is not Stage]
 
-    def get_state(self) -> dict[str, object]:
-        return {name: stage.get_state() for name, stage in self.by_name.items()}
+    @contextlib.contextmanager
+    def with_only(self, stages: dict[str, Stage]) -> Iterator[None]:
+        """In the block, it has these in place of its own."""
+        usual, self.by_name = self.by_name, stages
+        self._list_calls()
+        try:
+            yield
+        finally:
+            self.by_name = usual
+            self._list_calls()
 
-    def set_state(self, states: dict[str, Nest]) -> None:
+    def get_state(self, ids: np.ndarray | None) -> dict[str, Nest]:
+        states = {name: stage.get_state() for name, stage in self.by_name.items()}
+        if ids is None:
+            return states
+        return {name: self.by_name[name].take_rows(one, ids) for name, one in states.items()}
+
+    def set_state(
+        self, states: dict[str, Nest], ids: np.ndarray, rows: np.ndarray | None, is_all: bool
+    ) -> None:
+        """Copy `ids[i]` gets the states' row `rows[i]`; or with no `rows`, row i."""
         for name, stage in self.by_name.items():
-            stage.set_state(states.get(name))
-
-    def named(self, listed: list[Nest], normalizer: Nest) -> dict[str, Nest]:
-        """The states of format 1, as `set_state` takes them."""
-        names = [name for name in _LISTED if name in self.by_name]
-        return dict(zip(names, listed, strict=True)) | {"normalisation": normalizer}
+            if name not in states:
+                stage.forget(ids.tolist())
+                continue
+            state = states[name] if rows is None else stage.take_rows(states[name], rows)
+            stage.set_state(state) if is_all else stage.put_rows(ids, state)
 
 
 def _has(stage: Stage, call: str) -> bool:

@@ -1,7 +1,7 @@
 """An episode, and what a format must do with episodes."""
 
 import abc
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -26,6 +26,9 @@ class Episode:
         discounts: T discounts, as the source gave them. A termination's is 0.
         options: The reset's, with any edits to the simulator, such as a task that was set.
         complete: False if a reset or `close()` has cut it short.
+        infos: By name, the T + 1 rows of each info that `record` was asked for, and of "physics".
+        extras: By name, the T rows of what was given to `annotate`. A missing value is NaN, or 0.
+        metadata: That of the recording which added it.
     """
 
     seed: int | None
@@ -37,10 +40,20 @@ class Episode:
     discounts: np.ndarray = None  # type: ignore[assignment]  # then the flags decide them
     options: dict[str, Any] | None = None
     complete: bool = True
+    infos: dict[str, np.ndarray] = field(default_factory=dict)
+    extras: dict[str, np.ndarray] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.discounts is None:
             object.__setattr__(self, "discounts", 1.0 - self.terminations)
+
+    def replace(self, **fields: Any) -> "Episode":
+        """An episode with these `fields` changed. New `terminations` bring their discounts."""
+        if "terminations" in fields and "discounts" not in fields:
+            usual = np.where(self.terminations, 1.0, self.discounts)
+            fields["discounts"] = np.where(fields["terminations"], 0.0, usual)
+        return replace(self, **fields)
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -50,6 +63,10 @@ class Summary(NamedTuple):
     seed: int | None
     steps: int
     total_reward: float
+
+    @classmethod
+    def of(cls, episode: Episode) -> "Summary":
+        return cls(episode.seed, len(episode), float(np.sum(episode.rewards)))
 
 
 class Store(abc.ABC):

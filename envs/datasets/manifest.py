@@ -50,7 +50,7 @@ class Manifest:
             version = fields["version"]
             if version in range(1, VERSION + 1):
                 for key in ("observation_space", "action_space"):
-                    fields[key] = _in_order(json.loads(fields[key]))
+                    fields[key] = space_from_json(fields[key])
                 return cls(**fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ValueError(f"{folder / FILE} is damaged: {error}") from None
@@ -58,6 +58,10 @@ class Manifest:
 
     def replace(self, **fields: Any) -> "Manifest":
         return dataclasses.replace(self, **fields)
+
+
+def space_from_json(text: str) -> Space[Any]:
+    return _in_order(json.loads(text))
 
 
 def _in_order(described: dict[str, Any]) -> Space[Any]:
@@ -88,22 +92,30 @@ def folder_of(dataset_id: str, root: Root) -> Path:
 
 
 def list_ids(root: Root) -> list[str]:
-    """The datasets that envpair recorded under a root."""
+    """The datasets under a root."""
     top, found = root_folder(root), []
     for folder, inner, files in os.walk(top):
+        is_dataset = FILE in files or Path(folder, MINARI_FILE).exists()
         inner[:] = (
-            [] if FILE in files else [name for name in inner if name[0] != "." and name != "data"]
+            [] if is_dataset else [name for name in inner if name[0] != "." and name != "data"]
         )
-        if FILE in files:
+        if is_dataset:
             found.append(Path(folder).relative_to(top).as_posix())
     return sorted(found)
 
 
-def existing_folder(dataset_id: str, root: Root) -> Path:
-    folder = folder_of(dataset_id, root)
-    if (folder / FILE).exists():
-        return folder
-    if (folder / MINARI_FILE).exists():
-        raise ValueError(f"envpair did not record {folder}. Read it with minari.load_dataset.")
-    hint = suggestion(dataset_id, list_ids(root))
-    raise FileNotFoundError(f"There is no dataset {dataset_id!r} in {root_folder(root)}.{hint}")
+def existing_folder(dataset: str | os.PathLike[str], root: Root) -> Path:
+    """From an id, or from the folder's own path."""
+    is_id = isinstance(dataset, str) and _ID.fullmatch(dataset)
+    candidates = [folder_of(str(dataset), root)] if is_id else []
+    if isinstance(dataset, str | os.PathLike) and (root is None or not is_id):
+        candidates.append(Path(dataset).expanduser().absolute())
+    for folder in candidates:
+        if (folder / FILE).exists() or (folder / MINARI_FILE).exists():
+            return folder
+    if not is_id and not any(map(os.path.isdir, candidates)) and isinstance(dataset, str):
+        folder_of(dataset, root)  # which says what an id is
+    if not is_id:
+        raise FileNotFoundError(f"{dataset} is no dataset's folder.")
+    hint = suggestion(dataset, list_ids(root))
+    raise FileNotFoundError(f"There is no dataset {dataset!r} in {root_folder(root)}.{hint}")

@@ -24,6 +24,7 @@ from .manifest import MINARI_FILE
 
 MINARI_VERSION = "0.5.3"
 _MAIN_FILE = "data/main_data.hdf5"
+_SMALLEST_IMAGE, _CHUNK_BYTES, _LEVEL = 256, 2**19, 1  # values, bytes, and of zlib
 _COLUMNS = ("rewards", "terminations", "truncations")
 
 
@@ -95,9 +96,10 @@ class MinariStore(Store):
                 for place, path, leaf, gains_axis in arrays:
                     rows = nests.at(getattr(episode, name), path)
                     dtype = h5py.string_dtype() if isinstance(leaf, spaces.Text) else None
-                    file.create_dataset(
-                        place, data=rows[:, None] if gains_axis else rows, dtype=dtype
-                    )
+                    rows = rows[:, None] if gains_axis else rows
+                    file.create_dataset(place, data=rows, dtype=dtype, **self._packing(leaf, rows))
+            for key, rows in episode.infos.items():  # for Minari's reader; ours takes the notes'
+                file[f"infos/{_key(key)}"] = rows
         storage.write(self.folder / "data" / _episode_file(number), buffer.getbuffer())
         if number >= self._links:  # links are made ahead, so that an episode's time stays level
             self._link(2 * number + 16)
@@ -109,6 +111,22 @@ class MinariStore(Store):
         }
         self._commit(self._metadata | totals)
         self._megabytes = megabytes
+
+    def _packing(self, leaf: Space[Any], rows: np.ndarray) -> dict[str, Any]:
+        """Every HDF5 has zlib. Several frames go into a chunk, as each is much like the last."""
+        is_image = (
+            nests.is_array(leaf) and len(leaf.shape or ()) > 1 and rows[0].size >= _SMALLEST_IMAGE
+        )
+        if not (is_image and self.manifest.options.get("compress", True)):
+            return {}
+        frames = min(max(_CHUNK_BYTES // rows[0].nbytes, 1), len(rows))
+        chunks, shuffle = (frames, *rows.shape[1:]), rows.itemsize > 1
+        return {
+            "chunks": chunks,
+            "compression": "gzip",
+            "compression_opts": _LEVEL,
+            "shuffle": shuffle,
+        }
 
     def finish(self) -> None:
         """Drops the spare links, since Minari's own writer counts them as episodes."""

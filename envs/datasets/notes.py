@@ -1,5 +1,6 @@
-"""What the formats have no place for: an episode's options, its discounts, and that it was cut."""
+"""What the formats have no place for: an episode's options, extras, provenance and the like."""
 
+import copy
 import dataclasses
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,9 @@ class Annotated(Store):
             notes["options"] = episode.options
         if (episode.discounts != 1.0 - episode.terminations).any():
             notes["discounts"] = episode.discounts
+        notes |= {name: one for name in ("infos", "extras") if (one := getattr(episode, name))}
+        if episode.metadata != self.manifest.metadata:
+            notes["metadata"] = episode.metadata
         if notes:
             storage.write(self._path(self._next), packing.to_msgpack(notes))
         else:
@@ -48,7 +52,8 @@ class Annotated(Store):
         return self._store.count()
 
     def episode(self, number: int) -> Episode:
-        return dataclasses.replace(self._store.episode(number), **self._notes(number))
+        notes = {"metadata": self.manifest.metadata} | self._notes(number)
+        return dataclasses.replace(self._store.episode(number), **copy.deepcopy(notes))
 
     def summaries(self) -> list[Summary]:
         return self._store.summaries()

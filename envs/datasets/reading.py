@@ -1,126 +1,256 @@
 """`load_dataset`: the episodes of any format, and the environments that they belong to."""
 
 import functools
-from collections.abc import Iterator
+import importlib.util
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
 
+from ... import storage
 from ...configs import rules
 from ...configs.config import EnvConfig
+from ...configs.errors import missing_tf_agents, refusal
 from ...protocol import FIRST, LAST, MID, nests
 from .. import loaders
+from . import creating, specs
 from . import manifest as manifests
-from . import specs
-from .episode import Episode, Summary
-from .formats import store_of
-from .manifest import Manifest, Root
-from .windows import Batch, Windows
+from .episode import Episode
+from .manifest import Root
+from .readers import Chosen, Mapped, Reader, Stored
+from .windows import BOUNDARIES, Batch, Windows
 
 
-def load_dataset(dataset_id: str, root: Root = None) -> "Dataset":
-    """Opens a dataset that `record` wrote, in any of its formats. It runs no code from it.
+def load_dataset(dataset_id: str | os.PathLike[str], root: Root = None) -> "Dataset":
+    """Opens a dataset that `record`, `save` or Minari wrote. It runs no code from it.
 
     Args:
-        dataset_id: Such as "walker/random-v0".
+        dataset_id: Such as "walker/random-v0"; or the path of the dataset's folder.
         root: The folder of datasets; by default Minari's.
 
     Raises:
         FileNotFoundError: There is no such dataset.
         ValueError: A file is damaged. Reading an episode can raise it too, with the file's name.
     """
-    return Dataset(dataset_id, root)
+    folder = manifests.existing_folder(dataset_id, root)
+    return Dataset(Stored(folder), os.fspath(dataset_id), folder)
+
+
+def concatenate(datasets: Iterable["Dataset"]) -> "Dataset":
+    """The episodes of all the `datasets`, one after another. It copies nothing.
+
+    It has the first one's environments, and the metadata on which all agree.
+
+    Raises:
+        ValueError: Their spaces differ.
+    """
+    first, *others = parts = list(datasets) or [None]  # type: ignore[list-item]
+    if not all(isinstance(part, Dataset) for part in parts):
+        raise TypeError("concatenate takes a list of one or more datasets.")
+    for other in others:
+        for name in ("observation_space", "action_space"):
+            ours, theirs = getattr(first, name), getattr(other, name)
+            if manifests.serialize_space(ours) != manifests.serialize_space(theirs):
+                raise ValueError(
+                    f"The {name} of {first.id} is {ours}, but that of {other.id} is {theirs}."
+                )
+    agreed = {
+        k: v for k, v in first.metadata.items() if all(o.metadata.get(k) == v for o in others)
+    }
+    entries = [(place, number) for place, part in enumerate(parts) for number in range(len(part))]
+    manifest = first._reader.manifest.replace(metadata=agreed)
+    reader = Chosen(
+        manifest, [part._reader for part in parts], np.array(entries, int).reshape(-1, 2)
+    )
+    return Dataset(reader, " + ".join(part.id for part in parts))
 
 
 class Dataset:
     """A sequence of episodes, each read from disk when it is reached. `load_dataset` gives one.
 
-    It holds the episodes that were whole at its first use, even while another process records.
+    It holds the episodes that were whole at its first use, even while another process records. A
+    slice, a list of indices or a mask gives a dataset too, which copies nothing.
 
     Attributes:
         id: As given.
-        path: Its folder.
+        path: Its folder; None for a dataset that was made from others.
         format: "minari", "rllib" or "rllib-episodes".
-        metadata: What was given to `record`.
+        metadata: What was given to its first `record`.
         observation_space: A Gymnasium space.
         action_space: A Gymnasium space.
     """
 
-    def __init__(self, dataset_id: str, root: Root) -> None:
-        self.id = dataset_id
-        self.path = manifests.existing_folder(dataset_id, root)
-        self._manifest = manifest = Manifest.read(self.path)
-        self._store = store_of(self.path, manifest)
+    def __init__(self, reader: Reader, dataset_id: str, path: Path | None = None) -> None:
+        self.id, self.path, self._reader = dataset_id, path, reader
+        self._manifest = manifest = reader.manifest
         self.format, self.metadata = manifest.format, manifest.metadata
         self.observation_space = manifest.observation_space
         self.action_space = manifest.action_space
 
-    @functools.cached_property
-    def _summaries(self) -> list[Summary]:
-        return self._store.summaries()
-
     @property
     def total_episodes(self) -> int:
         """The same as its length."""
-        return self._store.count()
+        return self._reader.count()
 
     @property
     def total_steps(self) -> int:
         """The number of actions in all episodes."""
-        return sum(summary.steps for summary in self._summaries)
+        return sum(self._reader.summary(number).steps for number in range(len(self)))
 
     @property
     def returns(self) -> np.ndarray:
         """The sum of each episode's rewards."""
-        return np.array([summary.total_reward for summary in self._summaries])
+        return np.array([self._reader.summary(number).total_reward for number in range(len(self))])
 
     @property
     def complete(self) -> np.ndarray:
         """For each episode, whether it reached its end. A reset or a close cuts one short."""
-        return np.array([self._store.is_complete(number) for number in range(len(self))], bool)
+        return np.array([self._reader.is_complete(number) for number in range(len(self))], bool)
 
     def __len__(self) -> int:
         return self.total_episodes
 
     def __iter__(self) -> Iterator[Episode]:
-        return map(self._store.episode, range(len(self)))
+        return map(self._reader.episode, range(len(self)))
 
     @overload
     def __getitem__(self, index: int) -> Episode: ...
     @overload
-    def __getitem__(self, index: slice) -> list[Episode]: ...
-    def __getitem__(self, index: int | slice) -> Episode | list[Episode]:
-        if isinstance(index, slice):
-            return list(map(self._store.episode, range(len(self))[index]))
-        return self._store.episode(range(len(self))[index])
+    def __getitem__(self, index: slice | Sequence[int] | np.ndarray) -> "Dataset": ...
+    def __getitem__(self, index: Any) -> Any:
+        if rules.is_integer(index):
+            return self._reader.episode(range(len(self))[index])
+        if not isinstance(index, slice):
+            index = np.asarray(index) if len(index) else np.zeros(0, int)
+            if index.ndim != 1 or index.dtype.kind not in "biu":
+                raise TypeError("A dataset takes an index, a slice, a list of indices or a mask.")
+        numbers = np.arange(len(self))[index]
+        entries = np.column_stack([np.zeros_like(numbers), numbers])
+        return Dataset(Chosen(self._manifest, [self._reader], entries), self.id)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_windows"}
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.id} ({self.format})>"
+
+    def filter(self, predicate: Callable[[Episode], object]) -> "Dataset":
+        """The episodes for which `predicate` is true. It reads each of them now."""
+        return self[[bool(predicate(episode)) for episode in self]]
+
+    def split(self, sizes: Sequence[float], seed: int | None = None) -> list["Dataset"]:
+        """Datasets of episodes drawn at random, none in two of them.
+
+        Args:
+            sizes: Numbers of episodes; or shares, such as [0.9, 0.1].
+            seed: For the draw.
+        """
+        given, total = rules.several(rules.number(0, 10**12))("sizes", sizes), len(self)
+        are_counts = all(map(rules.is_integer, sizes))
+        if sum(given) > (total if are_counts else 1 + 1e-9):
+            allowed = f"give at most {total} episodes in all, or shares that add up to at most 1."
+            raise refusal("sizes", sizes, allowed)
+        ends = np.rint(np.cumsum(given) * (1 if are_counts else total)).astype(int)
+        parts = np.split(np.random.default_rng(seed).permutation(total), ends)[:-1]
+        return [self[np.sort(part)] for part in parts]
+
+    def map(self, function: Callable[[Episode], Episode]) -> "Dataset":
+        """Each episode as `function` gives it back, such as with `episode.replace(rewards=...)`.
+
+        That runs whenever an episode is read. The spaces must stay as they are.
+        """
+        return Dataset(Mapped(self._reader, function), self.id)
+
+    def save(
+        self,
+        dataset_id: str,
+        format: str | None = None,
+        root: Root = None,
+        *,
+        max_rows_per_file: int | None = None,
+        compress: bool = True,
+    ) -> "Dataset":
+        """Writes it as a new dataset, an episode at a time, and opens that. It appears whole.
+
+        Args:
+            dataset_id: Such as "walker/best-v0".
+            format: "minari", "rllib" or "rllib-episodes"; by default its own.
+            root: The folder of datasets; by default Minari's.
+            max_rows_per_file: For the RLlib formats.
+            compress: Whether to compress frames.
+
+        Raises:
+            FileExistsError: There is a dataset with that id.
+        """
+        folder, format = manifests.folder_of(dataset_id, root), format or self.format
+        options = creating.options_of(format, max_rows_per_file, None, compress)
+        if folder.exists():
+            raise FileExistsError(f"{folder} exists. Choose another id.")
+        storage.check_writable(folder, is_folder=True)
+        fields = {"dataset_id": dataset_id, "format": format, "options": options}
+        creating.create(folder, self._manifest.replace(**fields, version=manifests.VERSION), self)
+        return load_dataset(dataset_id, root)
 
     @functools.cached_property
     def _windows(self) -> Windows:
         return Windows(self, self.observation_space, self.action_space)
 
-    def batches(self, batch_size: int, length: int = 1, seed: int | None = None) -> Iterator[Batch]:
-        """Random windows of `length` steps, without end. None crosses an episode's end.
+    def batches(
+        self, batch_size: int, length: int = 1, seed: int | None = None, boundaries: str = "pad"
+    ) -> Iterator[Batch]:
+        """Random windows of `length` steps, without end.
 
-        The first call reads the dataset once, into a temporary file.
+        The first call reads the dataset once, into temporary files.
 
         Args:
-            batch_size: The windows in a batch. Each of the dataset's is equally likely.
+            batch_size: The windows in a batch.
             length: The steps in a window.
             seed: For the draws.
-
-        Returns:
-            Named tuples of `observations`, (batch, length + 1, ...), and of `actions`, `rewards`,
-                `terminations` and `truncations`, (batch, length, ...).
+            boundaries: With "pad", a window that meets an episode's edge is filled up with zeros,
+                and with "cross" it goes on into the next episode. In both, every step is equally
+                likely. "inside" gives only windows that fit an episode, and so few steps near its
+                ends, and none of a shorter one.
 
         Raises:
-            ValueError: No episode is that long, or the dataset holds text.
+            ValueError: There is no such window.
         """
         size = rules.integer(1, 10**8)("batch_size", batch_size)
         length = rules.integer(1, 10**9)("length", length)
-        return self._windows.batches(size, length, seed)
+        boundaries = rules.one_of(*BOUNDARIES)("boundaries", boundaries)
+        return self._windows.batches(size, length, seed, boundaries)
 
-    def __repr__(self) -> str:
-        return f"<Dataset {self.id} ({self.format})>"
+    def tf_batches(
+        self, batch_size: int, length: int = 1, seed: int | None = None, boundaries: str = "pad"
+    ) -> Any:
+        """`batches` of `batch_size`, `length`, `seed` and `boundaries`, as a `tf.data.Dataset`."""
+        if importlib.util.find_spec("tensorflow") is None:
+            raise missing_tf_agents()
+        import tensorflow as tf
+
+        draw = functools.partial(self.batches, batch_size, length, seed, boundaries)
+        signature = tf.nest.map_structure(
+            lambda rows: tf.TensorSpec(
+                rows.shape, tf.string if rows.dtype == object else rows.dtype
+            ),
+            next(draw()),
+        )
+        return tf.data.Dataset.from_generator(draw, output_signature=signature)
+
+    def load_eval(self, api: str = "tf_agents", trust: bool = False, **fields: Any) -> Any:
+        """Just the environment to evaluate in. `api`, `trust` and `fields` are as for `load_pair`.
+
+        Raises:
+            ValueError: The dataset does not know that environment, or names code to run.
+        """
+        spec = self._manifest.eval_env_spec or self._manifest.env_spec
+        if spec is None:
+            raise ValueError(f"{self.id} does not know its eval environment: a function made it.")
+        if not trust:
+            specs.check_safe(spec, replaced=fields)
+        collected = self._manifest.env_spec and specs.config_in(self._manifest.env_spec)
+        return loaders.load_eval(collected or None, specs.origin(spec), api, **fields)
 
     def load_pair(
         self, api: str = "tf_agents", trust: bool = False, **fields: Any

@@ -2,7 +2,8 @@
 
 import collections
 import os
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from ... import storage
 from ...configs import seeds
+from ...configs.errors import Notice
 from ...protocol import ABORTED, INTERLUDE, LAST, nests
 from ...protocol.steps import Request, Stage, Start, Step
 from ..core.environment import RECORDER, Environment
@@ -26,6 +28,17 @@ class _Moment(NamedTuple):
     action: Any
     reward: float
     discount: float
+    infos: dict[str, Any]
+    extras: dict[str, Any]
+
+
+class Wishes(NamedTuple):
+    """As `record` takes them."""
+
+    episodes: int | None
+    infos: tuple[str, ...]
+    physics: bool
+    metadata: dict[str, Any]
 
 
 @dataclass
@@ -34,6 +47,7 @@ class _Running:
     options: dict[str, Any] | None
     moments: list[_Moment] = field(default_factory=list)
     next_action: Any = None
+    next_extras: dict[str, Any] = field(default_factory=dict)
     fingerprint: bytes | None = None  # from when a user reached the copy, after its last step
 
 
@@ -41,8 +55,11 @@ class Recorder(Stage):
     """Writes an episode in the step that ends it, or, if the disk refuses, at the next chance."""
 
     def __init__(
-        self, core: Environment, store: Store, unlock: Callable[[], None], episodes: int | None
+        self, core: Environment, store: Store, unlock: Callable[[], None], wishes: Wishes
     ) -> None:
+        self._wishes, self._is_batched, episodes = wishes, core.batched, wishes.episodes
+        self._unseen = set(wishes.infos)  # in any info so far
+        self._copies = len(core.ids)
         self._observation_space, self._action_space = core.stages.spaces_beneath[RECORDER]
         copies, self._calls, self._process = len(core.ids), core.calls, os.getpid()
         self._owed = None if episodes is None else (episodes + np.arange(copies)[::-1]) // copies
@@ -73,6 +90,24 @@ class Recorder(Stage):
                 running.fingerprint = None
         request.given = {i: start for i, start in starts.items() if start != Start()}
 
+    def annotate(self, values: dict[str, Any]) -> None:
+        arrays = {name: _numbers(name, value) for name, value in values.items()}
+        for name, array in arrays.items():
+            if self._is_batched and array.shape[:1] != (self._copies,):
+                raise ValueError(
+                    f"{name} needs a row for each of {self._copies} copies, not {array.shape}."
+                )
+        for i, running in self._running.items():
+            rows = {name: array[i] if self._is_batched else array for name, array in arrays.items()}
+            _check_shapes(rows, running.moments[-1].extras if running.moments else {})
+            running.next_extras |= rows
+
+    def _infos(self, step: Step, row: int, i: int) -> dict[str, Any]:
+        info = step.infos[row] if self._wishes.infos else {}
+        found = {key: _numbers(key, info[key]) for key in self._wishes.infos if key in info}
+        self._unseen -= found.keys()
+        return found | {"physics": self._ask("physics_state", i)} if self._wishes.physics else found
+
     def _before_reach(self, ids: Iterable[int]) -> None:
         for i in ids:
             if (running := self._running.get(i)) and not running.fingerprint:
@@ -86,8 +121,9 @@ class Recorder(Stage):
                 self._mid_game.add(i)
             if running is not None and step_type != ABORTED:
                 observation = _row(self._observation_space, step.observation, row)
-                moment = _Moment(step_type, observation, running.next_action, reward, discount)
-                running.moments.append(moment)
+                taken = running.next_action, reward, discount, self._infos(step, row, i)
+                running.moments.append(_Moment(step_type, observation, *taken, running.next_extras))
+                running.next_extras = {}
             if step_type >= LAST:
                 self._end(i)
 
@@ -112,6 +148,9 @@ class Recorder(Stage):
                 self._store.finish()
             finally:
                 self._unlock()
+        if self._unseen:
+            message = f"No step had the infos {sorted(self._unseen)}, so the dataset lacks them."
+            warnings.warn(message, Notice, stacklevel=2)
 
     def _begin(self, i: int, seed: int | None, options: dict[str, Any] | None) -> Start:
         self._end(i)
@@ -143,7 +182,7 @@ class Recorder(Stage):
                 self._owed[i] -= 1
 
     def _episode(self, running: _Running) -> Episode:
-        step_types, observations, actions, rewards, discounts = zip(*running.moments)
+        step_types, observations, actions, rewards, discounts, infos, extras = zip(*running.moments)
         complete, last = step_types[-1] >= LAST, np.arange(1, len(rewards)) == len(rewards) - 1
         terminated = complete and discounts[-1] == 0
         return Episode(
@@ -156,9 +195,39 @@ class Recorder(Stage):
             np.array(discounts[1:]),
             running.options,
             complete,
+            _columns(infos),
+            _columns(extras[1:]),
+            self._wishes.metadata,
         )
 
 
 def _row(space: Any, batch: Any, row: int) -> Any:
     """A copy: the caller may change the batch, and a view would keep all of it alive."""
     return nests.map_values(lambda _, rows: nests.detached(rows[row]), space, batch)
+
+
+def _numbers(name: str, value: Any) -> np.ndarray:
+    array = np.array(value.detach().cpu().numpy() if hasattr(value, "detach") else value)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"Only numbers can be recorded, and {name} is a {type(value).__name__}.")
+    return array
+
+
+def _check_shapes(new: dict[str, Any], earlier: dict[str, Any]) -> None:
+    for name in new.keys() & earlier.keys():
+        if new[name].shape != earlier[name].shape:
+            raise ValueError(
+                f"{name} has the shape {new[name].shape}, and had {earlier[name].shape}."
+            )
+
+
+def _columns(rows: Sequence[dict[str, Any]]) -> dict[str, np.ndarray]:
+    """A row that lacks a value has NaN for it, or else 0."""
+    columns = {}
+    for name in dict.fromkeys(name for row in rows for name in row):
+        given = np.array([row[name] for row in rows if name in row])
+        columns[name] = np.full(
+            (len(rows), *given.shape[1:]), np.nan if given.dtype.kind == "f" else 0, given.dtype
+        )
+        columns[name][[name in row for row in rows]] = given
+    return columns

@@ -1,9 +1,6 @@
 """`record`: everything that is checked and set up before the first step."""
 
-import secrets
-import shutil
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import dm_env
@@ -20,13 +17,16 @@ from ..apis import core_of
 from ..apis.face import Face
 from ..core.environment import RECORDER
 from ..eval_side import eval_config
+from ..evaluation import evaluate
+from . import creating, specs
 from . import manifest as manifests
-from . import specs
-from .formats import STORES, store_of
+from .formats import store_of
 from .manifest import Manifest, Root
-from .recorder import Recorder
+from .recorder import Recorder, Wishes
 
 Env = TypeVar("Env")
+
+_SCORE_SEED = 123  # Minari's
 
 
 def _texts(field: str, value: Any) -> list[str]:
@@ -67,6 +67,9 @@ def record(
     compress_columns: Sequence[str] | None = None,
     expert_policy: Callable[[Any], Any] | None = None,
     episodes: int | None = None,
+    infos: Sequence[str] = (),
+    physics: bool = False,
+    compress: bool = True,
     **metadata: Any,
 ) -> Env:
     """Returns `env`, recording from its next episode on into `<root>/<dataset_id>/`.
@@ -92,14 +95,17 @@ def record(
         compress_columns: For "rllib"; by default the observations, as RLlib's reader expects.
         expert_policy: From an observation to an action, to measure `ref_max_score` with.
         episodes: Keeps only this many, shared evenly among a pool's copies.
-        **metadata: Minari's keys, such as `description` and `ref_max_score`.
+        infos: The keys of the infos to store for each step.
+        physics: Whether to store MuJoCo's qpos, qvel and act too, joined, as the info "physics".
+        compress: Whether to compress frames. It loses nothing, and takes time.
+        **metadata: Minari's keys, such as `description`. Each episode keeps its recording's.
 
     Raises:
         FileExistsError: The dataset exists, and `append` is false.
         ValueError: An argument is not allowed, or differs from the dataset that it adds to.
     """
     folder = manifests.folder_of(dataset_id, root)
-    options = _options(rules.one_of(*STORES)("format", format), max_rows_per_file, compress_columns)
+    options = creating.options_of(format, max_rows_per_file, compress_columns, compress)
     metadata = _METADATA("metadata", {k: v for k, v in metadata.items() if v is not None})
     if folder.exists() and not append:
         raise FileExistsError(f"{folder} exists. Choose another id, or add to it with append=True.")
@@ -108,6 +114,9 @@ def record(
     face = env if isinstance(env, Face) else _adopt(env)
     core = core_of(face)
     core.check_recordable()
+    keys = rules.names("infos", infos) if len(infos) else ()
+    if rules.boolean("physics", physics) and not core.pool.traits.has_mujoco:
+        raise refusal("physics", physics, "it needs an environment with a MuJoCo model beneath it.")
     observations, actions = map(_storable, core.stages.spaces_beneath[RECORDER])
 
     own = specs.spec_json(env if isinstance(env, gymnasium.Env) else face, "collection")
@@ -117,17 +126,22 @@ def record(
     manifest = Manifest(dataset_id, format, observations, actions, own, for_eval, metadata, options)
 
     if folder.exists():
+        if (folder / manifests.MINARI_FILE).exists() and not (folder / manifests.FILE).exists():
+            raise ValueError(f"envpair did not record {folder}. Add to a copy, made with `save`.")
         stored = Manifest.read(manifests.existing_folder(dataset_id, root))
         if compress_columns is None:  # the default has changed since version 1
             options["compress_columns"] = stored.options["compress_columns"]
+        stored.options["compress"] = options["compress"]  # which each episode's file says itself
         _check_appendable(stored, manifest, eval_given=eval_env is not None)
-        manifest = stored
+        manifest, metadata = stored, metadata or stored.metadata
     else:
         manifest = manifest.replace(metadata=metadata | _scores(manifest, expert_policy))
-        _create(folder, manifest)
-    unlock = storage.lock(folder, "recorder")
+        creating.create(folder, manifest)
+        metadata = manifest.metadata
+    unlock = storage.lock(folder, f"Another recorder is writing {folder}.")
     try:
-        core.start_recording(Recorder(core, store_of(folder, manifest), unlock, episodes))
+        wishes = Wishes(episodes, keys, physics, metadata)
+        core.start_recording(Recorder(core, store_of(folder, manifest), unlock, wishes))
     except BaseException:
         unlock()
         raise
@@ -151,22 +165,6 @@ def _storable(space: gymnasium.Space[Any]) -> gymnasium.Space[Any]:
         return spaces.Text(2**20, min_length=0) if other_text else leaf
 
     return nests.map_space(stored, space)
-
-
-def _options(format: str, max_rows: Any, compressed: Any) -> dict[str, Any]:
-    if max_rows is not None and format == "minari":
-        raise refusal("max_rows_per_file", max_rows, "it is for the RLlib formats.")
-    if compressed and format != "rllib":
-        raise refusal("compress_columns", compressed, "it is for format='rllib'.")
-    columns = ("obs",) if compressed is None else compressed
-    column = rules.one_of("obs", "new_obs", "actions")
-    return {
-        "max_rows_per_file": rules.optional(rules.integer(1, 10**9))("max_rows_per_file", max_rows),
-        "compress_columns": sorted(
-            column("compress_columns", c)
-            for c in ([columns] if isinstance(columns, str) else columns)
-        ),
-    }
 
 
 def _adopt(env: Any) -> Any:
@@ -201,8 +199,15 @@ def _scores(manifest: Manifest, expert: Callable[[Any], Any] | None) -> dict[str
             raise refusal(
                 key, None, "it cannot be measured without an eval_env that can be rebuilt."
             )
-        scores[key] = specs.mean_return(spec, policy, episodes)
+        scores[key] = _mean_return(spec, policy, episodes)
     return scores
+
+
+def _mean_return(spec: str, policy: Callable[[Any], Any] | None, episodes: int) -> float:
+    """Of `policy`, from an observation to an action, or else of random actions."""
+    with loaders.load(specs.origin(spec), api="gymnasium", seed=_SCORE_SEED, discount=1) as env:
+        env.action_space.seed(_SCORE_SEED)
+        return evaluate(policy or (lambda _: env.action_space.sample()), env, episodes).mean
 
 
 def _check_appendable(stored: Manifest, new: Manifest, eval_given: bool) -> None:
@@ -216,11 +221,6 @@ def _check_appendable(stored: Manifest, new: Manifest, eval_given: bool) -> None
         found += [
             f"eval {d}" for d in specs.spec_differences(stored.eval_env_spec, new.eval_env_spec)
         ]
-    found += [
-        f"{k}: {v!r}, not {stored.metadata.get(k)!r}"
-        for k, v in new.metadata.items()
-        if stored.metadata.get(k) != v
-    ]
     if found:
         raise ValueError(
             f"Cannot append to {stored.dataset_id}, as this recording has {'; '.join(found)}."
@@ -231,17 +231,3 @@ def _same(ours: Any, theirs: Any) -> bool:
     if isinstance(ours, gymnasium.Space):  # compared as stored: a Discrete's dtype is not kept
         return manifests.serialize_space(ours) == manifests.serialize_space(theirs)
     return ours == theirs
-
-
-def _create(folder: Path, manifest: Manifest) -> None:
-    """The dataset appears whole or not at all, and never over another."""
-    draft = folder.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        manifest.write(draft)
-        store_of(draft, manifest).create()
-        draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-    for namespace in folder.parents[: manifest.dataset_id.count("/")]:
-        if not (namespace / "namespace_metadata.json").exists():
-            storage.write(namespace / "namespace_metadata.json", "{}")

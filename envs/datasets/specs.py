@@ -11,12 +11,11 @@ from gymnasium.envs.registration import EnvSpec
 from ...configs import trust
 from ...configs.config import RULES, EnvConfig, changed, differences, is_storable
 from ...configs.errors import refusal
-from .. import loaders, universes
+from .. import universes
 from ..apis.face import Face
 from ..apis.gymnasium import ENTRY_POINT, config_in_spec, env_spec
 from ..backends import supervised
 
-SCORE_SEED = 123  # Minari's
 # An episode does not depend on these, and one is replayed on a single copy with raw values.
 _ONE_COPY: dict[str, Any] = {
     "num_envs": None,
@@ -30,7 +29,10 @@ _ONE_COPY: dict[str, Any] = {
     "clip_normalized_rewards": None,
     "episode_statistics": False,
     "autoreset_mode": "next_step",
+    "arrays": "numpy",
+    "device": "cpu",
     "eval": {},
+    "evals": {},
 }
 
 
@@ -51,6 +53,8 @@ def spec_json(env: Any, role: str) -> str | None:
 
 
 def _spec(env: Any) -> EnvSpec:
+    if isinstance(env, EnvConfig) and env.tasks:
+        raise ValueError("its episodes are of several tasks")
     if isinstance(env, EnvConfig):
         backend = "auto" if env.backend in ("auto", "native") and not supervised(env) else "serial"
         return env_spec(universes.of(env).one_copy(changed(env, _ONE_COPY | {"backend": backend})))
@@ -105,17 +109,3 @@ def spec_differences(ours: str | None, theirs: str | None) -> list[str]:
     return differences(
         vars(configs[0]), vars(configs[1]), ignore=("seed", "backend", "raw_rewards")
     )
-
-
-def mean_return(spec: str, policy: Callable[[Any], Any] | None, episodes: int) -> float:
-    """Of `policy`, from an observation to an action, or else of random actions."""
-    total = 0.0
-    with loaders.load(origin(spec), api="gymnasium", seed=SCORE_SEED) as env:
-        env.action_space.seed(SCORE_SEED)
-        for _ in range(episodes):
-            (observation, _), over = env.reset(), False
-            while not over:
-                action = env.action_space.sample() if policy is None else policy(observation)
-                observation, reward, terminated, truncated, _ = env.step(action)
-                total, over = total + reward, terminated or truncated
-    return total / episodes

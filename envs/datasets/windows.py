@@ -1,88 +1,176 @@
 """Random windows of a dataset's steps, for offline learning."""
 
-import os
 import tempfile
-import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
-from gymnasium import Space
 
 from ...configs.errors import refusal
-from ...protocol import nests
+from ...protocol import AnySpace, Nest, nests
 from .episode import Episode
 
-_FLAGS = {"rewards": float, "terminations": bool, "truncations": bool}
+BOUNDARIES = ("pad", "cross", "inside")
+_NUMBERS = ("rewards", "terminations", "truncations")
+_SEEN = ("observations", "infos")  # these have a row more than there are steps
+
+Key = tuple[Any, ...]
 
 
 class Batch(NamedTuple):
-    """`observations` is (batch, length + 1, ...), and the others are (batch, length, ...)."""
+    """Each array is (batch, length, ...). `observations`, `infos` and `is_first` have a row more.
 
-    observations: Any
-    actions: Any
+    Attributes:
+        mask: False where there is no step, and all else is 0.
+        is_first: Whether an observation is its episode's first.
+        episodes: The index of each step's episode in the dataset.
+        infos: Those that all episodes have.
+        extras: The same.
+    """
+
+    observations: Nest
+    actions: Nest
     rewards: np.ndarray
     terminations: np.ndarray
     truncations: np.ndarray
+    mask: np.ndarray
+    is_first: np.ndarray
+    episodes: np.ndarray
+    infos: dict[str, np.ndarray]
+    extras: dict[str, np.ndarray]
+
+
+class _Column:
+    """A row for each observation, and a last one of zeros. Numbers lie in a temporary file."""
+
+    def __init__(self, example: np.ndarray) -> None:
+        self.dtype, self.shape, self._text = example.dtype, example.shape[1:], list[str]()
+        self._file = None if self.dtype == object else tempfile.TemporaryFile()  # noqa: SIM115
+
+    def add(self, rows: np.ndarray, blanks: int) -> None:
+        if self._file is None:
+            self._text += [*rows, *[""] * blanks]
+        else:
+            for part in (
+                rows.astype(self.dtype, copy=False),
+                np.zeros((blanks, *self.shape), self.dtype),
+            ):
+                self._file.write(part.tobytes())
+
+    def finish(self, count: int) -> np.ndarray:
+        self.add(np.zeros((0, *self.shape), self.dtype), 1)
+        if self._file is None:
+            return np.array(self._text, object)
+        with self._file:
+            self._file.flush()
+            shape = (count + 1, *self.shape)
+            return np.asarray(
+                np.memmap(self._file, self.dtype, "r", shape=shape)
+                if all(shape)
+                else np.zeros(shape)
+            )
 
 
 class Windows:
-    """No format can reach a single step quickly, so the steps go into a temporary file of rows.
-
-    An episode has a row for each observation, which makes a window one read.
-    """
+    """No format can reach a single step quickly, so this reads all the episodes once."""
 
     def __init__(
-        self, episodes: Iterable[Episode], observations: Space[Any], actions: Space[Any]
+        self, episodes: Iterable[Episode], observations: AnySpace, actions: AnySpace
     ) -> None:
         self._spaces = {"observations": observations, "actions": actions}
-        leaves = [
-            (name, *own) for name, space in self._spaces.items() for own in nests.leaves(space)
-        ]
-        if not all(nests.is_array(leaf) for _, _, leaf in leaves):
-            raise ValueError("Only arrays can be batched, and this dataset holds text.")
-        fields = [(repr((name, path)), leaf.dtype, leaf.shape) for name, path, leaf in leaves]
-        self._row = np.dtype([*fields, *_FLAGS.items()])
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        lengths = []
+        columns, lengths = dict[Key, _Column](), list[int]()
         for episode in episodes:
-            rows = np.zeros(len(episode) + 1, self._row)
-            for name, path, _ in leaves:
-                values = nests.at(getattr(episode, name), path)
-                rows[repr((name, path))][: len(values)] = values
-            for name in _FLAGS:
-                rows[name][:-1] = getattr(episode, name)
-            self._file.write(rows.data)
+            arrays = self._arrays(episode)
+            columns = columns or {key: _Column(rows) for key, rows in arrays.items()}
+            for key, column in list(columns.items()):
+                if key in arrays and arrays[key].shape[1:] == column.shape:
+                    column.add(arrays[key], len(episode) + 1 - len(arrays[key]))
+                else:
+                    del columns[key]
             lengths.append(len(episode))
-        self._file.flush()
         self._lengths = np.array(lengths, np.int64)
+        self._firsts, self._rows = (
+            np.cumsum(self._lengths + 1) - self._lengths - 1,
+            sum(lengths) + len(lengths),
+        )
+        self._columns = {key: column.finish(self._rows) for key, column in columns.items()}
 
-    def batches(self, size: int, length: int, seed: int | None) -> Iterator[Batch]:
-        if length > self._lengths.max(initial=0):
-            allowed = f"the longest episode has {self._lengths.max(initial=0)} steps."
-            raise refusal("length", length, allowed)
-        if 3 * size * (length + 1) * self._row.itemsize > psutil.virtual_memory().total:
+    def _arrays(self, episode: Episode) -> dict[Key, np.ndarray]:
+        arrays: dict[Key, np.ndarray] = {(name,): getattr(episode, name) for name in _NUMBERS}
+        for name, space in self._spaces.items():
+            for path, leaf in nests.leaves(space):
+                rows = nests.at(getattr(episode, name), path)
+                arrays[name, *path] = np.asarray(
+                    rows, leaf.dtype if nests.is_array(leaf) else object
+                )
+        for name in ("infos", "extras"):
+            arrays |= {
+                (name, key): np.asarray(rows) for key, rows in getattr(episode, name).items()
+            }
+        return arrays
+
+    def batches(self, size: int, length: int, seed: int | None, boundaries: str) -> Iterator[Batch]:
+        longest = self._lengths.max(initial=0)
+        if not longest:
+            raise ValueError("The dataset has no steps to draw from.")
+        if length > longest and boundaries == "inside":
+            raise refusal("length", length, f"the longest episode has {longest} steps.")
+        row = sum(column[:1].nbytes for column in self._columns.values())
+        if 2 * size * (length + 1) * (row + 32) > psutil.virtual_memory().total:
             raise refusal("batch_size", size, "such a batch would not fit the machine's memory.")
-        return self._draw(size, length, np.random.default_rng(seed))
+        draw = self._across if boundaries == "cross" else self._within
+        return (
+            self._batch(*drawn)
+            for drawn in draw(size, length, np.random.default_rng(seed), boundaries)
+        )
 
-    def _draw(self, size: int, length: int, random: np.random.Generator) -> Iterator[Batch]:
-        counts = np.maximum(self._lengths - length + 1, 0)  # of each episode's windows
-        ends = np.cumsum(counts)
-        offsets = np.cumsum(self._lengths + 1) - (self._lengths + 1) - (ends - counts)
-        fd, window = self._file.fileno(), (length + 1) * self._row.itemsize
+    def _within(
+        self, size: int, length: int, random: np.random.Generator, boundaries: str
+    ) -> Iterator[Any]:
+        """To pad, a window may overhang either end, so each step lies in `length` of them."""
+        overhang = length - 1 if boundaries == "pad" else 0
+        counts = np.maximum(
+            self._lengths - length + 1 + 2 * overhang, 0
+        )  # of each episode's windows
+        ends, places = np.cumsum(counts), np.arange(length + 1)
         while True:
             drawn = random.integers(ends[-1], size=size)
-            places = (drawn + offsets[ends.searchsorted(drawn, "right")]) * self._row.itemsize
-            data = b"".join([os.pread(fd, window, place) for place in places.tolist()])
-            rows = np.frombuffer(data, self._row).reshape(size, length + 1)
-            taken = rows[:, :-1]
-            nested = self._nest("observations", rows), self._nest("actions", taken)
-            yield Batch(*nested, *(taken[name].copy() for name in _FLAGS))
+            episodes = ends.searchsorted(drawn, "right")
+            starts = drawn - (ends - counts)[episodes] - overhang
+            lasts, starts = (
+                np.minimum(starts + length, self._lengths[episodes]),
+                np.maximum(starts, 0),
+            )
+            times = starts[:, None] + places
+            rows = np.where(
+                times <= lasts[:, None], self._firsts[episodes, None] + times, self._rows
+            )
+            yield rows, times[:, :-1] < lasts[:, None], np.repeat(episodes[:, None], length + 1, 1)
 
-    def _nest(self, name: str, rows: np.ndarray) -> Any:
-        paths = (path for path, _ in nests.leaves(self._spaces[name]))
-        return nests.map_values(
-            lambda _: rows[repr((name, next(paths)))].copy(), self._spaces[name]
-        )
+    def _across(self, size: int, length: int, random: np.random.Generator, _: str) -> Iterator[Any]:
+        """The episodes lie end to end, in a ring. From one's last observation there is no step."""
+        while True:
+            rows = (
+                random.integers(self._rows, size=size)[:, None] + np.arange(length + 1)
+            ) % self._rows
+            episodes = self._firsts.searchsorted(rows, "right") - 1
+            yield rows, (rows - self._firsts[episodes] < self._lengths[episodes])[:, :-1], episodes
+
+    def _batch(self, rows: np.ndarray, mask: np.ndarray, episodes: np.ndarray) -> Batch:
+        steps = np.where(mask, rows[:, :-1], self._rows)
+        found = {
+            key: column.take(rows if key[0] in _SEEN else steps, axis=0)
+            for key, column in self._columns.items()
+        }
+
+        def nest(name: str) -> Nest:
+            paths = (path for path, _ in nests.leaves(self._spaces[name]))
+            return nests.map_values(lambda _: found[name, *next(paths)], self._spaces[name])
+
+        fields: dict[str, Any] = {name: nest(name) for name in self._spaces}
+        fields |= {name: found[name,] for name in _NUMBERS}
+        for name in ("infos", "extras"):
+            fields[name] = {key[1]: values for key, values in found.items() if key[0] == name}
+        is_first = rows == self._firsts[episodes]
+        return Batch(mask=mask, is_first=is_first, episodes=episodes[:, :-1].copy(), **fields)

@@ -14,31 +14,11 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from ...protocol import Source
+from .. import ids
 
-SUITE = {  # the tasks of each module in `kernels.suite`
-    "acrobot": ("swingup", "swingup_sparse"),
-    "ball_in_cup": ("catch",),
-    "cartpole": (
-        "balance",
-        "balance_sparse",
-        "swingup",
-        "swingup_sparse",
-        "two_poles",
-        "three_poles",
-    ),
-    "cheetah": ("run",),
-    "finger": ("spin", "turn_easy", "turn_hard"),
-    "fish": ("upright", "swim"),
-    "hopper": ("stand", "hop"),
-    "humanoid": ("stand", "walk", "run", "run_pure_state"),
-    "manipulator": ("bring_ball", "bring_peg", "insert_ball", "insert_peg"),
-    "pendulum": ("swingup",),
-    "point_mass": ("easy", "hard"),
-    "quadruped": ("walk", "run", "escape", "fetch"),
-    "reacher": ("easy", "hard"),
-    "swimmer": ("swimmer6", "swimmer15"),
-    "walker": ("stand", "walk", "run"),
-}
+_NO_KERNELS = ("dog", "humanoid_CMU", "lqr", "stacker")
+# The tasks of each module in `kernels.suite`.
+SUITE = {domain: tasks for domain, tasks in ids.SUITE.items() if domain not in _NO_KERNELS}
 GYMNASIUM = {  # each id's module in `kernels.gymnasium`, and the class that the kernel restates
     "Acrobot-v1": ("acrobot", "classic_control.acrobot:AcrobotEnv"),
     "CartPole-v1": ("cartpole", "classic_control.cartpole:CartPoleEnv"),

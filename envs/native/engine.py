@@ -41,7 +41,7 @@ class Task(Attentive):
 
     source: Any
     acts_in = ()
-    obstacle, can_restart = "", False
+    obstacle, can_restart, can_be_cloned = "", False, False
     drawing: Any = None
 
     @abc.abstractmethod
@@ -55,6 +55,10 @@ class Task(Attentive):
 
     def resume(self) -> None:
         """Brings the kernel up to date with what Python has done."""
+
+    def clone_into(self, others: Sequence[Any], state: State) -> bool:
+        """As `Pool.clone`, for tasks that `can_be_cloned`."""
+        return False
 
     def watched(self) -> list[dict[str, Any]]:
         """Where a user who holds the simulator could change what the kernel restates."""
@@ -169,6 +173,9 @@ class Engine:
         if error := self._errors(messages or {}).get(index):
             raise error
         return self._step_type.item(index), self._reward.item(index), self._discount.item(index)
+
+    def clone_clock(self, first: int, others: list[int]) -> None:
+        self._elapsed[others], self._step_type[others] = self._elapsed[first], FIRST
 
     def info(self, index: int) -> dict[str, Any]:
         return infos.Table(self._columns, self._infos, self._step_type == FIRST)[index]

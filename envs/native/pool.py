@@ -67,6 +67,8 @@ class ThreadedPool(SerialPool):
 
         # Masks of the copies that Python must reset, step and observe.
         self._resets, self._steps, self._observes = np.ones((3, len(copies)), bool)
+        self._clones = np.zeros(len(copies), bool)  # and of those that `clone` can serve
+        self._draws = recipe.draws
         self._stale = set(self.copies)  # those whose drawings may be out of date,
         self._lively: set[int] = set()  # and those whose drawings are so after every step
         self._review(self.copies)
@@ -113,6 +115,15 @@ class ThreadedPool(SerialPool):
                 return self._finish_in_python(request, step, left)
         step.observation = engine.states[rows].copy() if self._is_bare else self._observe(step)
         return step
+
+    def clone(self, first: int, others: list[int], state: Any) -> bool:
+        if not (self._engine and self._clones[first] and self._clones[others].all()):
+            return False
+        if not self._tasks[first].clone_into([self._tasks[i] for i in others], state):
+            return False
+        self._engine.clone_clock(first, others)
+        self._resets[others] = True
+        return True
 
     def close(self) -> None:
         if self._threads:
@@ -229,6 +240,8 @@ class ThreadedPool(SerialPool):
                 self._steps[i] = obstacle or "step" in acts
                 restarts = task.can_restart and not (obstacle or copy.has_passing_edits)
                 self._resets[i] = not restarts or "reset" in acts
+                is_bare = not (acts or obstacle or self._draws or copy.has_passing_edits)
+                self._clones[i] = is_bare and task.can_be_cloned
                 if copy.is_held:
                     self._watch.follow(i)
                 if self._steps[i]:

@@ -28,6 +28,11 @@ class RestatedTask(Task):
     """
 
     _random: Any = None
+    _cloner: Any = None
+    _simulator: Any
+    _places: tuple[int, int, int]
+    _owed: State | None = None  # after a clone: the state that Python's side has yet to be given
+    can_be_cloned = True
 
     def __init__(self, source: Any, kernel: str, restated: Sequence[str]) -> None:
         super().__init__(source)
@@ -57,7 +62,34 @@ class RestatedTask(Task):
         super().set_state(state)
         self.expose()
 
+    def clone_into(self, others: Sequence["RestatedTask"], state: State) -> bool:
+        """It copies just what the kernel reads. The rest waits until Python needs it."""
+        if self.source.simulation is None:
+            inputs = self._kernel.inputs
+            names = [name for name, value in inputs.items() if isinstance(value, np.ndarray)]
+            for other in others if state["env"].get("state") is not None else ():
+                for name in names:
+                    other._kernel.inputs[name][:] = inputs[name]
+                other.copy["is_compiled"] = True
+        else:
+            from ..universes import mujoco
+
+            self._cloner = self._cloner or mujoco.Cloner(self._simulator[0])
+            if not self._cloner(self._places, [other._places for other in others]):
+                return False
+        for other in others:
+            other._owed = state
+        return True
+
     def release(self) -> None:
+        if self._owed is not None:
+            state, self._owed = self._owed, None
+            if simulation := self.source.simulation:
+                from ..universes import mujoco
+
+                state = state | {"physics": mujoco.save(simulation)}
+                simulation.note_change()
+            self.source.set_state(state)
         if self._kernel.mirror and self.copy["is_compiled"] and not self.obstacle:
             self._kernel.mirror.write()
 
@@ -82,6 +114,7 @@ class RestatedTask(Task):
         return [vars(owner) for owner in (*self.source.simulators(), physics) if owner is not None]
 
     def _review(self) -> None:
+        self.can_be_cloned = not self._is_held  # and `_first_change` finds no change at all
         self.obstacle = self._first_change()
         if self._kernel.mirror and self._is_held:
             self.obstacle = "you hold its environment, whose state a kernel would keep to itself."
@@ -101,6 +134,7 @@ class RestatedTask(Task):
                 usual = before.get(name, getattr(type(owner), name, None))
                 if value is usual or usual is None or name in moving:
                     continue
+                self.can_be_cloned &= _is_equal(value, usual)
                 is_read_anew = owner is task and not hasattr(task, "physics") and _is_numbers(usual)
                 if not (fits(name, value, usual) if is_read_anew else _is_equal(value, usual)):
                     return f"its {name!r} has been changed, and the kernel restates the original."
@@ -135,6 +169,7 @@ class RestatedTask(Task):
         from ..compiled import mujoco as c
 
         self._simulator = model, data = self.source.simulation.present()
+        self._places = address(model), model.qpos0.ctypes.data, address(data)
         is_suite, options = hasattr(task, "physics"), c.address(model.opt, "gravity")
         counters = data.warning.number[_FIRST_FATAL_WARNING[is_suite] :]
         copy["model"], copy["data"], copy["ctrl"] = address(model), address(data), span(data.ctrl)
@@ -166,4 +201,6 @@ def _is_numbers(value: object) -> bool:
 
 
 def _is_equal(value: object, usual: object) -> bool:
+    if isinstance(value, np.ndarray) and isinstance(usual, np.ndarray):
+        return value.dtype == usual.dtype and np.array_equal(value, usual)
     return nests.is_plain(value) and nests.is_plain(usual) and repr(value) == repr(usual)

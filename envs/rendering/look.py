@@ -25,7 +25,9 @@ class Look:
     """Arrays here are changed in place, as compiled code reads them.
 
     Attributes:
-        shifts: What is added to arrays of the model or the data while a scene is made.
+        shifts: What is added to arrays of the model or the data while a scene is made: by the
+            array's name, and by who adds it.
+        model: The one that the shifts, the moves and the paintings are for.
         moves: For each camera, a turn and a shift in its own frame, as 3 x 4; or None.
         paintings: By the index of the texture.
         version: It changes when arrays come or go.
@@ -35,7 +37,9 @@ class Look:
         self.options = mujoco.MjvOption()
         self.usual_free_camera = mujoco.MjvCamera()  # where it stands when nothing moves it
         self._cameras = {FREE_CAMERA: mujoco.MjvCamera()}
-        self.shifts: dict[str, np.ndarray] = {}
+        self.model: mujoco.MjModel | None = None
+        self.centres_depth = False  # on the very surface that the segmentation shows
+        self.shifts: dict[tuple[str, object], np.ndarray] = {}
         self.moves: np.ndarray | None = None
         self.paintings: dict[int, Painting] = {}
         self.version = 0
@@ -52,19 +56,22 @@ class Look:
             camera.type, camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, index
         return self._cameras[index]
 
-    def shift_of(self, field: str, shape: tuple[int, ...]) -> np.ndarray:
-        if field not in self.shifts or self.shifts[field].shape != shape:
-            self.shifts[field], self.version = np.zeros(shape), self.version + 1
-        return self.shifts[field]
+    def shift_of(self, field: str, shape: tuple[int, ...], owner: object) -> np.ndarray:
+        if (field, type(owner)) not in self.shifts:
+            self.shifts[field, type(owner)], self.version = np.zeros(shape), self.version + 1
+        return self.shifts[field, type(owner)]
 
     def moves_of(self, cameras: int) -> np.ndarray:
         if self.moves is None or len(self.moves) != cameras:
             self.moves, self.version = np.tile(np.eye(3, 4), (cameras, 1, 1)), self.version + 1
         return self.moves
 
-    def forget(self) -> None:
-        """For a model that has been replaced."""
+    def follow(self, model: mujoco.MjModel) -> None:
+        """Forgets all that was for another model."""
+        if model is self.model:
+            return
         self.lift()
+        self.model = model
         self.shifts, self.moves, self.paintings, self.version = {}, None, {}, self.version + 1
 
     @staticmethod
@@ -73,6 +80,19 @@ class Look:
         if field.startswith("headlight_"):
             return getattr(model.vis.headlight, field.removeprefix("headlight_"))
         return getattr(data if "_x" in field else model, field)
+
+    @contextlib.contextmanager
+    def with_options(self, options: mujoco.MjvOption | None) -> Iterator[None]:
+        """In the block, it shows the groups and the flags of these options."""
+        names = ("geomgroup", "sitegroup", "tendongroup", "skingroup", "flags") if options else ()
+        usual = {name: getattr(self.options, name).copy() for name in names}
+        try:
+            for name in names:
+                getattr(self.options, name)[:] = getattr(options, name)
+            yield
+        finally:
+            for name, values in usual.items():
+                getattr(self.options, name)[:] = values
 
     @contextlib.contextmanager
     def applied(self, model: mujoco.MjModel, data: mujoco.MjData, kind: str) -> Iterator[None]:
@@ -85,17 +105,20 @@ class Look:
 
     def imprint(self, model: mujoco.MjModel, data: mujoco.MjData, kind: str = "pixels") -> None:
         """Writes it into the model and the data, until `lift`."""
+        self.follow(model)
         self.lift()
-        fields = [field for field in self.shifts if kind in COLOURED_KINDS or "rgba" not in field]
-        arrays = [self.shifted(model, data, field) for field in fields]
-        shown = [array + self.shifts[field] for array, field in zip(arrays, fields)]
+        for (field, _), shifts in self.shifts.items():
+            if kind in COLOURED_KINDS or "rgba" not in field:
+                array = self.shifted(model, data, field)
+                self._write(array, array + shifts)
         if self.moves is not None:
             moved = data.cam_xmat.reshape(-1, 3, 3) @ self.moves
-            arrays += [data.cam_xpos, data.cam_xmat]
-            shown += [data.cam_xpos + moved[..., 3], moved[..., :3].reshape(-1, 9)]
-        for array, values in zip(arrays, shown):
-            before, array[:] = array.copy(), values
-            self._imprinted.append((array, before, array.copy()))
+            self._write(data.cam_xpos, data.cam_xpos + moved[..., 3])
+            self._write(data.cam_xmat, moved[..., :3].reshape(-1, 9))
+
+    def _write(self, array: np.ndarray, values: np.ndarray) -> None:
+        before, array[:] = array.copy(), values
+        self._imprinted.append((array, before, array.copy()))
 
     def lift(self) -> None:
         """What has been overwritten since `imprint` stays as it is."""

@@ -12,7 +12,7 @@ from ...configs.config import EnvConfig
 from ...configs.errors import say_once
 from ...foreign import chains
 from ...protocol import Camera, Size
-from . import assets
+from . import assets, calibration
 from .look import FREE_CAMERA, Look
 from .opengl import backend
 from .opengl.renderer import OpenGL
@@ -47,6 +47,7 @@ class Simulation:
         self.last_of_reset: Callable[[], tuple[Any, str]] = lambda: (None, "none")
         self.before_drawing: Callable[[], None] | None = None
         self.look = Look()
+        self.look.centres_depth = "camera" in (config.observations or ())
         for camera in (self.look.usual_free_camera, self.look.camera(FREE_CAMERA)):
             mujoco.mjv_defaultFreeCamera(self.model, camera)
         self._camera = usual_camera if config.camera is None else config.camera
@@ -93,6 +94,7 @@ class Simulation:
         self.look.lift()
         if self.before_drawing:
             self.before_drawing()
+        self.look.follow(model)
         if self._renderer is not None and self._renderer.model is not model:
             self.close()
         if self._renderer is not None and self._may_have_changed:
@@ -109,6 +111,19 @@ class Simulation:
                 self._renderer.paint(index, painting)
                 self._painted[index] = painting.key
         return self._renderer
+
+    def calibration(self, size: Size) -> dict[str, np.ndarray]:
+        """Of the config's cameras, as `calibration.of` gives it; for several, on a leading axis."""
+        self.show_look()
+        try:
+            found = [
+                calibration.of(*self.present(), self.look.camera(i), size) for i in self.cameras
+            ]
+        finally:
+            self.look.lift()
+        return (
+            found[0] if len(found) == 1 else {k: np.stack([f[k] for f in found]) for k in found[0]}
+        )
 
     def show_look(self) -> None:
         """Lets a user see the look in the model and the data, until envpair next uses them."""

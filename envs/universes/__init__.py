@@ -1,6 +1,6 @@
 """The sources of environments. A new universe is one module, and one line in `_MODULES`."""
 
-import importlib
+import importlib.util
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -33,6 +33,7 @@ class Plan(NamedTuple):
     obstacle: str = ""  # why it has none, or why that cannot serve this config
     patch: str | None = None  # a name in the library that this process has replaced
     reward_threshold: float | None = None
+    is_stock: bool = True  # whether it is known to draw nothing from the global random streams
     factory: Any = None  # the user's function, if it comes from one
 
 
@@ -79,7 +80,10 @@ def of(config: EnvConfig) -> Universe:
 
 
 def all_names() -> list[str]:
-    return [name for module in _MODULES.values() for name in named(module).names()]
+    """Of the universes whose simulators are installed."""
+    lacking = () if importlib.util.find_spec("dm_control") else ("manipulation", "dm_control")
+    modules = [module for module in _MODULES.values() if module not in lacking]
+    return [name for module in modules for name in named(module).names()]
 
 
 def unknown_name(name: str, advice: str = "`envpair list` shows every name.") -> ConfigError:

@@ -36,12 +36,13 @@ class Factory:
         self._several = True
 
     def plan(self, config: EnvConfig) -> Plan:
-        own = [name for name in config.observations or () if name not in IMAGES]  # a Source's
+        offered = [name for name in config.observations or () if name not in (*IMAGES, "camera")]
         obstacle = "the native engine cannot know what a function's environment does."
         return Plan(
             lambda seed, _: self._make(config, seed),
-            ("state", *own),
+            ("state", *offered),  # which a Source may have
             obstacle=obstacle,
+            is_stock=False,
             factory=self,
         )
 

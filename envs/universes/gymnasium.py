@@ -85,6 +85,7 @@ class Gymnasium(Universe):
             obstacle=obstacle,
             patch=originals.first_patch(restated),
             reward_threshold=threshold,
+            is_stock=creator.__module__.startswith(("gymnasium.envs.", "ale_py", "envpair.")),
         )
 
     def eval_side(self, config: EnvConfig, asked: Mapping[str, Any]) -> EnvConfig:
@@ -107,6 +108,7 @@ def _ids() -> list[str]:
         name
         for name, spec in gymnasium.registry.items()
         if getattr(spec.entry_point, "__module__", "") != "gymnasium.envs"
+        and spec.namespace != "envpair"
     ]
 
 

@@ -12,7 +12,6 @@ from ...configs.errors import refusal
 from ...foreign import dm_control as private
 from ...protocol import Outcome, State
 from ..rendering.opengl import dm_contexts
-from ..rendering.renderer import camera_index
 from . import Plan, Universe, unknown_name
 from .physics import import_dm_control
 from .sources.dm_env import DmEnvSource
@@ -71,12 +70,6 @@ class ManipulationSource(DmEnvSource):
         if self._config.render_quality == "fast":
             private.draw_cameras_with(task, self._trace)
         return wrapped(_Environment(task, time_limit=time_limit, random_state=seed), self._config)
-
-    def _trace(self, physics: Any, size: tuple[int, int], camera: str) -> np.ndarray:
-        if self.simulation is None:  # composer looks once while it is built, and keeps only a shape
-            return np.zeros((*size, 3), np.uint8)
-        model, data = physics.model.ptr, physics.data.ptr
-        return self.simulation.draw(model, data, "pixels", size, camera_index(model, camera))
 
     def _reseed(self, seed: int) -> None:
         self._replace(self._load(seed))  # construction draws from the seed too

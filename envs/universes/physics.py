@@ -1,6 +1,6 @@
 """Importing dm_control quietly, and drawing its `physics`."""
 
-import importlib
+import importlib.util
 import warnings
 from collections.abc import Callable
 from types import ModuleType
@@ -9,6 +9,7 @@ from typing import Any
 import mujoco
 
 from ...configs.config import EnvConfig
+from ...configs.errors import missing_dm_control
 from ..rendering.opengl import dm_contexts
 from ..rendering.simulation import Simulation
 from .mujoco import log_warnings
@@ -17,6 +18,8 @@ from .mujoco import log_warnings
 def import_dm_control(module: str) -> ModuleType:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="glfw")  # it looks for a screen at its import
+        if importlib.util.find_spec("dm_control") is None:
+            raise missing_dm_control()
         imported = importlib.import_module(f"dm_control.{module}")
     log_warnings()
     return imported

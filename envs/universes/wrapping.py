@@ -1,6 +1,7 @@
 """Putting the user's own `wrappers` around a simulator."""
 
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import dm_env
@@ -10,11 +11,14 @@ from ...configs import names
 from ...configs.config import EnvConfig
 from ...configs.errors import ConfigError
 from ...foreign import chains
-from ...protocol import Layer, Source
+from ...protocol import Layer, Source, adapters
 from ...wrappers.raw_rewards import RewardTap
 
 # They serve the learner, and are no part of a task, even where a user's function adds them.
 _REWARD_SCALERS = gymnasium.wrappers.NormalizeReward, gymnasium.wrappers.ClipReward
+
+_OVER_TIME = gymnasium.wrappers.DelayObservation, gymnasium.wrappers.FrameStackObservation
+_SIMULATOR, _SOURCE, _COPY = range(3)  # what a wrapper can go around
 
 _WRAPPERS = (
     "gymnasium.core.Wrapper",
@@ -43,7 +47,8 @@ def wrapped(env: Any, config: EnvConfig, any_kind: bool = False) -> Any:
         scalers = [layer for layer in chains.chain(env) if isinstance(layer, _REWARD_SCALERS)]
         if scalers or config.wrappers:
             RewardTap.attach(scalers[-1].env if scalers else env)
-    for name, kwargs in _entries(config, layers=False):
+    places = (_SIMULATOR, _COPY) if _kind_of(type(env)) == "tf_agents" else (_SIMULATOR,)
+    for name, kwargs in _entries(config, *places):
         before = _kind_of(type(env))
         env = _wrap(env, name, kwargs)
         after = _kind_of(type(env)) or before
@@ -54,22 +59,53 @@ def wrapped(env: Any, config: EnvConfig, any_kind: bool = False) -> Any:
 
 def layered(source: Source, config: EnvConfig) -> Source:
     """The source inside those wrappers that are `Layer`s. They come after all the others."""
-    for name, kwargs in _entries(config, layers=True):
+    for name, kwargs in _entries(config, _SOURCE):
         source = _wrap(source, name, kwargs)
     return source
 
 
-def _entries(config: EnvConfig, layers: bool) -> Iterator[tuple[Any, Mapping[str, Any]]]:
-    after_a_layer = False
+def around_the_copy(source: Source, config: EnvConfig) -> list[Callable[[Any], Any]]:
+    """TF-Agents' wrappers, unless the simulator is a PyEnvironment, which has them already."""
+    if any(_kind_of(type(env)) == "tf_agents" for env in adapters.simulators_of(source)):
+        return []
+    return [functools.partial(_found(name), **kwargs) for name, kwargs in _entries(config, _COPY)]
+
+
+def _entries(config: EnvConfig, *places: int) -> Iterator[tuple[Any, Mapping[str, Any]]]:
+    """The wrappers that go in one of these places."""
+    place = _SIMULATOR
     for entry in config.wrappers:
         about = entry if isinstance(entry, Mapping) else {"name": entry}
-        wrapper = _found(about["name"])
-        is_layer = isinstance(wrapper, type) and issubclass(wrapper, Layer)
-        if after_a_layer and not is_layer and isinstance(wrapper, type):
-            raise ConfigError(f"wrappers: {about['name']} must be listed before every Layer.")
-        after_a_layer |= is_layer
-        if after_a_layer == layers:
+        wrapper, before = _found(about["name"]), place
+        kind = _fits(wrapper) if isinstance(wrapper, type) else None
+        place = {"envpair": _SOURCE, "tf_agents": _COPY, None: place}.get(kind, _SIMULATOR)
+        if place < before and len(places) == 1:
+            raise ConfigError(
+                f"wrappers: {about['name']} must be listed earlier. First come those of the "
+                "simulator's own library, then Layers, and then those of TF-Agents."
+            )
+        if place in places:
             yield about["name"], about.get("kwargs", {})
+
+
+def check_pixels_follow(config: EnvConfig, channels: Sequence[str]) -> None:
+    """Refuses a wrapper that would change the simulator's observation, but not our pixels."""
+    for name, _ in _entries(config, _SIMULATOR):
+        kind = _found(name)
+        if isinstance(kind, type) and issubclass(kind, _OVER_TIME):
+            raise ConfigError(
+                f"wrappers: {name} would not reach the pixels, which envpair draws. Use the field "
+                "observation_delay or frame_stack, or put it around what envpair.load gives."
+            )
+        if (
+            isinstance(kind, type)
+            and issubclass(kind, gymnasium.ObservationWrapper)
+            and "state" not in channels
+        ):
+            raise ConfigError(
+                f"wrappers: {name} changes the state, and only pixels are observed, which envpair "
+                "draws. Use image_size or grayscale, or put it around what envpair.load gives."
+            )
 
 
 def _found(name: Any) -> Any:

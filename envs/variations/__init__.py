@@ -6,6 +6,7 @@ import numpy as np
 
 from ...configs.config import EnvConfig, distraction_of
 from ...configs.errors import refusal
+from ...configs.randomize import physics_in
 from ...protocol import Source, adapters
 
 Vary = Callable[[Source, int], Source]  # wraps a source, given its seed
@@ -31,30 +32,33 @@ class ModelLayer(adapters.Attentive):
 
 
 def physics(config: EnvConfig) -> Vary | None:
+    table = physics_in(config.randomize)
+
     def randomize(source: Source, seed: int) -> Source:
         _require_mujoco(source, "randomize", config.randomize)
         from .randomize import Randomize
 
-        return Randomize(source, config.randomize, seed)
+        return Randomize(source, table, seed)
 
-    return randomize if config.randomize else None
+    return randomize if table else None
 
 
 def looks(config: EnvConfig) -> Vary | None:
     """It finds and checks the backgrounds once, for all copies."""
-    if distraction_of(config) is None:
+    if distraction_of(config) is None and config.randomize == physics_in(config.randomize):
         return None
     from . import distractions
 
-    chosen = distractions.choose_clips(config)
+    footage = distractions.Footage.of(config)
+    field = "randomize" if distraction_of(config) is None else "distraction"
 
     def distract(source: Source, seed: int) -> Source:
-        _require_mujoco(source, "distraction", config.distraction)
-        return distractions.Distractions(source, config, chosen, seed)
+        _require_mujoco(source, field, getattr(config, field))
+        return distractions.Distractions(source, config, footage, seed)
 
     return distract
 
 
 def _require_mujoco(source: Source, field: str, value: object) -> None:
     if adapters.simulation_of(source) is None:
-        raise refusal(field, value, "it needs a MuJoCo environment, of dm_control or Gymnasium.")
+        raise refusal(field, value, "it needs an environment with a MuJoCo model beneath it.")

@@ -145,8 +145,8 @@ def locate(model: mujoco.MjModel, key: str, value: Any) -> tuple[str, np.ndarray
             "the model has nothing there that a factor would change. To shift a value from 0, use "
             '{"range": [low, high], "operation": "add"}.'
         )
-    present = values[live] if draw.operation == "add" else np.zeros(1)
-    lowest = np.min((present[present > 0] if field.endswith("_size") else present).min() + draw.low)
+    present = values[live][values[live] > 0] if field.endswith("_size") else values[live]
+    lowest = np.min(draw.low) + (present.min() if draw.operation == "add" and present.size else 0)
     if re.fullmatch(_POSITIVE, field) and lowest <= 0:
         raise refuse("it must not be negative or 0. Use a range that keeps it above 0.")
     if re.fullmatch(_NOT_NEGATIVE, field) and lowest < 0:

@@ -38,6 +38,7 @@ class Traits(NamedTuple):
     renders: bool
     layers: tuple[str, ...]
     keeps_statistics: bool  # in a wrapper of the user's, which normalises its observations
+    has_mujoco: bool
 
 
 @contextlib.contextmanager
@@ -70,7 +71,9 @@ class Copy:
         timing = source.control_timestep, source.max_episode_steps
         normalizes = any(isinstance(env, NormalizeObservation) for env in self._simulators())
         spaces = self.layout.space, source.action_space
-        return Traits(*spaces, *timing, adapters.renders(source), names, normalizes)
+        return Traits(
+            *spaces, *timing, adapters.renders(source), names, normalizes, bool(self.simulation)
+        )
 
     @property
     def has_passing_edits(self) -> bool:
@@ -92,6 +95,11 @@ class Copy:
         """Takes the memory that the first frame would."""
         if self.simulation is not None and isinstance(self.source, Pixels):
             self.simulation.warm_up(self.source.size)
+
+    def physics_state(self) -> np.ndarray:
+        """Positions, velocities and activations, as dm_control's `physics.get_state()` has them."""
+        data = self.simulation.data
+        return np.concatenate([data.qpos, data.qvel, data.act])
 
     def edits(self) -> user_edits.Changes:
         return self._edits.found()
@@ -225,7 +233,9 @@ class Copy:
         users = [
             layer for layer in self.layers[:0:-1] if _is_users(layer) and name in _added(layer)
         ]
-        return self._ours(name) or next(iter(users), None) or chains.owner(self._simulators(), name)
+        around = [one for one in getattr(self.source, "wrappers", ()) if hasattr(type(one), name)]
+        found = self._ours(name) or next(iter(users + around), None)
+        return found or chains.owner(self._simulators(), name)
 
     def _place(self, name: str, expose: bool) -> tuple[object, str]:
         """The object that has the last part of a dotted name, and that part."""

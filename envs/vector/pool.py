@@ -51,5 +51,9 @@ class Pool(abc.ABC):
     def ask(self, method: str, arguments: Arguments) -> Promise:
         """Calls a method of `Copy` on the copies in `arguments`."""
 
+    def clone(self, first: int, others: list[int], state: Any) -> bool:
+        """Makes `others` like `first`, which has just been given `state`, if it has a quick way."""
+        return False
+
     @abc.abstractmethod
     def close(self) -> None: ...

@@ -1,12 +1,9 @@
 """A run's checkpoints: the last two, and the best."""
 
-import atexit
 import dataclasses
-import functools
 import json
 import re
 import shutil
-import tempfile
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,12 +32,12 @@ class Checkpoints:
             if re.fullmatch(r"step-\d{12,}", p.name) and p.is_dir()
         }
 
-    def save(self, learner: Any, normalizer: Any, progress: Progress) -> None:
+    def save(self, agent: Any, normalizer: Any, progress: Progress) -> None:
         """A checkpoint appears whole, with the metrics up to it."""
         draft, final = self._folder / ".partial", self._folder / f"step-{progress.step:012}"
         shutil.rmtree(draft, ignore_errors=True)
         storage.write(draft / "progress.json", json.dumps(dataclasses.asdict(progress)))
-        learner.checkpoint.write(_prefix(draft))
+        agent.save(draft)
         if normalizer:
             normalizer.save(draft / "normalizer.npz")
         for step, damaged in self.kept().items():  # the run has gone back past these
@@ -51,20 +48,20 @@ class Checkpoints:
         for step in set(list(kept)[:-2]) - {_best(progress, kept)}:
             shutil.rmtree(kept[step])
 
-    def restore(self, learner: Any, normalizer: Any, which: str | int = "last") -> Progress:
+    def restore(self, agent: Any, normalizer: Any, which: str | int = "last") -> Progress:
         """`which` is "last", "best" or a step. A damaged last one gives way to the one before."""
         kept = self.kept()
         if not kept:
             raise FileNotFoundError(f"{self._folder.parent} has no checkpoint yet.")
         if str(which).isdecimal() and int(which) in kept:
-            return _read(kept[int(which)], learner, normalizer)
+            return _read(kept[int(which)], agent, normalizer)
         if which not in ("last", "best"):
             choices = ", ".join(map(str, ["last", "best", *kept]))
             raise ValueError(f"checkpoint={which!r} is not allowed: use one of {choices}.")
         while True:
             try:
                 if which == "last":
-                    return _read(kept[max(kept)], learner, normalizer)
+                    return _read(kept[max(kept)], agent, normalizer)
                 progress = _read(kept[max(kept)], None, None)
                 break
             except ValueError as error:
@@ -72,23 +69,7 @@ class Checkpoints:
                 if not kept:
                     raise
                 warnings.warn(f"{error} Using the one of step {max(kept)}.", stacklevel=2)
-        return _read(kept[_best(progress, kept)], learner, normalizer)
-
-
-@functools.cache
-def _plain_name(folder: Path) -> Path:
-    """A link to an absolute folder, since TensorFlow takes a checkpoint's path for a pattern.
-
-    It lasts until the exit: an optimiser's state is read only at its first update.
-    """
-    links = Path(tempfile.mkdtemp())
-    atexit.register(shutil.rmtree, links, ignore_errors=True)
-    (links / "folder").symlink_to(folder)
-    return links / "folder"
-
-
-def _prefix(checkpoint: Path) -> str:
-    return str(_plain_name(checkpoint.parent.absolute()) / checkpoint.name / "agent")
+        return _read(kept[_best(progress, kept)], agent, normalizer)
 
 
 def _best(progress: Progress, kept: dict[int, Path]) -> int:
@@ -97,22 +78,17 @@ def _best(progress: Progress, kept: dict[int, Path]) -> int:
     )[1]
 
 
-def _read(path: Path, learner: Any, normalizer: Any) -> Progress:
-    import tensorflow as tf
-
-    reading, prefix = "progress.json", _prefix(path)
+def _read(path: Path, agent: Any, normalizer: Any) -> Progress:
+    reading = "progress.json"
     try:
         progress = Progress(**json.loads((path / reading).read_bytes()))
         reading = "normalizer.npz"
         if normalizer:
             normalizer.load(path / reading)
-        reading = "agent.index or agent.data"
-        if learner:  # it comes last, as it can take only one checkpoint
-            reader = tf.train.load_checkpoint(prefix)
-            for name in reader.get_variable_to_shape_map():  # a restore would put some of them off
-                reader.get_tensor(name)
-            learner.checkpoint.read(prefix).expect_partial().assert_existing_objects_matched()
-    except (OSError, ValueError, TypeError, RuntimeError, IndexError, tf.errors.OpError):
+        reading = "agent"
+        if agent:  # it comes last, as it can take only one checkpoint
+            agent.restore(path)
+    except (OSError, ValueError, TypeError):
         raise ValueError(
             f"The checkpoint {path} is damaged: its {reading} cannot be read."
         ) from None

@@ -9,13 +9,15 @@ import numpy as np
 from tqdm import tqdm
 
 import envpair
+from envpair.configs import seeds
+from envpair.envs.evaluation import NoImages
 
-from ..episodes import NoImages, film, play
-from . import specs
-from .checkpoints import Progress
+from . import require, specs, usual_framework
+from .checkpoints import Checkpoints, Progress
 from .policies import greedy
+from .protocol import FACES, new_agent
 from .replay import Frames, row_bytes, row_spec
-from .run import Run, spaces_of
+from .run import TrainedRun, spaces_of
 from .settings import Hyperparameters, Schedule
 
 
@@ -23,78 +25,63 @@ def train(
     config: envpair.EnvConfig,
     given: dict[str, Any],
     timing: dict[str, int],
-    root_dir: str,
-    earlier: Run | None,
+    folder: Path,
+    earlier: TrainedRun | None,
 ) -> None:
     """`given` are hyperparameters, and `timing` the schedule's. An `earlier` run has the rest."""
     if earlier:
         config = config.replace(seed=earlier.config.seed) if config.seed is None else config
         given, timing = vars(earlier.hyper) | given, earlier.schedule | timing
-    schedule, folder = Schedule(**timing), Path(root_dir).expanduser()
+    schedule, given = Schedule(**timing), {"framework": usual_framework()} | given
+    require(Hyperparameters(**given).framework)
+    api: Any = FACES[given["framework"]]
     with contextlib.ExitStack() as stack:
-        pair = envpair.load_pair(config, api="dm_env", episode_statistics=True)  # for raw returns
+        pair = envpair.load_pair(config, api=api, episode_statistics=True)  # for raw returns
         env, evaluation = map(stack.enter_context, pair)
-        hyper, observed = Hyperparameters.fitted(given, env), env.observation_spec()
-        if spaces_of(evaluation) != spaces_of(env):
-            raise ValueError(f"Train has {spaces_of(env)}, but eval has {spaces_of(evaluation)}.")
-        stored = Frames(observed, config).spec if hyper.agent == "drqv2" else observed
-        hyper.check_room(observed, row_bytes(row_spec(stored, env.action_spec())), folder)
+        conditions = {
+            name: stack.enter_context(one) for name, one in envpair.load_evals(env).items()
+        }
+        interface = specs.Interface.of(env)
+        hyper, spaces = Hyperparameters.fitted(given, interface), spaces_of(interface)
+        for name, other in {"eval": evaluation, **conditions}.items():
+            if (theirs := spaces_of(specs.Interface.of(other))) != spaces:
+                raise ValueError(f"Train has {spaces}, but {name} has {theirs}.")
+        _check_room(hyper, interface, folder)
+        about = {"spaces": spaces, "specs": specs.to_json(interface[1:]), "schedule": timing}
         config = env.config.replace(episode_statistics=config.episode_statistics)
-        run = Run(folder, config, hyper, spaces_of(env), timing, specs.Interface.of(env))
-        stack.enter_context(run.claimed())
-        _Trainer(run, env, evaluation, schedule).train()
+        run = stack.enter_context(envpair.Run(folder, config, hyper, **about))
+        if (folder / "metrics.csv").exists() and not Checkpoints(folder).kept():
+            raise FileNotFoundError(
+                f"{folder} has results but no checkpoint, so it cannot go on, and starting "
+                "again would overwrite them. Put checkpoints/ back, or use a new --root_dir."
+            )
+        run.evals.update([(None, evaluation), *conditions.items()])
+        _Trainer(run, env, hyper, schedule).train()
 
 
-class _Batched:
-    """The agents take TF-Agents' time steps, with a leading axis even for one copy."""
-
-    def __init__(self, env: Any, time_step: Any) -> None:
-        self._env, self._time_step, self._is_pool = env, time_step, env.config.num_envs is not None
-        self._bounds = specs.bounds(env.action_spec())
-        self.seconds = 0.0  # that the environment has taken
-
-    def reset(self, seed: int | None) -> Any:
-        return self._converted(self._env.reset(seed))
-
-    def step(self, actions: Any) -> Any:
-        actions, began = np.clip(actions, *self._bounds), time.perf_counter()  # PPO's have none
-        step = self._env.step(actions if self._is_pool else actions[0])
-        self.seconds += time.perf_counter() - began
-        return self._converted(step)
-
-    def returns(self) -> list[float]:
-        """Of the episodes, or whole games, that the last step has ended: raw, as eval's are."""
-        infos = self._env.get_info() if self._is_pool else [self._env.get_info()]
-        return [info["episode"]["r"] for info in infos if "episode" in info]
-
-    def _converted(self, step: Any) -> Any:
-        kind, reward, discount, observation = step
-        if not self._is_pool:
-            kind, reward, discount = [kind], [reward or 0], [1 if discount is None else discount]
-            observation = specs.each(lambda array: array[None], observation)
-        numbers = np.array(reward, np.float32), np.array(discount, np.float32)
-        return self._time_step(np.array(kind, np.int32), *numbers, observation)
+def _check_room(hyper: Hyperparameters, interface: specs.Interface, folder: Path) -> None:
+    config, observed, actions = interface
+    stored = Frames(observed, config).spec if hyper.agent == "drqv2" else observed
+    both_ends = 1 + (hyper.framework == "torch")  # SB3 stores the next observation too
+    hyper.check_room(observed, both_ends * row_bytes(row_spec(stored, actions)), folder)
 
 
 class _Trainer:
-    def __init__(self, run: Run, env: Any, evaluation: Any, schedule: Schedule) -> None:
-        # TensorFlow takes seconds to load, so every mistake has been refused by now.
-        from .learning import TimeStep, learner_for, method_for, tf
-
-        self._run, self._evaluation, self._schedule, self._tf = run, evaluation, schedule, tf
-        self._env, self._normalizer, seed = _Batched(env, TimeStep), env.normalizer, env.config.seed
-        tf.keras.utils.set_random_seed(seed)
-        self._learner, self._progress = learner_for(env, run.hyper), Progress()
-        if run.checkpoints.kept():
-            self._progress = run.checkpoints.restore(self._learner, env.normalizer)
-        if self._progress.step:  # new episodes and new noise, not those of the run's start again
-            seed = int(np.random.SeedSequence([seed, self._progress.step]).generate_state(1)[0])
-            tf.random.set_seed(seed)
-        self._first_seed = seed if self._progress.step else None
-        rows = self._progress.replay_rows
-        self._method = method_for(self._learner, run.hyper, env, run.folder / "replay", rows, seed)
-        self._policy = greedy(self._learner, env.observation_spec())
-        self._events = tf.summary.create_file_writer(str(run.folder / "tensorboard"))
+    def __init__(
+        self, run: envpair.Run, env: Any, hyper: Hyperparameters, schedule: Schedule
+    ) -> None:
+        self._run, self._env, self._schedule, seed = run, env, schedule, env.config.seed
+        interface, self._checkpoints = specs.Interface.of(env), Checkpoints(run.folder)
+        # A framework takes seconds to load, so every mistake has been refused by now.
+        self._agent, self._progress = new_agent(interface, hyper, seed), Progress()
+        if self._checkpoints.kept():
+            self._progress = self._checkpoints.restore(self._agent, env.normalizer)
+        step, rows = self._progress.step, self._progress.replay_rows
+        # After a resume: new episodes and new noise, not those of the run's start again.
+        self._agent.begin(
+            env, run.folder, step, rows, seeds.for_resume(seed, step) if step else seed
+        )
+        self._policy = greedy(self._agent, interface.observations)
         earlier_seconds = self._progress.metrics[-1]["seconds"] if self._progress.metrics else 0
         self._began = time.monotonic() - earlier_seconds
         self._returns: list[float] = []  # of the train episodes since the last evaluation
@@ -103,56 +90,46 @@ class _Trainer:
         progress, schedule, run = self._progress, self._schedule, self._run
         if progress.metrics:
             print(f"Resuming {run.folder} from step {progress.step}.", flush=True)
-            run.keep_later_rows(progress.metrics)
-            run.report(progress.metrics)
+            run.go_back(progress.metrics)
         else:
             self._evaluate()
-        now, began = self._env.reset(self._first_seed), time.monotonic()
         with tqdm(total=schedule.steps, initial=progress.step, unit=" steps", mininterval=1) as bar:
-            bar.set_postfix_str(self._last_return())
+
+            def report(steps: int, returns: list[float]) -> None:
+                progress.step += steps
+                self._returns += returns
+                bar.update(steps)
+
             while progress.step < schedule.steps:
-                due = min(
-                    (progress.step // schedule.eval_interval + 1) * schedule.eval_interval,
-                    schedule.steps,
-                )
-                while progress.step < due:
-                    acted = self._method.act(now, progress.step)
-                    then = self._env.step(np.asarray(acted.action))
-                    taken = int(np.count_nonzero(~now.is_last()))  # a reset is no step
-                    progress.step += taken
-                    self._method.learn(now, acted, then, progress.step)
-                    self._returns += self._env.returns() if then.is_last().any() else []
-                    now = then
-                    bar.update(taken)
-                self._evaluate()
                 bar.set_postfix_str(self._last_return())
-        share = self._env.seconds / (time.monotonic() - began)
+                due = (progress.step // schedule.eval_interval + 1) * schedule.eval_interval
+                self._agent.learn(min(due, schedule.steps), report)
+                self._evaluate()
         with contextlib.suppress(NoImages):
-            film(self._evaluation, self._policy, 1, str(run.folder / "eval.mp4"), "video")
+            envpair.evaluate(self._policy, run.evals[None], 1, video=run.folder / "eval.mp4")
         print(f"Step {progress.step}: {self._last_return()}. See {run.folder}.")
-        print(f"The train environment took {share:.0%} of the time.")
+        for name in filter(None, run.evals):
+            mean, gap = (progress.metrics[-1][f"eval_{key}/{name}"] for key in ("return", "gap"))
+            print(f"  {name}: {mean:.2f}, a gap of {gap:+.2f}")
 
     def _last_return(self) -> str:
         return f"eval return {self._progress.metrics[-1]['eval_return']:.2f}"
 
     def _evaluate(self) -> None:
-        progress = self._progress
-        returns = play(self._evaluation, self._policy, self._schedule.eval_episodes).returns
-        row = {
+        """The checkpoint comes first, so that no row is ever without one."""
+        progress, run = self._progress, self._run
+        row: dict[str, Any] = {
             "step": progress.step,
-            "control_steps": progress.step * self._run.config.action_repeat,
-            "eval_return": float(np.mean(returns)),
-            "eval_return_std": float(np.std(returns)),
+            "control_steps": progress.step * run.config.action_repeat,
+        }
+        row |= run.scores(self._policy, self._schedule.eval_episodes)[1]
+        row |= {
             "train_return": float(np.mean(self._returns)) if self._returns else None,
             "seconds": round(time.monotonic() - self._began, 1),
         }
-        self._returns = []
+        self._returns, progress.replay_rows = [], self._agent.rows
         progress.metrics.append(row)
-        progress.replay_rows = self._method.rows
-        self._run.checkpoints.save(self._learner, self._normalizer, progress)
-        with self._events.as_default(step=progress.step):
-            for name in ("eval_return", "train_return", "control_steps"):
-                if row[name] is not None:
-                    self._tf.summary.scalar(name, row[name])
-        self._events.flush()
-        self._run.report(progress.metrics)
+        self._checkpoints.save(self._agent, self._env.normalizer, progress)
+        run.log(**row)
+        self._agent.note(row)
+        run.draw()

@@ -10,8 +10,9 @@ import numpy as np
 import envpair
 from envpair.wrappers.normalize import Statistics
 
-from . import require_tf_agents, specs
-from .run import Run, spaces_of
+from . import specs
+from .protocol import new_agent
+from .run import TrainedRun, spaces_of
 
 
 def load_policy(
@@ -20,7 +21,7 @@ def load_policy(
     """The policy of a run of `envpair train`, without its exploration.
 
     It takes raw observations: if the run normalised them, so does the policy, with the run's
-    statistics. So load the environment with `normalize_observations=False`.
+    statistics. `evaluate` sees to that; elsewhere, load with `normalize_observations=False`.
 
     Args:
         root_dir: The run's folder.
@@ -35,11 +36,10 @@ def load_policy(
         FileNotFoundError: The folder holds no run, or the run no checkpoint.
         ValueError: There is no such checkpoint, it is damaged, or the run names code to run.
     """
-    require_tf_agents()
-    return Policy(Run.open(root_dir), checkpoint, trust)
+    return Policy(TrainedRun.open(root_dir), checkpoint, trust)
 
 
-def greedy(learner: Any, spec: Any) -> Callable[[Any], Any]:
+def greedy(agent: Any, spec: Any) -> Callable[[Any], Any]:
     def act(observation: Any) -> Any:
         rows = specs.each(lambda own, value: np.asarray(value, own.dtype), spec, observation)
         extra = set()
@@ -49,8 +49,8 @@ def greedy(learner: Any, spec: Any) -> Callable[[Any], Any]:
                 takes = f"The policy takes {specs.describe(spec)}, or a batch"
                 raise ValueError(f"{takes}, not the shape {value.shape}.")
         if extra == {1}:
-            return learner.exploit(rows)
-        return learner.exploit(specs.each(lambda _, value: value[None], spec, rows))[0]
+            return agent.exploit(rows)
+        return agent.exploit(specs.each(lambda _, value: value[None], spec, rows))[0]
 
     return act
 
@@ -58,15 +58,15 @@ def greedy(learner: Any, spec: Any) -> Callable[[Any], Any]:
 class Policy:
     """`step` is that of its checkpoint."""
 
-    def __init__(self, run: Run, checkpoint: str | int, trust: bool) -> None:
-        from .learning import learner_for
+    normalises = True  # so `evaluate` gives it raw observations
 
+    def __init__(self, run: TrainedRun, checkpoint: str | int, trust: bool) -> None:
         interface = run.interface or _interface_of(run.config, trust)
         self.observation_spec, self.action_spec = interface.observation_spec, interface.action_spec
-        learner = learner_for(interface, run.hyper)
-        self._act = greedy(learner, interface.observations)
+        agent = new_agent(interface, run.hyper)
+        self._act = greedy(agent, interface.observations)
         self._normalizer = _StoredNormalizer() if run.config.normalize_observations else None
-        self.step = run.checkpoints.restore(learner, self._normalizer, checkpoint).step
+        self.step = run.checkpoints.restore(agent, self._normalizer, checkpoint).step
 
     def fits(self, env: Any) -> bool:
         """Whether it can act in an environment with the dm_env face, whose observations are raw."""

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import warnings
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,26 @@ def row_bytes(spec: Any) -> int:
     return sum(math.prod(own.shape) * own.dtype.itemsize for _, own in specs.leaves(spec))
 
 
+def mapped(path: Path, shape: tuple[int, ...], dtype: Any, is_new: bool) -> np.ndarray:
+    """Its room on the disk is taken now: a write to a map that finds none ends the process."""
+    path.parent.mkdir(exist_ok=True)
+    try:  # "r+" would fill a short file up with zeros
+        if not is_new and np.load(path, "r").shape != shape:
+            raise ValueError
+    except (OSError, ValueError, EOFError):
+        raise ValueError(f"{path} is missing or damaged.") from None
+    try:
+        array = np.lib.format.open_memmap(path, "w+" if is_new else "r+", dtype, shape)
+        with path.open("r+b") as file:
+            if hasattr(os, "posix_fallocate"):
+                os.posix_fallocate(file.fileno(), 0, path.stat().st_size)
+    except OSError as error:
+        if is_new:
+            path.unlink(missing_ok=True)
+        raise OSError(f"Cannot write {path}: {error.strerror}. Lower --replay_capacity.") from None
+    return np.asarray(array)
+
+
 class Replay:
     """A ring of rows, each with one step of every copy. An observation is stored once.
 
@@ -36,31 +57,24 @@ class Replay:
 
     def __init__(self, folder: Path, spec: Any, copies: int, capacity: int, rows: int) -> None:
         """`spec` is a dict that has "step_type". Rows past the first `rows` are forgotten."""
-        folder.mkdir(exist_ok=True)
         self._spec, self._copies, self._size = spec, copies, max(capacity // copies, 2) + 1
         try:
-            self._open(folder, "r+" if rows else "w+")
+            self._open(folder, is_new=not rows)
         except ValueError as error:
             warnings.warn(f"{error} The run goes on with an empty replay buffer.", stacklevel=2)
-            self._open(folder, "w+")
+            self._open(folder, is_new=True)
         self._numbers[(self._numbers >= rows) | (self._numbers == 0)] = _UNUSED
         self.rows = rows + 1  # skips a number, as a resumed run starts new episodes
 
-    def _open(self, folder: Path, mode: Any) -> None:
+    def _open(self, folder: Path, is_new: bool) -> None:
         count = itertools.count()
 
-        def mapped(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-            path, shape = folder / f"{next(count)}.npy", (self._size, *shape)
-            try:  # "r+" would fill a short file up with zeros
-                if mode == "r+" and np.load(path, "r").shape != shape:
-                    raise ValueError
-            except (OSError, ValueError, EOFError):
-                raise ValueError(f"{path} is missing or damaged.") from None
-            return np.asarray(np.lib.format.open_memmap(path, mode, dtype, shape))
+        def column(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+            return mapped(folder / f"{next(count)}.npy", (self._size, *shape), dtype, is_new)
 
-        self._numbers = mapped((), np.int64)
+        self._numbers = column((), np.int64)
         self._arrays = specs.each(
-            lambda own: mapped((self._copies, *own.shape), own.dtype), self._spec
+            lambda one: column((self._copies, *one.shape), one.dtype), self._spec
         )
 
     def add(self, row: Any) -> None:

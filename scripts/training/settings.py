@@ -22,6 +22,7 @@ _DRQV2_DEFAULTS: dict[str, Any] = {
     "hidden_sizes": (256, 256),
     "batch_size": 32,
 }
+_SB3_SIDE = 36
 _UPDATE_BYTES = 24  # for each value of an observation in a batch: two of them, as floats, and more
 
 
@@ -66,6 +67,7 @@ class Schedule(_Checked):
 @dataclass(frozen=True)
 class Hyperparameters(_Checked):
     agent: str = _flag("", 0, 0, "dqn, sac, ppo or drqv2; by default the one that fits the spaces.")
+    framework: str = _flag("", 0, 0, "tf or torch; by default tf, where TF-Agents is installed.")
     learning_rate: float = _flag(1e-3, 1e-12, 1, "Adam's step size.", "learning_rate")
     gamma: float = _flag(
         0.99, 0, 1, "The agent's discount; DrQ-v2's default is less for a long repeat."
@@ -91,6 +93,11 @@ class Hyperparameters(_Checked):
         10_000, 1, 1e12, "DrQ-v2: steps over which its noise falls from 1 to 0.1."
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.framework not in ("", "tf", "torch"):
+            raise _refusal("framework", self.framework, "use tf or torch.")
+
     @classmethod
     def fitted(cls, given: dict[str, Any], env: Any) -> "Hyperparameters":
         """With the agent chosen, and its defaults. One that cannot take the spaces is refused."""
@@ -100,6 +107,8 @@ class Hyperparameters(_Checked):
             raise _refusal("agent", agent, f"use one of {', '.join(AGENTS)}.")
         if any(spec.dtype == object for spec in observed):
             raise _refusal("agent", agent, "the agents observe only arrays, not text or sequences.")
+        if is_torch := given.get("framework") == "torch":
+            _check_for_sb3(agent, env)
         fitting: tuple[str, ...] = (
             ("dqn", "ppo") if isinstance(actions, dm_specs.DiscreteArray) else ()
         )
@@ -108,7 +117,7 @@ class Hyperparameters(_Checked):
                 spec.dtype == np.uint8 and specs.is_image(spec, env.config) for spec in observed
             )
             bounded = all(np.isfinite(bound).all() for bound in specs.bounds(actions))
-            fitting = (("drqv2",) * pixels + ("sac", "ppo")) * bounded
+            fitting = (("drqv2",) * (pixels and not is_torch) + ("sac", "ppo")) * bounded
         shown = specs.describe(actions)
         if not fitting:
             raise _refusal(
@@ -139,13 +148,22 @@ class Hyperparameters(_Checked):
             )
         }
         if self.agent != "ppo":
-            disk = shutil.disk_usage(
-                next(own for own in (folder, *folder.absolute().parents) if own.exists())
-            )
-            needs["replay_capacity"] = self.replay_capacity * stored_bytes, disk.total, "disk"
+            nearest = next(one for one in (folder, *folder.absolute().parents) if one.exists())
+            taken = sum(path.stat().st_blocks * 512 for path in folder.glob("replay/*"))
+            room = shutil.disk_usage(nearest).free + taken
+            needs["replay_capacity"] = self.replay_capacity * stored_bytes, room, "disk"
         for name, (needed, present, what) in needs.items():
             if needed > present:
-                sizes = (
-                    f"{needed / 2**30:.0f} GiB of {what}, and the machine has {present / 2**30:.0f}"
-                )
+                sizes = f"{needed / 2**30:.3g} GiB of {what}, and there are {present / 2**30:.3g}"
                 raise _refusal(name, getattr(self, name), f"it would take about {sizes}.")
+
+
+def _check_for_sb3(agent: str | None, env: Any) -> None:
+    if agent == "drqv2":
+        raise _refusal("agent", agent, "it is on TensorFlow. With PyTorch, use sac or ppo.")
+    for path, spec in specs.leaves(env.observation_spec()):
+        if len(path) > 1 or (path and isinstance(path[0], int)):
+            raise _refusal("framework", "torch", "SB3 observes an array, or one flat dict of them.")
+        if spec.dtype == np.uint8 and len(spec.shape) == 3 and sorted(spec.shape)[1] < _SB3_SIDE:
+            allowed = f"SB3's convolutions need {_SB3_SIDE} pixels a side."
+            raise _refusal("image_size", env.config.image_size, allowed)

@@ -9,6 +9,7 @@ import numpy as np
 from dm_env import specs
 
 from envpair import EnvConfig
+from envpair.protocol.specs import to_spec
 
 
 def leaves(nest: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
@@ -59,7 +60,14 @@ class Interface(NamedTuple):
 
     @classmethod
     def of(cls, env: Any) -> "Interface":
-        return cls(env.config, env.observation_spec(), env.action_spec())
+        """Of the dm_env face or of SB3's."""
+        if hasattr(type(env), "observation_spec"):
+            return cls(env.config, env.observation_spec(), env.action_spec())
+        return cls(
+            env.config,
+            to_spec(env.observation_space, "observation"),
+            to_spec(env.action_space, "action"),
+        )
 
     def observation_spec(self) -> Any:
         return self.observations

@@ -95,8 +95,8 @@ def test_a_state_passes_through_the_wrapper_classes(load):
 
 
 def test_a_state_of_another_config_is_refused_with_the_field(load):
-    with pytest.raises(ValueError, match="frame_stack: 2, not 1"):
-        load("CartPole-v1").set_state(load("CartPole-v1", frame_stack=2).get_state())
+    with pytest.raises(ValueError, match="action_repeat: 2, not 1"):
+        load("CartPole-v1").set_state(load("CartPole-v1", action_repeat=2).get_state())
 
 
 @pytest.mark.parametrize(

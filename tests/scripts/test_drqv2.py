@@ -67,3 +67,51 @@ def test_only_the_critic_trains_the_encoder(load):
         for name in ("encoder", "critic", "actor")
     )
     assert encoder and updated == [encoder | critic, actor]
+
+
+@pytest.mark.slow
+def test_the_gradients_are_those_of_the_papers_losses(load):
+    import tensorflow as tf
+
+    from envpair.scripts.training.drqv2 import DrQV2
+    from envpair.scripts.training.settings import Hyperparameters
+
+    env = load("Pendulum-v1", api="dm_env")
+    agent = DrQV2(env, Hyperparameters(agent="drqv2", hidden_sizes=(8,), target_tau=0.25))
+    parts, gradients, random = agent.checkpoint, [], np.random.default_rng(0)
+    for optimizer in parts.optimizers:
+        optimizer.apply_gradients = lambda pairs: gradients.append([one for one, _ in pairs])
+    for variable in parts.target.trainable_variables:
+        variable.assign_add(random.normal(0, 0.3, variable.shape))
+    now, later, action = (tf.constant(random.normal(size=(5, n)), tf.float32) for n in (3, 3, 1))
+    reward, discount = tf.constant([1.0, -2, 3, 0, 5]), tf.constant([0.9, 0, 0.5, 1, 0.9])
+    target = reward + discount * np.min(parts.target(later, tf.tanh(parts.actor(later))), axis=0)
+    with tf.GradientTape(persistent=True) as tape:
+        first, second = tf.unstack(parts.critic(now, action))
+        critics = tf.reduce_mean((first - target) ** 2) + tf.reduce_mean((second - target) ** 2)
+        unsquashed = parts.actor(now)
+        value = tf.minimum(*tf.unstack(parts.critic(now, tf.tanh(unsquashed))))
+        actors = -tf.reduce_mean(value) + 0.01 * tf.reduce_mean(unsquashed**2)
+    losses = (critics, parts.critic), (actors, parts.actor)
+    expected = [tape.gradient(loss, part.trainable_variables) for loss, part in losses]
+    old, new = (part.trainable_variables[0].numpy() for part in (parts.target, parts.critic))
+    agent._learn([now], [later], action, reward, discount, 0.0)
+    for ours, theirs in zip(tf.nest.flatten(gradients), tf.nest.flatten(expected), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)
+    np.testing.assert_allclose(
+        parts.target.trainable_variables[0], 0.75 * old + 0.25 * new, 1e-5, 1e-6
+    )
+
+
+@pytest.mark.slow
+def test_a_batch_reaches_the_losses_in_the_agents_units(load):
+    from envpair.scripts.training.drqv2 import DrQV2
+    from envpair.scripts.training.settings import Hyperparameters
+
+    env, given = load("Pendulum-v1", api="dm_env", action_repeat=2), []
+    agent = DrQV2(env, Hyperparameters(agent="drqv2", hidden_sizes=(8,), noise_steps=10))
+    agent._update = lambda *arguments: given.extend(arguments[2:])
+    seen, ones = np.ones((1, 1, 3)), np.ones(1)
+    batch = {"observation": seen, "later": seen, "action": ones[None]}
+    agent.update(batch | {"reward": 6 * ones, "discount": 0.7 * ones}, 5, np.random.default_rng(0))
+    assert [one.item() for one in given] == pytest.approx([0.5, 3, 0.7, 0.55])

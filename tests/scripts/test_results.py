@@ -6,12 +6,10 @@ import shutil
 
 import numpy as np
 import pytest
-from checks import TESTS, assert_same
-from PIL import Image
+from checks import assert_same
 
 import envpair
 from envpair.configs import seeds
-from envpair.scripts.compare import interquartile_mean
 from envpair.scripts.main import main
 
 FLAGS = "--env=Pendulum-v1 --max_episode_steps=6 --hidden_sizes=8 --batch_size=4 --initial_steps=4"
@@ -95,46 +93,3 @@ def test_the_best_checkpoint_may_be_the_untrained_one(command, tmp_path):
     progress["metrics"][0]["eval_return"] = 1e9
     path.write_text(json.dumps(progress))
     assert envpair.load_policy(tmp_path, "best").step == 0
-
-
-def fake_run(folder, returns, name="CartPole-v1", **fields):
-    """The stored sample, with another config and other results."""
-    folder.mkdir(parents=True)
-    shutil.copy(TESTS / "samples/run-1/run.json", folder)
-    (folder / "config.json").write_text(envpair.EnvConfig(name, **fields).to_json())
-    rows = [f"{n},{4 * n},{value},0,,1" for n, value in enumerate(returns)]
-    header = "step,control_steps,eval_return,eval_return_std,train_return,seconds"
-    (folder / "metrics.csv").write_text("\n".join([header, *rows]))
-
-
-def test_runs_are_grouped_by_what_differs_apart_from_the_seed(command, tmp_path):
-    for seed, last in enumerate([0, 10, 20, 90]):
-        fake_run(tmp_path / f"runs/a/{seed}", [1, last], seed=seed)
-    fake_run(tmp_path / "runs/b", [1, 2, 3], seed=0, frame_stack=2)
-    printed = command("compare", tmp_path / "runs", "--out", tmp_path / "report")
-    with (tmp_path / "report/results.csv").open() as file:
-        many, one = csv.DictReader(file)
-    assert [many[key] for key in ("group", "seeds", "control_steps", "mean", "iqm")] == [
-        "CartPole-v1 frame_stack=1",
-        "4",
-        "4",
-        "30.0",
-        "15.0",
-    ]
-    assert 0 <= float(many["low"]) < 15 and 50 < float(many["high"]) < 90
-    assert (one["mean"], one["low"]) == ("3.0", "") and "one seed has no interval" in printed
-    assert Image.open(tmp_path / "report/curves.png").format == "PNG"
-
-
-def test_atari_scores_are_human_normalised(command, tmp_path):
-    fake_run(tmp_path / "pong", [-21, 14.6], "atari-Pong", seed=0)  # a human's score
-    lines = command("compare", tmp_path).splitlines()
-    assert lines[1].split()[-1] == "1.00" and "dqn_zoo" in lines[-1]
-
-
-@pytest.mark.parametrize("count", range(1, 10))
-def test_the_interquartile_mean_is_scipys(count):
-    from scipy.stats import trim_mean
-
-    values = np.random.default_rng(count).normal(size=count)
-    assert interquartile_mean(values) == pytest.approx(trim_mean(values, 0.25))

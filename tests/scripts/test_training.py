@@ -194,10 +194,43 @@ def test_ppo_bootstraps_at_a_time_limit_and_not_at_a_termination():
     assert batches[0].reward[:, 0].tolist() == [1, 1 + 0.5 * 10, 1]
 
 
-@pytest.mark.parametrize("name", ["train", "evaluate"])
-def test_without_tf_agents_the_commands_name_the_python_to_use(
-    mistake, monkeypatch, tmp_path, name
-):
+def test_without_tf_agents_asking_for_it_gives_the_cure(mistake, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "tf_agents", None)
-    assert "Python 3.11" in mistake(name, "--env=CartPole-v1", f"--root_dir={tmp_path}")
+    words = "train", "--env=CartPole-v1", "--framework=tf", f"--root_dir={tmp_path}"
+    assert "pip install '.[tf]'" in mistake(*words)
     assert not list(tmp_path.iterdir())
+    assert "TF-Agents is not" in mistake("evaluate", f"--root_dir={TESTS / 'samples/run-1'}")
+
+
+def test_conditions_are_scored_in_training_and_by_evaluate(command, tmp_path):
+    evals = '--evals={"short": {"max_episode_steps": 4}}'
+    assert "short: 4.00, a gap of -2.00" in command(
+        "train", *SHORT, "--env=CartPole-v1", evals, f"--root_dir={tmp_path}"
+    )
+    assert [row["eval_gap/short"] for row in metrics(tmp_path)] == ["-2.0"] * 3
+    assert "a gap of -2.00" in command("evaluate", f"--root_dir={tmp_path}")
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"), [("--agent=ppo", "checkpoints"), ("--agent=dqn", "replay")]
+)
+def test_a_limit_on_the_size_of_files_gives_one_line(tmp_path, flag, cause):
+    words = ["train", "--env=CartPole-v1", flag, "--eval_episodes=1", f"--root_dir={tmp_path}"]
+    code = f"""
+        import resource, sys, envpair
+        from envpair.scripts.main import main
+        envpair.load("CartPole-v1", api="dm_env").close()
+        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+        sys.exit(main({words}))
+        """
+    done = subprocess.run(**script_command(code), capture_output=True, timeout=300)
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert "Cannot write" in done.stderr.splitlines()[-1] and cause in done.stderr
+
+
+def test_a_run_without_its_checkpoints_is_not_overwritten(mistake, tmp_path):
+    folder = shutil.copytree(TESTS / "samples/run-1", tmp_path / "run")
+    shutil.rmtree(folder / "checkpoints")
+    before = metrics(folder)
+    assert "no checkpoint" in mistake("train", f"--root_dir={folder}")
+    assert metrics(folder) == before

@@ -71,6 +71,7 @@ def test_a_pool_equals_gymnasiums_with_its_wrappers(load, closing, name, mode):
     for _ in range(60):
         actions = stock.action_space.sample()
         if mode == "same_step":  # its wrapper takes the step after an end for a reset, in any mode
+            stock.accumulated_reward[stock._prev_dones != 0] = 0
             stock._prev_dones[:] = 0
         (*ours, info), (*theirs, their_info) = pool.step(actions), stock.step(actions)
         assert_close(np.column_stack(ours), np.column_stack(theirs))

@@ -28,11 +28,10 @@ def test_repeat_stack_limit_and_ending_follow_arithmetic(
         "action_repeat": repeat,
         "frame_stack": stack,
         "max_episode_steps": limit,
-        "discount": discount,
     }
     env, gym = (
-        envpair.load(lambda: Counter(length, terminates), api=api, **fields)
-        for api in ("dm_env", "gymnasium")
+        envpair.load(lambda: Counter(length, terminates), api=api, discount=factor, **fields)
+        for api, factor in (("dm_env", discount), ("gymnasium", 1))
     )
     end = min(length, limit or length)
     terminated = terminates and end == length

@@ -84,7 +84,8 @@ class OpenGL(Renderer):
         shown = self.look.options, None, self.look.camera(camera), mujoco.mjtCatBit.mjCAT_ALL
         with self.look.applied(self.model, data, kind):
             mujoco.mjv_updateScene(self.model, data, *shown, scene)
-        scene.flags[_LABELLING] = is_labelled = kind in ("segmentation", "coverage")
+        is_labelled = kind in ("segmentation", "coverage")  # which is drawn without multisampling
+        scene.flags[_LABELLING] = is_labelled or (kind == "depth" and self.look.centres_depth)
         viewport = mujoco.MjrRect(0, 0, width, height)
         mujoco.mjr_render(viewport, scene, buffers)
         if kind == "depth":

@@ -109,6 +109,9 @@ class Tracer(Renderer):
         views["world"], views["camera_id"] = self._world.ctypes.data, cameras
         views["camera"] = [c.address(self.look.camera(index), "lookat") for index in cameras]
         views["kind"], views["coloured"] = _CODES[kind], kind in COLOURED_KINDS
+        views["labels"] = _CODES[kind] == structures.SEGMENTATION or (
+            kind == "depth" and self.look.centres_depth
+        )
         views["height"], views["width"] = size
         views["pixel_stride"], views["value_stride"] = KINDS[kind][1] * len(cameras), 1
         return views
@@ -144,10 +147,10 @@ class Tracer(Renderer):
     def _take_look(self, data: mujoco.MjData) -> None:
         overlays, look = OVERLAY.zeros(len(self.look.shifts)), self.look
         self._saved = [np.empty(shifts.size) for shifts in look.shifts.values()]
-        for overlay, saved, field in zip(overlays, self._saved, look.shifts):
+        for overlay, saved, ((field, _), shifts) in zip(overlays, self._saved, look.shifts.items()):
             values = look.shifted(self.model, data, field)
             overlay["values"], overlay["count"] = values.ctypes.data, values.size
-            overlay["shifts"], overlay["saved"] = look.shifts[field].ctypes.data, saved.ctypes.data
+            overlay["shifts"], overlay["saved"] = shifts.ctypes.data, saved.ctypes.data
             overlay["is_double"], overlay["is_colour"] = values.dtype == float, "rgba" in field
         self._point_to(overlays=overlays, camera_places=data.cam_xpos, camera_turns=data.cam_xmat)
         self._world["overlay_count"] = len(overlays)

@@ -58,12 +58,15 @@ def draw(jobs: Any, copy: int) -> None:
 
 @jit
 def _draw_view(world: Any, view: Any) -> None:
-    """A depth image is the first sample's, and a segmentation the pixel's centre's."""
+    """Depth and segmentation are those of a pixel's centre."""
     tile, reflection, layer = local(TILE), local(TILE), local(TILE)
     coloured = view.kind in (PIXELS, GRAY)
-    centred = view.kind == SEGMENTATION or not world.multisampled
+    centred, kind = (
+        not (coloured and world.multisampled),
+        SEGMENTATION if view.labels else view.kind,
+    )
     for own in (tile, reflection, layer):
-        own.count = SAMPLES if coloured and not centred else 1
+        own.count = 1 if centred else SAMPLES
         for i in range(2 * SAMPLES):
             own.offsets[i] = 0.5 if centred else _SAMPLE_PLACES[i]
     check_kept_sky(world, -(-view.width // TILE_WIDTH), -(-view.height // TILE_HEIGHT))
@@ -71,12 +74,12 @@ def _draw_view(world: Any, view: Any) -> None:
     tile.number = 0
     for bottom in range(0, view.height, TILE_HEIGHT):
         for side in range(2 if world.mirror >= 0 else 1):
-            _list_row(world, world.eyes[side], bottom, view.kind == SEGMENTATION)
+            _list_row(world, world.eyes[side], bottom, kind == SEGMENTATION)
         for left in range(0, view.width, TILE_WIDTH):
             for own in (tile, reflection, layer):
                 own.left, own.x = left, floats(left + (lane_numbers() & TILE_WIDTH - 1))
                 own.y = floats(bottom + (lane_numbers() >> 2))
-            _draw_tile(world, view.kind, tile, reflection, layer)
+            _draw_tile(world, kind, tile, reflection, layer)
             _store(world, view, tile, bottom)
             tile.number += 1
 

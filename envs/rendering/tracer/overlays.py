@@ -49,7 +49,7 @@ def _move_camera(world: Any, camera: int, usual: Any) -> None:
 @jit
 def _lay_over(world: Any, view: Any, on: bool) -> None:
     for number in range(world.overlay_count):
-        overlay = world.overlays[number]
+        overlay = world.overlays[number if on else world.overlay_count - 1 - number]
         if view.coloured or not overlay.is_colour:
             if overlay.is_double:
                 _shift(at(overlay.values, float64), overlay, on)

@@ -18,7 +18,8 @@ from .screen import Screen
 from .settings import Settings
 
 _TWISTER = re.compile(rb"(?<![\d ])(?:\d+ ){623}\d+(?: \d+)?")  # as C++ prints a std::mt19937
-_Game: Any = type("Game", (np.ctypeslib.as_ctypes_type(rules.GAME.dtype),), {})  # type: ignore[call-overload]
+_FIELDS: Any = rules.GAME.dtype
+_Game: Any = type("Game", (np.ctypeslib.as_ctypes_type(_FIELDS),), {})  # which takes attributes too
 
 
 class AtariSource(Adapter):

@@ -2,6 +2,7 @@
 
 import copy
 import dis
+import enum
 import inspect
 import os
 import re
@@ -19,12 +20,44 @@ from ....wrappers.raw_rewards import RewardTap
 
 _RANDOM = np.random.RandomState, np.random.Generator
 _FIXED: tuple[type, ...] = (gymnasium.Space, gymnasium.envs.registration.EnvSpec, specs.Array)
-_FIXED += (os.PathLike, np.dtype, types.ModuleType, type, RewardTap)
+_FIXED += (os.PathLike, np.dtype, types.ModuleType, type, enum.Enum, RewardTap)
 # The physics has a snapshot of its own, and what only draws needs none.
-_SAVED_APART = ("mujoco", "dm_control.mujoco", "gymnasium.envs.mujoco.mujoco_rendering", "pygame")
+_SAVED_APART: tuple[str, ...] = (
+    "mujoco",
+    "dm_control.mujoco",
+    "gymnasium.envs.mujoco.mujoco_rendering",
+    "pygame",
+)
+_SAVED_APART += ("tf_agents.specs", "xml.etree", "lxml", "logging", "dm_control.mjcf")
+_MOST_HELPERS = 5000
 _LIBRARY = re.compile(rf"(site|dist)-packages|^<frozen|^{re.escape(os.path.dirname(os.__file__))}")
 _MUTATORS = ("add", "append", "clear", "extend", "insert", "pop", "popleft", "setdefault", "update")
 _CURE = "Give the outermost environment the methods get_state() and set_state(state)."
+
+
+def with_helpers(owners: Sequence[Any]) -> list[Any]:
+    """The owners, and the objects of their own package that they hold, such as controllers."""
+    found = {id(owner): owner for owner in owners}
+    packages = {type(owner).__module__.partition(".")[0] for owner in owners} - {"gymnasium"}
+
+    def visit(value: Any) -> None:
+        if isinstance(value, dict | list | tuple):
+            for part in value.values() if isinstance(value, dict) else value:
+                visit(part)
+        elif id(value) not in found and hasattr(value, "__dict__") and not _is_fixed(value):
+            is_theirs = type(value).__module__.partition(".")[0] in packages
+            if is_theirs and len(found) < _MOST_HELPERS:
+                found[id(value)] = value
+                visit(vars(value))
+
+    for owner in owners:
+        visit(vars(owner))
+    return list(found.values())
+
+
+def _is_fixed(value: Any) -> bool:
+    is_apart = any(kind.__module__.startswith(_SAVED_APART) for kind in type(value).__mro__)
+    return is_apart or isinstance(value, _FIXED) or type(value).__name__ == "Clock"
 
 
 def save(owners: Sequence[Any], skip: Collection[str] = ()) -> list[dict[str, Any]]:
@@ -43,7 +76,11 @@ def save(owners: Sequence[Any], skip: Collection[str] = ()) -> list[dict[str, An
 
 
 def restore(owners: Sequence[Any], saved: list[dict[str, Any]]) -> None:
-    for owner, attributes in zip(owners, copy.deepcopy(saved), strict=True):
+    if len(owners) != len(saved):
+        raise ValueError(
+            "The snapshot is of an environment with other parts. Reset this one first."
+        )
+    for owner, attributes in zip(owners, copy.deepcopy(saved)):
         for name, value in attributes.items():
             present = vars(owner).get(name)
             if isinstance(present, np.random.RandomState):  # others may hold it too
@@ -89,14 +126,13 @@ def _is_stateless(value: Any, owners: Sequence[Any]) -> bool:
     if isinstance(value, dict | list | tuple):
         parts = value.values() if isinstance(value, dict) else value
         return all(_is_stateless(part, owners) or _is_constant(part) for part in parts)
-    if any(value is owner for owner in owners) or isinstance(value, _FIXED):
+    if _is_fixed(value) or any(value is owner for owner in owners):
         return True
     if inspect.ismethod(value):
         return _is_stateless(value.__self__, owners) and _is_stateless(value.__func__, owners)
     if inspect.isfunction(value):
         return not _keeps_state(value, owners)
-    saved_apart = any(kind.__module__.startswith(_SAVED_APART) for kind in type(value).__mro__)
-    return saved_apart or inspect.isroutine(value) or type(value).__name__ == "Clock"
+    return inspect.isroutine(value)
 
 
 def _is_constant(value: Any) -> bool:

@@ -11,6 +11,7 @@ from gymnasium.vector import VectorEnv
 from ....configs.config import EnvConfig
 from ....configs.errors import ConfigError
 from ....protocol import Layer, Options, Source, State
+from .beneath import find_data
 from .dm_env import DmEnvSource
 from .gymnasium import GymnasiumSource
 
@@ -22,11 +23,11 @@ def source_of(
     if isinstance(env, Source):
         return Seeded(env, seed)
     if isinstance(env, Env):
-        mujoco_env = sys.modules.get("gymnasium.envs.mujoco.mujoco_env")
-        if mujoco_env is not None and isinstance(env.unwrapped, mujoco_env.MujocoEnv):
+        env.observation_space  # noqa: B018  # some build their model only when that is first read
+        if data := find_data(env.unwrapped):
             from .gymnasium_mujoco import MujocoSource
 
-            return MujocoSource(env, config, seed)
+            return MujocoSource(env, config, seed, data)
         return GymnasiumSource(env, config, seed)
     if getattr(env, "batched", False) is True or isinstance(env, VectorEnv):
         raise ConfigError("The factory must make one environment. For a batch, give num_envs.")
@@ -36,6 +37,12 @@ def source_of(
     tf_agents = sys.modules.get("tf_agents.environments.py_environment")
     if tf_agents is not None and isinstance(env, tf_agents.PyEnvironment):
         return DmEnvSource(env, config, seed, flatten=False, remake=remake)
+    if all(hasattr(env, name) for name in ("reset", "step", "action_space")):
+        raise ConfigError(
+            f"A {type(env).__name__} is no gymnasium.Env, and seems to have the old Gym API. "
+            "Run pip install shimmy, and return shimmy.GymV21CompatibilityV0(env=...) around "
+            "it; or GymV26CompatibilityV0, if its step gives five values."
+        )
     raise ConfigError(
         "The factory must return a gymnasium.Env, a dm_env.Environment, a TF-Agents PyEnvironment "
         f"or an envpair.Source, not a {type(env).__module__}.{type(env).__qualname__}."

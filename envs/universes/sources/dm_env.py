@@ -73,7 +73,17 @@ class DmEnvSource(Adapter):
         seed, self._seed = self._seed if seed is None else seed, None
         if seed is not None:
             self._reseed(seeds.narrowed(seed))
+        if self.simulation and self._config.render_quality == "fast":
+            dm_control.draw_cameras_with(getattr(self.env, "task", None), self._trace)
         self._time_step = self.env.reset()
+
+    def _trace(self, physics: Any, size: Size, camera: str, options: Any) -> np.ndarray:
+        """For a camera that the task itself observes."""
+        if self.simulation is None:  # composer looks once while it is built, and keeps only a shape
+            return np.zeros((*size, 3), np.uint8)
+        model, data = physics.model.ptr, physics.data.ptr
+        with self.simulation.look.with_options(options and options.ptr):
+            return self.simulation.draw(model, data, "pixels", size, model.camera(camera).id)
 
     def _reseed(self, seed: int) -> None:
         if seeder := seeding.by_convention(self.env) or seeding.by_streams(self.env):

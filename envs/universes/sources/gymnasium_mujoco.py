@@ -1,15 +1,18 @@
-"""A Gymnasium MujocoEnv, drawn by our renderers and watched for divergence."""
+"""A Gymnasium environment on MuJoCo, drawn by our renderers and watched for divergence."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium.envs.mujoco import MujocoEnv
-from mujoco import MjvCamera
+from mujoco import MjData, MjvCamera
 
-from ....configs.config import EnvConfig
+from ....configs.config import EnvConfig, distraction_of
+from ....configs.randomize import looks_in
 from ....foreign import chains
-from ....foreign.gymnasium import OBSERVE, visual_options
+from ....foreign.gymnasium import OBSERVE, apply_visual_options, stock_renderer
 from ....protocol import Camera, Nest, Options, Outcome, Size, State, images
 from ...rendering.look import FREE_CAMERA
 from ...rendering.simulation import Simulation
@@ -27,34 +30,46 @@ _CAMERA_FIELDS = ("type", "fixedcamid", "trackbodyid", "azimuth", "elevation")
 
 
 class MujocoSource(GymnasiumSource):
-    def __init__(self, env: Any, config: EnvConfig, seed: int) -> None:
+    """With Gymnasium's renderer, an environment's own `render` starts from our frame. Without
+    that, its `render` is used until the config asks for what only ours can do.
+    """
+
+    def __init__(self, env: Any, config: EnvConfig, seed: int, data: Callable[[], MjData]) -> None:
         mujoco.log_warnings()
         self._simulator = inner = env.unwrapped
-        stock = inner.mujoco_renderer
-        usual = FREE_CAMERA if stock.camera_id is None else stock.camera_id
+        self._stock = stock = stock_renderer(inner)
         is_stock = type(inner).__module__.startswith(STOCK) and not config.wrappers
+        if stock is None:
+            usual = 0 if data().model.ncam else FREE_CAMERA
+        else:
+            usual = FREE_CAMERA if stock.camera_id is None else stock.camera_id
         self.simulation = Simulation(
-            lambda: (inner.model, inner.data), config, usual, keeps_its_assets=is_stock
+            lambda: (data().model, data()), config, usual, keeps_its_assets=is_stock
         )
         self.simulation.last_of_reset = lambda: (inner, OBSERVE)
         super().__init__(env, config, seed)
-        self._check_divergence = mujoco.DivergenceCheck()
-        for flag, value in visual_options(inner).items():
-            self.simulation.look.options.flags[flag] = value
+        self._data, self._check_divergence = data, mujoco.DivergenceCheck()
+        apply_visual_options(inner, self.simulation.look.options)
         self._aim_free_camera(np.zeros(3))
-        self._camera = self.simulation.cameras[0]
-        self.draws_itself = any(type(own).render not in _PLAIN_RENDERS for own in self.simulators())
-        if self.draws_itself:  # it starts from our frame, so that it needs no screen
-            inner.render_mode = inner.render_mode or "rgb_array"
+        has_render = any(type(one).render not in _PLAIN_RENDERS for one in self.simulators())
+        self._draw: Callable[[], np.ndarray] = lambda: self._full_frame(None)
+        # A MujocoEnv may paint on the frame. The others only pose their markers before it.
+        self._only_poses = has_render and stock is not None and not isinstance(inner, MujocoEnv)
+        if stock is None:
+            self.draws_itself = env.render_mode == "rgb_array" and not _asks_for_ours(config)
+        elif has_render:
+            self.draws_itself, inner.render_mode = True, inner.render_mode or "rgb_array"
             stock.render = self._frame_for_own_render
 
     def _aim_free_camera(self, lookat: np.ndarray) -> None:
         self._lookat = lookat
-        usual = {name: getattr(MjvCamera(), name) for name in _CAMERA_FIELDS}
-        usual |= {"lookat": lookat, "distance": self._simulator.model.stat.extent}
-        own = self._simulator.mujoco_renderer.default_cam_config or {}
-        free = {"type": usual["type"]}  # Gymnasium overrides the type that it was given too
-        self.simulation.look.aim_free_camera(**usual | own | free)
+        if self._stock is not None:
+            usual = {name: getattr(MjvCamera(), name) for name in _CAMERA_FIELDS}
+            usual |= {"lookat": lookat, "distance": self.simulation.model.stat.extent}
+            free = {"type": usual["type"]}  # Gymnasium overrides the type that it was given too
+            self.simulation.look.aim_free_camera(
+                **usual | (self._stock.default_cam_config or {}) | free
+            )
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
         seeded = seed is not None or self._seed is not None
@@ -62,37 +77,52 @@ class MujocoSource(GymnasiumSource):
         # Gymnasium aims at the geoms as they lie at its first render. Taking that moment to be the
         # seeded reset makes pixels depend on the seed alone.
         if seeded:
-            self._aim_free_camera(np.median(self._simulator.data.geom_xpos, axis=0))
+            self._aim_free_camera(np.median(self._data().geom_xpos, axis=0))
 
     def advance(self, action: Nest) -> Outcome:
         outcome = super().advance(action)
-        self._check_divergence(self._simulator.data)
+        self._check_divergence(self._data())
         return outcome
 
     def diverged(self) -> Exception:
-        return RuntimeError(mujoco.divergence(self._simulator.data))
+        return RuntimeError(mujoco.divergence(self._data()))
 
     def render(self, size: Size, camera: Camera = None) -> np.ndarray:
-        if not self.draws_itself:
-            return self.simulation.render(size, camera)
+        if self._only_poses or not self.draws_itself:
+            return self._posed(lambda: self.simulation.render(size, camera))
         return np.hstack(self._own_frames(size, camera))
 
     def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray:
-        if not self.draws_itself or kind not in ("pixels", "gray"):
-            return self.simulation.view(kind, size, camera)
+        if self._only_poses or not self.draws_itself or kind not in ("pixels", "gray"):
+            return self._posed(lambda: self.simulation.view(kind, size, camera))
         image = np.dstack(self._own_frames(size, camera))
         return images.to_gray(image) if kind == "gray" else image
 
+    def _posed(self, draw: Callable[[], np.ndarray]) -> np.ndarray:
+        if not self._only_poses:
+            return draw()
+        usual, self._draw = self._draw, draw
+        try:
+            return self._simulator.render()
+        finally:
+            self._draw = usual
+
     def _own_frames(self, size: Size, camera: Camera) -> list[np.ndarray]:
+        if self._stock is None:
+            ours = camera is not None
+            return [self.simulation.render(size, camera) if ours else self._external.draw(size)]
         frames = []
         for index in self.simulation.indices(camera):
-            self._camera = index
+            self._draw = functools.partial(self._full_frame, index)
             frames.append(self._external.draw(size))
         return frames
 
+    def _full_frame(self, camera: int | None) -> np.ndarray:
+        index = self.simulation.cameras[0] if camera is None else camera
+        return self.simulation.render((self._stock.height, self._stock.width), index)
+
     def _frame_for_own_render(self, _mode: str | None = None) -> np.ndarray:
-        size = self._simulator.height, self._simulator.width
-        return self.simulation.render(size, self._camera)
+        return self._draw()
 
     def get_state(self) -> State:
         physics = mujoco.save(self.simulation)
@@ -108,13 +138,23 @@ class MujocoSource(GymnasiumSource):
         super().close()
 
     def _save(self) -> Any:
-        return attributes.save(self.simulators()) if self._goes_by_attributes() else super()._save()
+        return (
+            attributes.save(attributes.with_helpers(self.simulators()))
+            if self._goes_by_attributes()
+            else super()._save()
+        )
 
     def _restore(self, saved: Any) -> None:
         if self._goes_by_attributes():
-            attributes.restore(self.simulators(), saved)
+            attributes.restore(attributes.with_helpers(self.simulators()), saved)
         else:
             super()._restore(saved)
 
     def _goes_by_attributes(self) -> bool:
         return not (self._is_stock() or chains.has_snapshots(self._stateful()[0]))
+
+
+def _asks_for_ours(config: EnvConfig) -> bool:
+    channels = {"depth", "segmentation", "camera"}.intersection(config.observations or ())
+    varies = distraction_of(config) is not None or looks_in(config.randomize)
+    return bool(channels or varies or config.camera is not None or config.render_quality == "fast")

@@ -1,27 +1,29 @@
-"""Visual distractions for any MuJoCo source: a video background, a drifting camera, and colours.
+"""Changes to the picture of any MuJoCo source: the distractions, and the looks of `randomize`.
 
 They change the picture only, never the dynamics or the reward. The ranges and the update rules are
 those of the Distracting Control Suite (Stone et al., 2021).
 """
 
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 import mujoco
 import numpy as np
 
-from ....configs import distraction, seeds
+from ....configs import distraction, randomize, seeds
 from ....configs.config import EnvConfig, distraction_of
 from ....protocol import Camera, Nest, Options, Outcome, Size, Source, State, images, nests
 from ....protocol.adapters import layers_of
 from ....wrappers.time_limit import TimeLimit
 from .. import ModelLayer
-from . import clips
+from . import clips, styles
 from .background import Background
 from .camera import DriftingCamera
 from .color import Colors
 
 _SPEEDS = ("max_vel", "max_roll_vel", "step_std")
 _STREAMS = {"background": 0, "camera": 1, "color": 2}  # further cameras follow
+_STYLE = "random "  # before the name of a part that is one of the looks
 
 
 class Part(Protocol):
@@ -35,21 +37,35 @@ class Part(Protocol):
         """Writes the state into the simulation's look."""
 
 
-def choose_clips(config: EnvConfig) -> list[clips.Clip]:
-    values = distraction.resolve(distraction_of(config) or {}, domain="")
-    return clips.choose(values["background"]) if "background" in values else []
+class Footage(NamedTuple):
+    """What is found and checked once, for all copies."""
+
+    backgrounds: list[clips.Clip]
+    textures: list[Path]
+
+    @classmethod
+    def of(cls, config: EnvConfig) -> "Footage":
+        background, table = _values(config, "").get("background"), config.randomize.get("textures")
+        path = table.get("path") if isinstance(table, dict) else None
+        return cls(
+            clips.choose(background) if background else [], clips.pictures_in(path) if path else []
+        )
+
+
+def _values(config: EnvConfig, domain: str) -> dict[str, dict[str, Any]]:
+    asked = distraction_of(config)
+    return {} if asked is None else distraction.resolve(asked, domain)
 
 
 class Distractions(ModelLayer):
     """It need not see each step: before a frame, it catches up with the time limit's clock."""
 
-    def __init__(
-        self, source: Source, config: EnvConfig, chosen: list[clips.Clip], seed: int
-    ) -> None:
+    def __init__(self, source: Source, config: EnvConfig, footage: Footage, seed: int) -> None:
         super().__init__(source)
-        asked, self._clips = distraction_of(config) or {}, chosen
-        self._values = values = distraction.resolve(asked, self.simulation.domain)
-        self._is_dynamic = asked.get("dynamic", False)
+        self._clips, self._textures = footage
+        self._values = values = _values(config, self.simulation.domain)
+        self._strengths = randomize.looks_in(config.randomize)
+        self._is_dynamic = (distraction_of(config) or {}).get("dynamic", False)
         self._limit = next(layer for layer in layers_of(source) if isinstance(layer, TimeLimit))
         self._steps = 0  # of this episode, that the parts have taken
         # Whether somebody else may draw the simulator, or look at it, at any time.
@@ -70,10 +86,16 @@ class Distractions(ModelLayer):
 
     def _make_parts(self) -> None:
         simulation, values = self.simulation, self._values
-        simulation.look.forget()
+        simulation.look.follow(simulation.model)
         self._model, self._parts = simulation.model, dict[str, Part]()
         self._first_colours = self._model.mat_rgba.copy(), self._model.geom_rgba.copy()
         self._backdrop = None  # a background that has no sky to be painted on
+        for key, strength in self._strengths.items():  # first, as a background covers their sky
+            if key == "textures":
+                self._parts[_STYLE + key] = styles.Textures(simulation, strength, self._textures)
+            elif key != "camera":
+                kind = styles.Hues if key == "colors" else styles.Lights
+                self._parts[_STYLE + key] = kind(simulation, strength)
         if "background" in values:
             background = Background(simulation, values["background"], self._clips, self._is_dynamic)
             self._parts["background"] = background
@@ -84,14 +106,19 @@ class Distractions(ModelLayer):
                 self._parts[f"camera{number or ''}"] = camera
         if "color" in values:
             self._parts["color"] = Colors(simulation, values["color"])
+        if strength := self._strengths.get("camera", 0):
+            self._parts[_STYLE + "camera"] = styles.Jitter(simulation, strength, "camera" in values)
 
     def _seed(self, seed: int) -> None:
         """Each part has a stream of its own, so switching one off leaves the others alone."""
         self._random = {}
         for name in self._parts:
-            place = _STREAMS[name] if name in _STREAMS else 2 + int(name.removeprefix("camera"))
-            sequence = np.random.SeedSequence(seed, spawn_key=(seeds.Stream.DISTRACTIONS, place))
-            self._random[name] = np.random.default_rng(sequence)
+            if name.startswith(_STYLE):
+                key = seeds.Stream.LOOKS, randomize.LOOKS.index(name.removeprefix(_STYLE))
+            else:
+                place = _STREAMS[name] if name in _STREAMS else 2 + int(name.removeprefix("camera"))
+                key = seeds.Stream.DISTRACTIONS, place
+            self._random[name] = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
     def _catch_up(self) -> None:
         steps, self._steps = self._limit.elapsed - self._steps, self._limit.elapsed
@@ -105,6 +132,7 @@ class Distractions(ModelLayer):
         if self.simulation.model is not self._model:
             self._make_parts()
         self._steps = self._limit.elapsed
+        self.simulation.look.paintings.clear()
         for name, part in self._parts.items():
             part.reset(self._random[name])
             part.show()
@@ -163,7 +191,7 @@ class Distractions(ModelLayer):
             name: (dict(part.state), self._random[name].bit_generator.state)
             for name, part in self._parts.items()
         }
-        state = self.source.get_state() | {"distractions": parts}
+        state = self.source.get_state() | {"distractions": parts, "distracted by": self._values}
         self._keep_up()
         return state
 
@@ -171,9 +199,14 @@ class Distractions(ModelLayer):
         self.simulation.look.lift()
         self.source.set_state(state)
         self._steps = self._limit.elapsed
-        for name, (saved, random) in state["distractions"].items():
-            self._parts[name].state = dict(saved)
-            self._random[name].bit_generator.state = random
+        is_same = state.get("distracted by", self._values) == self._values
+        for name, part in self._parts.items():
+            if name in state.get("distractions", ()) and (is_same or name.startswith(_STYLE)):
+                saved, self._random[name].bit_generator.state = state["distractions"][name]
+                part.state = dict(saved)
+            else:  # the snapshot is of an environment that looks otherwise
+                part.reset(self._random[name])
+        self.simulation.look.paintings.clear()
         if "textures" not in state.get("physics", {"textures": None}):  # format 1
             self._lift_stored_look()
         for part in self._parts.values():

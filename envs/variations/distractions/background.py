@@ -73,7 +73,7 @@ class Background:
         geoms = tinted[np.isin(model.geom_matid[tinted], self._grounds)]
         for field, rows in (("mat_rgba", self._grounds), ("geom_rgba", geoms)):
             colours = getattr(model, field)
-            alphas = look.shift_of(field, colours.shape)[:, 3]
+            alphas = look.shift_of(field, colours.shape, self)[:, 3]
             alphas[:] = 0
             alphas[rows] = self._ground_alpha - colours[rows, 3].astype(float)
 

@@ -60,24 +60,36 @@ def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # Pillow and PyAV raise many kinds
-        raise ConfigError(f"Cannot read the background {path}: {error}") from None
+        raise ConfigError(f"Cannot read {path}: {error}") from None
+
+
+def picture(path: Path) -> Image.Image:
+    with _reading(path), Image.open(path) as image:
+        return ImageOps.exif_transpose(image).convert("RGB")
+
+
+def pictures_in(path: str) -> list[Path]:
+    """The image files in a folder, each checked."""
+    folder = Path(path).expanduser().absolute()
+    if not (folder.is_dir() and (found := ImageFolder(folder).files)):
+        raise refusal("randomize.textures.path", path, "it must be a folder that holds images.")
+    return found
 
 
 class ImageFolder(Clip):
     def __init__(self, folder: Path) -> None:
-        self._files = [path for path in _entries(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
+        self.files = [path for path in _entries(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
         self.key = object()
-        for path in self._files:
+        for path in self.files:
             with _reading(path), Image.open(path) as image:
                 image.draft("L", (1, 1))  # a JPEG is read to its end, but at an eighth of its size
                 image.load()
 
     def __len__(self) -> int:
-        return len(self._files)
+        return len(self.files)
 
     def decode(self, frame: int) -> dict[int, Image.Image]:
-        with _reading(self._files[frame]), Image.open(self._files[frame]) as image:
-            return {frame: ImageOps.exif_transpose(image).convert("RGB")}
+        return {frame: picture(self.files[frame])}
 
 
 class VideoFile(Clip):

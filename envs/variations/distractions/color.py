@@ -6,7 +6,7 @@ import numpy as np
 
 from ...rendering.simulation import Simulation
 
-_NO_COLOUR = (0.5, 0.5, 0.5, 1.0)  # a geom with any other hides its material's
+NO_COLOUR = (0.5, 0.5, 0.5, 1.0)  # a geom with any other hides its material's
 
 
 class Tinted:
@@ -14,10 +14,10 @@ class Tinted:
 
     def __init__(self, simulation: Simulation) -> None:
         self._model = model = simulation.model
-        self._plain = (model.geom_matid >= 0) & (model.geom_rgba == _NO_COLOUR).all(axis=1)
+        self._plain = (model.geom_matid >= 0) & (model.geom_rgba == NO_COLOUR).all(axis=1)
 
     def find(self) -> np.ndarray:
-        return np.flatnonzero(self._plain & (self._model.geom_rgba != _NO_COLOUR).any(axis=1))
+        return np.flatnonzero(self._plain & (self._model.geom_rgba != NO_COLOUR).any(axis=1))
 
 
 class Colors:
@@ -32,8 +32,8 @@ class Colors:
         self._usual = np.vstack([model.mat_rgba, model.geom_rgba[self._geoms]])[:, :3].astype(float)
         self._low = np.clip(self._usual - values["max_delta"], 0, 1)
         self._high = np.clip(self._usual + values["max_delta"], 0, 1)
-        self._materials = simulation.look.shift_of("mat_rgba", model.mat_rgba.shape)[:, :3]
-        self._shifts = simulation.look.shift_of("geom_rgba", model.geom_rgba.shape)[:, :3]
+        self._materials = simulation.look.shift_of("mat_rgba", model.mat_rgba.shape, self)[:, :3]
+        self._shifts = simulation.look.shift_of("geom_rgba", model.geom_rgba.shape, self)[:, :3]
         self._tinted, self._followers = Tinted(simulation), self._geoms[:0]
         self._shown: object = None
         self.state: dict[str, Any] = {}

@@ -1,5 +1,6 @@
 import collections
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -26,7 +27,7 @@ def dataset(request):
 
 @pytest.mark.parametrize("length", [1, 3])
 def test_windows_are_uniform_and_stay_within_an_episode(dataset, length):
-    batch = next(dataset.batches(6000, length, seed=0))
+    batch = next(dataset.batches(6000, length, seed=0, boundaries="inside"))
     steps, episodes = batch.observations[..., 0], batch.observations[..., 1]
     assert_same(steps, steps[:, :1] + np.arange(length + 1, dtype=np.float32))
     assert (episodes == episodes[:, :1]).all()
@@ -45,7 +46,7 @@ def test_a_seed_repeats_and_a_window_longer_than_any_episode_is_refused(dataset)
     assert_same(one, same)
     assert (one[0].observations != other[0].observations).any()
     with pytest.raises(ValueError, match="longest episode has 8"):
-        dataset.batches(4, length=9)
+        dataset.batches(4, length=9, boundaries="inside")
 
 
 def test_nested_spaces_keep_their_structure():
@@ -55,6 +56,39 @@ def test_nested_spaces_keep_their_structure():
         for _ in range(4):
             env.step(space.sample())
     dataset = envpair.load_dataset("nested-v0")
-    batch, episode = next(dataset.batches(1, 4)), dataset[0]
+    batch, episode = next(dataset.batches(1, 4, boundaries="inside")), dataset[0]
     assert_same(batch.observations["pair"][1][0], episode.observations["pair"][1])
     assert_same(batch.actions["inner"]["scalar"][0], episode.actions["inner"]["scalar"])
+
+
+@pytest.mark.parametrize("boundaries", ["pad", "cross"])
+@pytest.mark.parametrize("length", [1, 5, 20])
+def test_every_step_is_equally_likely_and_the_rest_is_masked(dataset, length, boundaries):
+    batch = next(dataset.batches(8000, length, seed=0, boundaries=boundaries))
+    times, mask = batch.observations[..., 0], batch.mask
+    counts = collections.Counter(zip(batch.episodes[mask], times[:, :-1][mask]))
+    assert sorted(counts) == [(n, t) for n, steps in enumerate(LENGTHS) for t in range(steps)]
+    assert list(counts.values()) == pytest.approx([mask.sum() / 12] * 12, rel=0.15)
+    assert_same(times[:, 1:][mask], times[:, :-1][mask] + 1)
+    assert_same(batch.rewards, np.where(mask, times[:, 1:], 0).astype(float))
+    assert_same(batch.terminations, mask & (times[:, 1:] == np.array(LENGTHS)[batch.episodes]))
+    assert_same(batch.is_first[:, :-1][mask], times[:, :-1][mask] == 0)
+    assert batch.is_first[:, 1:].any() == (boundaries == "cross")
+
+
+@pytest.mark.slow
+def test_text_and_odd_keys_are_batched_for_tensorflow_too_and_it_still_pickles():
+    from gymnasium import spaces
+
+    space = spaces.Dict({"a:b": spaces.Box(0, 1, (2,)), "mission": spaces.Text(9)})
+    with envpair.record(toys.Sampler(space, spaces.Discrete(2)), "text-v0") as env:
+        env.reset(), env.step(0), env.step(1)
+    dataset = envpair.load_dataset("text-v0")
+    batch = next(dataset.batches(1, 2, boundaries="inside"))
+    assert_same({key: rows[0] for key, rows in batch.observations.items()}, dataset[0].observations)
+    assert len(pickle.loads(pickle.dumps(dataset))) == 1
+    ours, theirs = next(dataset.batches(3, 2, seed=0)), next(iter(dataset.tf_batches(3, 2, seed=0)))
+    assert_same(theirs.observations["a:b"].numpy(), ours.observations["a:b"])
+    assert (
+        theirs.observations["mission"][0, 0].numpy().decode() == ours.observations["mission"][0, 0]
+    )

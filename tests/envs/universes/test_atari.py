@@ -193,7 +193,7 @@ def test_every_game_loads_and_steps():
 )
 def test_random_play_scores_near_the_published_random_score(load, game, games):
     """Within three standard errors. The published agent chose an action every six frames."""
-    with (TESTS.parent / "scripts/atari_scores.csv").open() as file:
+    with (TESTS.parent / "experiments/atari_scores.csv").open() as file:
         published = {row["game"]: float(row["random"]) for row in csv.DictReader(file)}
     fields = {"observations": ["state"], "env_kwargs": {"noop_max": 30}, "action_repeat": 6}
     env = load(f"atari-{game}", api="gymnasium", seed=0, **fields)
@@ -245,3 +245,31 @@ def test_with_another_build_of_the_emulator_a_pool_takes_the_public_calls(load, 
     assert load("atari-Pong", num_envs=2, num_workers=1, **USUAL).reset()[0].any()
     with pytest.raises(envpair.ConfigError, match="this build of ale-py"):
         load("atari-Pong", num_envs=2, backend="native", **USUAL)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("game", ["Berzerk", "DoubleDunk"])
+@pytest.mark.parametrize("backend", ["native", "serial"])
+def test_games_that_act_while_they_start_stick_as_in_gymnasium(load, game, backend):
+    fields = {"observations": ["state"], "env_kwargs": {"sticky": True}, "max_episode_steps": 90}
+    env, other = (
+        load(f"atari-{game}", api="gymnasium", seed=s, backend=backend, **fields) for s in (1, 2)
+    )
+    stock = gymnasium.make(f"ALE/{game}-v5", obs_type="ram", frameskip=1, max_episode_steps=90)
+    for seed in (1, None):
+        assert_same(env.step(0)[0], stock.reset(seed=seed)[0])
+        for step, action in enumerate(np.random.default_rng(0).integers(18, size=90)):
+            if step % 9 == 0:
+                other.set_state(env.get_state())
+            assert_same(
+                [side.step(action)[0] for side in (env, other)], [stock.step(action)[0]] * 2
+            )
+
+
+def test_sb3s_eval_is_served_at_each_life(load_pair):
+    _, evaluation = load_pair(
+        envpair.preset("sb3", "Breakout", seed=0), api="gymnasium", max_episode_steps=4000
+    )
+    assert (
+        envpair.evaluate(lambda _: 0, evaluation, 1).lengths[0] < 500 and evaluation.ale.game_over()
+    )

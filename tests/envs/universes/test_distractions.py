@@ -234,3 +234,37 @@ def test_a_missing_folder_or_an_unreadable_file_is_named_at_load(tmp_path, file)
 def test_a_bad_distraction_is_refused(name, distraction, message):
     with pytest.raises(envpair.ConfigError, match=message):
         envpair.load(name, distraction=distraction)
+
+
+@pytest.mark.parametrize("quality", ["exact", "fast"])
+def test_a_background_leaves_depth_and_segmentation_alone(load, quality):
+    fields = SMALL | {"observations": ["depth", "segmentation"], "render_quality": quality}
+    envs = [
+        load("dm-cartpole-swingup", distraction=one, **fields)
+        for one in ({"background": True}, None)
+    ]
+    assert_same(*(env.reset().observation for env in envs))
+
+
+@pytest.mark.parametrize(
+    ("name", "camera"), [("quadruped-walk", "egocentric"), ("fish-swim", 0), ("finger-spin", 0)]
+)
+def test_a_camera_distraction_of_no_strength_changes_nothing(load, name, camera):
+    still = dict.fromkeys(
+        ("horizontal_delta", "vertical_delta", "roll_delta", "max_zoom_in", "max_zoom_out"), 0
+    )
+    ours, plain = (
+        frames(load(f"pixels-dm-{name}", camera=camera, distraction=one, **SMALL), 3)
+        for one in ({"camera": still}, None)
+    )
+    assert np.abs(ours - plain.astype(int)).mean() < 0.05
+
+
+def test_a_mounted_camera_turns_but_stays_on_its_mount(load):
+    fields = SMALL | {"camera": "egocentric", "observations": ["camera"]}
+    ours, plain = (
+        load("dm-quadruped-walk", distraction=one, **fields).reset().observation["pose"]
+        for one in ({"camera": True}, None)
+    )
+    np.testing.assert_allclose(ours[:, 3], plain[:, 3], atol=1e-6)
+    assert np.abs(ours - plain).max() > 0.02

@@ -31,7 +31,7 @@ def test_an_importable_function_is_stored_by_name_and_rebuilds_in_another_proces
         """
         import envpair
         dataset = envpair.load_dataset("own-v0", ".")
-        env, episode = dataset.load_pair(api="gymnasium")[0], dataset[0]
+        env, episode = dataset.load_pair(api="gymnasium", trust=True)[0], dataset[0]
         assert (env.reset(seed=episode.seed)[0] == episode.observations[0]).all()
         """,
         cwd=tmp_path,

@@ -16,14 +16,14 @@ WALKER = {"name": "dm-walker-walk", "api": "dm_env", "seed": 0, "randomize": TAB
 def test_the_trajectory_is_dm_controls_with_the_same_numbers_put_in_by_hand(load, backend):
     env, stock = load(backend=backend, **WALKER), suite.load("walker", "walk", {"random": 0})
     model, seen = stock.physics.model, []
-    masses, friction, gravity = (
-        own.copy() for own in (model.body_mass, model.geom_friction[0], model.opt.gravity)
-    )
+    fields = model.body_mass, model.body_inertia, model.geom_friction, model.opt.gravity
+    masses, inertia, friction, gravity = map(np.copy, fields)
     for _ in range(3):
         env.reset()
         drawn = env.get_info()["randomize"]
         model.body_mass[:] = masses * drawn["body_mass"]
-        model.geom_friction[0] = friction * drawn["geom_friction/floor"]
+        model.body_inertia[:] = inertia * drawn["body_mass"][:, None]
+        model.geom_friction[:] = friction * drawn["geom_friction/floor"]  # each contact is with it
         model.opt.gravity[:] = gravity * drawn["opt.gravity"]
         mujoco.mj_setConst(model.ptr, stock.physics.data.ptr)
         stock.reset()
@@ -38,6 +38,7 @@ def test_a_gymnasium_id_gets_a_fixed_factor_and_nothing_compounds(load):
     env = load("Hopper-v5", api="gymnasium", seed=0, randomize={"body_mass/torso": 3})
     stock = gymnasium.make("Hopper-v5").unwrapped
     stock.model.body("torso").mass *= 3
+    stock.model.body("torso").inertia *= 3
     mujoco.mj_setConst(stock.model, stock.data)
     for seed in (0, None):
         assert env.reset()[1]["randomize"] == {"body_mass/torso": 3}

@@ -41,9 +41,9 @@ def test_a_forked_child_is_refused_and_the_parent_is_unharmed():
         pool = envpair.load("toys:Counter", api="gymnasium", num_envs=2, backend="process")
         pool.reset()
         if not os.fork():
-            for use in (lambda: pool.step(np.zeros((2, 1))), pool.close):
-                with pytest.raises(RuntimeError, match="fork"):
-                    use()
+            with pytest.raises(RuntimeError, match="fork"):
+                pool.step(np.zeros((2, 1)))
+            pool.close()  # which leaves the parent's workers alone
             sys.exit(0)
         assert os.wait()[1] == 0
         assert pool.step(np.zeros((2, 1)))[0][:, 0].tolist() == [1, 1]
@@ -74,9 +74,7 @@ def test_a_second_thread_is_refused_while_the_first_steps(load):
 def test_asking_for_an_attribute_gives_no_copy_a_model_of_its_own(load):
     pool = load("dm-cheetah-run", api="dm_env", num_envs=3)
     assert not hasattr(pool, "x")
-    assert (
-        len({id(copy.source.simulation.model) for copy in core_of(pool).pool.copies.values()}) == 1
-    )
+    assert len({id(copy.simulation.model) for copy in core_of(pool).pool.copies.values()}) == 1
 
 
 @pytest.mark.slow

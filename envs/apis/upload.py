@@ -1,0 +1,98 @@
+"""Keeping each copy's observation on a GPU, to which a step sends only its new frames."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...configs.config import EnvConfig
+from ...configs.errors import refusal
+from ...protocol import FIRST, AnySpace, Nest, nests
+from ...protocol.steps import Stage, Step
+from ..core.stages import Stages
+from . import arrays
+
+UPLOAD = "upload"
+_LIVE_BATCHES = 4  # the last two of ours, the one being made, and the user's
+
+
+class Upload(Stage):
+    """It stacks images on the device. The host keeps its stacks too, for snapshots and datasets.
+
+    Attributes:
+        latest: The observations of all copies.
+        before: Those of one call earlier, which are the final ones of episodes that start at once.
+    """
+
+    def __init__(self, config: EnvConfig, stages: Stages, copies: int) -> None:
+        self._library = arrays.library(config.arrays, config.device)
+        self._space, self._copies = stages.space, copies
+        self._axis = 1 if config.channels_first else 3
+        self._widths = _frame_widths(stages)
+        self.stale = np.ones(copies, bool)  # the copies whose earlier frames are not there
+        size = sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in _arrays(self._space))
+        if (needed := _LIVE_BATCHES * copies * size) > (free := self._library.free_bytes()):
+            sizes = f"{needed / 2**30:.1f} GiB, and the card has {free / 2**30:.1f} free"
+            raise refusal("num_envs", config.num_envs, f"the observations need {sizes}.")
+        self.before = self.latest = nests.map_values(
+            lambda _, rows: self._library.tensors(rows),
+            self._space,
+            nests.empty(self._space, copies),
+        )
+
+    def apply(self, step: Step) -> None:
+        ids, widths, library = step.ids, iter(self._widths), self._library
+        starting = (step.step_type == FIRST).nonzero()[0]
+        is_stale, self.stale[ids] = self.stale[ids].any(), False
+
+        def updated(leaf: AnySpace, kept: Nest, seen: np.ndarray) -> Nest:
+            width = next(widths)
+            if not nests.is_array(leaf):
+                kept = kept.copy()
+                kept[ids] = seen
+                return kept
+            if width is None or is_stale:
+                rows = library.tensor(seen)
+            else:
+                newest = library.tensor(seen[self._along(slice(-width, None))])
+                older = (kept if len(ids) == self._copies else kept[ids])[
+                    self._along(slice(width, None))
+                ]
+                rows = library.joined([older, newest], self._axis)
+                if len(starting):
+                    first = [newest[starting]] * (seen.shape[self._axis] // width)
+                    rows = library.with_rows(rows, starting, library.joined(first, self._axis))
+            return rows if len(ids) == self._copies else library.with_rows(kept, ids, rows)
+
+        self.before = self.latest
+        self.latest = nests.map_values(updated, self._space, self.latest, step.observation)
+
+    def rows(self, observations: Nest, ids: np.ndarray) -> Nest:
+        """A copy, which the user may change, of these rows of `latest` or of `before`."""
+        return (
+            nests.take(self._space, observations, ids, dict)
+            if not nests.is_array(self._space)
+            else observations[ids]
+        )
+
+    def interrupt(self, ids: Iterable[int]) -> None:
+        self.stale[list(ids)] = True
+
+    def _along(self, part: slice) -> tuple[slice, ...]:
+        return (slice(None),) * self._axis + (part,)
+
+
+def _arrays(space: AnySpace) -> list[Nest]:
+    return [leaf for _, leaf in nests.leaves(space) if nests.is_array(leaf)]
+
+
+def _frame_widths(stages: Stages) -> list[int | None]:
+    """For each leaf that is a stack of images, the channels of one frame."""
+    plain = stages.spaces_beneath.get("frame stack", (stages.space,))[0]
+    pairs = zip(nests.leaves(plain), nests.leaves(stages.space))
+    return [
+        one.shape[2]
+        if nests.is_image(one) and math.prod(one.shape) < math.prod(all_.shape)
+        else None
+        for (_, one), (_, all_) in pairs
+    ]

@@ -1,0 +1,54 @@
+"""Making a new dataset's folder."""
+
+import secrets
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ... import storage
+from ...configs import rules
+from ...configs.errors import refusal
+from .episode import Episode
+from .formats import STORES, store_of
+from .manifest import Manifest
+
+
+def options_of(
+    format: str, max_rows: Any, columns: Sequence[str] | None, compress: Any
+) -> dict[str, Any]:
+    """The format's own, checked."""
+    rules.one_of(*STORES)("format", format)
+    if max_rows is not None and format == "minari":
+        raise refusal("max_rows_per_file", max_rows, "it is for the RLlib formats.")
+    if columns and format != "rllib":
+        raise refusal("compress_columns", columns, "it is for format='rllib'.")
+    listed = ("obs",) * rules.boolean("compress", compress) if columns is None else columns
+    column = rules.one_of("obs", "new_obs", "actions")
+    return {
+        "max_rows_per_file": rules.optional(rules.integer(1, 10**9))("max_rows_per_file", max_rows),
+        "compress_columns": sorted(
+            column("compress_columns", c) for c in ([listed] if isinstance(listed, str) else listed)
+        ),
+        "compress": bool(compress),
+    }
+
+
+def create(folder: Path, manifest: Manifest, episodes: Iterable[Episode] | None = None) -> None:
+    """The dataset appears whole or not at all, and never over another."""
+    draft = folder.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        manifest.write(draft)
+        store = store_of(draft, manifest)
+        store.create()
+        if episodes is not None:
+            store.begin()
+            for episode in episodes:
+                store.append(episode)
+            store.finish()
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    for namespace in folder.parents[: manifest.dataset_id.count("/")]:
+        if not (namespace / "namespace_metadata.json").exists():
+            storage.write(namespace / "namespace_metadata.json", "{}")

@@ -1,0 +1,1 @@
+"""What any agent's experiment needs: run folders, suites and statistics."""

@@ -1,0 +1,71 @@
+"""Making envpair known to Gymnasium and to gin, whichever of the two is imported first."""
+
+import functools
+import importlib.abc
+import importlib.util
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, TypeVar, cast
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Waiting(importlib.abc.MetaPathFinder):
+    """It finds nothing itself, and leaves `sys.meta_path` once its module has been imported."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self._is_searching = name, False
+        self.callbacks: list[Callable[[ModuleType], object]] = []
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name != self.name or self._is_searching:
+            return None
+        self._is_searching = True
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self._is_searching = False
+        if spec is not None and spec.loader is not None:
+            run = spec.loader.exec_module
+
+            def exec_module(module: ModuleType) -> None:
+                run(module)
+                if module.__name__ == name and self in sys.meta_path:
+                    sys.meta_path.remove(self)
+                    for callback in self.callbacks:
+                        callback(module)
+
+            spec.loader.exec_module = exec_module  # type: ignore[method-assign]
+        return spec
+
+
+def when_imported(name: str, callback: Callable[[Any], object]) -> None:
+    """Calls it with that module: now, or just after somebody else has imported it."""
+    if sys.modules.get(name) is not None:
+        callback(sys.modules[name])
+        return
+    waiting = next((f for f in sys.meta_path if isinstance(f, _Waiting) and f.name == name), None)
+    if waiting is None:
+        sys.meta_path.insert(0, waiting := _Waiting(name))
+    waiting.callbacks.append(callback)
+
+
+def configurable(function: F) -> F:
+    """As `gin.configurable`, but it needs no gin, and leaves a call alone if nothing is bound."""
+    selector, configured = f"envpair.{function.__name__}", []
+
+    def register(gin: Any) -> None:
+        with gin.unlock_config():
+            configured.append(gin.configurable(function.__name__, module="envpair")(function))
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        is_bound = configured and sys.modules["gin"].get_bindings(
+            selector, resolve_references=False
+        )
+        return (configured[0] if is_bound else function)(*args, **kwargs)
+
+    when_imported("gin", register)
+    return cast(F, call)

@@ -1,0 +1,113 @@
+"""envpair sweep"""
+
+import concurrent.futures as futures
+import hashlib
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+from tqdm import tqdm
+
+from .. import storage
+from ..configs import names, parsers, rules, seeds, working_folder
+from ..configs.config import EnvConfig
+from ..configs.flags import config_from_flags, fields_from_flags
+from ..envs import universes
+from ..envs.backends import usable_cores
+from ..experiments import suites
+from . import jobs, train
+from .training.settings import Hyperparameters, Schedule
+
+
+def define(values: flags.FlagValues) -> None:
+    for name, meaning in {
+        "seeds": "Such as 0,1,2. Default: 0",
+        "suite": f"In place of --env, which may list several: {', '.join(suites.NAMES)}.",
+        "function": "Your own module:function, which takes a run's folder and its config.",
+        "ray_address": "A Ray cluster to run on. All its nodes must see --root_dir.",
+    }.items():
+        flags.DEFINE_string(name, None, meaning, flag_values=values)
+    meaning = "Runs at once. Default: one for each core"
+    flags.DEFINE_integer("jobs", None, meaning, lower_bound=1, flag_values=values)
+    train.define(values)
+    values["root_dir"].help = "The folder for all the runs."
+
+
+def run(values: flags.FlagValues, arguments: list[str]) -> None:
+    if not values.root_dir:
+        raise ValueError("Name the folder for the runs with --root_dir.")
+    root = Path(values.root_dir).expanduser().absolute()
+    storage.check_writable(root, is_folder=True)
+    every = _jobs(values, root)
+    due, failed = [job for job in every if not jobs.is_done(job)], 0
+    runner = jobs.on_ray(values.ray_address) if values.ray_address else jobs.local()
+    at_once = values.jobs or (len(due) or 1 if values.ray_address else usable_cores())
+    bar = tqdm(total=len(every), initial=len(every) - len(due), unit=" runs")
+    with bar, futures.ThreadPoolExecutor(at_once) as threads, runner as start:
+        started = {threads.submit(start, job): job for job in due}
+        try:
+            for future in futures.as_completed(started):
+                if cause := future.result():
+                    failed += 1
+                    bar.write(f"{started[future]['folder']} failed: {cause}")
+                bar.update()
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+    print(
+        f"{len(every) - failed} of {len(every)} runs are done; {len(every) - len(due)} were before."
+    )
+    if failed:
+        raise RuntimeError(
+            f"{failed} failed. Each has a .log beside its folder. Run this again to retry."
+        )
+    print(f"Next: envpair compare {values.root_dir}")
+
+
+def _jobs(values: flags.FlagValues, root: Path) -> list[jobs.Job]:
+    given, timing = train.settings(values)
+    if values.function:
+        if given or timing:
+            raise ValueError(
+                f"--{next(iter(given | timing))} is for envpair's agents, not --function."
+            )
+        working_folder.search_for([values.function])
+        names.find("function", values.function)
+    Hyperparameters(**given), Schedule(**timing)
+    if values.seeds and values["seed"].present:
+        raise ValueError("Give --seeds or --seed, not both.")
+    listed = [
+        parsers.integer(word)
+        for word in (values.seeds or str(values.seed or 0)).split(",")
+        if word.strip()
+    ]
+    found: dict[str, jobs.Job] = {}
+    for config in _configs(values):
+        universes.of(config).plan(config)  # which refuses a misspelt name before any run
+        for seed in rules.several(rules.integer(0, seeds.MAX_SEED))("seeds", listed):
+            folder = str(root / _folder_name(config.name) / f"seed-{seed}")
+            stored = json.loads(config.replace(seed=seed).to_json())
+            job: dict[str, Any] = {"folder": folder, "config": stored, "function": values.function}
+            found[folder] = job | {"hyperparameters": given, "schedule": timing}
+    return list(found.values())
+
+
+def _configs(values: flags.FlagValues) -> list[EnvConfig]:
+    fields = fields_from_flags(values)
+    if values.suite:
+        if "name" in fields or values.preset:
+            raise ValueError(
+                "--suite names the tasks and their protocol. Leave out --env and --preset."
+            )
+        return suites.suite(values.suite, **fields)
+    configs = []
+    for name in [word.strip() for word in fields.get("name", "").split(",") if word.strip()]:
+        values.env = name
+        configs.append(config_from_flags(values))
+    return configs or [config_from_flags(values)]
+
+
+def _folder_name(task: str) -> str:
+    plain = re.sub(r"[^\w-]", "_", task)[:100]
+    return plain if plain == task else f"{plain}-{hashlib.sha256(task.encode()).hexdigest()[:6]}"

@@ -1,0 +1,125 @@
+"""The agents on TensorFlow, behind the loop's protocol."""
+
+import atexit
+import contextlib
+import functools
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import specs
+from .learning import TimeStep, learner_for, method_for, tf
+from .protocol import Report
+from .settings import Hyperparameters
+
+
+class Agent:
+    def __init__(
+        self, interface: specs.Interface, hyper: Hyperparameters, seed: int | None
+    ) -> None:
+        if seed is not None:
+            tf.keras.utils.set_random_seed(seed)
+        self._hyper, self._learner = hyper, learner_for(interface, hyper)
+        self.exploit = self._learner.exploit
+
+    @property
+    def rows(self) -> int:
+        return self._method.rows
+
+    def begin(self, env: Any, folder: Path, step: int, rows: int, seed: int) -> None:
+        if step:
+            tf.random.set_seed(seed)
+        self._method = method_for(self._learner, self._hyper, env, folder / "replay", rows, seed)
+        self._env, self._step = _Batched(env), step
+        self._now = self._env.reset(seed if step else None)
+        with _writing(folder / "tensorboard"):
+            self._events = tf.summary.create_file_writer(str(folder / "tensorboard"))
+        self._folder = folder
+
+    def learn(self, until: int, report: Report) -> None:
+        while self._step < until:
+            now = self._now
+            acted = self._method.act(now, self._step)
+            self._now = then = self._env.step(np.asarray(acted.action))
+            taken = int(np.count_nonzero(~now.is_last()))  # a reset is no step
+            self._step += taken
+            self._method.learn(now, acted, then, self._step)
+            report(taken, self._env.returns() if then.is_last().any() else [])
+
+    def save(self, checkpoint: Path) -> None:
+        with _writing(checkpoint.parent):
+            self._learner.checkpoint.write(_prefix(checkpoint))
+
+    def restore(self, checkpoint: Path) -> None:
+        prefix = _prefix(checkpoint)
+        try:
+            reader = tf.train.load_checkpoint(prefix)
+            for name in reader.get_variable_to_shape_map():  # a restore would put some of them off
+                reader.get_tensor(name)
+            self._learner.checkpoint.read(prefix).expect_partial().assert_existing_objects_matched()
+        except (RuntimeError, IndexError, tf.errors.OpError) as error:
+            raise ValueError(str(error)) from None
+
+    def note(self, row: dict[str, Any]) -> None:
+        with _writing(self._folder / "tensorboard"), self._events.as_default(step=row["step"]):
+            for name, value in row.items():
+                if value is not None and name not in ("step", "seconds"):
+                    tf.summary.scalar(name, value)
+            self._events.flush()
+
+
+class _Batched:
+    """The agents take TF-Agents' time steps, with a leading axis even for one copy."""
+
+    def __init__(self, env: Any) -> None:
+        self._env, self._is_pool = env, env.config.num_envs is not None
+        self._bounds = specs.bounds(env.action_spec())
+
+    def reset(self, seed: int | None) -> Any:
+        return self._converted(self._env.reset(seed))
+
+    def step(self, actions: Any) -> Any:
+        actions = np.clip(actions, *self._bounds)  # PPO's have none
+        return self._converted(self._env.step(actions if self._is_pool else actions[0]))
+
+    def returns(self) -> list[float]:
+        """Of the episodes, or whole games, that the last step has ended: raw, as eval's are."""
+        infos = self._env.get_info() if self._is_pool else [self._env.get_info()]
+        return [info["episode"]["r"] for info in infos if "episode" in info]
+
+    def _converted(self, step: Any) -> Any:
+        kind, reward, discount, observation = step
+        if not self._is_pool:
+            kind, reward, discount = [kind], [reward or 0], [1 if discount is None else discount]
+            observation = specs.each(lambda array: array[None], observation)
+        numbers = np.array(reward, np.float32), np.array(discount, np.float32)
+        return TimeStep(np.array(kind, np.int32), *numbers, observation)
+
+
+@contextlib.contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except tf.errors.OpError as error:
+        cause = error.message.partition(" [Op:")[0].splitlines()[0].rpartition("; ")[2]
+        raise OSError(f"Cannot write in {folder}: {cause}") from None
+
+
+@functools.cache
+def _plain_name(folder: Path) -> Path:
+    """A link to an absolute folder, since TensorFlow takes a checkpoint's path for a pattern.
+
+    It lasts until the exit: an optimiser's state is read only at its first update.
+    """
+    links = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, links, ignore_errors=True)
+    (links / "folder").symlink_to(folder)
+    return links / "folder"
+
+
+def _prefix(checkpoint: Path) -> str:
+    return str(_plain_name(checkpoint.parent.absolute()) / checkpoint.name / "agent")
