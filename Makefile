@@ -5,7 +5,7 @@ GL_PACKAGES := libegl1 libgl1 libgl1-mesa-dri libosmesa6
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test quick lint docs benchmark learn gl
+.PHONY: run test quick compat compat-quick gpu lint docs benchmark learn gl
 
 run: .venv/installed
 	$(BIN)/envpair rollout --pair --env pixels-dm-cheetah-run --action_repeat 4 --frame_stack 3 \
@@ -16,6 +16,20 @@ test: gl .venv/installed-all
 
 quick: gl .venv/installed-all
 	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 -m 'not slow'
+
+# Each builds an environment of its own. newest needs python3.13.
+compat: gl
+	for name in oldest newest torch benchmarks myosuite; do tests/compat/run $$name || exit; done
+
+KERNELS := (test_gymnasium_kernels or test_conditions) and (Hopper or CartPole or Pendulum)
+compat-quick: gl
+	for name in oldest newest; do tests/compat/run $$name -m 'not slow' -k '$(KERNELS)' || exit; done
+	tests/compat/run torch -m 'not slow' -k test_sb3
+
+# For a machine with an NVIDIA card. ENVPOOL is as for the benchmark.
+gpu: gl .venv/installed-all
+	tests/compat/run gpu -k test_tensors
+	$(BIN)/envpair benchmark --suites gpu --out out/gpu $(if $(ENVPOOL),--envpool_python $(ENVPOOL))
 
 docs: .venv/installed-all
 	rm -rf build/docs build/lib
@@ -35,7 +49,8 @@ benchmark: gl .venv/installed-all
 	$(BIN)/envpair benchmark --out out/benchmark $(if $(ENVPOOL),--envpool_python $(ENVPOOL))
 
 # ONLY=drqv2 keeps the checks with that in their names.
-learn: gl .venv/installed
+learn: gl .venv/installed-all
+	tests/compat/run torch -k test_it_equals
 	$(BIN)/python tests/learning_checks.py out/learning $(ONLY)
 
 # Elsewhere than on Debian or Ubuntu, envpair itself says what is missing at the first frame.
@@ -53,5 +68,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-all: pyproject.toml setup.py constraints.txt | $(BIN)/pip
-	$(PIP_INSTALL) --editable '.[atari,carla,datasets,dev,docs,meta,ray]'
+	$(PIP_INSTALL) --editable '.[atari,carla,datasets,dev,docs,meta,ray,tf]'
 	touch .venv/installed $@

@@ -110,8 +110,8 @@ def _stages(recipe: Recipe, pool: Pool, leader: Normalizer | None, same_step: bo
     if np.any(config.action_delay):
         stages.add("action delay", ActionDelay(stages.action_space, config.action_delay, seeds))
     if config.observation_noise:
-        noise = ObservationNoise(stages.space, config.observation_noise, seeds, name)
-        stages.add("observation noise", noise)
+        noise = config.observation_noise, seeds, name, config.channels_first
+        stages.add("observation noise", ObservationNoise(stages.space, *noise))
     if np.any(lag := config.observation_delay):
         delay = ObservationDelay(stages.space, lag, seeds, config.channels_first)
         stages.add("observation delay", delay)

@@ -61,7 +61,7 @@ def control_timestep(env: Any) -> float | None:
             for name in ("dt", "tau"):
                 if isinstance(getattr(layer, name, None), float):
                     return getattr(layer, name)
-            if layer.metadata.get("render_fps"):
+            if (layer.metadata or {}).get("render_fps"):
                 return 1 / layer.metadata["render_fps"]
     return None
 

@@ -25,6 +25,13 @@ SUITES = {  # the module of each
     "pixels": "rendering",
     "fast": "rendering",
     "distractions": "rendering",
+    "large": "frames",
+    "robots": "frames",
+    "gpu": "frames",
+    "options": "options",
+    "conditions": "options",
+    "experiments": "experiments",
+    "saving": "experiments",
     "pools": "pools",
     "scaling": "pools",
     "memory": "memory",
@@ -35,7 +42,7 @@ SUITES = {  # the module of each
 
 def define(values: flags.FlagValues) -> None:
     flags.DEFINE_list(
-        "suites", None, f"Some of {', '.join(SUITES)}; by default all.", flag_values=values
+        "suites", None, f"Some of {', '.join(SUITES)}; by default all but gpu.", flag_values=values
     )
     flags.DEFINE_string(
         "envpool_python", None, "The Python of an environment with EnvPool.", flag_values=values
@@ -56,7 +63,9 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.out:
         storage.check_writable(values.out, is_folder=True)
     usual = [suite for suite in SUITES if "envpool" not in suite or values.envpool_python]
-    suites = rules.several(rules.one_of(*SUITES))("suites", values.suites or usual)
+    suites = rules.several(rules.one_of(*SUITES))(
+        "suites", values.suites or [one for one in usual if one != "gpu"]
+    )
     if not set(suites) <= set(usual):
         raise ValueError("A suite against EnvPool needs --envpool_python. docs/speed.md says how.")
     if sys.platform == "linux":

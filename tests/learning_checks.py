@@ -16,12 +16,18 @@ from typing import NamedTuple
 
 ENVPAIR = str(Path(sys.executable).with_name("envpair"))
 PIXELS = "--preset=drq --render_quality=fast --steps=25000"
+WITH_TORCH = str(Path(os.environ.get("COMPAT_HOME", "build/compat"), "torch/bin/envpair"))
+LOOKS = '{"colors":0.5,"textures":0.3,"lights":0.5,"camera":0.3}'
+# The study of docs/generalisation.md.
+STUDY = "--preset=drq --render_quality=fast --env=cartpole-swingup --steps=12000 --evals=dmc_gb"
+STUDY += ' --eval_interval=3000 --eval={"randomize":{}}'
 
 
 class Check(NamedTuple):
     flags: str
     seeds: range
     goal: float | None  # that most seeds must reach
+    command: str = ENVPAIR
 
 
 CHECKS = {
@@ -30,14 +36,18 @@ CHECKS = {
     "dqn-cartpole": Check("--env=CartPole-v1", range(5), 195),
     "sac-pendulum": Check("--env=Pendulum-v1", range(3), -250),
     "ppo-cartpole": Check("--env=CartPole-v1 --agent=ppo --num_envs=8", range(3), 195),
+    "torch-sac-pendulum": Check("--env=Pendulum-v1 --steps=8000", range(3), -250, WITH_TORCH),
+    "drqv2-study-clean": Check(STUDY, range(1), None),
+    "drqv2-study-looks": Check(f"{STUDY} --randomize={LOOKS}", range(1), None),
     "sac-balance": Check("--env=dm-cartpole-balance", range(3), 700),
 }
 
 
-def envpair(*words):
+def envpair(*words, command=ENVPAIR):
     one_thread = {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1"}
+    one_thread["OMP_NUM_THREADS"] = "1"
     done = subprocess.run(
-        [ENVPAIR, *words], capture_output=True, text=True, env=os.environ | one_thread
+        [command, *words], capture_output=True, text=True, env=os.environ | one_thread
     )
     if done.returncode:
         sys.exit(f"envpair {' '.join(words)} failed:\n{done.stderr[-2000:]}")
@@ -53,7 +63,9 @@ def best_return(run, *flags):
 
 def train(run, check, seed):
     """Prints how it went. True if it reached the goal, and for pixels kept that on exact frames."""
-    printed = envpair("train", *check.flags.split(), f"--seed={seed}", f"--root_dir={run}")
+    printed = envpair(
+        "train", *check.flags.split(), f"--seed={seed}", f"--root_dir={run}", command=check.command
+    )
     with (run / "metrics.csv").open() as file:
         rows = list(csv.DictReader(file))
     returns = {int(row["step"]): float(row["eval_return"]) for row in rows}

@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SHORTER = {  # a later flag overrides an earlier one
     "train": ["--steps=60", "--initial_steps=50", "--rollout_steps=32", "--eval_episodes=1"],
+    "sweep": ["--steps=20", "--initial_steps=50", "--eval_episodes=1", "--seeds=0"],
     "evaluate": ["--episodes=1"],
     "benchmark": ["--seconds=0.1"],
 }
@@ -87,7 +88,7 @@ def test_the_manual_has_a_row_for_every_field_and_every_preset():
 
 def test_the_docstrings_examples_hold(tmp_path):
     sources = [ROOT / "__init__.py"]
-    for folder in ("configs", "envs", "protocol", "scripts", "testing", "wrappers"):
+    for folder in ("configs", "envs", "experiments", "protocol", "scripts", "testing", "wrappers"):
         sources += (ROOT / folder).rglob("*.py")
     modules = [
         ".".join(("envpair", *path.relative_to(ROOT).with_suffix("").parts))
@@ -114,3 +115,10 @@ runpy.run_path({str(ROOT / "examples" / "train_dqn.py")!r}, run_name="__main__")
     total = float(run_script(script, cwd=tmp_path).stdout.split()[-1])
     with av.open(str(tmp_path / "last.mp4")) as video:
         assert sum(1 for _ in video.decode(video=0)) == total + 1  # CartPole pays 1 for a step
+
+
+def test_the_planner_swings_the_pole_up(tmp_path):
+    script = (
+        f"import runpy; runpy.run_path({str(ROOT / 'examples/plan.py')!r}, run_name='__main__')"
+    )
+    assert float(run_script(script, cwd=tmp_path).stdout.split()[-1]) > 600

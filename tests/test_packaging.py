@@ -11,7 +11,16 @@ from checks import TESTS, run_script
 pytestmark = pytest.mark.slow
 
 ROOT = TESTS.parent
-FOLDERS = ("configs", "envs", "foreign", "protocol", "scripts", "testing", "wrappers")
+FOLDERS = (
+    "configs",
+    "envs",
+    "experiments",
+    "foreign",
+    "protocol",
+    "scripts",
+    "testing",
+    "wrappers",
+)
 # The dependencies and the build tools are this environment's, so no test needs a network.
 OFFLINE = "--quiet", "--no-deps", "--no-index", "--no-build-isolation"
 
@@ -42,7 +51,7 @@ def wheel(repository, tmp_path_factory):
 def test_the_wheel_holds_the_whole_package_and_nothing_else(wheel):
     names = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     sources = [path.relative_to(ROOT) for top in FOLDERS for path in (ROOT / top).rglob("*.py")]
-    others = "__init__.py", "storage.py", "py.typed", "scripts/atari_scores.csv"
+    others = "__init__.py", "hooks.py", "storage.py", "py.typed", "experiments/atari_scores.csv"
     assert names == {f"envpair/{path}" for path in (*sources, *others)}
 
 

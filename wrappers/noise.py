@@ -35,10 +35,11 @@ class ObservationNoise(_Noise):
         deviation: float | Mapping[str, float],
         seeds: Sequence[int],
         name: str,
+        in_planes: bool,
     ) -> None:
         """`name` is the channel of an observation that is no dict."""
         super().__init__(seeds, Stream.OBSERVATION_NOISE)
-        self._space, self._deviations = space, []
+        self._space, self._in_planes, self._deviations = space, in_planes, []
         keys = [str(path[0]) if path else name for path, _ in nests.leaves(space)]
         for key in deviation if isinstance(deviation, Mapping) else ():
             if key not in keys:
@@ -69,7 +70,7 @@ class ObservationNoise(_Noise):
         starts = (self.uniform(rows, 1)[:, 0] * _GRAIN).astype(int)
         count, height, width, values = images.shape
         noise = _grain(deviation, images[0].size)[starts]
-        if images.strides[3] > images.strides[2]:  # it lies in planes, and the result should too
+        if self._in_planes:  # as the images are, so that the sum is quick
             noise = np.moveaxis(noise.reshape(count, values, height, width), 1, -1)
         noise = noise.reshape(images.shape)
         noise += images

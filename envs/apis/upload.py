@@ -52,9 +52,9 @@ class Upload(Stage):
                 kept[ids] = seen
                 return kept
             if width is None or is_stale:
-                rows = library.tensor(seen)
+                rows = library.tensor(seen.copy())  # the copy may still be read after the step
             else:
-                newest = library.tensor(seen[self._along(slice(-width, None))])
+                newest = library.tensor(seen[self._along(slice(-width, None))].copy())
                 older = (kept if len(ids) == self._copies else kept[ids])[
                     self._along(slice(width, None))
                 ]

@@ -43,7 +43,7 @@ def c_functions(
         notice: What to say if they must be compiled.
     """
     versions = [sys.version, *map(importlib.metadata.version, _PACKAGES), numba_parts.target()]
-    digest = hashlib.sha256(repr((versions, layout)).encode())
+    digest = hashlib.sha256(repr((versions, layout, os.environ.get("NUMBA_BOUNDSCHECK"))).encode())
     for path in sorted({*sources, *Path(__file__).parent.glob("*.py")}):
         digest.update(path.read_bytes())
     names = {f"{one.__name__}-{digest.hexdigest()[:20]}": one for one in functions}

@@ -24,7 +24,7 @@ from .manifest import MINARI_FILE
 
 MINARI_VERSION = "0.5.3"
 _MAIN_FILE = "data/main_data.hdf5"
-_SMALLEST_IMAGE, _CHUNK_BYTES, _LEVEL = 256, 2**19, 1  # values, bytes, and of zlib
+_SMALLEST_IMAGE, _CHUNK_BYTES, _LEVEL = 256, 2**19, 4  # values, bytes, and of zlib
 _COLUMNS = ("rewards", "terminations", "truncations")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...foreign import chains
+from ...foreign import chains, tf_agents
 from ...protocol import FIRST, LAST, Layer, Nest, Options, Outcome, Source, State, nests, specs
 from ...protocol.tf_agents import PyEnvironment, TimeStep, to_spec
 from ...wrappers.layout import Layout
@@ -34,10 +34,6 @@ class _Inner(PyEnvironment):
 
     def get_info(self) -> Any:
         return self._source.info()
-
-    def step(self, action: Nest) -> TimeStep:
-        """It never starts an episode unasked, as the source may have been restored."""
-        return self._step(action)
 
     def _reset(self) -> TimeStep:
         start, self.start = self.start, (None, None)
@@ -100,3 +96,4 @@ class TFAgentsWrappers(Layer):
     def set_state(self, state: State) -> None:
         self.source.set_state(state)
         attributes.restore(self.wrappers, state["tf_agents"])
+        setattr(self._inner, tf_agents.CURRENT, self._env.current_time_step())  # or it would reset

@@ -26,7 +26,7 @@ def atari(options: Options) -> Iterator[Row]:
 
 def atari_envpool(options: Options) -> Iterator[Row]:
     require_extra("atari", "ale_py")
-    return with_mean((_against_envpool(game, options) for game in GAMES), 1.1)
+    return with_mean((_against_envpool(game, options) for game in GAMES), 1.3)
 
 
 def _ours(game: str, copies: int | None) -> Any:

@@ -15,7 +15,7 @@ def envpool(
     options: Options, name: str, api: str = "gymnasium", repeat: int = 1, **arguments: Any
 ) -> Iterator[Contender]:
     script = Path(__file__).with_name("envpool_peer.py")
-    order = json.dumps([name, api, repeat, arguments | {"num_threads": THREADS}])
+    order = json.dumps([name, api, repeat, {"num_threads": THREADS} | arguments])
     command, pipe = [str(options.envpool_python), "-I", str(script), order], subprocess.PIPE
     with subprocess.Popen(
         command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True

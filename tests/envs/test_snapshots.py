@@ -118,3 +118,50 @@ def test_the_stored_sample_of_format_1_continues_its_episode(load):
     np.testing.assert_allclose(
         env.step([1.0]).observation, fresh.step([1.0]).observation, rtol=1e-6
     )
+
+
+@pytest.mark.parametrize("file", ["snapshot-1-varied", "snapshot-2"])
+def test_a_stored_snapshot_with_variations_goes_on_as_it_did(load, file):
+    stored = pickle.loads(gzip.decompress((TESTS / f"samples/{file}.pickle.gz").read_bytes()))
+    env = load(stored["fields"], api="gymnasium")
+    env.set_state(stored["state"])
+    for expected in stored["next"]:
+        seen = env.step([1.0])[0]
+        np.testing.assert_allclose(seen["state"], expected["state"], atol=1e-5)
+        assert np.abs(seen["pixels"].astype(int) - expected["pixels"]).mean() < 1
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+def test_every_id_of_gymnasium_is_restored_exactly_or_refused(load):
+    from envpair.envs import ids
+
+    restored = 0
+    for name in (name for name in ids.names(gymnasium) if name in gymnasium.registry):
+        try:
+            env = load(name, api="gymnasium", seed=0, backend="serial")
+            env.reset(), env.step(env.action_space.sample())
+            state = env.get_state()
+        except (
+            envpair.ConfigError,
+            NotImplementedError,
+            ImportError,
+        ):  # such as Box2D's, if absent
+            continue
+        actions = [env.action_space.sample() for _ in range(12)]
+        first = [env.step(action)[:4] for action in actions]
+        env.set_state(state)
+        assert_same([env.step(action)[:4] for action in actions], first)
+        restored += 1
+    assert restored >= 30
+
+
+def test_a_closure_with_a_counter_is_refused_and_so_is_a_call_from_inside_a_step(load):
+    env, calls = load("dm-cartpole-balance", api="dm_env"), []
+    env.reset()
+    env.task.get_reward = lambda _: calls.append(1) or len(calls)
+    with pytest.raises(NotImplementedError, match="get_reward"):
+        env.get_state()
+    env.task.get_reward = lambda _: env.get_state()
+    with pytest.raises(RuntimeError, match="signal"):
+        env.step([0.0])

@@ -234,3 +234,9 @@ def test_a_run_without_its_checkpoints_is_not_overwritten(mistake, tmp_path):
     before = metrics(folder)
     assert "no checkpoint" in mistake("train", f"--root_dir={folder}")
     assert metrics(folder) == before
+
+
+def test_the_stored_run_of_format_2_gives_its_policy_with_no_environment(monkeypatch):
+    monkeypatch.setattr(envpair, "load", None, raising=False)
+    policy = envpair.load_policy(TESTS / "samples/run-2")
+    assert policy.step == 12 and policy(np.zeros(3)).shape == (1,)

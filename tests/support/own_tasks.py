@@ -107,3 +107,44 @@ class Bonus(gymnasium.RewardWrapper):
 
     def reward(self, reward):
         return reward * self.times + self.add
+
+
+class Bare(gymnasium.Env):
+    """On MuJoCo, but no MujocoEnv. If it `grows`, each reset compiles a larger model."""
+
+    observation_space = spaces.Box(-np.inf, np.inf, (1,), np.float64)
+    action_space = spaces.Box(-1, 1, (1,), np.float32)
+
+    def __init__(self, xml=ZOO, grows=False, repaints=False):
+        self.xml, self.grows, self.repaints, self.resets = xml, grows, repaints, 0
+        self._build()
+
+    def _build(self):
+        import mujoco
+
+        balls = "".join(f'<geom size=".1" pos="{n / 4} 0 1.5"/>' for n in range(self.resets))
+        self.model = mujoco.MjModel.from_xml_string(
+            self.xml.replace("</worldbody>", f"{balls}</worldbody>")
+        )
+        self.data = mujoco.MjData(self.model)
+
+    def reset(self, *, seed=None, options=None):
+        import mujoco
+
+        super().reset(seed=seed)
+        self.resets += 1
+        if self.grows:
+            self._build()
+        if self.repaints:
+            self.model.tex_data[:] = 60 * self.resets
+        mujoco.mj_resetData(self.model, self.data)
+        self.data.qpos[0] = self.np_random.uniform(0, 0.2)
+        mujoco.mj_forward(self.model, self.data)
+        return self.data.qpos[:1].copy(), {}
+
+    def step(self, action):
+        import mujoco
+
+        self.data.ctrl[:] = action
+        mujoco.mj_step(self.model, self.data, 5)
+        return self.data.qpos[:1].copy(), 0.0, False, False, {}

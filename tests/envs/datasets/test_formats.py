@@ -205,7 +205,7 @@ def test_trajectories_equal_those_of_a_tf_agents_driver(format):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_the_stored_samples_open_and_replay(format, version, closing):
     dataset = envpair.load_dataset(f"{format}-v0", TESTS / f"samples/datasets-{version}")
     simulator = gymnasium.make("CartPole-v1")
@@ -221,3 +221,16 @@ def test_the_stored_samples_open_and_replay(format, version, closing):
         assert episode.terminations[-1]
     train, evaluation = closing(dataset.load_pair(api="gymnasium"))
     assert train.config.name == evaluation.config.name == "CartPole-v1"
+
+
+def test_the_sample_of_version_3_keeps_its_notes():
+    episode = envpair.load_dataset("notes-v0", TESTS / "samples/datasets-3")[0]
+    assert (episode.complete, episode.extras["value"].tolist()) == (False, [0.5])
+    assert episode.options == {"envpair": {"attributes": [{}, {"g": 3.0}]}}
+
+
+def test_a_dataset_of_version_2_with_raw_factors_still_replays(closing):
+    dataset = envpair.load_dataset("randomized-v0", TESTS / "samples/datasets-2-randomized")
+    episode, (env, _) = dataset[0], closing(dataset.load_pair(api="gymnasium"))
+    replayed = [env.reset(seed=episode.seed)[0], *(env.step(a)[0] for a in episode.actions)]
+    np.testing.assert_allclose(replayed, episode.observations, atol=1e-4)

@@ -106,3 +106,72 @@ def test_what_cannot_be_scaled_is_refused_with_the_reason(load, table, message):
 def test_a_source_without_mujoco_is_refused(load):
     with pytest.raises(envpair.ConfigError, match="MuJoCo"):
         load("CartPole-v1", api="dm_env", randomize={"body_mass": 2})
+
+
+def positions(env, steps=40):
+    env.reset()
+    for action in random_actions(env.action_space.shape, steps):
+        env.step(action)
+    return env.get_attr("physics.data.qpos" if env.config.name.startswith("dm-") else "data.qpos")
+
+
+@pytest.mark.parametrize("name", ["dm-walker-walk", "dm-cheetah-run", "HalfCheetah-v5", "Ant-v5"])
+def test_a_slippery_floor_reaches_the_contacts(load, name):
+    plain, same, slippery = (
+        positions(
+            load(
+                name,
+                api="gymnasium",
+                seed=0,
+                randomize=table
+                and {f"geom_friction/{'ground' if name == 'dm-cheetah-run' else 'floor'}": table},
+            )
+        )
+        for table in ({}, 1.0, 0.01)
+    )
+    assert_close(same, plain)
+    assert np.abs(slippery - plain).max() > 0.01
+
+
+def test_a_size_of_1_changes_nothing(load):
+    tables = {}, {"geom_size": 1.0}
+    assert_same(
+        *(
+            positions(load("dm-manipulator-insert_ball", api="gymnasium", seed=0, randomize=t))
+            for t in tables
+        )
+    )
+
+
+def test_a_factor_tints_the_colour_that_is_seen(load):
+    fields = {"api": "gymnasium", "seed": 0, "render_quality": "fast", "image_size": 32}
+    plain, tinted = (
+        load("pixels-dm-walker-walk", randomize=table, **fields).reset()[0].astype(int)
+        for table in ({}, {"geom_rgba": 0.95})
+    )
+    assert (tinted != plain).any() and np.abs(tinted - plain).max() < 16
+
+
+@pytest.mark.parametrize(
+    ("table", "distinct"),
+    [({"per": "all"}, 1), ({"per": "element"}, 4), ({"per": "component"}, 12)],
+)
+def test_a_shift_is_drawn_once_for_all_or_each_element_or_each_component(load, table, distinct):
+    value = {"range": [0.01, 0.05], "operation": "add"} | table
+    env = load("Hopper-v5", api="gymnasium", randomize={"body_ipos": value})
+    env.reset(), env.reset()
+    shifts = (
+        env.get_attr("model.body_ipos") - gymnasium.make("Hopper-v5").unwrapped.model.body_ipos
+    )[1:]
+    assert (
+        len(np.unique(shifts.round(9))) == distinct and 0.01 <= shifts.min() <= shifts.max() <= 0.05
+    )
+
+
+def test_a_joint_is_given_friction_on_a_logarithmic_range_where_a_factor_is_refused(load):
+    value = {"range": [1e-3, 10], "operation": "set", "log": True}
+    env = load("Hopper-v5", api="gymnasium", randomize={"dof_frictionloss": value})
+    drawn = np.log10([env.reset() and env.get_attr("model.dof_frictionloss") for _ in range(60)])
+    assert drawn.mean() == pytest.approx(-1, abs=0.25) and -3 <= drawn.min() < drawn.max() <= 1
+    with pytest.raises(envpair.ConfigError, match='"operation": "add"'):
+        load("Hopper-v5", api="gymnasium", randomize={"dof_frictionloss": 2})

@@ -23,6 +23,17 @@ def test_every_local_back_end_keeps_the_contract(load, backend, check):
     check(functools.partial(load, backend=backend))
 
 
+@pytest.mark.parametrize("check", pool_contract.EVERYWHERE)
+@pytest.mark.filterwarnings("ignore:A copy of")
+def test_the_native_back_end_keeps_it_too(load, monkeypatch, check):
+    """The contract's toys have no kernel, so the threaded pool is made to take them as they are."""
+    monkeypatch.setattr(
+        "envpair.envs.backends._choose",
+        lambda recipe, _: "native" if recipe.config.num_envs else "serial",
+    )
+    check(load)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("check", pool_contract.WITH_WORKERS)
 def test_processes_keep_the_workers_contract(load, check):

@@ -1,0 +1,95 @@
+"""`evaluate` against bare steps, and how `compare` and `save` grow with their work."""
+
+import contextlib
+import io
+import shutil
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ...configs.config import EnvConfig
+from ...envs.evaluation import evaluate
+from ...envs.loaders import load
+from ...experiments.run import Run
+from ..main import main
+from .measuring import THREADS, Options, Row, race, stepper
+
+
+def experiments(options: Options) -> Iterator[Row]:
+    for name in ("HalfCheetah-v5", "dm-cartpole-swingup"):
+        yield _evaluation(name)
+    with tempfile.TemporaryDirectory() as root:
+        few, many = (_compare(Path(root, str(count)), count) for count in (100, 1000))
+    yield Row("compare 1,000 runs", "100 runs", "s", many, few, at_most=10)
+
+
+def saving(options: Options) -> Iterator[Row]:
+    from ...envs.datasets.reading import concatenate, load_dataset
+    from ...envs.datasets.recording import record
+
+    with tempfile.TemporaryDirectory() as root:
+        env = load(
+            "pixels-dm-walker-walk", api="dm_env", render_quality="fast", action_repeat=2, seed=0
+        )
+        with record(env, "frames-v0", root=root):
+            stepper(env.step, (6,))(501)
+        dataset, found = load_dataset("frames-v0", root), []
+        for count in (2, 20):
+            tracemalloc.start()
+            began = time.perf_counter()
+            concatenate([dataset] * count).save(f"copy-v{count}", root=root)
+            found.append((time.perf_counter() - began, tracemalloc.get_traced_memory()[1] / 2**20))
+            tracemalloc.stop()
+        stored = sum(path.stat().st_size for path in Path(root, "frames-v0").rglob("*.hdf5"))
+        raw = dataset[0].observations.nbytes
+    yield Row("save 20 episodes", "2 episodes", "s", found[1][0], found[0][0], at_most=12)
+    yield Row(
+        "save 20 episodes", "2 episodes", "MiB at the peak", found[1][1], found[0][1], at_most=1.1
+    )
+    yield Row("stored frames", "their raw bytes", "MiB", stored / 2**20, raw / 2**20, at_most=0.4)
+
+
+def _evaluation(name: str) -> Row:
+    """Both play an episode of 1,000 steps in each of 16 copies, from a seeded reset."""
+    with load(name, api="gymnasium", num_envs=16, num_workers=THREADS, seed=0) as pool:
+        actions = np.zeros(pool.action_space.shape, np.float32)
+
+        def evaluated(count: int) -> float:
+            began = time.perf_counter()
+            for _ in range(count):
+                evaluate(lambda _: actions, pool, 16)
+            return time.perf_counter() - began
+
+        def bare(count: int) -> float:
+            began = time.perf_counter()
+            for _ in range(count):
+                pool.reset(seed=0)
+                for _ in range(1000):
+                    pool.step(actions)
+            return time.perf_counter() - began
+
+        ours, plain = race([evaluated, bare], 0, 1, 9)
+    return Row(f"evaluate {name}", "its bare steps", "us", ours, plain, at_most=1.2)
+
+
+def _compare(root: Path, count: int) -> float:
+    """Ten tasks, two methods, and as many seeds as it takes."""
+    for number in range(count):
+        config = EnvConfig(f"task-v{number % 10}", seed=number // 20)
+        with Run(root / str(number), config, {"method": number // 10 % 2}) as run:
+            run.log(0)
+        returns = np.random.default_rng(number).normal(size=50).cumsum()
+        rows = "".join(f"{step},{value}\n" for step, value in enumerate(returns))
+        (run.folder / "metrics.csv").write_text(f"step,eval_return\n{rows}")
+    times = []
+    for _ in range(2):  # the first has the imports
+        began = time.perf_counter()
+        with contextlib.redirect_stdout(io.StringIO()):
+            assert main(["compare", str(root)]) == 0
+        times.append(time.perf_counter() - began)
+    shutil.rmtree(root)
+    return times[-1]

@@ -1,0 +1,67 @@
+"""Fast frames against exact ones: large ones, on robots, and on a machine with a GPU."""
+
+import importlib.util
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...envs.backends import usable_cores
+from ...envs.loaders import load
+from .envpool import envpool
+from .measuring import TASKS, Options, Row, gymnasium_stepper, race
+
+_ROBOTS: dict[str, tuple[str, dict[str, Any], float]] = {
+    "Meta-World": ("metaworld:Meta-World/MT1", {"env_name": "reach-v3", "seed": 0}, 10),
+    "Fetch": ("gymnasium_robotics:FetchPush-v4", {}, 3),
+}
+
+
+def large(options: Options) -> Iterator[Row]:
+    for name in ("dm-cheetah-run", "dm-dog-stand", "dm-manipulation-lift_brick_features"):
+        for size in (84, 224):
+            yield from _both(f"{name[3:20]} at {size}", name, options, image_size=size)
+
+
+def robots(options: Options) -> Iterator[Row]:
+    if not importlib.util.find_spec("gymnasium_robotics"):
+        raise ImportError("it needs the environment that `tests/compat/run benchmarks` builds.")
+    for label, (name, keywords, at_least) in _ROBOTS.items():
+        yield from _both(label, name, options, at_least, env_kwargs=keywords)
+        yield from _both(f"{label} at 224", name, options, env_kwargs=keywords, image_size=224)
+
+
+def gpu(options: Options) -> Iterator[Row]:
+    """Exact frames on the machine's own EGL, and how pools scale with their threads."""
+    for task, repeat in TASKS.items():
+        yield from _both(task, f"dm-{task}", options, action_repeat=repeat)
+    fields: dict[str, Any] = {"api": "gymnasium", "num_envs": 256, "seed": 0}
+    for threads in (n for n in (2, 4, 8, 16) if n <= usable_cores()):
+        for name in ("HalfCheetah-v5", "pixels-dm-cheetah-run"):
+            fields["render_quality"] = "fast"
+            with (
+                load(name, num_workers=threads, **fields) as many,
+                load(name, num_workers=1, **fields) as one,
+            ):
+                ours, theirs = race(map(gymnasium_stepper, (many, one)), options.seconds)
+                yield Row(
+                    f"{name[-14:]}, {threads} threads", "one thread", "us a step", ours, theirs
+                )
+                if options.envpool_python and name == "HalfCheetah-v5":
+                    with envpool(options, name, num_envs=256, num_threads=threads) as peer:
+                        ours, theirs = race([gymnasium_stepper(many), peer], options.seconds)
+                    yield Row(f"{name}, {threads} threads", "EnvPool", "us a step", ours, theirs)
+
+
+def _both(
+    case: str, name: str, options: Options, at_least: float | None = None, **fields: Any
+) -> Iterator[Row]:
+    fields |= {"api": "gymnasium", "seed": 0}
+    with (
+        load(f"pixels-{name}", render_quality="fast", **fields) as fast,
+        load(f"pixels-{name}", **fields) as exact,
+    ):
+        error = np.abs(fast.reset(seed=0)[0].astype(int) - exact.reset(seed=0)[0]).mean()
+        ours, theirs = race(map(gymnasium_stepper, (fast, exact)), options.seconds)
+    yield Row(case, "its exact step", "us a step", ours, theirs, at_least)
+    yield Row(case, "an error of 1 in 255", "mean error", error, 1, at_most=3)

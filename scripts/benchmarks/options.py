@@ -1,0 +1,98 @@
+"""What an option costs, against the same environment without it."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from ...envs.loaders import load
+from .measuring import THREADS, Options, Row, gymnasium_stepper, race
+
+FAST: dict[str, Any] = {"render_quality": "fast", "action_repeat": 4, "num_envs": 32}
+CHEETAHS, EPISODE = "pixels-dm-cheetah-run", 1000 // 4 + 1
+_LOOKS = dict.fromkeys(("colors", "textures", "lights", "camera"), 1)
+
+
+def options(options: Options) -> Iterator[Row]:
+    for field in ("rescale_actions", "episode_statistics"):
+        yield _cost(field, "Pendulum-v1", {}, {field: True}, 2, options)
+    fields = {"autoreset_mode": "same_step", "episode_statistics": True}
+    yield _cost("same_step, statistics", "CartPole-v1", {"num_envs": 1024}, fields, 2, options)
+    for fields in ({"layout": "source"}, {"state_keys": ["position"]}):
+        yield _cost(next(iter(fields)), "dm-cartpole-swingup", {"num_envs": 64}, fields, 2, options)
+    with _pair("Pendulum-v1", {"num_envs": 256}, {}) as envs:
+        envs[0].set_attr("g", 9.8)
+        ours, plain = race(map(gymnasium_stepper, envs), options.seconds, turns=15)
+    yield Row("set_attr", "Pendulum-v1 x 256", "us a step", ours, plain, at_most=2)
+    fields = {"frame_stack": 3, "channels_first": True}
+    yield _cost("stack of 3, channels first", CHEETAHS, FAST, fields, 1.1, options)
+    fields = {"distraction": {"difficulty": "hard", "dynamic": True}}
+    yield _cost("dynamic hard distractions", CHEETAHS, FAST, fields, 2.5, options, EPISODE)
+    began = time.perf_counter()
+    with load(CHEETAHS, api="gymnasium", **FAST | {"num_envs": 1024}, num_workers=THREADS) as pool:
+        pool.reset()
+        seconds = time.perf_counter() - began
+    yield Row(
+        "first frame of 1,024", "dm_control, loaded as often", "s", seconds, 1024 * _stock_load()
+    )
+
+
+def conditions(options: Options) -> Iterator[Row]:
+    shift = {"body_ipos": {"range": [-0.01, 0.01], "operation": "add"}}
+    cases: dict[str, Any] = {"shifts": {"randomize": shift}, "looks": {"randomize": _LOOKS}}
+    cases["delays"] = {"observation_delay": [0, 3], "action_delay": [0, 3]}
+    cases["noise"] = {"observation_noise": 0.02, "action_noise": 0.1}
+    for case, fields in cases.items():
+        steps = EPISODE if "randomize" in fields else None
+        yield _cost(case, CHEETAHS, FAST, fields, 1.2, options, steps)
+    for name in ("dm-cartpole-swingup", "dm-cheetah-run", "dm-reacher-easy", "Hopper-v5"):
+        yield _restore(name, options)
+
+
+def _cost(
+    case: str,
+    name: str,
+    usual: Any,
+    fields: Any,
+    at_most: float,
+    options: Options,
+    steps: int | None = None,
+) -> Row:
+    """What does its work at a reset takes turns of a whole episode's `steps`."""
+    with _pair(name, usual, fields) as envs:
+        ours, plain = race(map(gymnasium_stepper, envs), options.seconds, steps, 3 if steps else 15)
+    peer = f"{name.removeprefix('pixels-dm-')} x {usual.get('num_envs', 1)}"
+    return Row(case, peer, "us a step", ours, plain, at_most=at_most)
+
+
+@contextlib.contextmanager
+def _pair(name: str, usual: Any, fields: Any) -> Iterator[tuple[Any, Any]]:
+    usual = usual | {"api": "gymnasium", "seed": 0, "num_workers": THREADS}
+    with load(name, **usual, **fields) as changed, load(name, **usual) as plain:
+        yield changed, plain
+
+
+def _restore(name: str, options: Options) -> Row:
+    with _pair(name, {"num_envs": 64}, {}) as (restored, stepped):
+        steps = gymnasium_stepper(stepped)
+        steps(10)
+        state = stepped.get_state([0])
+
+        def restore(count: int) -> float:
+            began = time.perf_counter()
+            for _ in range(count):
+                restored.set_state(state)
+            return time.perf_counter() - began
+
+        ours, plain = race([restore, steps], options.seconds / 2)
+    return Row(f"restore {name}", "a step of the 64", "us", ours, plain, at_most=8)
+
+
+def _stock_load() -> float:
+    """The seconds to load and reset one, with no frame."""
+    from dm_control import suite
+
+    began = time.perf_counter()
+    for _ in range(5):
+        suite.load("cheetah", "run").reset()
+    return (time.perf_counter() - began) / 5
