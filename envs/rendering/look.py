@@ -38,6 +38,9 @@ class Look:
         self.usual_free_camera = mujoco.MjvCamera()  # where it stands when nothing moves it
         self._cameras = {FREE_CAMERA: mujoco.MjvCamera()}
         self.model: mujoco.MjModel | None = None
+        # MuJoCo centres an endless plane on the scene's last camera. For Gymnasium that is as good
+        # as this one; dm_control makes a new scene for each frame, and so gets the origin.
+        self.centres_planes = False
         self.centres_depth = False  # on the very surface that the segmentation shows
         self.shifts: dict[tuple[str, object], np.ndarray] = {}
         self.moves: np.ndarray | None = None

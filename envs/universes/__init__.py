@@ -1,6 +1,7 @@
 """The sources of environments. A new universe is one module, and one line in `_MODULES`."""
 
 import importlib.util
+import os
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 from ...configs import distraction, names
 from ...configs.config import EnvConfig, distraction_of
 from ...configs.errors import ConfigError, suggestion
+from ...foreign import triton
 from ...protocol import Source
 
 # The module for each pattern of names, tried in order. Each has a `UNIVERSE`.
@@ -71,6 +73,8 @@ class Universe:
 
 
 def named(module: str) -> Universe:
+    if os.environ.get("MUJOCO_GL"):  # with which MuJoCo loads OpenGL at its import
+        triton.load_before_mesa()
     return importlib.import_module(f".{module}", __name__).UNIVERSE
 
 

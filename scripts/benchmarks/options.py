@@ -16,7 +16,7 @@ _LOOKS = dict.fromkeys(("colors", "textures", "lights", "camera"), 1)
 def options(options: Options) -> Iterator[Row]:
     for field in ("rescale_actions", "episode_statistics"):
         yield _cost(field, "Pendulum-v1", {}, {field: True}, 2, options)
-    fields = {"autoreset_mode": "same_step", "episode_statistics": True}
+    fields: Any = {"autoreset_mode": "same_step", "episode_statistics": True}
     yield _cost("same_step, statistics", "CartPole-v1", {"num_envs": 1024}, fields, 2, options)
     for fields in ({"layout": "source"}, {"state_keys": ["position"]}):
         yield _cost(next(iter(fields)), "dm-cartpole-swingup", {"num_envs": 64}, fields, 2, options)

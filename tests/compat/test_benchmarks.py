@@ -49,10 +49,12 @@ def numbers(space, observation):
 def test_the_numbers_are_the_packages_own(load, name, keywords):
     from envpair.wrappers.global_streams import Streams
 
-    env, streams = load(name, api="gymnasium", env_kwargs=keywords, seed=3), Streams(3)
-    with streams.in_place():
+    env = load(name, api="gymnasium", env_kwargs=keywords, seed=3)
+    with Streams(3).in_place():
         stock = benchmarks.own_version(name, keywords)
-        streams.bits.state = Streams(3).bits.state
+    with Streams(3).in_place():  # the global streams, as envpair seeds them
+        if hasattr(stock.unwrapped, "rng"):  # robosuite's, which its reset leaves alone
+            stock.unwrapped.rng.bit_generator.state = np.random.PCG64(3).state
         theirs = [stock.reset(seed=3)]
         actions = [env.action_space.sample() for _ in range(5)]
         theirs += [stock.step(action.copy()) for action in actions]

@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 import pytest
 import toys
-from checks import TESTS, assert_same
+from checks import TESTS, assert_same, run_script
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
@@ -134,3 +134,15 @@ def test_the_ppo_example_learns_cartpole_and_resumes(tmp_path):
     rows = metrics.read(tmp_path / "metrics.csv")
     assert_same([row["step"] for row in rows], list(range(1024, 30 * 1024 + 1, 1024)))
     assert rows[-1]["eval_return"] > 400
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("variables", [{}, {"MUJOCO_GL": "egl"}])
+def test_an_optimiser_can_be_made_after_an_exact_frame(variables):
+    code = """
+        import envpair
+        envpair.load("pixels-dm-cartpole-swingup", api="gymnasium").reset()
+        import torch
+        torch.optim.Adam(torch.nn.Linear(1, 1).parameters())
+        """
+    run_script(code, **variables)

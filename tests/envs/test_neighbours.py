@@ -87,7 +87,7 @@ def test_tf_agents_wrappers_go_round_each_copy(load, backend):
         load("Pendulum-v1", **fields),
     )
     for step in range(8):
-        ours, theirs = pool.step(np.full((2, 1), 3)), plain.step(np.ones((2, 1), np.float32))
+        ours, theirs = pool.step(np.full(2, 3)), plain.step(np.ones((2, 1), np.float32))
         np.testing.assert_allclose(ours.observation[:, -1], theirs.observation, 1e-6, 1e-6)
         if step == 5:
             pool.set_state(pool.get_state())

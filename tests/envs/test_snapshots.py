@@ -7,6 +7,7 @@ import pytest
 from checks import TESTS, assert_same
 from toys import Counter
 
+import envpair
 from envpair import wrappers
 
 CASES = [

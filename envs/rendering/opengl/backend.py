@@ -7,6 +7,7 @@ from typing import Any
 
 from ....configs.errors import refusal
 from ....foreign import mujoco as mujoco_parts
+from ....foreign import triton
 
 _HEADLESS = {"linux": ("egl", "osmesa"), "darwin": ("cgl",)}.get(sys.platform, ("glfw",))
 _OFF = ("off", "disable", "disabled", "false", "0")
@@ -70,6 +71,7 @@ def new_context() -> Any:
 
 
 def _start(name: str) -> tuple[Any, Any]:
+    triton.load_before_mesa()
     if name in ("egl", "osmesa") and os.environ.get("PYOPENGL_PLATFORM", name) != name:
         # PyOpenGL binds to one platform at its import, even to one that then proves useless.
         del os.environ["PYOPENGL_PLATFORM"]

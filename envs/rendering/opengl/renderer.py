@@ -83,6 +83,10 @@ class OpenGL(Renderer):
             )
         shown = self.look.options, None, self.look.camera(camera), mujoco.mjtCatBit.mjCAT_ALL
         with self.look.applied(self.model, data, kind):
+            for eye in scene.camera:
+                eye.pos[:] = 0
+            if self.look.centres_planes:
+                mujoco.mjv_updateCamera(self.model, data, self.look.camera(camera), scene)
             mujoco.mjv_updateScene(self.model, data, *shown, scene)
         is_labelled = kind in ("segmentation", "coverage")  # which is drawn without multisampling
         scene.flags[_LABELLING] = is_labelled or (kind == "depth" and self.look.centres_depth)

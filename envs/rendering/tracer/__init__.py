@@ -112,6 +112,7 @@ class Tracer(Renderer):
         views["labels"] = _CODES[kind] == structures.SEGMENTATION or (
             kind == "depth" and self.look.centres_depth
         )
+        views["centres_planes"] = self.look.centres_planes
         views["height"], views["width"] = size
         views["pixel_stride"], views["value_stride"] = KINDS[kind][1] * len(cameras), 1
         return views

@@ -12,6 +12,7 @@ from ...compiled.structs import Array, Struct, address_of, at, local
 _EVERYTHING = mujoco.mjtCatBit.mjCAT_ALL.value
 _POSE = Struct("Pose", place=Array(float64, 3), turn=Array(float64, 9))
 
+mjv_updateCamera = c.function("mjv_updateCamera", intp, intp, intp, intp)
 mjv_updateScene = c.function("mjv_updateScene", intp, intp, intp, intp, intp, intc, intp)
 
 
@@ -22,6 +23,10 @@ def update_scene(world: Any, view: Any) -> None:
         _move_camera(world, view.camera_id, usual)
     _lay_over(world, view, True)
     scene = address_of(world.scene)
+    for i in range(6):
+        world.scene.camera[i // 3].pos[i % 3] = 0
+    if view.centres_planes:
+        mjv_updateCamera(world.model, world.data, view.camera, scene)
     mjv_updateScene(world.model, world.data, world.options, 0, view.camera, _EVERYTHING, scene)
     _lay_over(world, view, False)
     if moves:

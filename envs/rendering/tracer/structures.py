@@ -185,6 +185,7 @@ VIEW = Struct(
     camera=intp,
     camera_id=int32,
     kind=int32,
+    centres_planes=int32,  # as in `Look`
     labels=int32,  # whether a pixel shows the nearest surface at its centre, even a transparent one
     coloured=int32,  # whether the overlays of colour count
     height=int32,

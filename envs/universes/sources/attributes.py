@@ -85,6 +85,8 @@ def restore(owners: Sequence[Any], saved: list[dict[str, Any]]) -> None:
             present = vars(owner).get(name)
             if isinstance(present, np.random.RandomState):  # others may hold it too
                 present.set_state(value.get_state())
+            elif type(present) is type(value) is np.random.Generator:
+                present.bit_generator.state = value.bit_generator.state
             elif not nests.is_view(present):  # which is restored with the physics
                 vars(owner)[name] = value
 

@@ -12,7 +12,7 @@ from ....foreign.gymnasium import COUNTERS, RANDOM
 from ....protocol import LAST, MID, Camera, Nest, Options, Outcome, Size, Source, State, nests
 from ....protocol.adapters import Adapter, one_number
 from ...rendering.external import NO_IMAGES, ExternalRenderer, refuse_mujoco_fields
-from . import attributes
+from . import attributes, seeding
 
 STOCK = tuple(f"gymnasium.envs.{kind}" for kind in ("classic_control", "toy_text", "mujoco"))
 _STATELESS_WRAPPERS = (
@@ -32,7 +32,7 @@ class GymnasiumSource(Adapter):
         self.control_timestep = chains.control_timestep(env) or Source.control_timestep
         self._widen = nests.widener(env.action_space)
         self._seed: int | None = seed  # for the first reset,
-        self._first_random = env.unwrapped.np_random  # unless the user has replaced this
+        self._first_random = self._random  # unless the user has replaced this
         self._observation: Any = None
         self._info: dict[str, Any] = {}
         self._external = ExternalRenderer(
@@ -43,14 +43,21 @@ class GymnasiumSource(Adapter):
 
     @property
     def renders(self) -> bool:
-        return self.simulation is not None or self.env.render_mode == "rgb_array"
+        return self.simulation is not None or getattr(self.env, "render_mode", None) == "rgb_array"
+
+    @property
+    def _random(self) -> Any:
+        """None where a wrapper has made a Gymnasium environment of something else."""
+        return getattr(self.env.unwrapped, "np_random", None)
 
     @property
     def awaits_seed(self) -> bool:
-        return self._seed is not None and self.env.unwrapped.np_random is self._first_random
+        return self._seed is not None and self._random is self._first_random
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
         seed, self._seed = self._seed if seed is None and self.awaits_seed else seed, None
+        if seed is not None and self._random is None and (seeder := seeding.by_streams(self.env)):
+            seeder(seed)
         self._observation, self._info = self.env.reset(seed=seed, options=options)
 
     def advance(self, action: Nest) -> Outcome:
@@ -81,7 +88,7 @@ class GymnasiumSource(Adapter):
             {key: vars(own)[key] for key in COUNTERS if key in vars(own)}
             for own in self._stateless()
         ]
-        random = self.env.unwrapped.np_random.bit_generator.state
+        random = self._random and self._random.bit_generator.state
         seed = self._seed if self.awaits_seed else None
         return copy.deepcopy(
             {"env": self._save(), "wrappers": counters, "random": random, "seed": seed}
@@ -91,9 +98,10 @@ class GymnasiumSource(Adapter):
         self._restore(copy.deepcopy(state["env"]))
         for wrapper, counters in zip(self._stateless(), state["wrappers"]):
             vars(wrapper).update(counters)
-        random = np.random.Generator(getattr(np.random, state["random"]["bit_generator"])(0))
-        random.bit_generator.state = state["random"]
-        self.env.unwrapped.np_random = self._first_random = random
+        if state["random"]:
+            random = np.random.Generator(getattr(np.random, state["random"]["bit_generator"])(0))
+            random.bit_generator.state = state["random"]
+            self.env.unwrapped.np_random = self._first_random = random
         self._seed = state["seed"]
 
     def close(self) -> None:

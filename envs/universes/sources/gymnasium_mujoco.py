@@ -49,6 +49,7 @@ class MujocoSource(GymnasiumSource):
         self.simulation.last_of_reset = lambda: (inner, OBSERVE)
         super().__init__(env, config, seed)
         self._data, self._check_divergence = data, mujoco.DivergenceCheck()
+        self.simulation.look.centres_planes = True
         apply_visual_options(inner, self.simulation.look.options)
         self._aim_free_camera(np.zeros(3))
         has_render = any(type(one).render not in _PLAIN_RENDERS for one in self.simulators())
@@ -56,7 +57,9 @@ class MujocoSource(GymnasiumSource):
         # A MujocoEnv may paint on the frame. The others only pose their markers before it.
         self._only_poses = has_render and stock is not None and not isinstance(inner, MujocoEnv)
         if stock is None:
-            self.draws_itself = env.render_mode == "rgb_array" and not _asks_for_ours(config)
+            self.draws_itself = getattr(
+                env, "render_mode", None
+            ) == "rgb_array" and not _asks_for_ours(config)
         elif has_render:
             self.draws_itself, inner.render_mode = True, inner.render_mode or "rgb_array"
             stock.render = self._frame_for_own_render

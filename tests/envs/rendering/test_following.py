@@ -77,3 +77,9 @@ def test_generated_scenes_and_poses_end_no_process_with_bounds_checks_on():
         run_script("import fuzz; print(fuzz.scenes(0, 150))", NUMBA_BOUNDSCHECK="1").stdout
         == "150\n"
     )
+
+
+def test_an_endless_floor_is_dm_controls_in_every_frame(load):
+    env = load(own_tasks.zoo, api="dm_env", render_size=64)
+    env.reset()
+    assert_same([env.render(), env.render()], [env.physics.render(64, 64, 0)] * 2)

@@ -1,0 +1,16 @@
+"""Keeping PyTorch's Triton from crashing beside Mesa. Each has an LLVM of its own."""
+
+import ctypes
+import functools
+import importlib.util
+import sys
+from pathlib import Path
+
+
+@functools.cache
+def load_before_mesa() -> None:
+    """A CUDA build of PyTorch loads Triton with its first optimiser. After Mesa, that segfaults."""
+    package = importlib.util.find_spec("triton") if sys.platform == "linux" else None
+    if package and package.origin and "libLLVM" not in Path("/proc/self/maps").read_text():
+        for library in Path(package.origin).parent.glob("_C/libtriton*.so"):
+            ctypes.CDLL(str(library))
