@@ -16,6 +16,8 @@ nav:
   - config.md
   - universes.md
   - own-environments.md
+  - benchmarks.md
+  - generalisation.md
   - rendering.md
   - atari.md
   - carla.md
@@ -25,6 +27,7 @@ nav:
   - datasets.md
   - snapshots.md
   - training.md
+  - experiments.md
   - testing.md
   - classic-loaders.md
   - speed.md

@@ -81,8 +81,21 @@ def contact_sheet() -> None:
     save("contact-sheet.png", tiles, columns=6, side=side)
 
 
+def looks() -> None:
+    keys, tiles, fields = ("colors", "textures", "lights", "camera"), [], {"image_size": 128}
+    for name, seed in (("dm-walker-walk", 0), ("Hopper-v5", 1)):
+        for strength in (0.2, 0.5, 1.0):
+            tables = {key: {key: strength} for key in keys} | {"all": dict.fromkeys(keys, strength)}
+            tiles.append(("plain", observation(f"pixels-{name}", seed=seed, **fields)))
+            for label, table in tables.items():
+                frame = observation(f"pixels-{name}", seed=seed, randomize=table, **fields)
+                tiles.append((f"{label} {strength}", frame))
+    save("looks.png", tiles, columns=6, side=128)
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     overview()
     qualities()
     contact_sheet()
+    looks()

@@ -41,6 +41,9 @@ def with_helpers(owners: Sequence[Any]) -> list[Any]:
     packages = {type(owner).__module__.partition(".")[0] for owner in owners} - {"gymnasium"}
 
     def visit(value: Any) -> None:
+        if isinstance(value, dict) and id(value) not in found and _mixes_arrays_in(value):
+            found[id(value)] = table = _Table()
+            table.__dict__ = value
         if isinstance(value, dict | list | tuple):
             for part in value.values() if isinstance(value, dict) else value:
                 visit(part)
@@ -48,11 +51,20 @@ def with_helpers(owners: Sequence[Any]) -> list[Any]:
             is_theirs = type(value).__module__.partition(".")[0] in packages
             if is_theirs and len(found) < _MOST_HELPERS:
                 found[id(value)] = value
-                visit(vars(value))
+                visit(list(vars(value).values()))
 
     for owner in owners:
-        visit(vars(owner))
+        visit(list(vars(owner).values()))
     return list(found.values())
+
+
+class _Table:
+    """It has a dict's entries as its attributes, so that its arrays can be saved by themselves."""
+
+
+def _mixes_arrays_in(table: dict[Any, Any]) -> bool:
+    is_mutable = (nests.is_plain(part) and not _is_constant(part) for part in table.values())
+    return any(is_mutable) and not nests.is_plain(table)
 
 
 def _is_fixed(value: Any) -> bool:
@@ -125,6 +137,8 @@ def _refusal(owner: Any, name: str, value: Any) -> NotImplementedError:
 
 
 def _is_stateless(value: Any, owners: Sequence[Any]) -> bool:
+    if any(type(owner) is _Table and vars(owner) is value for owner in owners):
+        return True
     if isinstance(value, dict | list | tuple):
         parts = value.values() if isinstance(value, dict) else value
         return all(_is_stateless(part, owners) or _is_constant(part) for part in parts)
