@@ -33,11 +33,17 @@ def to_space(spec: Any) -> Space[Any]:
     elif dtype.kind in "iu" and not shape:
         count = int(spec.maximum) - int(spec.minimum) + 1
         if count <= np.iinfo(dtype).max:
-            return spaces.Discrete(count, start=int(spec.minimum), dtype=dtype.type)
+            return _discrete(count, int(spec.minimum), dtype)
         low, high = spec.minimum, spec.maximum
     else:
         low, high = spec.minimum, spec.maximum
     return spaces.Box(np.full(shape, low, dtype), np.full(shape, high, dtype), dtype=dtype.type)
+
+
+def _discrete(count: int, start: int, dtype: np.dtype[Any]) -> Space[Any]:
+    space: Any = spaces.Discrete(count)  # which takes no dtype in Gymnasium 1.1
+    space.dtype, space.n, space.start = dtype, dtype.type(count), dtype.type(start)
+    return space
 
 
 def is_spec(spec: Any) -> bool:

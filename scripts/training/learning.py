@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from dm_env import specs as dm_specs
 from gymnasium import spaces
 from tf_agents.trajectories import PolicyStep, TimeStep, Trajectory, trajectory
 
-from . import specs
+from envpair.protocol.specs import to_space
+
 from .agents import Learner
 from .drqv2 import DrQV2
 from .replay import FrameReplay, Frames, Replay, row_spec
@@ -43,12 +43,7 @@ class OffPolicy:
     ) -> None:
         self._learner, self._hyper, self._replay = learner, hyper, replay
         self._random = np.random.default_rng(seed)
-        if isinstance(actions, dm_specs.DiscreteArray):
-            space: Any = spaces.Discrete(actions.num_values, dtype=actions.dtype)
-        else:
-            low, high = (np.full(actions.shape, own) for own in specs.bounds(actions))
-            space = spaces.Box(low, high, dtype=actions.dtype)
-        self._sampler = spaces.Tuple([space], seed=seed)[0]
+        self._sampler = spaces.Tuple([to_space(actions)], seed=seed)[0]
         self._owed = 0.0  # updates
 
     @property

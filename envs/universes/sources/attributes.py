@@ -80,7 +80,8 @@ def save(owners: Sequence[Any], skip: Collection[str] = ()) -> list[dict[str, An
         for name, value in vars(owner).items():
             if name in skip:
                 continue
-            if nests.is_plain(value) or isinstance(value, _RANDOM):
+            is_boxed = isinstance(value, np.ndarray) and value.dtype == object
+            if nests.is_plain(value.tolist() if is_boxed else value) or isinstance(value, _RANDOM):
                 saved[-1][name] = copy.deepcopy(value)
             elif not _is_stateless(value, owners):
                 raise _refusal(owner, name, value)
