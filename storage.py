@@ -76,7 +76,7 @@ def lock(folder: Path, refusal: str) -> Callable[[], None]:
 def check_writable(path: str | os.PathLike[str], is_folder: bool = False) -> None:
     """Refuses an output path before the work that would fill it. It creates nothing."""
     full = Path(path).expanduser().absolute()
-    nearest = next(own for own in (full, *full.parents) if os.path.exists(own))
+    nearest = next(folder for folder in (full, *full.parents) if os.path.exists(folder))
     if nearest == full and not is_folder:
         if full.is_dir():
             raise IsADirectoryError(f"Cannot write {path}: it is a folder; name a file.")

@@ -25,7 +25,7 @@ def words(text: str) -> list[Any]:
 
 
 def cameras(text: str) -> Any:
-    listed = [int(own) if re.fullmatch(r"-?\d+", str(own)) else own for own in words(text)]
+    listed = [int(word) if re.fullmatch(r"-?\d+", str(word)) else word for word in words(text)]
     return listed[0] if len(listed) == 1 else listed
 
 

@@ -32,7 +32,7 @@ class Draw(NamedTuple):
     def of(cls, value: Any) -> "Draw":
         table = value if isinstance(value, Mapping) else {"range": value}
         low, high = table["range"] if isinstance(table["range"], tuple) else [table["range"]] * 2
-        rest = {key: own for key, own in table.items() if key != "range"}
+        rest = {key: entry for key, entry in table.items() if key != "range"}
         if table.get("operation", "scale") != "scale" or np.ndim(low):
             rest.setdefault("per", "component")
         return cls(np.array(low), np.array(high), **rest)
@@ -70,7 +70,7 @@ def check(field: str, value: Any) -> dict[str, Any]:
         elif not isinstance(item, Mapping):
             checked[key] = _bounds(f"{field}.{key}", item)
         elif key == "opt":
-            checked |= check(field, {f"opt.{name}": own for name, own in item.items()})
+            checked |= check(field, {f"opt.{name}": entry for name, entry in item.items()})
         else:
             checked[key] = _table(f"{field}.{key}", item)
     return checked

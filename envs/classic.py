@@ -56,14 +56,16 @@ def load_environments(
         name = _suite_name(domain_name, task_name)
         fields = {"camera": 0} | fields
     channels = ("state", "pixels") if observations_whitelist is None else observations_whitelist
-    own: dict[str, Any] = {
+    implied: dict[str, Any] = {
         "observations": channels,
         "layout": "dict",
         "image_size": observation_render_size,
     }
     with warnings.catch_warnings():  # the original takes a size whatever is observed
         warnings.filterwarnings("ignore", "image_size has no effect")
-        return load_pair(name, render_size=render_size, action_repeat=action_repeat, **own | fields)
+        return load_pair(
+            name, render_size=render_size, action_repeat=action_repeat, **implied | fields
+        )
 
 
 @hooks.configurable
@@ -95,8 +97,10 @@ def load_env(
     joint = rules.one_of("pixels", "state")("obs_type", obs_type) == "state"
     joint = joint and name.pixels and name.task.startswith("dm-")
     repeat = 1 if action_repeat == 0 else action_repeat
-    own = {"layout": "joint"} if joint else {}
-    env = load(env_name, seed=seed, action_repeat=repeat, frame_stack=frame_stack, **own | fields)
+    implied = {"layout": "joint"} if joint else {}
+    env = load(
+        env_name, seed=seed, action_repeat=repeat, frame_stack=frame_stack, **implied | fields
+    )
     from tf_agents.environments import TFPyEnvironment
 
     if not joint:
@@ -139,7 +143,7 @@ def load_dm_env(
     """
     name = _suite_name(domain_name, task_name)
     observations = ("pixels",) if obs_type == "pixels" else ("state", "pixels")
-    own = {
+    implied = {
         "observations": observations if pixels else ("state",),
         "layout": "source",
         "pixels_key": obs_type,
@@ -148,7 +152,7 @@ def load_dm_env(
         f"pixels-{name}-distractor" if distractor else name,
         action_repeat=action_repeat,
         max_episode_steps=max_episode_steps,
-        **own | fields,
+        **implied | fields,
     )
 
 
@@ -302,12 +306,12 @@ def load_carla_env(
     for ours in ("env_name", "discount", "obs_channels", "action_repeat", "seed", "fields"):
         del arguments[ours]
     rules.one_of("carla-v0")("env_name", env_name)
-    own = {"observations": obs_channels or None, "layout": "dict"}
+    implied = {"observations": obs_channels or None, "layout": "dict"}
     arguments |= fields.pop("env_kwargs", {})
     config = EnvConfig(
         env_name, discount=discount, action_repeat=action_repeat, seed=seed, env_kwargs=arguments
     )
-    return load_pair(config, **own | fields)
+    return load_pair(config, **implied | fields)
 
 
 def _suite_name(domain_name: str | None, task_name: str | None) -> str:

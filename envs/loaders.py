@@ -294,7 +294,7 @@ def _pair(
 def _warn_of_idle_fields(*recipes: Recipe) -> None:
     if all(_NO_IMAGES.issuperset(recipe.channels) for recipe in recipes):
         for field in _IMAGE_FIELDS:
-            if any(getattr(own.config, field) != getattr(EnvConfig, field) for own in recipes):
+            if any(getattr(each.config, field) != getattr(EnvConfig, field) for each in recipes):
                 cure = "Put pixels- before the name, or add 'pixels' to observations."
                 message = f"{field} has no effect, as no pixels are observed. {cure}"
                 warnings.warn(message, Notice, stacklevel=3)

@@ -26,8 +26,10 @@ def chain(env: Any) -> list[Any]:
     """`env` and the environments inside it, outermost first."""
     found = [env]
     while True:
-        own = getattr(found[-1], "__dict__", {})
-        inner = next((own[name] for name in INNER if hasattr(own.get(name), "step")), None)
+        attributes = getattr(found[-1], "__dict__", {})
+        inner = next(
+            (attributes[name] for name in INNER if hasattr(attributes.get(name), "step")), None
+        )
         if inner is None or any(inner is outer for outer in found):
             return found
         found.append(inner)
@@ -54,8 +56,8 @@ def lift_time_limit(env: Any) -> None:
 def control_timestep(env: Any) -> float | None:
     """The seconds that one step of `env` stands for, if it says."""
     for layer in chain(env):
-        own = inspect.getattr_static(layer, "control_timestep", None)
-        if inspect.isfunction(own):
+        method = inspect.getattr_static(layer, "control_timestep", None)
+        if inspect.isfunction(method):
             return float(layer.control_timestep())
         if isinstance(layer, gymnasium.Env) and not isinstance(layer, gymnasium.Wrapper):
             for name in ("dt", "tau"):

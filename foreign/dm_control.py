@@ -49,14 +49,14 @@ def make_contexts_with(physics: Any, make: Callable[[Any], Any]) -> None:
     if physics._contexts is not None:
         return
     weak: Any = physics if isinstance(physics, weakref.ProxyType) else weakref.proxy(physics)
-    own: list[Any] = []  # a destructor frees them, and by then the proxy is dead
+    made: list[Any] = []  # a destructor frees them, and by then the proxy is dead
 
     def create() -> None:
-        own.append(make(weak.model.ptr))
-        weak._contexts = own[0]
+        made.append(make(weak.model.ptr))
+        weak._contexts = made[0]
 
     def free() -> None:
-        own.pop().gl.close()
+        made.pop().gl.close()
         with contextlib.suppress(ReferenceError):
             weak._contexts = None
 

@@ -90,7 +90,7 @@ class PyEnvironmentSource(Source):
                 return np.asarray(self.env.render_frame(size, camera))
             if hasattr(self.env, "physics"):
                 cameras = camera if isinstance(camera, tuple) else (camera or 0,)
-                return np.dstack([self.env.physics.render(*size, own) for own in cameras])
+                return np.dstack([self.env.physics.render(*size, name) for name in cameras])
         if camera is not None:
             raise ValueError(f"camera={camera!r} is not allowed: this environment has no cameras.")
         image = self.env.render(mode="rgb_array")

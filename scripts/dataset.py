@@ -46,12 +46,12 @@ def _show(dataset: Any, stored: Any) -> None:
     rows["observation"] = "; ".join(describe_space(dataset.observation_space))
     rows["action"] = "; ".join(describe_space(dataset.action_space))
     _table(dataset.id, rows | dataset.metadata)
-    own, for_eval = stored.env_spec, stored.eval_env_spec
-    if own is None:
+    for_collection, for_eval = stored.env_spec, stored.eval_env_spec
+    if for_collection is None:
         print("\nThe collection environment cannot be rebuilt from this dataset.")
     else:
-        _table("\nCollection environment", _spec_rows(own))
-    if for_eval in (None, own):
+        _table("\nCollection environment", _spec_rows(for_collection))
+    if for_eval in (None, for_collection):
         print("\nThere is no separate eval environment.")
     else:
         _table("\nEval environment", _spec_rows(for_eval))

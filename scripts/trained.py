@@ -49,13 +49,13 @@ def config_of(values: flags.FlagValues, for_eval: bool) -> EnvConfig:
     )
     renewed = {key for key, value in filed.items() if differences(vars(stored), {key: value})}
     renewed |= {"seed"} & typed.keys()
-    own = {key: value for key, value in stored.eval.items() if key not in renewed}
-    own |= filed.get("eval", {})
+    overrides = {key: value for key, value in stored.eval.items() if key not in renewed}
+    overrides |= filed.get("eval", {})
     of_pair = {key: value for key, value in typed.items() if key == "seed" or not for_eval}
     if for_eval:
-        own |= {k: v for k, v in typed.items() if k not in ("eval", "seed")}
-    own |= typed.get("eval", {}) | _RAW
-    config = changed(stored, filed | of_pair | _RAW | {"eval": own})
+        overrides |= {k: v for k, v in typed.items() if k not in ("eval", "seed")}
+    overrides |= typed.get("eval", {}) | _RAW
+    config = changed(stored, filed | of_pair | _RAW | {"eval": overrides})
     check_trusted(config, values)
     return config
 

@@ -45,7 +45,7 @@ def trespasses(text):
 
 
 # The variables that hold one of our own objects.
-OURS = r"self|cls|super\(\)|other|leader|twin_of|face|first|part|_checked\(face\)"
+OURS = r"self|cls|super\(\)|other|leader|twin_of|face|first|part|link|links\[0\]|_checked\(face\)"
 
 
 def test_only_foreign_touches_private_attributes_that_are_not_ours():

@@ -154,14 +154,14 @@ class MinariStore(Store):
     @contextlib.contextmanager
     def _group(self, number: int) -> Iterator[h5py.Group]:
         """An episode that Minari itself has added lies in the main file."""
-        own, main = self.folder / "data" / _episode_file(number), self.folder / _MAIN_FILE
-        if not own.exists():
+        separate, main = self.folder / "data" / _episode_file(number), self.folder / _MAIN_FILE
+        if not separate.exists():
             with storage.reading(main), h5py.File(main, "r") as file:
                 link = file.get(f"episode_{number}", getlink=True)
                 if isinstance(link, h5py.HardLink):
                     yield file[f"episode_{number}"]
                     return
-        with storage.reading(own), h5py.File(own, "r") as file:
+        with storage.reading(separate), h5py.File(separate, "r") as file:
             yield file
 
     def _read(self, group: h5py.Group, name: str) -> Any:

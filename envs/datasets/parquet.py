@@ -79,7 +79,7 @@ class RowFiles:
                     self._open = files[place - 1], table
                     return self._open
             before = self._listed
-            self._listed = {own: _starts(own) for own in (self._folder / _JOURNAL, self._folder)}
+            self._listed = {home: _starts(home) for home in (self._folder / _JOURNAL, self._folder)}
             if attempt and self._listed == before:
                 break
         later = [f"to row {first - 1}" for first in self._listed[self._folder] if first > row]
@@ -110,7 +110,7 @@ def _name(start: int) -> str:
 
 def _starts(folder: Path) -> list[int]:
     try:
-        return sorted(int(own[1]) for own in map(_NAME.fullmatch, os.listdir(folder)) if own)
+        return sorted(int(found[1]) for found in map(_NAME.fullmatch, os.listdir(folder)) if found)
     except FileNotFoundError:
         return []
 

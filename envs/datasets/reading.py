@@ -266,10 +266,10 @@ class Dataset:
         Raises:
             ValueError: The dataset does not know its environment, or names code to run.
         """
-        own = self._manifest.env_spec
-        if own is None:
+        recorded = self._manifest.env_spec
+        if recorded is None:
             raise ValueError(f"{self.id} does not know its environment: a function made it.")
-        train, evaluation = own, self._manifest.eval_env_spec or own
+        train, evaluation = recorded, self._manifest.eval_env_spec or recorded
         for spec in () if trust else (train, evaluation):
             specs.check_safe(spec, replaced=fields)
         return loaders.load_two(specs.origin(train), specs.origin(evaluation), api=api, **fields)

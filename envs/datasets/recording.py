@@ -119,11 +119,13 @@ def record(
         raise refusal("physics", physics, "it needs an environment with a MuJoCo model beneath it.")
     observations, actions = map(_storable, core.stages.spaces_beneath[RECORDER])
 
-    own = specs.spec_json(env if isinstance(env, gymnasium.Env) else face, "collection")
+    for_collection = specs.spec_json(env if isinstance(env, gymnasium.Env) else face, "collection")
     for_eval = None
-    if eval_env is not None or (own is not None and face is env):
+    if eval_env is not None or (for_collection is not None and face is env):
         for_eval = specs.spec_json(_eval_side(face.config, eval_env), "eval")
-    manifest = Manifest(dataset_id, format, observations, actions, own, for_eval, metadata, options)
+    manifest = Manifest(
+        dataset_id, format, observations, actions, for_collection, for_eval, metadata, options
+    )
 
     if folder.exists():
         if (folder / manifests.MINARI_FILE).exists() and not (folder / manifests.FILE).exists():

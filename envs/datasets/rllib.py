@@ -179,7 +179,7 @@ def _column(space: Space[Any], rows: Any, packed: bool = False) -> Any:
         count = len(nests.at(rows, next(nests.leaves(space))[0]))
         cells = [
             nests.map_values(
-                lambda _, own, i=i: own[i] if own.dtype == object else own[i, ...],
+                lambda _, column, i=i: column[i] if column.dtype == object else column[i, ...],
                 space,
                 rows,
                 mapping=dict,

@@ -80,7 +80,9 @@ def named(module: str) -> Universe:
 
 def of(config: EnvConfig) -> Universe:
     task = names.parse(config.name).task
-    return named(next(own for pattern, own in _MODULES.items() if re.fullmatch(pattern, task)))
+    return named(
+        next(module for pattern, module in _MODULES.items() if re.fullmatch(pattern, task))
+    )
 
 
 def all_names() -> list[str]:

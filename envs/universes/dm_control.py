@@ -82,8 +82,10 @@ def _domain_and_task(config: EnvConfig) -> tuple[str, str]:
 def _load_arguments(config: EnvConfig) -> dict[str, Any]:
     """`env_kwargs` may hold the arguments of `suite.load`, and the task's own beside them."""
     arguments = {key: value for key, value in config.env_kwargs.items() if key in _LOAD_ARGUMENTS}
-    own = {key: value for key, value in config.env_kwargs.items() if key not in _LOAD_ARGUMENTS}
-    return arguments | {"task_kwargs": (arguments.get("task_kwargs") or {}) | own}
+    for_task = {
+        key: value for key, value in config.env_kwargs.items() if key not in _LOAD_ARGUMENTS
+    }
+    return arguments | {"task_kwargs": (arguments.get("task_kwargs") or {}) | for_task}
 
 
 def _load(config: EnvConfig, seed: int) -> Any:

@@ -20,15 +20,15 @@ from .wrapping import wrapped
 
 def _import_manipulation() -> ModuleType:
     """Its import defines the absl flag --timeout, which must not clash with a script's own."""
-    own = flags.FLAGS["timeout"] if "timeout" in flags.FLAGS else None  # noqa: SIM401
-    if own is not None:
+    users_flag = flags.FLAGS["timeout"] if "timeout" in flags.FLAGS else None  # noqa: SIM401
+    if users_flag is not None:
         delattr(flags.FLAGS, "timeout")
     module: Any = import_dm_control("manipulation")
     private.ignore_timeout_flag(module)
     if "timeout" in flags.FLAGS:
         delattr(flags.FLAGS, "timeout")
-    if own is not None:
-        flags.FLAGS["timeout"] = own
+    if users_flag is not None:
+        flags.FLAGS["timeout"] = users_flag
     return module
 
 

@@ -14,7 +14,7 @@ from . import contacts
 
 _KINDS = {"jnt": "joint", "dof": "joint", "cam": "camera", "mat": "material", "eq": "equality"}
 _KINDS |= {
-    own: own for own in ("body", "geom", "site", "actuator", "tendon", "light", "pair", "sensor")
+    kind: kind for kind in ("body", "geom", "site", "actuator", "tendon", "light", "pair", "sensor")
 }
 _UNUSED = "MuJoCo's physics and its OpenGL renderer do not use it."
 # Why a field cannot change on a compiled model, by the pattern of its name.

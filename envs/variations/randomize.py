@@ -33,7 +33,9 @@ class Randomize(ModelLayer):
 
     def _plan(self, model: mujoco.MjModel) -> None:
         self._model = model
-        self._effects = {k: effect_of(model, k, own, self._table) for k, own in self._table.items()}
+        self._effects = {
+            k: effect_of(model, k, entry, self._table) for k, entry in self._table.items()
+        }
         fields = {field for effect in self._effects.values() for field in effect.fields}
         self._nominal = {field: model_fields.read(model, field) for field in sorted(fields)}
         self._written = copy.deepcopy(self._nominal)
@@ -81,7 +83,10 @@ class Randomize(ModelLayer):
     def info(self) -> dict[str, Any]:
         if not self._at_reset:
             return self.source.info()
-        drawn = {key: own.item() if own.size == 1 else own for key, own in self._drawn.items()}
+        drawn = {
+            key: values.item() if values.size == 1 else values
+            for key, values in self._drawn.items()
+        }
         return {**self.source.info(), "randomize": drawn}
 
     def expose(self) -> None:
@@ -100,14 +105,14 @@ class Randomize(ModelLayer):
         self._adopt(by_user=True, is_assignment=True)
 
     def get_state(self) -> State:
-        random = {key: own.bit_generator.state for key, own in self._random.items()}
-        own = self._nominal, self._written, self._drawn, random, self._table
-        return self.source.get_state() | {"randomize": copy.deepcopy(own)}
+        random = {key: stream.bit_generator.state for key, stream in self._random.items()}
+        kept = self._nominal, self._written, self._drawn, random, self._table
+        return self.source.get_state() | {"randomize": copy.deepcopy(kept)}
 
     def set_state(self, state: State) -> None:
         nominal, written, self._drawn, random, *table = copy.deepcopy(state["randomize"])
-        for key, own in random.items():
-            self._random[key].bit_generator.state = own
+        for key, stream_state in random.items():
+            self._random[key].bit_generator.state = stream_state
         self._table = table[0] if table else randomize.as_first_stored(self._table)
         model, data = self.simulation.present()
         self._written = self._nominal  # the plan goes by the nominal values
@@ -138,7 +143,7 @@ class Randomize(ModelLayer):
         self._put(scratch)
 
     def _put(self, scratch: mujoco.MjData) -> None:
-        draws = (randomize.Draw.of(own) for k, own in self._table.items() if "geom_size" in k)
+        draws = (randomize.Draw.of(entry) for k, entry in self._table.items() if "geom_size" in k)
         with versions.editing(self._model, scratch, by_hand=any(draw.raw for draw in draws)):
             for field, values in self._written.items():
                 model_fields.write(self._model, field, values)

@@ -75,9 +75,9 @@ def scaling(options: Options) -> Iterator[Row]:
         few = config.num_envs or 1
         configs = config.replace(num_envs=10 * few), config
         with contextlib.ExitStack() as stack:
-            envs = [stack.enter_context(load(own, api="dm_env")) for own in configs]
+            envs = [stack.enter_context(load(each, api="dm_env")) for each in configs]
             times = race([_stepper(env) for env in envs], 0, steps=251, turns=9)
-        sizes = [in_a_fresh_process(_unshared_mebibytes, own) for own in configs]
+        sizes = [in_a_fresh_process(_unshared_mebibytes, each) for each in configs]
         for what, unit, (ten, one) in (("time", "us a step", times), ("memory", "MiB", sizes)):
             case = f"{config.backend} x {10 * few}, {what}"
             yield Row(case, f"{few} copies", unit, ten, one, at_most=10)

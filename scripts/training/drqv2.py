@@ -125,11 +125,13 @@ class DrQV2:
         observed = [spec for _, spec in specs.leaves(env.observation_spec())]
         self._images = [specs.is_image(spec, env.config) for spec in observed]
         low, high = (
-            np.broadcast_to(own, self._actions.shape) for own in specs.bounds(self._actions)
+            np.broadcast_to(bound, self._actions.shape) for bound in specs.bounds(self._actions)
         )
         self._centre, self._reach = (high + low) / 2, (high - low) / 2
         self._frames = Frames(env.observation_spec(), env.config)
-        zeros = specs.each(lambda own: np.zeros((1, *own.shape), own.dtype), env.observation_spec())
+        zeros = specs.each(
+            lambda leaf: np.zeros((1, *leaf.shape), leaf.dtype), env.observation_spec()
+        )
         example, counts = self._arrays(zeros), specs.leaves(self._frames.counts)
         stacks = [count if is_image else None for (_, count), is_image in zip(counts, self._images)]
         self._encoder = _Encoder(example, stacks)
@@ -148,7 +150,7 @@ class DrQV2:
             optimizers=self._optimizers,
         )
         self._mean = tf.function(
-            lambda own: tf.tanh(self._actor(self._encoder(own))),
+            lambda seen: tf.tanh(self._actor(self._encoder(seen))),
             autograph=False,
             reduce_retracing=True,
         )
@@ -174,7 +176,7 @@ class DrQV2:
             batch["discount"],
             self.noise(step),
         )
-        self._update(now, later, *(np.asarray(own, np.float32) for own in numbers))
+        self._update(now, later, *(np.asarray(column, np.float32) for column in numbers))
 
     def _arrays(self, observations: Any) -> list[np.ndarray]:
         return self._inputs(self._frames.apart(observations), None)
@@ -221,5 +223,7 @@ class DrQV2:
         self._follow(self._hyper.target_tau)
 
     def _follow(self, share: float) -> None:
-        for target, own in zip(self._target.trainable_variables, self._critic.trainable_variables):
-            target.assign_add(share * (own - target))
+        for target, weight in zip(
+            self._target.trainable_variables, self._critic.trainable_variables
+        ):
+            target.assign_add(share * (weight - target))

@@ -41,11 +41,11 @@ def load_policy(
 
 def greedy(agent: Any, spec: Any) -> Callable[[Any], Any]:
     def act(observation: Any) -> Any:
-        rows = specs.each(lambda own, value: np.asarray(value, own.dtype), spec, observation)
+        rows = specs.each(lambda leaf, value: np.asarray(value, leaf.dtype), spec, observation)
         extra = set()
-        for (_, own), (_, value) in zip(specs.leaves(spec), specs.leaves(rows)):
-            extra.add(value.ndim - len(own.shape))
-            if extra not in ({0}, {1}) or value.shape[max(extra) :] != own.shape:
+        for (_, leaf), (_, value) in zip(specs.leaves(spec), specs.leaves(rows)):
+            extra.add(value.ndim - len(leaf.shape))
+            if extra not in ({0}, {1}) or value.shape[max(extra) :] != leaf.shape:
                 takes = f"The policy takes {specs.describe(spec)}, or a batch"
                 raise ValueError(f"{takes}, not the shape {value.shape}.")
         if extra == {1}:

@@ -25,7 +25,7 @@ def row_spec(observation: Any, action: Any) -> dict[str, Any]:
 
 
 def row_bytes(spec: Any) -> int:
-    return sum(math.prod(own.shape) * own.dtype.itemsize for _, own in specs.leaves(spec))
+    return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for _, leaf in specs.leaves(spec))
 
 
 def mapped(path: Path, shape: tuple[int, ...], dtype: Any, is_new: bool) -> np.ndarray:
@@ -179,8 +179,8 @@ class FrameReplay(Replay):
             discount *= np.where(going, gamma * arrays["discount"][later, copies], 1)
             later = (later + going) % self._size
         now, then = (
-            self._frames.gathered(arrays["observation"], self._history(own, copies)[0], copies)
-            for own in (places, later)
+            self._frames.gathered(arrays["observation"], self._history(moments, copies)[0], copies)
+            for moments in (places, later)
         )
         action = arrays["action"][places, copies]
         return {

@@ -48,11 +48,13 @@ class _Checked:
         for field in dataclasses.fields(self):
             value, (low, high) = getattr(self, field.name), field.metadata["range"]
             if field.metadata["kind"] == "list":
-                value = tuple(int(own) if str(own).strip().isdecimal() else own for own in value)
+                value = tuple(
+                    int(item) if str(item).strip().isdecimal() else item for item in value
+                )
                 object.__setattr__(self, field.name, value)
-            for own in (value or ("",)) if isinstance(value, tuple) else (value,):
-                if high and (isinstance(own, str) or not low <= own <= high):
-                    raise _refusal(field.name, own, f"use a number from {low:g} to {high:g}.")
+            for item in (value or ("",)) if isinstance(value, tuple) else (value,):
+                if high and (isinstance(item, str) or not low <= item <= high):
+                    raise _refusal(field.name, item, f"use a number from {low:g} to {high:g}.")
 
 
 @dataclass(frozen=True)

@@ -128,8 +128,8 @@ def _mesh(model: mujoco.MjModel, index: int) -> Triangles:
     given = [(rows(name, name), rows("face", faces)) for name, faces in parts[: 2 + mapped]]
 
     def build() -> Triangles:
-        own: list[Any] = [(values.copy(), faces) for values, faces in given]
-        mesh = Triangles(*own) if mapped else Triangles(own[0], own[1], crease=_CREASE)
+        copied: list[Any] = [(values.copy(), faces) for values, faces in given]
+        mesh = Triangles(*copied) if mapped else Triangles(copied[0], copied[1], crease=_CREASE)
         return mesh.build(compiled().build_tree)
 
     return _shared(build, *(array for pair in given for array in pair))
@@ -151,12 +151,12 @@ def _grid_order(shape: tuple[int, int], width: float, length: float) -> np.ndarr
 
 def skin(model: mujoco.MjModel, scene: mujoco.MjvScene, index: int) -> Triangles:
     """Its vertices are the scene's, which MuJoCo moves for each frame."""
-    own = slice(model.skin_vertadr[index], model.skin_vertadr[index] + model.skin_vertnum[index])
+    span = slice(model.skin_vertadr[index], model.skin_vertadr[index] + model.skin_vertnum[index])
     faces = model.skin_face[model.skin_faceadr[index] :][: model.skin_facenum[index]]
     start = model.skin_texcoordadr[index]
     return Triangles(
-        (scene.skinvert.reshape(-1, 3)[own], faces),
-        (scene.skinnormal.reshape(-1, 3)[own], faces),
+        (scene.skinvert.reshape(-1, 3)[span], faces),
+        (scene.skinnormal.reshape(-1, 3)[span], faces),
         (model.skin_texcoord[start:], faces) if start >= 0 else None,
-        order=meshes.nearby_order(model.skin_vert[own], faces),
+        order=meshes.nearby_order(model.skin_vert[span], faces),
     )

@@ -58,17 +58,14 @@ def draw(jobs: Any, copy: int) -> None:
 
 @jit
 def _draw_view(world: Any, view: Any) -> None:
-    """Depth and segmentation are those of a pixel's centre."""
+    """As in OpenGL, plain depth is the first sample's, and labels are the pixel's centre's."""
     tile, reflection, layer = local(TILE), local(TILE), local(TILE)
-    coloured = view.kind in (PIXELS, GRAY)
-    centred, kind = (
-        not (coloured and world.multisampled),
-        SEGMENTATION if view.labels else view.kind,
-    )
-    for own in (tile, reflection, layer):
-        own.count = 1 if centred else SAMPLES
+    kind = SEGMENTATION if view.labels else view.kind
+    centred = view.labels or not world.multisampled
+    for bundle in (tile, reflection, layer):
+        bundle.count = SAMPLES if kind in (PIXELS, GRAY) and not centred else 1
         for i in range(2 * SAMPLES):
-            own.offsets[i] = 0.5 if centred else _SAMPLE_PLACES[i]
+            bundle.offsets[i] = 0.5 if centred else _SAMPLE_PLACES[i]
     check_kept_sky(world, -(-view.width // TILE_WIDTH), -(-view.height // TILE_HEIGHT))
     rasterize(world, view, tile)
     tile.number = 0
@@ -76,9 +73,9 @@ def _draw_view(world: Any, view: Any) -> None:
         for side in range(2 if world.mirror >= 0 else 1):
             _list_row(world, world.eyes[side], bottom, kind == SEGMENTATION)
         for left in range(0, view.width, TILE_WIDTH):
-            for own in (tile, reflection, layer):
-                own.left, own.x = left, floats(left + (lane_numbers() & TILE_WIDTH - 1))
-                own.y = floats(bottom + (lane_numbers() >> 2))
+            for bundle in (tile, reflection, layer):
+                bundle.left, bundle.x = left, floats(left + (lane_numbers() & TILE_WIDTH - 1))
+                bundle.y = floats(bottom + (lane_numbers() >> 2))
             _draw_tile(world, kind, tile, reflection, layer)
             _store(world, view, tile, bottom)
             tile.number += 1

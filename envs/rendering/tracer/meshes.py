@@ -131,8 +131,8 @@ def fit(mesh: Any) -> None:
         node.low = node.high = vector(_NOWHERE, _NOWHERE, _NOWHERE)
         for child in range(node.first_child, end):
             low, high = _box_of(mesh, child)
-            own = lane_numbers() == child - node.first_child
-            node.low, node.high = where(own, low, node.low), where(own, high, node.high)
+            its_lane = lane_numbers() == child - node.first_child
+            node.low, node.high = where(its_lane, low, node.low), where(its_lane, high, node.high)
     low, high = _box_of(mesh, mesh.leaf_count + mesh.node_count - 1)
     mesh.low[0], mesh.low[1], mesh.low[2] = lane(low.x, 0), lane(low.y, 0), lane(low.z, 0)
     mesh.high[0], mesh.high[1], mesh.high[2] = lane(high.x, 0), lane(high.y, 0), lane(high.z, 0)
@@ -188,8 +188,8 @@ def trace(
         i, left = lowest_bit(left), left & (left - 1)
         ray, near, far = (_one(origin, i), _one(direction, i)), lane(start, i), lane(end, i)
         depth, triangle = _trace_one(mesh, stack, ray[0], ray[1], near, far, any_hit)
-        own = lane_numbers() == i
-        end, triangles = where(own, depth, end), where(own, triangle, triangles)
+        its_lane = lane_numbers() == i
+        end, triangles = where(its_lane, depth, end), where(its_lane, triangle, triangles)
     return end, triangles
 
 

@@ -84,19 +84,19 @@ def _mean_hit(eye: Any, shape: Any, i: int, tile: Any, first: int, end: int, cen
     count, triangle, along = floats(1e-9), ints(0), normalized(centre[1])
     for s in range(first, end):
         sample, (origin, direction) = tile.samples[s], sample_ray(eye, tile, s)
-        own = sample.shape == i
-        if set_lanes(own):
+        on_shape = sample.shape == i
+        if set_lanes(on_shape):
             origin, direction = to_local(shape.geom, origin, direction)
             hit = origin + sample.depth * direction
             known = (count >= 1.0) & (sample.triangle == triangle)
-            triangle = where(own, sample.triangle, triangle)
+            triangle = where(on_shape, sample.triangle, triangle)
             if shape.kind == CAPSULE:
                 last = _carried_to(shape, hit, centre[0], along)
-            elif shape.kind != MESH or set_lanes(own & ~known):
-                last = where(own, normal_at(shape, hit, triangle), last)
-            point += where(own, hit, 0.0)
-            normal += where(own, last, 0.0)
-            count += where(own, 1.0, 0.0)
+            elif shape.kind != MESH or set_lanes(on_shape & ~known):
+                last = where(on_shape, normal_at(shape, hit, triangle), last)
+            point += where(on_shape, hit, 0.0)
+            normal += where(on_shape, last, 0.0)
+            count += where(on_shape, 1.0, 0.0)
     return point * (1.0 / count), normal * (1.0 / count), triangle
 
 

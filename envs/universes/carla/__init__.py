@@ -44,8 +44,8 @@ class Carla(Universe):
     def eval_side(self, config: EnvConfig, asked: Mapping[str, Any]) -> EnvConfig:
         """The config on its `eval_port`, or else on as many of train's ports as it needs."""
         settings = Settings.of(config)
-        own = None if "port" in asked and "eval_port" not in asked else settings.eval_port
-        ports = own or settings.port[: config.num_envs or 1]
+        for_eval = None if "port" in asked and "eval_port" not in asked else settings.eval_port
+        ports = for_eval or settings.port[: config.num_envs or 1]
         arguments = {key: value for key, value in config.env_kwargs.items() if key != "eval_port"}
         return config.replace(env_kwargs=arguments | {"port": list(ports)})
 

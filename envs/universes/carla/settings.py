@@ -126,16 +126,16 @@ def traffic_port(port: int) -> int:
 
 def check_apart(ports: Sequence[int]) -> None:
     used = sorted(
-        (own, port)
+        (taken, port)
         for port in ports
-        for own in (*range(port, port + PORTS_EACH), traffic_port(port))
+        for taken in (*range(port, port + PORTS_EACH), traffic_port(port))
     )
-    for (own, port), (next_own, other) in itertools.pairwise(used):
-        if own == next_own:
+    for (taken, port), (next_taken, other) in itertools.pairwise(used):
+        if taken == next_taken:
             raise refusal(
                 "port",
                 [port, other],
-                f"these simulators overlap on port {own}. One on port N uses N to N+2, and "
+                f"these simulators overlap on port {taken}. One on port N uses N to N+2, and "
                 f"N+{_TRAFFIC_OFFSET} for its traffic; "
                 f"keep their ports at least {PORTS_EACH} apart.",
             )

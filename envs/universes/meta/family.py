@@ -61,13 +61,9 @@ class Family(abc.ABC):
     def set_auto_reset_task(self, tasks: Sequence[Any] | None) -> None:
         """Makes each later reset pick one of `tasks`. None, or an empty list, ends that."""
         tasks = [] if tasks is None else copy.deepcopy(list(tasks))
-        self.assign_tasks(tasks)
-        self._auto_tasks = tasks
-
-    def assign_tasks(self, tasks: Sequence[Any]) -> None:
-        """Only checks the tasks: the shelf has one mug, which takes on each task's weight."""
         for task in tasks:
             self._checked(task)
+        self._auto_tasks = tasks
 
     def override_action_mode(self, mode: str) -> None:  # noqa: B027
         """Only the Sawyer arm has action modes."""

@@ -41,10 +41,15 @@ class DmEnvSource(Adapter):
         self._widen = nests.widener(self._own_actions)
         self.control_timestep = chains.control_timestep(env) or Source.control_timestep
         spec = env.observation_spec()
-        own = nests.as_float32(specs.to_space(spec))
-        floats = all(nests.is_float(leaf) for _, leaf in nests.leaves(own))
-        self._flatten = Flatten(own) if flatten and floats and isinstance(spec, Mapping) else None
-        self.channels = {"state": self._flatten.space if self._flatten else own, "source": own}
+        original = nests.as_float32(specs.to_space(spec))
+        floats = all(nests.is_float(leaf) for _, leaf in nests.leaves(original))
+        self._flatten = (
+            Flatten(original) if flatten and floats and isinstance(spec, Mapping) else None
+        )
+        self.channels = {
+            "state": self._flatten.space if self._flatten else original,
+            "source": original,
+        }
         self._time_step: Any = None
         if config.max_episode_steps is not None:
             chains.lift_time_limit(env)
@@ -134,8 +139,8 @@ class DmEnvSource(Adapter):
 
     def get_state(self) -> State:
         if not self._goes_by_attributes():
-            own = chains.own_snapshots(self.env).get_state()
-            return {"env": copy.deepcopy(own), "seed": self._seed}
+            written = chains.own_snapshots(self.env).get_state()
+            return {"env": copy.deepcopy(written), "seed": self._seed}
         from .. import mujoco
 
         physics = mujoco.save(self.simulation)
@@ -152,8 +157,8 @@ class DmEnvSource(Adapter):
         mujoco.restore(self.simulation, state["physics"])
 
     def _goes_by_attributes(self) -> bool:
-        own = any(map(chains.writes_own_snapshots, chains.chain(self.env)))
-        return self.simulation is not None and not own
+        saves_itself = any(map(chains.writes_own_snapshots, chains.chain(self.env)))
+        return self.simulation is not None and not saves_itself
 
     def close(self) -> None:
         if self.simulation:

@@ -85,8 +85,8 @@ class GymnasiumSource(Adapter):
 
     def get_state(self) -> State:
         counters = [
-            {key: vars(own)[key] for key in COUNTERS if key in vars(own)}
-            for own in self._stateless()
+            {key: vars(wrapper)[key] for key in COUNTERS if key in vars(wrapper)}
+            for wrapper in self._stateless()
         ]
         random = self._random and self._random.bit_generator.state
         seed = self._seed if self.awaits_seed else None

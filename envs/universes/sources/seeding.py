@@ -40,11 +40,13 @@ def by_streams(env: Any) -> Seeder | None:
 
     def seed_all(seed: int) -> None:
         for place, stream in enumerate(found.values()):
-            own = int(np.random.SeedSequence([seed, place]).generate_state(1)[0]) if place else seed
+            derived = (
+                int(np.random.SeedSequence([seed, place]).generate_state(1)[0]) if place else seed
+            )
             if isinstance(stream, np.random.Generator):
-                stream.bit_generator.state = type(stream.bit_generator)(own).state
+                stream.bit_generator.state = type(stream.bit_generator)(derived).state
             else:
-                stream.seed(own)
+                stream.seed(derived)
 
     return seed_all if found else None
 

@@ -16,7 +16,7 @@ _V4 = f"reward_forward reward_ctrl reward_survive {_MOTION} forward_reward"
 
 
 def bind(env: Any) -> Kernel:
-    is_v4, own, forces = type(env).__module__.endswith("v4"), places(_V5), env.data.cfrc_ext
+    is_v4, place_of, forces = type(env).__module__.endswith("v4"), places(_V5), env.data.cfrc_ext
     weights = "ctrl_cost_weight", "contact_cost_weight", "contact_force_range"
     health = "healthy_reward", "healthy_z_range", "terminate_when_unhealthy"
     inputs = mujoco_inputs(env, *weights, *health, forward_reward_weight=1)
@@ -25,13 +25,15 @@ def bind(env: Any) -> Kernel:
     if not is_v4:
         seen = forces[1:] if keyword(env, "include_cfrc_ext_in_observation") else forces[:0]
         inputs |= {"position": env.data.qpos, "costly_forces": forces, "seen_forces": seen}
-        return Kernel(run, inputs, infos=columns(own, _V5, at_reset=3))
+        return Kernel(run, inputs, infos=columns(place_of, _V5, at_reset=3))
     forces = forces if keyword(env, "use_contact_forces") else forces[:0]
     inputs |= {"position": inputs["body"], "costly_forces": forces, "seen_forces": forces}
     kinds: Any = {"reward_ctrl": np.float64} if len(forces) else {}
-    own["forward_reward"] = own["reward_forward"]
-    own["reward_ctrl"] = own["reward_contact" if len(forces) else "reward_ctrl"]  # as -v4 has it
-    return Kernel(run, inputs, infos=columns(own, _V4, **kinds))
+    place_of["forward_reward"] = place_of["reward_forward"]
+    place_of["reward_ctrl"] = place_of[
+        "reward_contact" if len(forces) else "reward_ctrl"
+    ]  # as -v4 has it
+    return Kernel(run, inputs, infos=columns(place_of, _V4, **kinds))
 
 
 @jit

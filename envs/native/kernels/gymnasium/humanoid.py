@@ -19,16 +19,18 @@ OWN, TENDONS = 4, 10  # where a task's own infos start, and the tendons'
 
 def bind(env: Any) -> Kernel:
     runs, data, count = type(env).__name__ == "HumanoidEnv", env.data, env.model.ntendon
-    own = places(f"{_POSE} {_RUN if runs else _RISE}")
-    own["tendon_length"] = slice(TENDONS, TENDONS + count)
-    own["tendon_velocity"] = slice(TENDONS + count, TENDONS + 2 * count)
+    place_of = places(f"{_POSE} {_RUN if runs else _RISE}")
+    place_of["tendon_length"] = slice(TENDONS, TENDONS + count)
+    place_of["tendon_velocity"] = slice(TENDONS + count, TENDONS + 2 * count)
     inputs = {"forces": data.cfrc_ext, "lengths": data.ten_length, "speeds": data.ten_velocity}
     for name, first in (("cinert", 1), ("cvel", 1), ("qfrc_actuator", 6), ("cfrc_ext", 1)):
         seen = keyword(env, f"include_{name}_in_observation") is True
         inputs[name] = getattr(data, name)[first : None if seen else first]
     if not runs:
         inputs |= mujoco_inputs(env, "ctrl_cost_weight", "impact_cost_weight", "impact_cost_range")
-        infos = columns(own, f"x_position y_position z_distance_from_origin {_TENDONS} {_RISE}", 5)
+        infos = columns(
+            place_of, f"x_position y_position z_distance_from_origin {_TENDONS} {_RISE}", 5
+        )
         return Kernel(rise, inputs, start, infos)
     weights = (
         "forward_reward_weight",
@@ -40,7 +42,7 @@ def bind(env: Any) -> Kernel:
         env, *weights, "healthy_reward", "healthy_z_range", "terminate_when_unhealthy"
     )
     infos = columns(
-        own,
+        place_of,
         f"x_position y_position {_TENDONS} distance_from_origin {_RUN}",
         5,
         reward_ctrl=np.float64,

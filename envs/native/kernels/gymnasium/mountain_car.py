@@ -22,8 +22,8 @@ def bind(env: Any) -> Kernel:
     def write_back() -> None:
         env.state = motion.astype(np.float32 if rounded[0] else float)
 
-    own = "min_action max_action power" if continuous else "force gravity"
-    inputs = constants(env, f"{_TRACK} {own}") | {"motion": motion, "rounded": rounded}
+    engine = "min_action max_action power" if continuous else "force gravity"
+    inputs = constants(env, f"{_TRACK} {engine}") | {"motion": motion, "rounded": rounded}
     if WEAK_SCALARS and continuous and any(isinstance(x, np.generic) for x in inputs.values()):
         raise Unfit("a NumPy scalar changes the precision of its sums")
     inputs["weak_scalars"] = WEAK_SCALARS

@@ -93,11 +93,11 @@ class Simulator:
             self._traffic.set_random_device_seed(int(random.integers(2**31)))
             self._world.set_pedestrians_seed(int(random.integers(2**31)))
             self._world.tick()
-            own = Actors(self._world, self._map, settings, self._traffic_port, self._where)
-            self._actors = own  # before the first spawn, so that a failure leaves none behind
-            own.spawn(sensors, random)
-        self._ego, self._collision, self._inboxes = own.ego, own.collision, own.inboxes
-        self._boxes_of = own.boxes_of
+            actors = Actors(self._world, self._map, settings, self._traffic_port, self._where)
+            self._actors = actors  # before the first spawn, so that a failure leaves none behind
+            actors.spawn(sensors, random)
+        self._ego, self._collision, self._inboxes = actors.ego, actors.collision, actors.inboxes
+        self._boxes_of = actors.boxes_of
         self.driver = driver
 
     def tick(self, control: tuple[float, float, float] | None) -> Moment:
