@@ -7,7 +7,8 @@ Examples:
     (17,)
 """
 
-import importlib
+import importlib.util
+import sys
 from typing import TYPE_CHECKING, Any
 
 from . import hooks as _hooks
@@ -120,6 +121,10 @@ _NAMES = {
 }
 
 if not TYPE_CHECKING:
+    # `import *` and `help` load every name, so they are spared those whose library is absent.
+    for _face, _library in (("sb3", "stable_baselines3"), ("tf_agents", "tf_agents")):
+        if _library not in sys.modules and not importlib.util.find_spec(_library):
+            __all__ = [name for name in __all__ if name not in _NAMES[f"envs.apis.{_face}"].split()]
 
     def __getattr__(name: str) -> Any:
         for module, names in _NAMES.items():

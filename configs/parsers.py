@@ -30,8 +30,6 @@ def cameras(text: str) -> Any:
 
 
 def word_or_json(text: str) -> Any:
-    return (
-        {"true": True, "false": False}.get(text.lower(), text)
-        if text.isalpha()
-        else json.loads(text)
-    )
+    if text.isidentifier():
+        return {"true": True, "false": False}.get(text.lower(), text)
+    return json.loads(text)

@@ -48,9 +48,15 @@ def names(gymnasium: Any) -> list[str]:
     ]
     found += ["dm-manipulation-stack_3_bricks_random_order_features", *_OTHERS.split(), *_games()]
     for name, spec in gymnasium.registry.items():
-        if str(spec.entry_point).startswith("gymnasium.envs.") and spec.namespace is None:
+        is_bundled = str(spec.entry_point).startswith("gymnasium.envs.") and spec.namespace is None
+        if is_bundled and not needs_mujoco_py(spec):
             found.append(name)
     return found
+
+
+def needs_mujoco_py(spec: Any) -> bool:
+    """Gymnasium 1.1 still has the ids of that dead package."""
+    return str(spec.entry_point).startswith("gymnasium.envs.mujoco.") and (spec.version or 4) < 4
 
 
 def register(gymnasium: Any) -> None:

@@ -15,7 +15,7 @@ from ...configs import names
 from ...configs.config import EnvConfig
 from ...configs.errors import ConfigError, refusal, require_extra, say_once
 from ...protocol import Source
-from .. import native
+from .. import ids, native
 from ..native import originals
 from . import Plan, Universe, unknown_name
 from .sources.detect import source_of
@@ -109,6 +109,7 @@ def _ids() -> list[str]:
         for name, spec in gymnasium.registry.items()
         if getattr(spec.entry_point, "__module__", "") != "gymnasium.envs"
         and spec.namespace != "envpair"
+        and not ids.needs_mujoco_py(spec)
     ]
 
 

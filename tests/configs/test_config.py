@@ -156,6 +156,11 @@ def parsed(*words, own_seed=False):
     return values
 
 
+def test_a_flag_names_a_set_of_conditions():
+    config = envpair.config_from_flags(parsed("--env=dm-walker-walk", "--evals=dmc_gb"))
+    assert config.evals == EnvConfig("dm-walker-walk", evals="dmc_gb").evals
+
+
 def test_every_field_has_a_flag():
     assert {field.name for field in dataclasses.fields(EnvConfig)} - set(parsed()) == {"name"}
 

@@ -31,7 +31,7 @@ from envpair.scripts.main import COMMANDS
         (["rollout", "--env=CartPole-v1", "--video=."], "name a file"),
         (["rollout", "--config=missing.toml"], "missing.toml"),
         (["rollout", "--env=cheetah-run", "--preset=drq2"], "drqv2"),
-        (["describe", "--env=Taxi-v4", "--backend=native"], "no kernel for Taxi-v4"),
+        (["describe", "--env=FrozenLake-v1", "--backend=native"], "no kernel for FrozenLake-v1"),
         (["list", "zebra"], "No name matches 'zebra'"),
         (["record", "--env=CartPole-v1"], "--dataset_id"),
         (["dataset", "none-v0", "--root=missing"], "no dataset 'none-v0'"),

@@ -18,6 +18,7 @@ FLAGS += " --eval_episodes=1 --eval_interval=6 --seed=0 --normalize_observations
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
+    pytest.importorskip("tf_agents")
     folder = tmp_path_factory.mktemp("runs") / "lr[0.001]"
     assert main(["train", *FLAGS.split(), "--steps=36", f"--root_dir={folder}"]) == 0
     return folder
@@ -87,6 +88,7 @@ class TestARun:
 
 @pytest.mark.slow
 def test_the_best_checkpoint_may_be_the_untrained_one(command, tmp_path):
+    pytest.importorskip("tf_agents")
     command("train", *FLAGS.split(), "--steps=6", f"--root_dir={tmp_path}")
     path = tmp_path / "checkpoints/step-000000000006/progress.json"
     progress = json.loads(path.read_text())

@@ -1,5 +1,7 @@
 """A user's module of environments and wrappers, as configs name them."""
 
+import importlib.metadata
+
 import gymnasium
 import numpy as np
 from gymnasium import spaces
@@ -43,6 +45,8 @@ ZOO = """
   <actuator><motor joint="lift" ctrlrange="-1 1" gear="100"/></actuator>
 </mujoco>
 """
+if importlib.metadata.version("mujoco").startswith("3.3."):
+    ZOO = ZOO.replace('projection="orthographic"', 'orthographic="true"')
 CLOTH = ZOO.replace(
     "</worldbody>",
     '<flexcomp name="cloth" type="grid" count="3 3 1" spacing=".2 .2 .2" pos="0 0 1.3" dim="2">'

@@ -66,6 +66,8 @@ def test_a_pool_equals_gymnasiums_with_its_wrappers(load, closing, name, mode):
     stock = closing(SyncVectorEnv(makers, autoreset_mode=AutoresetMode[mode.upper()]))
     assert pool.metadata["autoreset_mode"] == stock.metadata["autoreset_mode"]
     stock = gymnasium.wrappers.vector.NormalizeReward(stock)
+    if not hasattr(stock, "_prev_dones"):
+        pytest.skip("This Gymnasium carries a return over from one episode into the next.")
     pool.reset(), stock.reset(seed=list(pool.seeds)), stock.action_space.seed(0)
     finals = 0
     for _ in range(60):

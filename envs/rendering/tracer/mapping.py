@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import mujoco
+
 from ...compiled import jit
 from ...compiled.lanes import Ints, Vector, floor, maximum, sqrt, vector, where
 from ...compiled.structs import address_of
@@ -9,6 +11,9 @@ from ...compiled.vectors import largest, spread, turns
 from .meshes import mesh_texcoord
 from .structures import BOX, CAPSULE, CYLINDER, ELLIPSOID, MESH, PLANE, SKIN
 from .textures import cube_colour, flat_colour
+
+# Before 3.12, MuJoCo projects a flat texture on every primitive, along the geom's z axis.
+_WRAPS_PRIMITIVES = tuple(map(int, mujoco.__version__.split(".")[:2])) >= (3, 12)
 
 
 @jit
@@ -53,15 +58,18 @@ def _repeats(shape: Any, axis: int) -> float:
 
 @jit
 def _is_projected(shape: Any) -> bool:
-    return shape.kind == MESH and not address_of(shape.triangles.texcoords)
+    if shape.kind == MESH:
+        return not address_of(shape.triangles.texcoords)
+    return not _WRAPS_PRIMITIVES
 
 
 @jit
 def _texcoord(shape: Any, triangle: Ints, point: Vector) -> Vector:
     size = spread(shape.geom.size)
     if shape.kind == PLANE:
-        u = where(size.x > 0.0, point.x / size.x + 1.0, point.x)
-        return 0.5 * vector(u, where(size.y > 0.0, 1.0 - point.y / size.y, -point.y), 0.0)
+        corner = 1.0 if _WRAPS_PRIMITIVES else 0.0
+        u = where(size.x > 0.0, point.x / size.x + corner, point.x)
+        return 0.5 * vector(u, where(size.y > 0.0, corner - point.y / size.y, -point.y), 0.0)
     unit = point / size
     if _is_projected(shape):
         return vector(0.5 * unit.x, -0.5 * unit.y, 0.0)

@@ -23,6 +23,7 @@ GAME = Struct(
     goes_on=int64,  # whether the next episode is the same game's next life
     lives=int64,
     frames=int64,  # of this game
+    selects=int64,  # the frames of a start that only choose the mode, and draw nothing
     last=int64,  # the action that would stick
     noops=emulator.STREAM,
     sticks=emulator.STREAM,  # it runs beside the emulator's own, which does not tell what has stuck
@@ -82,7 +83,7 @@ def reset_game(game: Any) -> None:
     """A few games act while they start, which draws for stickiness too."""
     before = emulator.frames(game)
     emulator.reset_game(game)
-    for _ in range(emulator.frames(game) - before if game.sticky else 0):
+    for _ in range(emulator.frames(game) - before - game.selects if game.sticky else 0):
         _draw(game)
     game.last = NOOP
 

@@ -18,6 +18,7 @@ from .screen import Screen
 from .settings import Settings
 
 _TWISTER = re.compile(rb"(?<![\d ])(?:\d+ ){623}\d+(?: \d+)?")  # as C++ prints a std::mt19937
+_SELECTS: dict[tuple[Any, ...], int] = {}  # by game, mode and difficulty
 _FIELDS: Any = rules.GAME.dtype
 _Game: Any = type("Game", (np.ctypeslib.as_ctypes_type(_FIELDS),), {})  # which takes attributes too
 
@@ -47,6 +48,8 @@ class AtariSource(Adapter):
         game.sticky, game.most_frames = np.float32(settings.sticky), settings.frames or 0
         for name in ("noop_max", "fire_on_reset", "fire_on_life_loss", "life_loss", "held"):
             setattr(game, name, getattr(settings, name))
+        if settings.sticky:
+            game.selects = self._count_selects(seed)
 
     def _load(self, seed: int) -> None:
         """Seeds as Gymnasium does. Only a fresh load gives a game's first reset."""
@@ -68,6 +71,17 @@ class AtariSource(Adapter):
                 choose(value)
         self.game.goes_on = False
         self._copy_sticks()
+
+    def _count_selects(self, seed: int) -> int:
+        """By how many frames our copy of the generator would run ahead, at each start."""
+        key = self._path, self._settings.mode, self._settings.difficulty
+        if key not in _SELECTS:
+            rules.reset_game(self.game)
+            ours = self._sticks.state["state"]["pos"]
+            self._copy_sticks()
+            _SELECTS[key] = (ours - self._sticks.state["state"]["pos"]) % 624 // 2
+            self._load(seed)
+        return _SELECTS[key]
 
     def _copy_sticks(self) -> None:
         """From the emulator's generator, which is the last in its state."""

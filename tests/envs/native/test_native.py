@@ -223,7 +223,7 @@ def test_a_fatal_mujoco_error_is_an_exception_and_no_crash(load):
     ("name", "fields", "reason"),
     [
         ("dm-stacker-stack_2", {}, "no kernel for stacker-stack_2"),
-        ("Taxi-v4", {}, "no kernel for Taxi-v4"),
+        ("FrozenLake-v1", {}, "no kernel for FrozenLake-v1"),
         ("CartPole-v1", {"wrappers": ["gymnasium.wrappers:TimeAwareObservation"]}, "wrappers"),
         ("dm-cheetah-run", {"env_kwargs": {"visualize_reward": True}}, "visualize_reward"),
     ],

@@ -59,7 +59,7 @@ def test_the_native_pool_steps_by_id_like_the_serial_one(load):
     assert_same(session("native"), session("serial"))
 
 
-@pytest.mark.parametrize("name", ["Hopper-v5", "Taxi-v4"])
+@pytest.mark.parametrize("name", ["Hopper-v5", max(n for n in gymnasium.registry if n.startswith("Taxi"))])
 def test_the_vector_face_equals_gymnasiums_under_its_own_wrappers(load, closing, name):
     ours = load(name, api="gymnasium", num_envs=3, backend="process", max_episode_steps=7)
     theirs = closing(gymnasium.make_vec(name, 3, "sync", max_episode_steps=7))
@@ -110,7 +110,7 @@ def test_an_eval_pool_films_its_copies(load_pair, tmp_path):
 
 def test_auto_picks_by_the_cost_of_a_step(load):
     lock = threading.Lock()
-    names = ["dm-cheetah-run", "Taxi-v4", "Swimmer-v4", lambda: lock and Counter()]
+    names = ["dm-cheetah-run", "FrozenLake-v1", "Swimmer-v4", lambda: lock and Counter()]
     chosen = [
         core_of(load(name, api="dm_env", num_envs=4, num_workers=2)).pool.backend for name in names
     ]

@@ -34,8 +34,11 @@ class Simulator:
         key = "127.0.0.1" if settings.host == "localhost" else settings.host, port
         if key not in cls._open:
             cls._open[key] = cls(settings, port, key)
-        cls._open[key]._users += 1
-        return cls._open[key]
+        return cls._open[key].used()
+
+    def used(self) -> "Simulator":
+        self._users += 1
+        return self
 
     def __init__(self, settings: Settings, port: int, key: tuple[str, int]) -> None:
         self._settings, self._port, self._key = settings, port, key
