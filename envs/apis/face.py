@@ -24,7 +24,7 @@ class Face:
     """
 
     _api: str
-    _restarts_at_once = False  # whatever `autoreset_mode` says
+    _restarts_at_once: bool = False  # whatever `autoreset_mode` says
     _core: Environment  # until it is set, assignments stay on the face
 
     def __init__(self, core: Environment, recipe: Recipe) -> None:

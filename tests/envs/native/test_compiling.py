@@ -8,7 +8,7 @@ from checks import run_script, script_command
 STEP = """
     from numba.core import event
     import envpair
-    with event.install_recorder("numba:compile") as compiled:
+    with event.install_recorder("numba:run_pass") as compiled:
         env = envpair.load("Pendulum-v1", api="gymnasium", seed=0)
     env.reset(), env.step([1.0])
     print(bool(compiled.buffer))

@@ -1,5 +1,7 @@
 """Fast frames against exact ones, which other tests hold to the simulators' own renderers."""
 
+import importlib.metadata
+
 import numpy as np
 import own_tasks
 import pytest
@@ -52,7 +54,10 @@ FAST = {"api": "dm_env", "render_quality": "fast", "seed": 0}
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "fields", "limit"), LIMITS, ids=[own[0] for own in LIMITS])
-def test_fast_views_are_close_to_exact_ones(load, name, fields, limit):
+def test_fast_views_are_close_to_exact_ones(load, request, name, fields, limit):
+    if name == "SawyerShelfMT-v0" and importlib.metadata.version("mujoco") == "3.3.0":
+        reason = "This MuJoCo draws the sky white in a model with no materials."
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     fields = fields | {"api": "dm_env", "seed": 0, "observations": EVERYTHING, "action_repeat": 10}
     exact, fast = (load(name, render_quality=quality, **fields) for quality in ("exact", "fast"))
     errors, deep, labelled = [], [], []

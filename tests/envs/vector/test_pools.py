@@ -59,7 +59,9 @@ def test_the_native_pool_steps_by_id_like_the_serial_one(load):
     assert_same(session("native"), session("serial"))
 
 
-@pytest.mark.parametrize("name", ["Hopper-v5", max(n for n in gymnasium.registry if n.startswith("Taxi"))])
+@pytest.mark.parametrize(
+    "name", ["Hopper-v5", max(n for n in gymnasium.registry if n.startswith("Taxi"))]
+)
 def test_the_vector_face_equals_gymnasiums_under_its_own_wrappers(load, closing, name):
     ours = load(name, api="gymnasium", num_envs=3, backend="process", max_episode_steps=7)
     theirs = closing(gymnasium.make_vec(name, 3, "sync", max_episode_steps=7))
