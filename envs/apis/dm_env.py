@@ -68,7 +68,10 @@ class DmPool(PoolFace, _Dm):
     """A pool with batched time steps. A FIRST row has reward 0 and discount 1, not None."""
 
     def reset(self, seed: Seed = None, options: dict[str, Any] | None = None) -> dm_env.TimeStep:
-        """Starts an episode in every copy. `seed` is one for all, or a list with one for each."""
+        """Starts an episode in every copy, with `options` for the sources.
+
+        `seed` is one for all, or a list with one for each.
+        """
         return self._after_step(self._core.reset(seed, options))
 
     def step(self, action: Any) -> dm_env.TimeStep:

@@ -75,7 +75,7 @@ class Face:
         self._core.stop_recording()
 
     def get_attr(self, name: str, env_ids: Ids = None) -> Any:
-        """An inner attribute, such as "physics.model.body_mass". Arrays are copied.
+        """The inner attribute `name`, such as "physics.model.body_mass". Arrays are copied.
 
         A pool gives a tuple, for the copies `env_ids` or for all. Raises AttributeError, also for
         a part of a simulator that runs in a worker.
@@ -85,7 +85,7 @@ class Face:
         return self._result(self._core.calls.ask("get_attr", self._for_each(env_ids, name)))
 
     def set_attr(self, name: str, values: Any, env_ids: Ids = None) -> None:
-        """Sets an inner attribute, on the layer that has it. Raises AttributeError if none has.
+        """Sets `name` to `values` on the layer that has it. Raises AttributeError if none has.
 
         In a pool, a list or a tuple holds one value for each of `env_ids`, or of all copies.
         Anything else goes to them all. Raises ValueError for a list that could be either.
@@ -111,8 +111,9 @@ class Face:
     def call(
         self, name: str | Callable[..., Any], /, *args: Any, env_ids: Ids = None, **kwargs: Any
     ) -> Any:
-        """The result of an inner method, or of a function that is given the inner environment.
+        """The result of the inner method `name`, called with `args` and `kwargs`.
 
+        `name` may be a function instead, which is given the inner environment first.
         A pool gives a tuple, for the copies `env_ids` or for all. It raises what the call raises.
         """
         return self._result(self._core.calls.ask("call", self._call(name, args, kwargs, env_ids)))
@@ -222,15 +223,15 @@ class PoolFace(Face):
     def call_async(
         self, name: str | Callable[..., Any], /, *args: Any, env_ids: Ids = None, **kwargs: Any
     ) -> None:
-        """Starts a `call`. Raises RuntimeError if another is pending."""
+        """Starts a `call`, with its arguments. Raises RuntimeError if another is pending."""
         self._core.calls.start("call", self._call(name, args, kwargs, env_ids))
 
     def call_wait(self, timeout: float | None = None) -> tuple[Any, ...]:
-        """The results of `call_async`. After a TimeoutError the call is still pending."""
+        """The results of `call_async`. After `timeout` seconds: a TimeoutError, and it goes on."""
         return self._core.calls.wait(timeout)
 
     def reset_envs(self, env_ids: Sequence[int] | np.ndarray) -> Any:
-        """Resets just these copies, and returns their rows in the order given."""
+        """Resets just the copies `env_ids`, and returns their rows in the order given."""
         return self._after_reset(self._core.reset(env_ids=env_ids))
 
     def send(self, actions: Any, env_ids: Ids = None) -> None:
@@ -289,23 +290,23 @@ class Filming(Face):
         self._assign("rendering", rendering)
 
     def start_rendering(self, env_ids: Ids = None) -> None:
-        """Keeps a frame of every reset and control step from now on."""
+        """Keeps a frame of every later reset and control step, of the copies `env_ids` or all."""
         self.call("start_rendering", env_ids=env_ids)
 
     def stop_rendering(self, env_ids: Ids = None) -> None:
-        """Stops filming, and keeps the frames."""
+        """Stops filming the copies `env_ids`, or all, and keeps the frames."""
         self.call("stop_rendering", env_ids=env_ids)
 
     def clear_frames(self, env_ids: Ids = None) -> None:
-        """Forgets the frames."""
+        """Forgets the frames of the copies `env_ids`, or of all."""
         self.call("clear_frames", env_ids=env_ids)
 
     def save_video(
         self, path: str | os.PathLike[str], fps: float | None = None, env_id: int = 0
     ) -> None:
-        """Writes one copy's frames as .mp4, .gif or .webm, by default at the simulator's speed.
+        """Writes the frames of the copy `env_id` to `path`, an .mp4, a .gif or a .webm.
 
-        Raises ValueError if there are none.
+        Without `fps` it plays at the simulator's speed. Raises ValueError if there are none.
         """
         if env_id not in range(len(self.seeds)):
             raise ValueError(f"env_id={env_id!r} is not one of the {len(self.seeds)} copies.")

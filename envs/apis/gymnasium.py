@@ -130,7 +130,7 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Starts an episode, and returns (observation, info). `options` go to the source."""
+        """(observation, info) of a new episode, from `seed` if given. The source gets `options`."""
         step = self._core.reset(seed, options)
         if seed is not None:
             super().reset(seed=int(seed))
@@ -197,7 +197,10 @@ class GymnasiumPool(_Tensors, PoolFace, VectorEnv[Any, Any, Any]):  # type: igno
     def reset(
         self, *, seed: Seed = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Returns (observations, infos). `options={"reset_mask": mask}` resets only some copies."""
+        """Returns (observations, infos). `options={"reset_mask": mask}` resets only some copies.
+
+        `seed` is one for all, or a list with one for each.
+        """
         mask: np.ndarray | None
         if options and "reset_mask" in options:
             options = dict(options)

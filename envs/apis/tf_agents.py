@@ -68,7 +68,7 @@ class _TFAgents(Face, _Base):
         return self._after_step(latest)
 
     def seed(self, seed: Seed) -> None:
-        """Applies at the next reset, an automatic one too."""
+        """`seed` applies at the next reset, an automatic one too."""
         self._core.seed(seed)
 
     def render(self, mode: str = "rgb_array") -> np.ndarray:
