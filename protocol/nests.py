@@ -1,7 +1,7 @@
-"""Walking nested spaces and the values that they describe."""
+"""Walking nested spaces and the values that they describe. Dicts and tuples nest as spaces do."""
 
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,15 +52,15 @@ def map_values(
     """The nest of `function(leaf space, *leaf values)`."""
     if type(space) is spaces.Box:  # spares the usual leaf two slow checks on abstract classes
         return function(space, *values)
-    if isinstance(space, spaces.Dict):
+    if isinstance(space, Mapping):
         return mapping(
             (key, map_values(function, part, *(value[key] for value in values), mapping=mapping))
-            for key, part in space.spaces.items()
+            for key, part in space.items()
         )
-    if isinstance(space, spaces.Tuple):
+    if isinstance(space, spaces.Tuple | tuple):
         return tuple(
             map_values(function, *parts, mapping=mapping)
-            for parts in zip(space.spaces, *values, strict=True)
+            for parts in zip(space, *values, strict=True)
         )
     return function(space, *values)
 
@@ -73,11 +73,10 @@ def map_space(function: Callable[[Any], Space[Any]], space: Space[Any]) -> Space
     return function(space)
 
 
-def leaves(space: Space[Any], path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """Each leaf space, with the keys and indices that lead to it."""
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        parts: Any = space.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
-        for key, part in parts:
+def leaves(space: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Each leaf, with the keys and indices that lead to it, in the nest's own order."""
+    if isinstance(space, Mapping | spaces.Tuple | tuple):
+        for key, part in space.items() if isinstance(space, Mapping) else enumerate(space):
             yield from leaves(part, (*path, key))
     else:
         yield path, space

@@ -17,6 +17,8 @@ from tf_agents.trajectories import StepType, TimeStep
 from tf_agents.trajectories.time_step import time_step_spec
 from tf_agents.utils import common
 
+from envpair.protocol import nests
+
 from . import specs
 from .settings import Hyperparameters
 
@@ -60,7 +62,7 @@ class Learner:
     def __init__(self, env: Any, hyper: Hyperparameters) -> None:
         self._hyper, self._config = hyper, env.config
         self._observed, self._actions = env.observation_spec(), env.action_spec()
-        self._observation_spec = specs.each(_tensor_spec, self._observed)
+        self._observation_spec = nests.map_values(_tensor_spec, self._observed)
         self._action_spec = _tensor_spec(self._actions)
         self._specs = time_step_spec(self._observation_spec), self._action_spec
         self.epsilon = tf.Variable(1.0, trainable=False)
@@ -75,7 +77,7 @@ class Learner:
 
     def exploit(self, observations: Any) -> np.ndarray:
         """The actions for a batch, without exploration."""
-        zeros = np.zeros(len(next(specs.leaves(observations))[1]), np.float32)
+        zeros = np.zeros(len(next(nests.leaves(observations))[1]), np.float32)
         step = TimeStep(np.full(len(zeros), StepType.MID), zeros, zeros + 1, observations)
         return self.within_bounds(self._exploit(step).numpy())
 
@@ -89,7 +91,7 @@ class Learner:
 
     def _network(self, kind: Any, *more: Any, with_action: bool = False, **options: Any) -> Any:
         inputs = (self._observed, self._actions) if with_action else self._observed
-        encoders = specs.each(lambda spec: _encoder(spec, self._config), inputs)
+        encoders = nests.map_values(lambda spec: _encoder(spec, self._config), inputs)
         return kind(
             (self._observation_spec, self._action_spec) if with_action else self._observation_spec,
             *more,

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from envpair.protocol import nests
+
 from . import specs
 from .replay import Frames
 from .settings import Hyperparameters
@@ -122,17 +124,17 @@ class DrQV2:
 
     def __init__(self, env: Any, hyper: Hyperparameters) -> None:
         self._hyper, self._actions, self._config = hyper, env.action_spec(), env.config
-        observed = [spec for _, spec in specs.leaves(env.observation_spec())]
+        observed = [spec for _, spec in nests.leaves(env.observation_spec())]
         self._images = [specs.is_image(spec, env.config) for spec in observed]
         low, high = (
             np.broadcast_to(bound, self._actions.shape) for bound in specs.bounds(self._actions)
         )
         self._centre, self._reach = (high + low) / 2, (high - low) / 2
         self._frames = Frames(env.observation_spec(), env.config)
-        zeros = specs.each(
+        zeros = nests.map_values(
             lambda leaf: np.zeros((1, *leaf.shape), leaf.dtype), env.observation_spec()
         )
-        example, counts = self._arrays(zeros), specs.leaves(self._frames.counts)
+        example, counts = self._arrays(zeros), nests.leaves(self._frames.counts)
         stacks = [count if is_image else None for (_, count), is_image in zip(counts, self._images)]
         self._encoder = _Encoder(example, stacks)
         self._actor = tf.keras.Sequential([_trunk(), _head(hyper.hidden_sizes, low.size)])
@@ -184,7 +186,7 @@ class DrQV2:
     def _inputs(self, frames: Any, random: np.random.Generator | None) -> list[np.ndarray]:
         """With `random`, the images are shifted."""
         inputs = []
-        for (_, array), is_image in zip(specs.leaves(frames), self._images):
+        for (_, array), is_image in zip(nests.leaves(frames), self._images):
             if is_image:
                 array = np.moveaxis(array, 2, -1) if self._config.channels_first else array
                 array = patches(array if random is None else shifted(array, random))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import envpair
+from envpair.protocol import nests
 from envpair.wrappers.normalize import Statistics
 
 from . import specs
@@ -41,16 +42,18 @@ def load_policy(
 
 def greedy(agent: Any, spec: Any) -> Callable[[Any], Any]:
     def act(observation: Any) -> Any:
-        rows = specs.each(lambda leaf, value: np.asarray(value, leaf.dtype), spec, observation)
+        rows = nests.map_values(
+            lambda leaf, value: np.asarray(value, leaf.dtype), spec, observation
+        )
         extra = set()
-        for (_, leaf), (_, value) in zip(specs.leaves(spec), specs.leaves(rows)):
+        for (_, leaf), (_, value) in zip(nests.leaves(spec), nests.leaves(rows)):
             extra.add(value.ndim - len(leaf.shape))
             if extra not in ({0}, {1}) or value.shape[max(extra) :] != leaf.shape:
                 takes = f"The policy takes {specs.describe(spec)}, or a batch"
                 raise ValueError(f"{takes}, not the shape {value.shape}.")
         if extra == {1}:
             return agent.exploit(rows)
-        return agent.exploit(specs.each(lambda _, value: value[None], spec, rows))[0]
+        return agent.exploit(nests.map_values(lambda _, value: value[None], spec, rows))[0]
 
     return act
 
@@ -86,8 +89,8 @@ class _StoredNormalizer:
         self._statistics = Statistics.from_file(path)
 
     def normalize(self, spec: Any, observation: Any) -> Any:
-        paths = (path for path, _ in specs.leaves(spec))
-        return specs.each(
+        paths = (path for path, _ in nests.leaves(spec))
+        return nests.map_values(
             lambda _, array: self._statistics.standardized(next(paths), array), spec, observation
         )
 

@@ -12,6 +12,7 @@ from dm_env import StepType
 from dm_env import specs as dm_specs
 
 from envpair import EnvConfig
+from envpair.protocol import nests
 
 from . import specs
 
@@ -25,7 +26,7 @@ def row_spec(observation: Any, action: Any) -> dict[str, Any]:
 
 
 def row_bytes(spec: Any) -> int:
-    return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for _, leaf in specs.leaves(spec))
+    return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for _, leaf in nests.leaves(spec))
 
 
 def mapped(path: Path, shape: tuple[int, ...], dtype: Any, is_new: bool) -> np.ndarray:
@@ -73,14 +74,14 @@ class Replay:
             return mapped(folder / f"{next(count)}.npy", (self._size, *shape), dtype, is_new)
 
         self._numbers = column((), np.int64)
-        self._arrays = specs.each(
+        self._arrays = nests.map_values(
             lambda one: column((self._copies, *one.shape), one.dtype), self._spec
         )
 
     def add(self, row: Any) -> None:
         place = self.rows % self._size
         self._numbers[place] = _UNUSED
-        specs.each(lambda array, value: array.__setitem__(place, value), self._arrays, row)
+        nests.map_values(lambda array, value: array.__setitem__(place, value), self._arrays, row)
         self._numbers[place] = self.rows
         self.rows += 1
 
@@ -92,7 +93,7 @@ class Replay:
             return None
         chosen = np.resize(usable, count)
         pairs = np.stack([places[chosen], (places[chosen] + 1) % self._size], axis=1)
-        return specs.each(lambda array: array[pairs, copies[chosen, None]], self._arrays)
+        return nests.map_values(lambda array: array[pairs, copies[chosen, None]], self._arrays)
 
     def _candidates(self, count: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         places = random.integers(min(self.rows, self._size), size=4 * count)
@@ -117,14 +118,16 @@ class Frames:
                 return stack
             return stack.get(path[0], 1) if path else max(stack.values())
 
-        counts = itertools.starmap(count, specs.leaves(observed))
-        self.counts = specs.each(lambda _: next(counts), observed)
-        self.depth = max(count for _, count in specs.leaves(self.counts))
-        newest = self.newest(specs.each(lambda spec: np.zeros(spec.shape, spec.dtype), observed))
-        self.spec = specs.each(lambda array: dm_specs.Array(array.shape, array.dtype), newest)
+        counts = itertools.starmap(count, nests.leaves(observed))
+        self.counts = nests.map_values(lambda _: next(counts), observed)
+        self.depth = max(count for _, count in nests.leaves(self.counts))
+        newest = self.newest(
+            nests.map_values(lambda spec: np.zeros(spec.shape, spec.dtype), observed)
+        )
+        self.spec = nests.map_values(lambda array: dm_specs.Array(array.shape, array.dtype), newest)
 
     def newest(self, observation: Any) -> Any:
-        return specs.each(
+        return nests.map_values(
             lambda count, array: np.split(array, count, self._axis)[-1] if count > 1 else array,
             self.counts,
             observation,
@@ -132,7 +135,7 @@ class Frames:
 
     def apart(self, observation: Any) -> Any:
         """A batch in the form that `gathered` gives: each array with an axis of frames."""
-        return specs.each(
+        return nests.map_values(
             lambda count, array: np.stack(
                 np.split(array, count, self._axis if count > 1 else 0), 1
             ),
@@ -147,7 +150,7 @@ class Frames:
             rows = history[:, -count:] * array.shape[1] + copies[:, None]
             return array.reshape(-1, *array.shape[2:]).take(rows, axis=0)
 
-        return specs.each(frames, self.counts, stored)
+        return nests.map_values(frames, self.counts, stored)
 
 
 class FrameReplay(Replay):

@@ -12,6 +12,7 @@ import psutil
 from dm_env import specs as dm_specs
 
 from envpair import ConfigError
+from envpair.protocol import nests
 
 from . import specs
 
@@ -104,7 +105,7 @@ class Hyperparameters(_Checked):
     def fitted(cls, given: dict[str, Any], env: Any) -> "Hyperparameters":
         """With the agent chosen, and its defaults. One that cannot take the spaces is refused."""
         agent, actions = given.get("agent"), env.action_spec()
-        observed = [spec for _, spec in specs.leaves(env.observation_spec())]
+        observed = [spec for _, spec in nests.leaves(env.observation_spec())]
         if agent not in (None, *AGENTS):
             raise _refusal("agent", agent, f"use one of {', '.join(AGENTS)}.")
         if any(spec.dtype == object for spec in observed):
@@ -140,7 +141,7 @@ class Hyperparameters(_Checked):
 
     def check_room(self, observed: Any, stored_bytes: int, folder: Path) -> None:
         """Refuses a batch or a replay that the machine cannot hold. `stored_bytes` is a step's."""
-        values = sum(math.prod(spec.shape) for _, spec in specs.leaves(observed))
+        values = sum(math.prod(spec.shape) for _, spec in nests.leaves(observed))
         field = "rollout_steps" if self.agent == "ppo" else "batch_size"
         needs = {
             field: (
@@ -163,7 +164,7 @@ class Hyperparameters(_Checked):
 def _check_for_sb3(agent: str | None, env: Any) -> None:
     if agent == "drqv2":
         raise _refusal("agent", agent, "it is on TensorFlow. With PyTorch, use sac or ppo.")
-    for path, spec in specs.leaves(env.observation_spec()):
+    for path, spec in nests.leaves(env.observation_spec()):
         if len(path) > 1 or (path and isinstance(path[0], int)):
             raise _refusal("framework", "torch", "SB3 observes an array, or one flat dict of them.")
         if spec.dtype == np.uint8 and len(spec.shape) == 3 and sorted(spec.shape)[1] < _SB3_SIDE:

@@ -2,32 +2,15 @@
 
 import re
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from dm_env import specs
 
 from envpair import EnvConfig
+from envpair.protocol import nests
 from envpair.protocol.specs import to_spec
-
-
-def leaves(nest: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
-    """In the nest's own order, which stored replays have, where `tf.nest` would sort the keys."""
-    if isinstance(nest, Mapping | tuple):
-        for key, part in nest.items() if isinstance(nest, Mapping) else enumerate(nest):
-            yield from leaves(part, (*path, key))
-    else:
-        yield path, nest
-
-
-def each(function: Callable[..., Any], spec: Any, *nests: Any) -> Any:
-    """The nest of `function(spec's leaf, *the others' leaves)`."""
-    if isinstance(spec, Mapping):
-        return OrderedDict((k, each(function, spec[k], *(n[k] for n in nests))) for k in spec)
-    if isinstance(spec, tuple):
-        return tuple(each(function, *parts) for parts in zip(spec, *nests, strict=True))
-    return function(spec, *nests)
 
 
 def is_image(spec: Any, config: EnvConfig) -> bool:
@@ -43,7 +26,7 @@ def bounds(spec: Any) -> tuple[Any, Any]:
 
 def describe(nest: Any, with_bounds: bool = True) -> str:
     lines = []
-    for path, spec in leaves(nest):
+    for path, spec in nests.leaves(nest):
         low, high = bounds(spec)
         text = f"{spec.dtype} {spec.shape}"
         text += f" in [{np.min(low):g}, {np.max(high):g}]" * with_bounds

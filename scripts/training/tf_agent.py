@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from envpair.protocol import nests
+
 from . import specs
 from .learning import TimeStep, learner_for, method_for, tf
 from .protocol import Report
@@ -95,7 +97,7 @@ class _Batched:
         kind, reward, discount, observation = step
         if not self._is_pool:
             kind, reward, discount = [kind], [reward or 0], [1 if discount is None else discount]
-            observation = specs.each(lambda array: array[None], observation)
+            observation = nests.map_values(lambda array: array[None], observation)
         numbers = np.array(reward, np.float32), np.array(discount, np.float32)
         return TimeStep(np.array(kind, np.int32), *numbers, observation)
 
