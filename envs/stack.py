@@ -64,7 +64,7 @@ def _builder(recipe: Recipe) -> Callable[[int, int, Adopt | None, int | None], C
     def copy(seed: int, index: int, adopt: Adopt | None, task: int | None) -> Copy:
         """It runs in each worker. A pool with compiled code will `adopt` the source."""
         streams = None if plan.is_stock and not config.wrappers else Streams(seed)
-        with streams.in_place() if streams else contextlib.nullcontext():
+        with streams or contextlib.nullcontext():
             source = plan.make(seed, index)  # with the wrappers of its own library
         with closing_on_failure(source):
             if adopt:

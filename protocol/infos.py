@@ -33,6 +33,8 @@ class Table(Infos):
         return len(self.values)
 
     def __getitem__(self, row: Any) -> Any:
+        if not self.columns and row < len(self.values):
+            return {}
         values, is_step = self.values[row].tolist(), self.resets is None or not self.resets[row]
         return {k: kind(values[at]) for k, kind, at, always in self.columns if always or is_step}
 
@@ -87,7 +89,7 @@ def with_rows(infos: Infos, rows: np.ndarray, new: Infos, resets: np.ndarray) ->
 
     `resets` is a mask of all the rows that start an episode.
     """
-    if type(infos) is Extended and np.array_equal(infos.mask, resets):
+    if type(infos) is Extended and infos.mask.tobytes() == resets.tobytes():
         infos = infos.usual
     if type(infos) is Table and type(new) is Table and new.columns == infos.columns:
         if not infos.columns:
@@ -179,5 +181,5 @@ def _is_huge(value: Any) -> bool:
 def objects(values: Iterable[object], mask: np.ndarray) -> np.ndarray:
     """`values` where the mask is true, and None elsewhere."""
     column = np.empty(len(mask), object)
-    column[mask] = np.fromiter(values, object)
+    column[mask.nonzero()] = np.fromiter(values, object)
     return column

@@ -12,6 +12,7 @@ from .infos import Infos
 Errors = dict[int, BaseException]  # by copy
 Rows = np.ndarray | slice
 
+LAST_ARRAY = np.array(LAST, np.int8)  # NumPy takes it in half the time of a Python number
 _GOING_ON = bytes([FIRST, MID])
 
 
@@ -64,11 +65,14 @@ class Step:
     def starts_an_episode(self) -> bool:
         return FIRST in self.step_type.tobytes()  # NumPy's any() is slower
 
+    def only_starts(self) -> bool:
+        return not self.step_type.tobytes().strip(b"\0")
+
     def ends_an_episode(self) -> bool:
         return bool(self.step_type.tobytes().translate(None, _GOING_ON))
 
     def ended(self) -> np.ndarray:
-        return self.step_type >= LAST
+        return self.step_type >= LAST_ARRAY
 
     def scaled_discount(self, factor: float) -> np.ndarray:
         return np.where(self.step_type == FIRST, 1.0, self.discount * factor)

@@ -10,6 +10,8 @@ from ..protocol.infos import Extended
 from ..protocol.steps import Request, Rows, Stage, Step, rows_of
 from .raw_rewards import RAW_REWARD
 
+_COLUMNS = {"r": float, "l": np.int64, "t": float}
+
 
 class EpisodeStatistics(Stage):
     """Puts `{"r": return, "l": agent steps, "t": seconds}` under "episode" in a last step's info.
@@ -36,6 +38,8 @@ class EpisodeStatistics(Stage):
         if self._tapped:
             step.infos = [dict(info) for info in step.infos]
             rewards = np.array([info.pop(RAW_REWARD, 0.0) for info in step.infos])
+        if step.only_starts():
+            return self._start(step.ids, counted=False)
         if rows is step.ids:
             self._returns[rows] += rewards
             self._lengths[rows] += 1
@@ -43,14 +47,14 @@ class EpisodeStatistics(Stage):
             self._returns += rewards
             self._rounds += 1
         if step.starts_an_episode():
-            self._start(step.ids[step.step_type == FIRST])
+            self._start(step.ids[step.step_type == FIRST], counted=True)
         if step.ends_an_episode():
             self._report(step, rows)
 
-    def _start(self, ids: np.ndarray) -> None:
+    def _start(self, ids: np.ndarray, counted: bool) -> None:
         if self._goes_on is not None:
             goes_on, self._goes_on[ids] = self._goes_on[ids], False
-            self._lengths[ids[goes_on]] -= 1  # a reset is no step
+            self._lengths[ids[goes_on]] -= counted  # a reset is no step
             ids = ids[~goes_on]
         self._returns[ids], self._lengths[ids] = 0.0, -self._rounds
         self._began[ids] = time.perf_counter()
@@ -66,16 +70,16 @@ class EpisodeStatistics(Stage):
             if not over.any():
                 return
         ended = over.nonzero()[0]
-        ids, columns = step.ids[ended], np.zeros((2, len(over)))
-        lengths = np.zeros(len(over), np.int64)
-        columns[0, ended], lengths[ended] = self._returns[ids], self._lengths[ids] + self._rounds
-        columns[1, ended] = time.perf_counter() - self._began[ids]
-        episode = {"r": columns[0], "l": lengths, "t": columns[1]}
+        ids = step.ids[ended]
+        episode = {key: np.zeros(len(over), kind) for key, kind in _COLUMNS.items()}
+        episode["r"][ended] = self._returns[ids]
+        episode["l"][ended] = self._lengths[ids] + self._rounds
+        episode["t"][ended] = time.perf_counter() - self._began[ids]
         step.infos = Extended(step.infos, "episode", over, episode)
 
     def forget(self, ids: Iterable[int]) -> None:
         self._goes_on = None
-        self._start(np.array(list(ids)))
+        self._start(np.array(list(ids)), counted=False)
 
     def get_state(self) -> list[tuple[float, int, bool]]:
         goes_on = [False] * self._copies if self._goes_on is None else self._goes_on.tolist()

@@ -41,8 +41,8 @@ def checker(space: AnySpace, batched: bool) -> Callable[[Nest, int, np.ndarray |
         return thoroughly(action, rows, ignored)
 
     def one_choice(action: Nest, rows: int, ignored: np.ndarray | None) -> Nest:
-        if type(action) in integers and low <= action <= high:
-            return np.array((action,), dtype)
+        if type(action) in integers and low <= (choice := int(action)) <= high:
+            return np.array([choice], dtype)
         return thoroughly(action, rows, ignored)
 
     def choices(action: Nest, rows: int, ignored: np.ndarray | None) -> Nest:

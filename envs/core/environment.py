@@ -9,8 +9,8 @@ import numpy as np
 
 from ...configs import rules, seeds
 from ...configs.config import EnvConfig
-from ...protocol import LAST, Nest, Options, State, infos, nests
-from ...protocol.steps import Request, Stage, Start, Step
+from ...protocol import Nest, Options, State, infos, nests
+from ...protocol.steps import LAST_ARRAY, Request, Stage, Start, Step
 from ..vector.errors import first_error
 from ..vector.pool import Pool
 from . import actions as action_checks
@@ -259,17 +259,12 @@ class Environment:
             return step
         space, over = self.observation_space, step.ended()
         rows = over.nonzero()[0]
-        fresh, last = self._run(self._starting(step.ids[rows], None)), copy.copy(step)
-        last.observation = nests.take(space, step.observation, rows)
-        nests.put(space, step.observation, rows, fresh.observation)
+        fresh = self._run(self._starting(step.ids[rows], None))
         numbers = step.ids, step.step_type, step.reward, step.discount
-        return Step(
-            *numbers,
-            step.observation,
-            infos.with_rows(step.infos, rows, fresh.infos, over),
-            {},
-            last,
-        )
+        last = Step(*numbers, nests.take(space, step.observation, rows), step.infos, {})
+        nests.put(space, step.observation, rows, fresh.observation)
+        first_infos = infos.with_rows(step.infos, rows, fresh.infos, over)
+        return Step(*numbers, step.observation, first_infos, {}, last)
 
     def _finish_healthy(self, step: Step) -> list[Step]:
         """Keeps track of the copies that did not fail. The others will start anew."""
@@ -287,7 +282,7 @@ class Environment:
             apply(step)
         over = step.ended() if step.ends_an_episode() else None
         if over is not None:
-            np.minimum(step.step_type, LAST, out=step.step_type)
+            np.minimum(step.step_type, LAST_ARRAY, out=step.step_type)
         if len(step.ids) == len(self.ids):
             self._over = over
         else:

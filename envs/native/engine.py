@@ -1,7 +1,7 @@
 """The memory that a compiled kernel reads and writes, and the threads that run it."""
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,13 +96,16 @@ class Engine:
     Attributes:
         orders: For each copy, `SKIP`, `RESET` or a number of control steps.
         obstacle: Why it cannot step any copy now.
+        cloner: Made by the first task that is cloned.
     """
+
+    cloner: Callable[..., bool] | None = None
 
     def __init__(
         self, tasks: Sequence[Task], limits: Sequence[TimeLimit], threads: Threads
     ) -> None:
         count, program, first = len(tasks), tasks[0].program(), tasks[0]
-        self._tasks, self._program, self._threads, self.obstacle = tasks, program, threads, ""
+        self._tasks, self._program, self.threads, self.obstacle = tasks, program, threads, ""
         places = [column.place for column in program.columns]
         ends = [place.stop if isinstance(place, slice) else place + 1 for place in places]
         self.copies, self.orders = compiler.COPY.zeros(count), np.zeros(count, np.int32)
@@ -136,8 +139,8 @@ class Engine:
         self._batches = batches = compiler.BATCH.zeros(2)
         batches[0] = *shared, self.orders.ctypes.data, 1 if self._program.is_threaded else len(rows)
         batches[1] = *shared, self._once.ctypes.data, 1
-        self._all = self._threads.order(self._program.function, batches, self._program.is_threaded)
-        self._one = self._threads.order(self._program.function, batches[1:], for_all=False)
+        self._all = self.threads.order(self._program.function, batches, self._program.is_threaded)
+        self._one = self.threads.order(self._program.function, batches[1:], for_all=False)
 
     def run(self, ids: np.ndarray, rows: Rows, actions: np.ndarray | None, resets: bool) -> Step:
         """Carries out the `orders`. The step has no observations, and skipped rows mean nothing."""
@@ -145,7 +148,7 @@ class Engine:
             self._actions[rows] = actions
             if actions.dtype is not self._dtype:
                 self._take_dtype(actions.dtype)
-        messages = self._threads.run(self._all)
+        messages = self.threads.run(self._all)
         if rows is ids:
             kinds, reward, discount = self._step_type[ids], self._reward[ids], self._discount[ids]
         else:
@@ -155,10 +158,12 @@ class Engine:
                 self._discount.copy(),
             )
         table = self._no_infos
-        if self._columns or rows is ids:
+        if self._columns:
             table = infos.Table(
                 self._columns, self._infos[rows].copy(), kinds == FIRST if resets else None
             )
+        elif rows is ids:
+            table = infos.Table((), self._infos[: len(ids)])
         if messages or DIVERGED in kinds.tobytes():
             return Step(ids, kinds, reward, discount, None, table, self._errors(messages or {}))
         return Step(ids, kinds, reward, discount, None, table, {})
@@ -168,7 +173,7 @@ class Engine:
         self._actions[index], elapsed = action, self._elapsed[index]
         if np.asarray(action).dtype is not self._dtype:
             self._take_dtype(np.asarray(action).dtype)
-        messages = self._threads.run(self._one, index)
+        messages = self.threads.run(self._one, index)
         self._elapsed[index] = elapsed
         if error := self._errors(messages or {}).get(index):
             raise error

@@ -113,7 +113,10 @@ class ThreadedPool(SerialPool):
             step = engine.run(ids, rows, request.actions, request.starts is not None)
             if len(left) or not self._is_plain:
                 return self._finish_in_python(request, step, left)
-        step.observation = engine.states[rows].copy() if self._is_bare else self._observe(step)
+        if self._is_bare:
+            step.observation = engine.states.copy() if rows is _ALL else engine.states.take(ids, 0)
+        else:
+            step.observation = self._observe(step)
         return step
 
     def clone(self, first: int, others: list[int], state: Any) -> bool:
@@ -137,13 +140,15 @@ class ThreadedPool(SerialPool):
         orders: Any
         if starts is None:
             orders, left = repeat, self._steps[rows]
+        elif request.actions is None:
+            orders, left = RESET, self._resets[request.ids]
         else:
             orders = np.where(starts, RESET, repeat)
             left = np.where(starts, self._resets[rows], self._steps[rows])
-            if request.given:
-                left[request.ids.searchsorted(list(request.given))] = True
+        if request.given:
+            left[request.ids.searchsorted(list(request.given))] = True
         if rows is not _ALL:
-            engine.orders[:] = SKIP
+            engine.orders.fill(SKIP)
         engine.orders[rows], left = orders, left.nonzero()[0]
         if len(left):
             engine.orders[request.ids[left]] = SKIP

@@ -28,7 +28,6 @@ class RestatedTask(Task):
     """
 
     _random: Any = None
-    _cloner: Any = None
     _simulator: Any
     _places: tuple[int, int, int]
     _owed: State | None = None  # after a clone: the state that Python's side has yet to be given
@@ -72,10 +71,11 @@ class RestatedTask(Task):
                     other._kernel.inputs[name][:] = inputs[name]
                 other.copy["is_compiled"] = True
         else:
-            from ..universes import mujoco
+            from .cloning import Cloner
 
-            self._cloner = self._cloner or mujoco.Cloner(self._simulator[0])
-            if not self._cloner(self._places, [other._places for other in others]):
+            engine = self._engine
+            engine.cloner = engine.cloner or Cloner(self._simulator[0], engine.threads)
+            if not engine.cloner(self._places, [other._places for other in others]):
                 return False
         for other in others:
             other._owed = state

@@ -16,14 +16,13 @@ from ...foreign.mujoco import address
 from ...protocol import State
 from ..rendering.simulation import Simulation
 
-Places = tuple[int, int, int]  # the addresses of a model, of its `qpos0`, and of a data
-
 _LOG = logging.getLogger("envpair.mujoco")
 _LOG.addHandler(logging.NullHandler())
 
-_MODEL_FIELDS = sorted({*versions.MODEL_FIELDS, "hfield_data"})
-_DATA_FIELDS = sorted(versions.DATA_FIELDS)
-_copy_data = ctypes.CFUNCTYPE(*[ctypes.c_void_p] * 4)(("mj_copyData", versions.LIBRARY))
+_MODEL_FIELDS, _DATA_FIELDS = (
+    {name: operator.attrgetter(name) for name in sorted(names)}
+    for names in ({*versions.MODEL_FIELDS, "hfield_data"}, versions.DATA_FIELDS)
+)
 _WARNINGS = list(mujoco.mjtWarning.__members__)
 
 
@@ -115,11 +114,13 @@ def restore(simulation: Simulation, saved: State) -> None:
     write_model(model, {name: saved["model"][name] for name in changed_fields(model, saved)})
     simulation.repaint(saved.get("textures", {}))
 
+    pairs = [(getattr(data, name), a) for name, a in saved["data"].items() if name in _DATA_FIELDS]
+
     def write() -> None:
         data.time = saved["time"]
-        for name, array in saved["data"].items():
-            if name in _DATA_FIELDS and np.shape(getattr(data, name)) == array.shape:
-                getattr(data, name)[...] = array
+        for place, array in pairs:
+            if np.shape(place) == array.shape:
+                place[...] = array
 
     # Contacts have no fixed place and must be computed. That also refreshes the derived fields,
     # which Gymnasium's tasks read one step stale, so those are written once more.
@@ -129,39 +130,11 @@ def restore(simulation: Simulation, saved: State) -> None:
     write()
 
 
-class Cloner:
-    """Copies a data, and what a snapshot has of its model, into others of the same build."""
-
-    def __init__(self, model: mujoco.MjModel) -> None:
-        from ..compiled import mujoco as c
-
-        start = c.address(model.opt, "gravity") - address(model)
-        self._options = start, c.struct("mjOption").dtype.itemsize
-        arrays = [_field(model, name) for name in _MODEL_FIELDS if "." not in name]
-        base, self._spans = model.qpos0.ctypes.data, list[tuple[int, int]]()  # in its one buffer
-        for start, size in sorted(
-            (a.ctypes.data - base, a.nbytes) for a in arrays if a.ndim and a.size
-        ):
-            if self._spans and start - sum(self._spans[-1]) < mmap.PAGESIZE:
-                first = self._spans.pop()[0]
-                start, size = first, start + size - first
-            self._spans.append((start, size))
-
-    def __call__(self, original: Places, others: Sequence[Places]) -> bool:
-        """Refuses others that share a model, unless that is the original's."""
-        model, buffer, data = original
-        separate = [other[0] for other in others if other[0] != model]
-        if len(set(separate)) < len(separate):
-            return False
-        start, size = self._options
-        for other_model, other_buffer, other_data in others:
-            if other_model != model:
-                ctypes.memmove(other_model + start, model + start, size)
-                for offset, length in self._spans:
-                    ctypes.memmove(other_buffer + offset, buffer + offset, length)
-            _copy_data(other_data, other_model, data)
-        return True
+def model_arrays(model: mujoco.MjModel) -> list[np.ndarray]:
+    """Those that a snapshot has, but for the options."""
+    arrays = (_field(model, name) for name in _MODEL_FIELDS if "." not in name)
+    return [array for array in arrays if array.ndim and array.size]
 
 
 def _field(model: mujoco.MjModel, name: str) -> np.ndarray:
-    return np.asarray(operator.attrgetter(name)(model))
+    return np.asarray(_MODEL_FIELDS[name](model))

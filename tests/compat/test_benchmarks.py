@@ -50,9 +50,9 @@ def test_the_numbers_are_the_packages_own(load, name, keywords):
     from envpair.wrappers.global_streams import Streams
 
     env = load(name, api="gymnasium", env_kwargs=keywords, seed=3)
-    with Streams(3).in_place():
+    with Streams(3):
         stock = benchmarks.own_version(name, keywords)
-    with Streams(3).in_place():  # the global streams, as envpair seeds them
+    with Streams(3):  # the global streams, as envpair seeds them
         if hasattr(stock.unwrapped, "rng"):  # robosuite's, which its reset leaves alone
             stock.unwrapped.rng.bit_generator.state = np.random.PCG64(3).state
         theirs = [stock.reset(seed=3)]

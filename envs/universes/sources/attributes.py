@@ -93,7 +93,8 @@ def restore(owners: Sequence[Any], saved: list[dict[str, Any]]) -> None:
         raise ValueError(
             "The snapshot is of an environment with other parts. Reset this one first."
         )
-    for owner, attributes in zip(owners, copy.deepcopy(saved)):
+    copied: dict[int, object] = {}
+    for owner, attributes in zip(owners, saved):
         for name, value in attributes.items():
             present = vars(owner).get(name)
             if isinstance(present, np.random.RandomState):  # others may hold it too
@@ -101,7 +102,7 @@ def restore(owners: Sequence[Any], saved: list[dict[str, Any]]) -> None:
             elif type(present) is type(value) is np.random.Generator:
                 present.bit_generator.state = value.bit_generator.state
             elif not nests.is_view(present):  # which is restored with the physics
-                vars(owner)[name] = value
+                vars(owner)[name] = copy.deepcopy(value, copied)
 
 
 def patches(owners: Sequence[Any]) -> list[str]:
@@ -138,6 +139,8 @@ def _refusal(owner: Any, name: str, value: Any) -> NotImplementedError:
 
 
 def _is_stateless(value: Any, owners: Sequence[Any]) -> bool:
+    if inspect.isfunction(value):
+        return not _keeps_state(value, owners)
     if any(type(owner) is _Table and vars(owner) is value for owner in owners):
         return True
     if isinstance(value, dict | list | tuple):
@@ -147,8 +150,6 @@ def _is_stateless(value: Any, owners: Sequence[Any]) -> bool:
         return True
     if inspect.ismethod(value):
         return _is_stateless(value.__self__, owners) and _is_stateless(value.__func__, owners)
-    if inspect.isfunction(value):
-        return not _keeps_state(value, owners)
     return inspect.isroutine(value)
 
 
