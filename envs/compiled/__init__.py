@@ -12,8 +12,14 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Compiled code here allocates nothing, so it needs no reference counts, and Python never calls it.
 OPTIONS: Any = {"error_model": "numpy", **NO_REFERENCE_COUNTS}
 _jitable: Any = register_jitable(no_cfunc_wrapper=True, **OPTIONS)
+_inlined: Any = register_jitable(no_cfunc_wrapper=True, forceinline=True, **OPTIONS)
 
 
 def jit(function: F) -> F:
     """Makes a function callable from compiled code."""
     return _jitable(function)
+
+
+def inline(function: F) -> F:
+    """As `jit`, for an inner loop's function whose lanes should stay in the registers."""
+    return _inlined(function)

@@ -193,6 +193,19 @@ def _gather(_: Any, builder: Any, signature: Any, args: Any) -> Any:
     return result
 
 
+def _gather_pairs(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    word = ir.IntType(64)
+    pairs = ir.VectorType(word, LANES)(None)
+    for lane in map(_I32, range(LANES)):
+        first = builder.gep(args[0], [builder.zext(builder.extract_element(args[1], lane), word)])
+        pair = builder.load(builder.bitcast(first, word.as_pointer()), align=4)
+        pairs = builder.insert_element(pairs, pair, lane)
+    both = builder.bitcast(pairs, ir.VectorType(_I32, 2 * LANES))
+    orders = (_INTS(list(range(start, 2 * LANES, 2))) for start in (0, 1))
+    halves = [builder.shuffle_vector(both, both, order) for order in orders]
+    return context.make_tuple(builder, signature.return_type, halves)
+
+
 def _lane(_: Any, builder: Any, __: Any, args: Any) -> Any:
     return builder.extract_element(*args)
 
@@ -211,4 +224,5 @@ vector = _define(3, lambda *_: VECTOR, _vector)
 set_lanes = _define(1, lambda _: types.int64, _set_lanes)  # a bit for each true lane of a mask
 lowest_bit = _define(1, lambda bits: bits, _lowest_bit)
 gather = _define(2, lambda items, _: FLOATS if items.dtype == types.float32 else INTS, _gather)
+gather_pairs = _define(2, lambda *_: types.UniTuple(INTS, 2), _gather_pairs)  # each, and its next
 lane = _define(2, lambda values, _: values.number, _lane)

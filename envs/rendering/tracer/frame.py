@@ -28,6 +28,7 @@ from .raster import rasterize, take_hits
 from .scene import prepare, ray_through
 from .sky import add_haze, check_kept_sky, sky_colour, sky_depth
 from .structures import (
+    CAPSULE,
     DEPTH,
     GRAY,
     HFIELD,
@@ -66,6 +67,7 @@ def _draw_view(world: Any, view: Any) -> None:
         bundle.count = SAMPLES if kind in (PIXELS, GRAY) and not centred else 1
         for i in range(2 * SAMPLES):
             bundle.offsets[i] = 0.5 if centred else _SAMPLE_PLACES[i]
+    samples = tile.count
     check_kept_sky(world, -(-view.width // TILE_WIDTH), -(-view.height // TILE_HEIGHT))
     rasterize(world, view, tile)
     tile.number = 0
@@ -76,8 +78,9 @@ def _draw_view(world: Any, view: Any) -> None:
             for bundle in (tile, reflection, layer):
                 bundle.left, bundle.x = left, floats(left + (lane_numbers() & TILE_WIDTH - 1))
                 bundle.y = floats(bottom + (lane_numbers() >> 2))
+            tile.count = samples if _is_more_than_sky(world, tile) else 1
             _draw_tile(world, kind, tile, reflection, layer)
-            _store(world, view, tile, bottom)
+            _store(world, view, tile)
             tile.number += 1
 
 
@@ -98,6 +101,20 @@ def _list_row(world: Any, eye: Any, bottom: int, all_opaque: bool) -> None:
 def _touches(world: Any, eye: Any, i: int, tile: Any) -> bool:
     rectangle = world.shapes[i].on_screen[eye.mirrored]
     return rectangle.left < tile.left + TILE_WIDTH and rectangle.right > tile.left
+
+
+@jit
+def _touches_any(world: Any, eye: Any, tile: Any) -> bool:
+    for place in range(eye.row_count):  # noqa: SIM110
+        if _touches(world, eye, eye.row[place], tile):
+            return True
+    return False
+
+
+@jit
+def _is_more_than_sky(world: Any, tile: Any) -> bool:
+    """All samples of a pixel of the sky have one colour, so the first will do."""
+    return world.horizon >= 0 or _touches_any(world, world.eyes, tile)
 
 
 @jit
@@ -147,12 +164,27 @@ def _cover(world: Any, eye: Any, tile: Any) -> None:
 
 @jit
 def _cover_with(world: Any, eye: Any, i: int, tile: Any) -> None:
+    shape = world.shapes[i]
+    if shape.kind == CAPSULE and _passes_by(eye, shape, tile):
+        return
     for s in range(tile.count):
         sample, (origin, direction) = tile.samples[s], sample_ray(eye, tile, s)
-        shape, end = world.shapes[i], sample.depth
+        end = sample.depth
         depth, triangle = intersect(shape, origin, direction, sample.start, end, boolean(False))
         sample.depth, sample.shape = depth, where(depth < end, i, sample.shape)
         sample.triangle = where(depth < end, triangle, sample.triangle)
+
+
+@jit
+def _passes_by(eye: Any, capsule: Any, tile: Any) -> bool:
+    """Whether all pixels are clear of its axis. A slanting limb fills little of its rectangle."""
+    origin, direction = ray_through(eye, tile.x + 0.5, tile.y + 0.5)
+    origin, direction = to_local(capsule.geom, origin, direction)
+    farthest = abs(origin.x) + abs(origin.y) + abs(origin.z) + capsule.half[2]
+    pixel = max(eye.pixel_width, eye.pixel_height) * (floats(1.0) if eye.orthographic else farthest)
+    aside, reach = origin.x * direction.y - origin.y * direction.x, capsule.half[0] + 0.6 * pixel
+    across = direction.x * direction.x + direction.y * direction.y
+    return not set_lanes(~(aside * aside > reach * reach * across))
 
 
 @jit
@@ -180,10 +212,8 @@ def _add_sky(world: Any, tile: Any) -> None:
 @jit
 def _add_reflection(world: Any, tile: Any, reflection: Any, layer: Any) -> None:
     """The eye behind the mirror looks on from where the tile's rays have met it."""
-    eye, mirror, anything = world.eyes[1], world.shapes[world.mirror], False
-    for place in range(eye.row_count):
-        anything |= _touches(world, eye, eye.row[place], tile)
-    if not (anything and set_lanes(samples_on(tile, world.mirror))):
+    eye, mirror = world.eyes[1], world.shapes[world.mirror]
+    if not (_touches_any(world, eye, tile) and set_lanes(samples_on(tile, world.mirror))):
         return
     for s in range(tile.count):
         sample, (origin, direction) = tile.samples[s], sample_ray(world.eyes, tile, s)
@@ -218,27 +248,36 @@ def _blend_transparent(world: Any, eye: Any, tile: Any, layer: Any) -> None:
 
 
 @jit
-def _store(world: Any, view: Any, tile: Any, bottom: int) -> None:
+def _store(world: Any, view: Any, tile: Any) -> None:
     colour = vector(0.0, 0.0, 0.0)
     for s in range(tile.count):
         colour += tile.samples[s].colour
     colour = minimum(maximum(colour * (255 / tile.count) + 0.5, 0.0), 255.0)
-    red, green, blue = truncated(colour.x), truncated(colour.y), truncated(colour.z)
-    height, width, kind, out = view.height, view.width, view.kind, at(view.out, uint8)
-    step = view.value_stride
+    rgb = truncated(colour.x) | truncated(colour.y) << 8 | truncated(colour.z) << 16
+    kind, step, out = view.kind, view.value_stride, at(view.out, uint8)
+    x, y = truncated(tile.x), truncated(tile.y)
+    places, stride = (view.height - 1 - y) * view.width + x, view.pixel_stride
+    inside = set_lanes((x < view.width) & (y < view.height))
+    if kind == PIXELS and inside == 2**LANES - 1:  # so that the usual loop has no branch
+        for i in range(LANES):
+            _store_colour(out, lane(places, i) * stride, step, lane(rgb, i))
+        return
     for i in range(LANES):
-        x, y = tile.left + i % TILE_WIDTH, bottom + i // TILE_WIDTH
-        if x >= width or y >= height:
+        if not inside >> i & 1:
             continue
-        place = ((height - 1 - y) * width + x) * view.pixel_stride
+        place = lane(places, i) * stride
         if kind == PIXELS:
-            out[place], out[place + step] = lane(red, i), lane(green, i)
-            out[place + 2 * step] = lane(blue, i)
+            _store_colour(out, place, step, lane(rgb, i))
         elif kind == GRAY:
-            out[place] = lane(299 * red + 587 * green + 114 * blue, i) // 1000
+            out[place] = lane(299 * (rgb & 255) + 587 * (rgb >> 8 & 255) + 114 * (rgb >> 16), i) // 1000
         elif kind == DEPTH:
             at(out, float32)[place] = lane(tile.samples.depth, i)
         else:
             shape, labels = lane(tile.samples.shape, i), at(out, int32)
             labels[place] = -1 if shape < 0 else world.shapes[shape].geom.objid
             labels[place + step] = -1 if shape < 0 else world.shapes[shape].geom.objtype
+
+
+@jit
+def _store_colour(out: Any, place: int, step: int, rgb: int) -> None:
+    out[place], out[place + step], out[place + 2 * step] = rgb, rgb >> 8, rgb >> 16

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...compiled import jit
+from ...compiled import inline, jit
 from ...compiled.lanes import (
     Floats,
     Ints,
@@ -26,7 +26,7 @@ def to_local(geom: Any, origin: Vector, direction: Vector) -> tuple[Vector, Vect
     return unrotated(geom.mat, origin - spread(geom.pos)), unrotated(geom.mat, direction)
 
 
-@jit
+@inline
 def intersect(
     shape: Any, origin: Vector, direction: Vector, start: Floats, end: Floats, any_hit: bool
 ) -> tuple[Floats, Ints]:
@@ -77,6 +77,8 @@ def _capsule(origin: Vector, direction: Vector, half: Vector) -> Floats:
     """A ray that enters the tube beyond an end can only meet that end's sphere."""
     entry, length = _tube(origin, direction, half.x)[0], half.z - half.x
     height = origin.z + entry * direction.z
+    if not set_lanes(abs(height) > length):
+        return entry
     end = vector(0.0, 0.0, where(height > 0.0, length, -length))
     scale = 1.0 / half.x
     cap = _unit_sphere((origin - end) * scale, direction * scale)[0]

@@ -209,9 +209,9 @@ TILE = Struct(
     "Tile",
     x=FLOATS,  # of each pixel's lower left corner
     y=FLOATS,
+    samples=Array(SAMPLE, SAMPLES),  # before the scalars, so that no lanes straddle a cache line
     left=int32,
     number=int32,  # row by row
     count=int32,
     offsets=Array(float32, 2 * SAMPLES),
-    samples=Array(SAMPLE, SAMPLES),
 )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...compiled import jit
+from ...compiled import inline, jit
 from ...compiled.lanes import (
     LANES,
     Floats,
@@ -13,6 +13,7 @@ from ...compiled.lanes import (
     floats,
     floor,
     gather,
+    gather_pairs,
     ints,
     lane,
     lane_numbers,
@@ -113,9 +114,11 @@ def unpacked(rgb: Ints) -> Vector:
     return vector(rgb & 255, rgb >> 8 & 255, rgb >> 16)
 
 
-@jit
-def _texel(texels: Any, index: Ints) -> Vector:
-    return unpacked(gather(texels, index))
+@inline
+def _between(texels: Any, index: Ints, share: Floats) -> Vector:
+    """That share of the way from a texel to the next."""
+    a, b = gather_pairs(texels, index)
+    return unpacked(a) + (unpacked(b) - unpacked(a)) * share
 
 
 @jit
@@ -124,9 +127,8 @@ def _bilinear(texture: Any, level: Ints, face: Ints, u: Floats, v: Floats) -> Ve
     x, y = u * width + 0.5, v * height + 0.5
     column, row, pitch = truncated(x), truncated(y), width + 2
     index = gather(texture.level_starts, level) + (face * (height + 2) + row) * pitch + column
-    a, b = _texel(texture.texels, index), _texel(texture.texels, index + 1)
-    c, d = _texel(texture.texels, index + pitch), _texel(texture.texels, index + pitch + 1)
-    upper, lower = a + (b - a) * (x - column), c + (d - c) * (x - column)
+    upper = _between(texture.texels, index, x - column)
+    lower = _between(texture.texels, index + pitch, x - column)
     return upper + (lower - upper) * (y - row)
 
 
