@@ -9,9 +9,11 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import Space
 
 from . import images
+from .nests import AnySpace as AnySpace
+from .nests import Nest as Nest
+from .nests import Spec as Spec
 
 FIRST, MID, LAST = range(3)
 # Two more endings, which users see as LAST.
@@ -23,8 +25,6 @@ Size = tuple[int, int]  # height, width
 Camera = int | str | Sequence[int | str] | None
 State = dict[str, Any]
 Options = dict[str, Any] | None
-Nest = Any  # arrays, or dicts and tuples of them, as a space describes
-AnySpace = Space[Any]
 
 
 class Source(abc.ABC):

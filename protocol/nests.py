@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+Nest = Any  # arrays, or dicts and tuples of them, as a space describes
+Spec = Any  # the same, of the array specs of dm_env or TF-Agents
+AnySpace = Space[Any]
 Path = tuple[str | int, ...]
 
 _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)

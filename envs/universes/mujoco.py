@@ -5,14 +5,12 @@ import logging
 import mmap
 import operator
 import sys
-from collections.abc import Sequence
 
 import mujoco
 import numpy as np
 
 from ...foreign import dm_control
 from ...foreign import mujoco_versions as versions
-from ...foreign.mujoco import address
 from ...protocol import State
 from ..rendering.simulation import Simulation
 

@@ -269,7 +269,9 @@ def _store(world: Any, view: Any, tile: Any) -> None:
         if kind == PIXELS:
             _store_colour(out, place, step, lane(rgb, i))
         elif kind == GRAY:
-            out[place] = lane(299 * (rgb & 255) + 587 * (rgb >> 8 & 255) + 114 * (rgb >> 16), i) // 1000
+            out[place] = (
+                lane(299 * (rgb & 255) + 587 * (rgb >> 8 & 255) + 114 * (rgb >> 16), i) // 1000
+            )
         elif kind == DEPTH:
             at(out, float32)[place] = lane(tile.samples.depth, i)
         else:
