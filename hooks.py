@@ -19,7 +19,7 @@ class _Waiting(importlib.abc.MetaPathFinder):
         self.name, self._is_searching = name, False
         self.callbacks: list[Callable[[ModuleType], object]] = []
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
         if name != self.name or self._is_searching:
             return None
         self._is_searching = True
@@ -56,12 +56,12 @@ def configurable(function: F) -> F:
     """As `gin.configurable`, but it needs no gin, and leaves a call alone if nothing is bound."""
     selector, configured = f"envpair.{function.__name__}", []
 
-    def register(gin: Any) -> None:
+    def register(gin: ModuleType) -> None:
         with gin.unlock_config():
             configured.append(gin.configurable(function.__name__, module="envpair")(function))
 
     @functools.wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
+    def call(*args: object, **kwargs: object) -> Any:
         is_bound = configured and sys.modules["gin"].get_bindings(
             selector, resolve_references=False
         )

@@ -42,7 +42,7 @@ Difficulty = Literal["easy", "medium", "hard"]
 Wrapper = str | Mapping[str, Any] | Callable[..., Any]
 
 
-def _field(default: Any, rule: rules.Rule, parse: Callable[[str], Any], meaning: str) -> Any:
+def _field(default: object, rule: rules.Rule, parse: Callable[[str], Any], meaning: str) -> Any:
     """A field's one declaration: its rule, how its flag is read, and its help."""
     about = {"rule": rule, "parse": parse, "meaning": meaning}
     if default == {}:
@@ -66,12 +66,12 @@ def _count(default: int | None, low: int, high: int, meaning: str) -> Any:
     return _field(default, rule, parsers.integer, meaning)
 
 
-def _overrides(field: str, value: Any) -> dict[str, Any]:
+def _overrides(field: str, value: object) -> dict[str, Any]:
     allowed = {key: rule for key, rule in RULES.items() if key not in ("eval", "evals")}
     return rules.table(allowed)(field, value)
 
 
-def _conditions(field: str, value: Any) -> dict[str, Any]:
+def _conditions(field: str, value: object) -> dict[str, Any]:
     named = conditions.published(field, value) if isinstance(value, str) else value
     for name in rules.keywords(field, named):
         rules.text(f"{field} name", name)
@@ -308,7 +308,7 @@ def _with_known_fields(init: Callable[..., None]) -> Callable[..., None]:
     """Turns the TypeError for a misspelt keyword into a ConfigError with the nearest field."""
 
     @functools.wraps(init)
-    def checked(self: EnvConfig, *args: Any, **fields: Any) -> None:
+    def checked(self: EnvConfig, *args: object, **fields: object) -> None:
         for key in fields:
             if key not in RULES:
                 raise unknown("field", key, RULES)

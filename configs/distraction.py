@@ -20,7 +20,7 @@ _ANGLE = rules.number(0, math.pi)
 _AMOUNT = rules.number(0, 100)
 
 
-def _videos(field: str, value: Any) -> str | tuple[str, ...]:
+def _videos(field: str, value: object) -> str | tuple[str, ...]:
     rule = rules.one_of("train", "val", "all") if isinstance(value, str) else rules.names
     return rule(field, value)
 
@@ -59,7 +59,7 @@ def _part(values: dict[str, rules.Rule]) -> rules.Rule:
     )
 
 
-def check(field: str, value: Any) -> dict[str, Any]:
+def check(field: str, value: object) -> dict[str, Any]:
     """The rule for the field. A bare difficulty is short for `{"difficulty": ...}`."""
     keys = {"difficulty": rules.one_of(*LEVELS), "dynamic": rules.boolean}
     parts = {name: _part(values) for name, values in _PARTS.items()}

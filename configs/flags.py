@@ -41,7 +41,7 @@ class _Ours(flags.Flag[Any]):
         parser, default = _Parser(field), _DEFAULTS.get(field)
         super().__init__(parser, _Serializer(), prefix + field, default, meaning, boolean=is_switch)
 
-    def parse(self, argument: Any) -> None:
+    def parse(self, argument: object) -> None:
         try:
             super().parse(argument)
         except flags.IllegalFlagValueError as error:
@@ -52,7 +52,7 @@ class _Parser(flags.ArgumentParser[Any]):
     def __init__(self, field: str) -> None:
         self._field = field
 
-    def parse(self, argument: Any) -> Any:
+    def parse(self, argument: object) -> Any:
         return _value(self._field, argument) if self._field in FIELDS else argument
 
     def flag_type(self) -> str:
@@ -60,11 +60,11 @@ class _Parser(flags.ArgumentParser[Any]):
 
 
 class _Serializer(flags.ArgumentSerializer[Any]):
-    def serialize(self, value: Any) -> str:
+    def serialize(self, value: object) -> str:
         return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
-def _value(field: str, given: Any) -> Any:
+def _value(field: str, given: Any) -> object:
     about = FIELDS[field]
     if isinstance(given, str):
         parse = _answer if about["parse"] is bool else about["parse"]

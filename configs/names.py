@@ -3,6 +3,7 @@
 import importlib
 import re
 import sys
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from .errors import ConfigError, suggestion
@@ -24,7 +25,7 @@ def parse(name: str) -> Name:
     return Name(task.removesuffix("-distractor") if distractor else task, pixels, distractor)
 
 
-def of(function: Any) -> str | None:
+def of(function: object) -> str | None:
     """`module:name`, if that finds the very same object in another process."""
     module, name = getattr(function, "__module__", ""), getattr(function, "__qualname__", "<")
     if module == "__main__" or getattr(sys.modules.get(module), "__spec__", None) is None:
@@ -35,7 +36,7 @@ def of(function: Any) -> str | None:
     return f"{module}:{name}" if found is function else None
 
 
-def import_module(field: str, name: str) -> Any:
+def import_module(field: str, name: str) -> ModuleType:
     """The module of `module:name`."""
     module = name.rpartition(":")[0]
     try:

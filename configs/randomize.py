@@ -29,7 +29,7 @@ class Draw(NamedTuple):
     raw: bool = False  # whether just the named field changes, with nothing moving along
 
     @classmethod
-    def of(cls, value: Any) -> "Draw":
+    def of(cls, value: object) -> "Draw":
         table = value if isinstance(value, Mapping) else {"range": value}
         low, high = table["range"] if isinstance(table["range"], tuple) else [table["range"]] * 2
         rest = {key: entry for key, entry in table.items() if key != "range"}
@@ -60,7 +60,7 @@ _TABLE = rules.table(
 )
 
 
-def check(field: str, value: Any) -> dict[str, Any]:
+def check(field: str, value: object) -> dict[str, Any]:
     """The rule for the field. TOML turns a bare `opt.gravity` into a table, which is undone."""
     checked: dict[str, Any] = {}
     for key, item in rules.keywords(field, value).items():
@@ -76,7 +76,7 @@ def check(field: str, value: Any) -> dict[str, Any]:
     return checked
 
 
-def _table(field: str, value: Any) -> dict[str, Any]:
+def _table(field: str, value: object) -> dict[str, Any]:
     table = _TABLE(field, value)
     if "range" not in table:
         raise refusal(field, value, 'give it a range, as in {"range": [0.8, 1.2]}.')

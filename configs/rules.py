@@ -50,7 +50,7 @@ def number(low: float, high: float) -> Rule:
 
 
 def one_of(*choices: str) -> Rule:
-    def check(field: str, value: Any) -> str:
+    def check(field: str, value: object) -> str:
         value = value.name.lower() if isinstance(value, enum.Enum) else value  # such as Gymnasium's
         if not (isinstance(value, str) and value in choices):
             allowed = f"use one of {', '.join(map(repr, choices))}.{suggestion(value, choices)}"
@@ -67,7 +67,7 @@ def optional(rule: Rule) -> Rule:
 def several(rule: Rule, count: int | None = None) -> Rule:
     """A list whose items each meet `rule`: `count` of them, or at least one."""
 
-    def check(field: str, value: Any) -> tuple[Any, ...]:
+    def check(field: str, value: object) -> tuple[Any, ...]:
         items = value.tolist() if isinstance(value, np.ndarray) else value
         if not (is_list(items) and items and count in (None, len(items))):
             raise refusal(field, value, f"use a list of {count or 'one or more'} values.")
@@ -76,30 +76,30 @@ def several(rule: Rule, count: int | None = None) -> Rule:
     return check
 
 
-def boolean(field: str, value: Any) -> bool:
+def boolean(field: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise refusal(field, value, "use true or false.")
     return bool(value)
 
 
-def text(field: str, value: Any) -> str:
+def text(field: str, value: object) -> str:
     if not (isinstance(value, str) and value.strip() and len(value) <= 4096):
         raise refusal(field, value, "use text of 1 to 4096 characters.")
     return value
 
 
-def path(field: str, value: Any) -> str:
+def path(field: str, value: object) -> str:
     return text(field, os.fspath(value) if isinstance(value, os.PathLike) else value)
 
 
-def names(field: str, value: Any) -> tuple[str, ...]:
+def names(field: str, value: object) -> tuple[str, ...]:
     listed = several(text)(field, [value] if isinstance(value, str) else value)
     if len(set(listed)) < len(listed):
         raise refusal(field, value, "name each one once.")
     return listed
 
 
-def size(field: str, value: Any) -> int | tuple[int, int]:
+def size(field: str, value: object) -> int | tuple[int, int]:
     side = integer(1, MAX_IMAGE_SIDE)
     rule = several(side, 2) if is_list(value) else side
     return rule(field, value)
@@ -109,12 +109,12 @@ def height_width(size: int | Sequence[int]) -> tuple[int, int]:
     return (size, size) if isinstance(size, int) else (size[0], size[1])
 
 
-def camera(field: str, value: Any) -> int | str:
+def camera(field: str, value: object) -> int | str:
     """A camera's name or index; -1 is MuJoCo's free camera."""
     return text(field, value) if isinstance(value, str) else integer(-1, 9999)(field, value)
 
 
-def cameras(field: str, value: Any) -> int | str | tuple[int | str, ...]:
+def cameras(field: str, value: object) -> int | str | tuple[int | str, ...]:
     return (several(camera) if is_list(value) else camera)(field, value)
 
 
@@ -131,12 +131,12 @@ def each_value(rule: Rule) -> Rule:
     }
 
 
-def counts(field: str, value: Any) -> int | dict[str, int]:
+def counts(field: str, value: object) -> int | dict[str, int]:
     count = integer(1, 128)
     return (each_value(count) if isinstance(value, Mapping) and value else count)(field, value)
 
 
-def delay(field: str, value: Any) -> int | tuple[int, int]:
+def delay(field: str, value: object) -> int | tuple[int, int]:
     steps = integer(0, 1000)
     checked = (several(steps, 2) if is_list(value) else steps)(field, value)
     if is_list(checked) and checked[0] > checked[1]:
@@ -144,19 +144,19 @@ def delay(field: str, value: Any) -> int | tuple[int, int]:
     return checked
 
 
-def deviations(field: str, value: Any) -> float | dict[str, float]:
+def deviations(field: str, value: object) -> float | dict[str, float]:
     deviation = number(0, 1e12)
     return (each_value(deviation) if isinstance(value, Mapping) else deviation)(field, value)
 
 
-def device(field: str, value: Any) -> str:
+def device(field: str, value: object) -> str:
     name = str(value) if type(value).__module__ == "torch" else value
     if not (isinstance(name, str) and re.fullmatch(r"cpu|cuda(:\d{1,3})?", name)):
         raise refusal(field, value, "use 'cpu', 'cuda', or one card, such as 'cuda:1'.")
     return name
 
 
-def reward_bound(field: str, value: Any) -> str | float:
+def reward_bound(field: str, value: object) -> str | float:
     return (one_of("sign") if isinstance(value, str) else number(1e-12, 1e30))(field, value)
 
 
@@ -165,13 +165,13 @@ def wrappers(field: str, value: Any) -> tuple[Any, ...]:
     return tuple(_wrapper(field, item) for item in listed)
 
 
-def _wrapper(field: str, value: Any) -> Any:
+def _wrapper(field: str, value: object) -> Any:
     if isinstance(value, Mapping) and "name" in value:
         return table({"name": _function, "kwargs": keywords})(field, value)
     return _function(field, value)
 
 
-def _function(field: str, value: Any) -> Any:
+def _function(field: str, value: object) -> Any:
     if callable(value):
         return naming.of(value) or value
     if not (isinstance(value, str) and (":" in value or value == naming.FACTORY)):
@@ -180,7 +180,7 @@ def _function(field: str, value: Any) -> Any:
     return value
 
 
-def keywords(field: str, value: Any) -> dict[str, Any]:
+def keywords(field: str, value: object) -> dict[str, Any]:
     if not (isinstance(value, Mapping) and all(isinstance(key, str) for key in value)):
         raise refusal(field, value, "use a dict with text keys.")
     return {key: _detached(item) for key, item in value.items()}
@@ -199,7 +199,7 @@ def _detached(value: Any) -> Any:
 def table(rules: Mapping[str, Rule]) -> Rule:
     """A dict that has some of the keys of `rules`, and no others."""
 
-    def check(field: str, value: Any) -> dict[str, Any]:
+    def check(field: str, value: object) -> dict[str, Any]:
         checked = {}
         for key, item in keywords(field, value).items():
             if key not in rules:

@@ -17,7 +17,7 @@ class _Finder:
     """It comes after the installed packages. A named module may import its neighbours."""
 
     @staticmethod
-    def find_spec(name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+    def find_spec(name: str, path: Any, target: object = None) -> ModuleSpec | None:
         folder = None if path else _FOLDERS.get(name) or _importers_folder()
         spec = PathFinder.find_spec(name, [folder]) if folder else None
         if folder and spec:

@@ -27,7 +27,7 @@ def load_environments(
     observation_render_size: int = 64,
     observations_whitelist: Sequence[str] | None = None,
     action_repeat: int = 1,
-    **fields: Any,
+    **fields: object,
 ) -> tuple[Any, Any]:
     """(py_env, eval_py_env), whose observation is an OrderedDict of `state` and `pixels`.
 

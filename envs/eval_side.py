@@ -91,7 +91,7 @@ def _with_tasks(train: EnvConfig) -> EnvConfig:
     return common.replace(tasks=listed)
 
 
-def _differs(one: Any, other: Any) -> bool:
+def _differs(one: object, other: object) -> bool:
     return one is not other and repr(one) != repr(other)  # `env_kwargs` may hold arrays
 
 

@@ -82,7 +82,7 @@ class Evaluation:
 
 def evaluate(
     policy: Policy,
-    env: Any,
+    env: object,
     episodes: int = 10,
     *,
     seed: int | None = None,
@@ -116,7 +116,7 @@ def evaluate(
 
 def play(
     policy: Policy,
-    env: Any,
+    env: object,
     episodes: int,
     seed: int | None,
     video: str | os.PathLike[str] | None = None,

@@ -7,6 +7,7 @@ holds its lists to the simulators' own.
 import importlib.util
 import json
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 _ENTRY_POINT = "envpair.envs.loaders:from_id"
@@ -41,7 +42,7 @@ _FOR_TWO_PLAYERS = ("combat", "joust", "maze_craze", "warlords")
 SUITE = {domain: tuple(tasks.split()) for domain, tasks in _SUITE.items()}
 
 
-def names(gymnasium: Any) -> list[str]:
+def names(gymnasium: ModuleType) -> list[str]:
     found = [f"dm-{domain}-{task}" for domain, tasks in SUITE.items() for task in tasks]
     found += [
         f"dm-manipulation-{t}_{s}" for t in _MANIPULATION.split() for s in ("features", "vision")
@@ -59,7 +60,7 @@ def needs_mujoco_py(spec: Any) -> bool:
     return str(spec.entry_point).startswith("gymnasium.envs.mujoco.") and (spec.version or 4) < 4
 
 
-def register(gymnasium: Any) -> None:
+def register(gymnasium: ModuleType) -> None:
     for name in names(gymnasium):
         for spelling in (
             name,

@@ -12,6 +12,7 @@ from ..configs import files, names, seeds
 from ..configs.config import FIELDS_HELP, EnvConfig, Keywords, changed, tasks_of
 from ..configs.errors import ConfigError, Notice, refusal
 from ..configs.randomize import as_first_stored
+from ..protocol import Spec
 from ..wrappers.normalize import Normalizer
 from . import stack, universes
 from .apis import api_of, core_of, fields_for, recipe_of
@@ -57,7 +58,7 @@ def load(name: Name, *, api: Literal["sb3"], num_envs: int | None = ...,
          **fields: Unpack[Keywords]) -> "SB3Pool": ...
 # fmt: on
 @hooks.configurable
-def load(name: Name, *, api: str = "tf_agents", **fields: Any) -> Any:
+def load(name: Name, *, api: str = "tf_agents", **fields: object) -> Any:
     """Builds one environment, or a pool of `num_envs` copies.
 
     Examples:
@@ -106,7 +107,7 @@ def load_pair(name: Name, *, api: Literal["sb3"], num_envs: int | None = ...,
               **fields: Unpack[Keywords]) -> tuple["SB3Pool", "SB3EvalPool"]: ...
 # fmt: on
 @hooks.configurable
-def load_pair(name: Name, *, api: str = "tf_agents", **fields: Any) -> tuple[Any, Any]:
+def load_pair(name: Name, *, api: str = "tf_agents", **fields: object) -> tuple[Any, Any]:
     """Builds the train and the eval environment of an experiment. It takes what `load` takes.
 
     Examples:
@@ -173,7 +174,7 @@ def _eval(train: Any, recipe: Recipe) -> Any:
     return evaluation
 
 
-def load_two(train: Name, evaluation: Name, api: str, **fields: Any) -> tuple[Any, Any]:
+def load_two(train: Name, evaluation: Name, api: str, **fields: object) -> tuple[Any, Any]:
     """A pair whose sides are described apart, as a dataset's are. `fields` go to both."""
     config, factory, seed_given = _resolve(train, fields := fields_for(api) | fields)
     described, eval_factory, _ = _resolve(evaluation, fields)
@@ -181,7 +182,7 @@ def load_two(train: Name, evaluation: Name, api: str, **fields: Any) -> tuple[An
     return _pair(config, for_eval, api, (factory, eval_factory), seed_given)
 
 
-def load_eval(train: EnvConfig | None, evaluation: Name, api: str, **fields: Any) -> Any:
+def load_eval(train: EnvConfig | None, evaluation: Name, api: str, **fields: object) -> Any:
     """The second of `load_two`, without the first. With no `train`, it keeps its own seed."""
     described, factory, seed_given = _resolve(evaluation, fields := fields_for(api) | fields)
     if train is None:
@@ -202,7 +203,7 @@ def load_with_video(config: EnvConfig, api: str) -> Any:
 
 def from_spec(
     config: dict[str, Any], render_mode: str | None = None, version: int = 1, **fields: Any
-) -> Any:
+) -> Spec:
     """The entry point of our Gymnasium specs. Stored datasets name it, so it must stay here."""
     if render_mode not in (None, "rgb_array"):
         raise refusal("render_mode", render_mode, "envpair renders 'rgb_array'.")

@@ -58,7 +58,11 @@ class Run:
     """
 
     def __init__(
-        self, folder: str | os.PathLike[str], config: Any, hyperparameters: Any = None, **about: Any
+        self,
+        folder: str | os.PathLike[str],
+        config: Any,
+        hyperparameters: object = None,
+        **about: object,
     ) -> None:
         self.folder, self._stack = Path(folder).expanduser(), contextlib.ExitStack()
         self._train = None if isinstance(config, EnvConfig) else config
@@ -100,7 +104,7 @@ class Run:
                 core_of(self._train).seed(seeds.for_resume(self.config.seed or 0, self.step))
         return self._train
 
-    def log(self, step: int, **numbers: Any) -> None:
+    def log(self, step: int, **numbers: object) -> None:
         """Adds `numbers`, such as eval_return or loss, to metrics.csv. A kill loses no such row.
 
         `step` counts agent steps. If it goes back, the later rows move to a file of their own.
@@ -114,7 +118,9 @@ class Run:
         self._log.add(row)
         self.step = step
 
-    def evaluate(self, step: int, policy: Policy, episodes: int = 10, **options: Any) -> Evaluation:
+    def evaluate(
+        self, step: int, policy: Policy, episodes: int = 10, **options: object
+    ) -> Evaluation:
         """Logs a `policy`'s scores at a `step`, on eval and under each of the config's `evals`.
 
         It plays so many `episodes` on each, saves what `keep` was given, and returns eval's result.

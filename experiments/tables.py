@@ -68,6 +68,6 @@ def _cells(rows: Rows) -> list[list[str]]:
     return [columns, *([_shown(row.get(key)) for key in columns] for row in rows)]
 
 
-def _shown(value: Any) -> str:
+def _shown(value: object) -> str:
     text = "-" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
     return "".join(character if character.isprintable() else " " for character in text)

@@ -22,7 +22,7 @@ BOOKKEEPING = frozenset(
 _LIMITS = {kind: name for library in _LIBRARIES for kind, name in library.LIMITS.items()}
 
 
-def chain(env: Any) -> list[Any]:
+def chain(env: object) -> list[Any]:
     """`env` and the environments inside it, outermost first."""
     found = [env]
     while True:
@@ -44,7 +44,7 @@ def owner(envs: Iterable[Any], name: str) -> Any | None:
     return envs[-1] if envs and hasattr(envs[-1], name) else None
 
 
-def lift_time_limit(env: Any) -> None:
+def lift_time_limit(env: object) -> None:
     """Lets the episodes of `env` run past its own limit, so that a longer one can replace it."""
     for layer in chain(env):
         for kind in type(layer).__mro__:
@@ -53,7 +53,7 @@ def lift_time_limit(env: Any) -> None:
                 setattr(layer, attribute, math.inf)
 
 
-def control_timestep(env: Any) -> float | None:
+def control_timestep(env: object) -> float | None:
     """The seconds that one step of `env` stands for, if it says."""
     for layer in chain(env):
         method = inspect.getattr_static(layer, "control_timestep", None)
@@ -85,10 +85,10 @@ class Preceded(functools.partial[Any]):
 
 
 @contextlib.contextmanager
-def preceded(owner: Any, name: str, prepare: Callable[[], None]) -> Iterator[None]:
+def preceded(owner: object, name: str, prepare: Callable[[], None]) -> Iterator[None]:
     """In the block, `prepare` runs before a method of one object."""
 
-    def call(method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def call(method: Callable[..., Any], *args: object, **kwargs: object) -> Any:
         prepare()
         return method(*args, **kwargs)
 
@@ -101,17 +101,17 @@ def preceded(owner: Any, name: str, prepare: Callable[[], None]) -> Iterator[Non
         vars(owner).update(patched)
 
 
-def has_snapshots(env: Any) -> bool:
+def has_snapshots(env: object) -> bool:
     return all(callable(getattr(env, name, None)) for name in ("get_state", "set_state"))
 
 
-def writes_own_snapshots(env: Any) -> bool:
+def writes_own_snapshots(env: object) -> bool:
     """TF-Agents gives every environment the two methods, which by default only raise."""
     method = getattr(type(env), "get_state", None)
     return method is not None and not method.__module__.startswith("tf_agents.")
 
 
-def own_snapshots(env: Any) -> Any:
+def own_snapshots(env: object) -> Any:
     """`env`, if it can save and restore itself."""
     if not has_snapshots(env):
         raise NotImplementedError(

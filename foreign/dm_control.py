@@ -5,6 +5,7 @@ import copy
 import sys
 import weakref
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ BOOKKEEPING = (
 )
 
 
-def setting(owner: Any, name: str) -> Any:
+def setting(owner: object, name: str) -> Any:
     """An argument of a task or an environment, such as "n_sub_steps" or "move_speed"."""
     return getattr(owner, f"_{name}")
 
@@ -39,7 +40,7 @@ def warning_handler() -> Any:
     return getattr(sys.modules.get("dm_control.mujoco.wrapper.core"), "_warning_callback", None)
 
 
-def is_physics(physics: Any) -> bool:
+def is_physics(physics: object) -> bool:
     engine = sys.modules.get("dm_control.mujoco.engine")
     return engine is not None and isinstance(physics, engine.Physics)
 
@@ -82,7 +83,7 @@ def ignore_timeout_flag(manipulation: Any) -> None:
     manipulation._TIMEOUT = True  # the flag's default, so that the flag is never read
 
 
-def manipulation_task(manipulation: Any, name: str) -> tuple[Any, float]:
+def manipulation_task(manipulation: ModuleType, name: str) -> tuple[Any, float]:
     """A new task, and its time limit."""
     return manipulation._registry.get_constructor(name)(), manipulation._TIME_LIMIT
 

@@ -27,6 +27,6 @@ def apply_visual_options(simulator: Any, options: Any) -> None:
         options.geomgroup[0] = False
 
 
-def keyword(env: Any, name: str, default: Any = None) -> Any:
+def keyword(env: object, name: str, default: object = None) -> Any:
     """The value of a keyword argument, which Gymnasium's tasks keep under a private name."""
     return getattr(env, f"_{name}") if default is None else getattr(env, f"_{name}", default)

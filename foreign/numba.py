@@ -18,13 +18,13 @@ class _Bytes:
     def __init__(self, stored: bytes | None) -> None:
         self.stored = stored
 
-    def load_overload(self, _: Any, context: Any) -> Any:
+    def load_overload(self, _: object, context: Any) -> Any:
         if self.stored is None:
             return None
         context.refresh()
         return CompileResult._rebuild(context, *pickle.loads(self.stored))
 
-    def save_overload(self, _: Any, result: Any) -> None:
+    def save_overload(self, _: object, result: Any) -> None:
         self.stored = serialize.dumps(result._reduce())
 
 

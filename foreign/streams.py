@@ -29,6 +29,6 @@ def _spare_normal() -> memoryview:
     return _memory(np.random.mtrand._rand, type(marked))[place - _SPARE.size : place]
 
 
-PYTHON_STREAM: random.Random = random._inst  # type: ignore[attr-defined]
+PYTHON_STREAM: random.Random = random._inst
 # NumPy draws normals in pairs. This keeps the second, and a new bit generator would clear it.
 SPARE_NORMAL = _spare_normal()

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .nests import Nest
+
 Info = dict[str, Any]
 Infos = Sequence[Info]
 
@@ -32,7 +34,7 @@ class Table(Infos):
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, row: Any) -> Any:
+    def __getitem__(self, row: Nest) -> Any:
         if not self.columns and row < len(self.values):
             return {}
         values, is_step = self.values[row].tolist(), self.resets is None or not self.resets[row]
@@ -51,7 +53,7 @@ class Extended(Infos):
     def __len__(self) -> int:
         return len(self.mask)
 
-    def __getitem__(self, row: Any) -> Any:
+    def __getitem__(self, row: Nest) -> Any:
         if not self.mask[row]:
             return self.usual[row]
         return self.usual[row] | {self.key: {k: one.item(row) for k, one in self.columns.items()}}
@@ -173,7 +175,7 @@ def _column(values: list[Any], mask: np.ndarray) -> Any:
     return objects(values, mask)
 
 
-def _is_huge(value: Any) -> bool:
+def _is_huge(value: object) -> bool:
     """Whether a float would round it."""
     return isinstance(value, int | np.integer) and abs(int(value)) > 2**53
 

@@ -50,8 +50,8 @@ def dict_space(items: Any) -> spaces.Dict:
 
 
 def map_values(
-    function: Callable[..., Any], space: Any, *values: Any, mapping: type = OrderedDict
-) -> Any:
+    function: Callable[..., Any], space: Nest, *values: Nest, mapping: type = OrderedDict
+) -> Nest:
     """The nest of `function(leaf space, *leaf values)`."""
     if type(space) is spaces.Box:  # spares the usual leaf two slow checks on abstract classes
         return function(space, *values)
@@ -76,7 +76,7 @@ def map_space(function: Callable[[Any], Space[Any]], space: Space[Any]) -> Space
     return function(space)
 
 
-def leaves(space: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+def leaves(space: Nest, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     """Each leaf, with the keys and indices that lead to it, in the nest's own order."""
     if isinstance(space, Mapping | spaces.Tuple | tuple):
         for key, part in space.items() if isinstance(space, Mapping) else enumerate(space):
@@ -85,13 +85,13 @@ def leaves(space: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield path, space
 
 
-def at(value: Any, path: Path) -> Any:
+def at(value: Nest, path: Path) -> Nest:
     for key in path:
         value = value[key]
     return value
 
 
-def empty(space: Space[Any], rows: int) -> Any:
+def empty(space: Space[Any], rows: int) -> Nest:
     """Room for `rows` values. Leaves with no fixed shape go into arrays of objects."""
     if type(space) is spaces.Box:
         return np.zeros((rows, *space.shape), space.dtype)
@@ -103,20 +103,20 @@ def empty(space: Space[Any], rows: int) -> Any:
     )
 
 
-def take(space: Space[Any], batch: Any, rows: Any, mapping: type = OrderedDict) -> Any:
+def take(space: Space[Any], batch: Nest, rows: Any, mapping: type = OrderedDict) -> Nest:
     if type(batch) is np.ndarray:
         return batch[rows]
     return map_values(lambda _, array: array[rows], space, batch, mapping=mapping)
 
 
-def put(space: Space[Any], batch: Any, rows: Any, values: Any) -> None:
+def put(space: Space[Any], batch: Nest, rows: Any, values: Nest) -> None:
     if type(batch) is np.ndarray:
         batch[rows] = values
     else:
         map_values(lambda _, array, part: array.__setitem__(rows, part), space, batch, values)
 
 
-def stack(space: Space[Any], values: Sequence[Any]) -> Any:
+def stack(space: Space[Any], values: Sequence[Any]) -> Nest:
     """Values with no leading axis as one that has."""
     return map_values(
         lambda leaf, *rows: np.array(rows, None if is_array(leaf) else object), space, *values
@@ -155,13 +155,13 @@ def as_float32(space: Space[Any]) -> Space[Any]:
 def widener(space: Space[Any]) -> Callable[[Any], Any] | None:
     """Takes the bounds of `as_float32(space)` back to those of `space`. None if they agree."""
 
-    def rounds(leaf: Any) -> bool:
+    def rounds(leaf: AnySpace) -> bool:
         narrow: Any = as_float32(leaf)
         return narrow is not leaf and not np.array_equal(bounds(narrow), bounds(leaf))
 
     inexact = {id(leaf): as_float32(leaf) for _, leaf in leaves(space) if rounds(leaf)}
 
-    def widened(leaf: Any, value: Any) -> Any:
+    def widened(leaf: AnySpace, value: Nest) -> Nest:
         narrow: Any = inexact.get(id(leaf))
         if narrow is None:
             return value
@@ -176,7 +176,7 @@ def unbounded(shape: tuple[int, ...]) -> spaces.Box:
     return spaces.Box(-np.inf, np.inf, shape, np.float32)
 
 
-def is_plain(value: Any) -> bool:
+def is_plain(value: object) -> bool:
     """Whether it is only numbers and text, in arrays and containers."""
     if isinstance(value, dict):
         return all(map(is_plain, value.values()))
@@ -187,7 +187,7 @@ def is_plain(value: Any) -> bool:
     return value is None or isinstance(value, int | float | str | bytes | np.generic)
 
 
-def shape_of(value: Any) -> tuple[int, ...] | None:
+def shape_of(value: object) -> tuple[int, ...] | None:
     """None unless it is a regular array of numbers, or could be one."""
     try:
         return np.asarray(value, float).shape if is_plain(value) and value is not None else None
@@ -195,7 +195,7 @@ def shape_of(value: Any) -> tuple[int, ...] | None:
         return None
 
 
-def is_view(value: Any) -> bool:
+def is_view(value: object) -> bool:
     """Whether it is an array in memory that something else owns, such as MuJoCo."""
     while isinstance(value, np.ndarray) and value.base is not None:
         value = value.base

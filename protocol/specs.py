@@ -8,9 +8,10 @@ from dm_env import specs
 from gymnasium import Space, spaces
 
 from . import nests
+from .nests import AnySpace, Nest, Spec
 
 
-def to_space(spec: Any) -> Space[Any]:
+def to_space(spec: Spec) -> Space[Any]:
     """The space for a nest of dm_env's or TF-Agents' specs, which have the same attributes."""
     if isinstance(spec, Space):
         return spec
@@ -46,7 +47,7 @@ def _discrete(count: int, start: int, dtype: np.dtype[Any]) -> Space[Any]:
     return space
 
 
-def is_spec(spec: Any) -> bool:
+def is_spec(spec: Spec) -> bool:
     """False for what a bare mock gives."""
     if isinstance(spec, Space | Mapping | list | tuple):
         return True
@@ -54,7 +55,7 @@ def is_spec(spec: Any) -> bool:
     return isinstance(dtype, np.dtype | type) or type(dtype).__name__ == "DType"  # TensorFlow's
 
 
-def space_of(value: Any) -> Space[Any]:
+def space_of(value: object) -> Space[Any]:
     """The widest space that holds values like this one."""
     if isinstance(value, Mapping):
         return nests.dict_space((key, space_of(part)) for key, part in value.items())
@@ -68,10 +69,10 @@ def space_of(value: Any) -> Space[Any]:
     return to_space(specs.Array(array.shape, np.float32 if is_python_float else array.dtype))
 
 
-def to_spec(space: Space[Any], name: str) -> Any:
+def to_spec(space: Space[Any], name: str) -> Spec:
     """The nest of dm_env specs for a space."""
 
-    def convert(leaf: Any) -> specs.Array:
+    def convert(leaf: AnySpace) -> specs.Array:
         if nests.is_text(leaf):
             return specs.StringArray((), name=name)
         if not nests.is_array(leaf):
@@ -86,7 +87,7 @@ def to_spec(space: Space[Any], name: str) -> Any:
     return nests.map_values(convert, space)
 
 
-def shaped_like(spec: Any, value: Any) -> Any:
+def shaped_like(spec: Spec, value: Nest) -> Nest:
     """`value` in the containers of `spec`, which may be lists or named tuples."""
     if isinstance(spec, Mapping):
         return {key: shaped_like(part, value[key]) for key, part in spec.items()}

@@ -10,6 +10,7 @@ from gymnasium import Space
 from ..configs.errors import missing_tf_agents
 from ..foreign import chains
 from . import Camera, Outcome, Size, Source, State, images, nests, specs
+from .nests import Nest, Spec
 
 try:
     from tf_agents.environments.py_environment import PyEnvironment
@@ -19,10 +20,10 @@ except ModuleNotFoundError as error:
     raise missing_tf_agents() from error
 
 
-def to_spec(space: Space[Any], name: str) -> Any:
+def to_spec(space: Space[Any], name: str) -> Spec:
     """The nest of TF-Agents specs for a space."""
 
-    def convert(_: Space[Any], spec: Any) -> ArraySpec:
+    def convert(_: Space[Any], spec: Spec) -> ArraySpec:
         if hasattr(spec, "minimum"):  # TF-Agents cannot sample between bounds of two shapes
             low, high = np.broadcast_arrays(spec.minimum, spec.maximum)
             return BoundedArraySpec(spec.shape, spec.dtype, low.copy(), high.copy(), name)
@@ -44,7 +45,7 @@ class BasePyEnvironment(PyEnvironment):
     def _reset(self) -> TimeStep:
         return self.reset()
 
-    def _step(self, action: Any) -> TimeStep:
+    def _step(self, action: Nest) -> TimeStep:
         return self.step(action)
 
 
@@ -77,11 +78,11 @@ class PyEnvironmentSource(Source):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self.time_step = self.env.reset() if options is None else self.env.reset(options=options)
 
-    def advance(self, action: Any) -> Outcome:
+    def advance(self, action: Nest) -> Outcome:
         self.time_step = self.env.step(action)
         return self.time_step.step_type, self.time_step.reward, self.time_step.discount
 
-    def observe(self, channel: str) -> Any:
+    def observe(self, channel: str) -> Nest:
         return self.time_step.observation
 
     def render(self, size: Size, camera: Camera = None) -> np.ndarray:
@@ -105,5 +106,5 @@ class PyEnvironmentSource(Source):
         self.env.set_state(state["env"])
 
 
-def is_batched(env: Any) -> bool:
+def is_batched(env: object) -> bool:
     return getattr(env, "batched", False) is True  # a mock's answer is a mock, and truthy

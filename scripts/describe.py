@@ -1,14 +1,12 @@
 """envpair describe"""
 
-from typing import Any
-
 import numpy as np
 from absl import flags
 
 from ..configs.flags import config_from_flags, define_flags
 from ..envs import backends, loaders, universes
 from ..envs.apis import core_of, recipe_of
-from ..protocol import nests
+from ..protocol import AnySpace, nests
 from .episodes import face_for
 
 
@@ -35,7 +33,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         print(f"config: {config.to_json()}")
 
 
-def describe_space(space: Any) -> list[str]:
+def describe_space(space: AnySpace) -> list[str]:
     """A line for each array."""
     lines = []
     for path, leaf in nests.leaves(space):

@@ -11,14 +11,14 @@ from gymnasium import Space, spaces
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector.utils import batch_space
 
-from ..protocol import FIRST, LAST, MID, nests, specs
+from ..protocol import FIRST, LAST, MID, Nest, Spec, nests, specs
 
 
 class _Seen(NamedTuple):
     step_type: Any
     reward: Any
     discount: Any
-    observation: Any
+    observation: Nest
 
 
 class _Subject(NamedTuple):
@@ -30,7 +30,7 @@ class _Subject(NamedTuple):
     step: Callable[[Any, np.ndarray], _Seen]  # also given which copies had ended
 
 
-def check_environment(env: Any, steps: int = 100, seed: int = 0) -> None:
+def check_environment(env: object, steps: int = 100, seed: int = 0) -> None:
     """Takes random actions in `env`, and raises AssertionError at the first rule that it breaks.
 
     Observations fit the spec in structure, shape, dtype and bounds. Rewards are finite, and
@@ -112,7 +112,7 @@ def _check_value(space: Any, value: Any, when: str, name: str) -> None:
         )
 
 
-def _require(holds: Any, when: str, complaint: str) -> None:
+def _require(holds: object, when: str, complaint: str) -> None:
     if not holds:
         raise AssertionError(f"At {when}: {complaint}.")
 
@@ -135,7 +135,7 @@ def _time_steps(env: Any) -> _Subject:
     )
 
 
-def _as_arrays(value: Any) -> Any:
+def _as_arrays(value: Any) -> Nest:
     """A `TFPyEnvironment` gives tensors."""
     if isinstance(value, Mapping):
         return {key: _as_arrays(part) for key, part in value.items()}
@@ -155,7 +155,7 @@ def _batched(space: Space[Any], copies: int) -> Space[Any]:
     )
 
 
-def _in_containers(spec: Any, action: Any) -> Any:
+def _in_containers(spec: Spec, action: Nest) -> Nest:
     """A bare array is passed as it is, so that a change to it shows."""
     return action if isinstance(action, np.ndarray) else specs.shaped_like(spec, action)
 
@@ -166,7 +166,7 @@ def _gymnasium(env: Any) -> _Subject:
     def reset() -> _Seen:
         return _Seen(np.full(shape, FIRST), None, None, env.reset()[0])
 
-    def step(action: Any, ended: np.ndarray) -> _Seen:
+    def step(action: Nest, ended: np.ndarray) -> _Seen:
         if ended.any() and not shape:  # a plain Gymnasium env leaves the reset to its caller
             return reset()
         observation, reward, terminated, truncated, _ = env.step(action)

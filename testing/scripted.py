@@ -10,7 +10,7 @@ from gymnasium import Space
 
 from ..configs import rules
 from ..configs.errors import refusal
-from ..protocol import FIRST, LAST, MID, nests, specs
+from ..protocol import FIRST, LAST, MID, Nest, Spec, nests, specs
 from ..protocol.tf_agents import ArraySpec, BasePyEnvironment, BoundedArraySpec, TimeStep, to_spec
 
 
@@ -41,7 +41,7 @@ class ScriptedEnvironment(BasePyEnvironment):
         rewards: Sequence[float],
         observations: Sequence[Any] | None = None,
         ending: str = "termination",
-        action_spec: Any = None,
+        action_spec: Spec = None,
     ) -> None:
         self._rewards = rules.several(rules.number(-1e38, 1e38))("rewards", rewards)
         self._truncates = (
@@ -64,17 +64,17 @@ class ScriptedEnvironment(BasePyEnvironment):
         self.resets = 0
         self.closed = False
 
-    def observation_spec(self) -> Any:
+    def observation_spec(self) -> Spec:
         return self._observation_spec
 
-    def action_spec(self) -> Any:
+    def action_spec(self) -> Spec:
         return self._action_spec
 
     def reset(self) -> TimeStep:
         self.resets += 1
         return self._move_to(0, FIRST, 0.0, 1.0)
 
-    def step(self, action: Any) -> TimeStep:
+    def step(self, action: Nest) -> TimeStep:
         if self._position is None or self._position == len(self._rewards):
             return self.reset()
         self.actions.append(copy.deepcopy(action))
@@ -113,7 +113,7 @@ class ScriptedEnvironment(BasePyEnvironment):
         return self._current_time_step
 
 
-def _spec_of(values: list[Any]) -> Any:
+def _spec_of(values: list[Any]) -> Spec:
     if isinstance(values[0], Mapping):
         return OrderedDict((key, _spec_of([value[key] for value in values])) for key in values[0])
     if len({np.shape(value) for value in values}) > 1:

@@ -1,8 +1,6 @@
 """Holding one action for several control steps."""
 
-from typing import Any
-
-from ..protocol import FIRST, LAST, Layer, Outcome, Source
+from ..protocol import FIRST, LAST, Layer, Nest, Outcome, Source
 
 
 class ActionRepeat(Layer):
@@ -12,7 +10,7 @@ class ActionRepeat(Layer):
         super().__init__(source)
         self._times = times
 
-    def advance(self, action: Any) -> Outcome:
+    def advance(self, action: Nest) -> Outcome:
         total = 0.0
         for _ in range(self._times):
             step_type, reward, discount = self.source.advance(action)

@@ -10,7 +10,7 @@ from gymnasium import Space, spaces
 
 from ..configs import rules
 from ..configs.config import RULES
-from ..protocol import LAST, Camera, images, nests, specs
+from ..protocol import LAST, Camera, Nest, Spec, images, nests, specs
 from ..protocol.steps import Stage, Step
 from ..protocol.tf_agents import PyEnvironmentSource, TimeStep, to_spec
 from . import action_repeat, frame_stack, rescale_action, time_limit, video
@@ -39,7 +39,7 @@ class ActionRepeat(Shell):
         ConfigError: `times` is out of range.
     """
 
-    def __init__(self, env: Any, times: int) -> None:
+    def __init__(self, env: object, times: int) -> None:
         super().__init__(env)
         times = rules.integer(2, 1000)("times", times)
         self._use_layer(action_repeat.ActionRepeat(self._inner, times))
@@ -59,7 +59,7 @@ class TimeLimit(Shell):
         ConfigError: `duration` is out of range.
     """
 
-    def __init__(self, env: Any, duration: int) -> None:
+    def __init__(self, env: object, duration: int) -> None:
         super().__init__(env)
         duration = rules.integer(1, 10**9)("duration", duration)
         self._use_layer(time_limit.TimeLimit(self._inner, duration))
@@ -78,7 +78,7 @@ class VideoWrapper(Shell):
         env: The PyEnvironment to wrap.
     """
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: object) -> None:
         super().__init__(env)
         self._film = _Film(self._inner, (0, 0))
         self._use_layer(self._film)
@@ -138,14 +138,14 @@ class RescaleAction(Shell):
         ConfigError: The actions are not floats with finite bounds.
     """
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: object) -> None:
         super().__init__(env)
         self._rescale = rescale_action.RescaleAction(self._inner.action_space)
 
-    def action_spec(self) -> Any:
+    def action_spec(self) -> Spec:
         return to_spec(self._rescale.action_space, "action")
 
-    def step(self, action: Any) -> TimeStep:
+    def step(self, action: Nest) -> TimeStep:
         if self._must_reset():
             return self.reset()
         return super().step(
@@ -170,7 +170,7 @@ class FrameStack(Shell):
         ConfigError: `count` is out of range, or the observation holds text.
     """
 
-    def __init__(self, env: Any, count: int) -> None:
+    def __init__(self, env: object, count: int) -> None:
         super().__init__(env)
         count = rules.integer(1, 128)("count", count)
         self._use_stage(functools.partial(frame_stack.FrameStack, count=count, copies=self._copies))
@@ -183,7 +183,7 @@ class FlattenObservations(Shell):
         env: The PyEnvironment to wrap.
     """
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: object) -> None:
         super().__init__(env)
         self._use_stage(Flatten)
 
@@ -199,7 +199,7 @@ class FilterObservations(Shell):
         ConfigError: The observation lacks a key.
     """
 
-    def __init__(self, env: Any, keys: Sequence[str]) -> None:
+    def __init__(self, env: object, keys: Sequence[str]) -> None:
         super().__init__(env)
         self._use_stage(functools.partial(Filter, keys=rules.names("keys", keys)))
 
@@ -216,7 +216,9 @@ class NormalizeObservations(Shell):
         ConfigError: `clip` is not positive.
     """
 
-    def __init__(self, env: Any, clip: float = 10.0, normalizer: Normalizer | None = None) -> None:
+    def __init__(
+        self, env: object, clip: float = 10.0, normalizer: Normalizer | None = None
+    ) -> None:
         super().__init__(env)
         clip = rules.number(1e-6, 1e30)("clip", clip)
         self._use_stage(functools.partial(Normalizer, clip=clip, leader=normalizer))
@@ -247,7 +249,7 @@ class PixelObservations(Shell):
 
     def __init__(
         self,
-        env: Any,
+        env: object,
         image_size: int | tuple[int, int] = 84,
         *,
         observations: Sequence[str] = ("pixels",),
@@ -290,7 +292,7 @@ class _Photograph(Stage):
         self.space = self._layout.space
 
     def apply(self, step: Step) -> None:
-        def observe(channel: str) -> Any:
+        def observe(channel: str) -> Nest:
             if channel == "state":
                 return step.observation
             image = self._source.view(self._kind, self._size, self._camera)

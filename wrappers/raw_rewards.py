@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..protocol import Layer, Outcome, Source, adapters
+from ..protocol import Layer, Nest, Outcome, Source, adapters
 
 RAW_REWARD = "envpair raw reward"  # a key in the info, which `EpisodeStatistics` takes out again
 
@@ -18,7 +18,7 @@ class RewardTap:
         self.rewards: list[Any] = []
 
     @classmethod
-    def attach(cls, env: Any) -> None:
+    def attach(cls, env: object) -> None:
         name = "advance" if isinstance(env, Source) else "step"
         setattr(env, name, cls(getattr(env, name)))
 
@@ -32,7 +32,7 @@ class RewardTap:
         )
         return next((step for step in steps if isinstance(step, cls)), None)
 
-    def __call__(self, action: Any) -> Any:
+    def __call__(self, action: Nest) -> Any:
         result = self._step(action)
         self.rewards.append(result[1])  # which is the reward's place in every kind of step
         return result
@@ -55,7 +55,7 @@ class RawRewards(Layer):
         self._tap = RewardTap.beneath(self.source) or self._tap  # a seed may bring a new simulator
         self._reward = 0.0
 
-    def advance(self, action: Any) -> Outcome:
+    def advance(self, action: Nest) -> Outcome:
         rewards = self._tap.rewards
         rewards.clear()
         step_type, reward, discount = self.source.advance(action)

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import Space
 
 from ..foreign import chains
-from ..protocol import Layer, Source, State, nests
+from ..protocol import Layer, Nest, Source, Spec, State, nests
 from ..protocol.steps import Stage, Step
 from ..protocol.tf_agents import (
     BasePyEnvironment,
@@ -62,7 +62,7 @@ class Shell(BasePyEnvironment):
         self._current_time_step = self._staged(self._inner.time_step, starts=True)
         return self._current_time_step
 
-    def step(self, action: Any) -> TimeStep:
+    def step(self, action: Nest) -> TimeStep:
         if self._must_reset():
             return self.reset()
         step_type, reward, _ = self._layer.advance(action)
@@ -100,18 +100,18 @@ class Shell(BasePyEnvironment):
         assert self._stage and self._stage.space is not None
         return self._stage.space
 
-    def observation_spec(self) -> Any:
+    def observation_spec(self) -> Spec:
         if self._stage is None:
             return self._env.observation_spec()
         return to_spec(self._space, "observation")
 
-    def action_spec(self) -> Any:
+    def action_spec(self) -> Spec:
         return self._env.action_spec()
 
-    def reward_spec(self) -> Any:
+    def reward_spec(self) -> Spec:
         return self._env.reward_spec()
 
-    def discount_spec(self) -> Any:
+    def discount_spec(self) -> Spec:
         return self._env.discount_spec()
 
     def time_step_spec(self) -> TimeStep:
@@ -166,7 +166,7 @@ class Shell(BasePyEnvironment):
             )
         return getattr(self._env, name)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         ours = name.startswith("_") or hasattr(type(self), name) or name in vars(self)
         owner = None if ours else self._owner(name)
         if owner is None:

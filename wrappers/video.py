@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import storage
 from ..configs.errors import refusal
-from ..protocol import Layer, Outcome, Size, Source, images
+from ..protocol import Layer, Nest, Outcome, Size, Source, images
 
 # The container and the codec of each ending.
 _MP4 = "mp4", "libx264"
@@ -61,7 +61,7 @@ class Video(Layer):
         if self.rendering:
             self.frames.append(self.draw())
 
-    def advance(self, action: Any) -> Outcome:
+    def advance(self, action: Nest) -> Outcome:
         outcome = self.source.advance(action)
         if self.rendering:
             self.frames.append(self.draw())

@@ -41,15 +41,15 @@ def face_class(api: str, config: EnvConfig, video: bool) -> type[Face]:
     return getattr(module, _PREFIXES[api] + "Eval" * video + ("Pool" if is_pool else "Env"))
 
 
-def core_of(face: Any) -> Environment:
+def core_of(face: object) -> Environment:
     return _checked(face)._core
 
 
-def recipe_of(face: Any) -> Recipe:
+def recipe_of(face: object) -> Recipe:
     return _checked(face)._recipe
 
 
-def api_of(face: Any) -> str:
+def api_of(face: object) -> str:
     return _checked(face)._api
 
 
@@ -62,7 +62,7 @@ def translators_of(face: Any) -> tuple[Callable[[Step], Nest], Callable[[Nest], 
     return _checked(face)._for_policy, face._from_policy
 
 
-def _checked(face: Any) -> Face:
+def _checked(face: object) -> Face:
     if not isinstance(face, Face):
         raise TypeError(
             f"It takes what envpair.load gives, not a {type(face).__name__}. Put your wrappers in "

@@ -6,7 +6,7 @@ from typing import Any
 import dm_env
 import numpy as np
 
-from ...protocol import FIRST, specs
+from ...protocol import FIRST, Nest, Spec, specs
 from ...protocol.steps import Step
 from ..core.environment import Seed
 from .face import Face, Filming, PoolFace
@@ -17,8 +17,8 @@ MYPY = False
 if MYPY:  # dm_env has no types, and an untyped base would let any misspelt method pass
 
     class _Base:
-        def reward_spec(self) -> Any: ...
-        def discount_spec(self) -> Any: ...
+        def reward_spec(self) -> Spec: ...
+        def discount_spec(self) -> Spec: ...
 
 else:
     _Base = dm_env.Environment
@@ -32,11 +32,11 @@ class _Dm(Face, _Base):
         spaces = self._core.observation_space, self._core.action_space
         return specs.to_spec(spaces[0], "observation"), specs.to_spec(spaces[1], "action")
 
-    def observation_spec(self) -> Any:
+    def observation_spec(self) -> Spec:
         """The nest of specs of one copy's observation."""
         return self._specs[0]
 
-    def action_spec(self) -> Any:
+    def action_spec(self) -> Spec:
         """The nest of specs of one copy's action."""
         return self._specs[1]
 
@@ -52,7 +52,7 @@ class DmEnv(_Dm):
         """Starts an episode: from `seed` if given, and with `options` for the source."""
         return self._time_step(self._core.reset(seed, options))
 
-    def step(self, action: Any) -> dm_env.TimeStep:
+    def step(self, action: Nest) -> dm_env.TimeStep:
         """Takes an action, or starts an episode after the last. A bad action is a ValueError."""
         return self._time_step(self._core.step(action))
 
@@ -74,7 +74,7 @@ class DmPool(PoolFace, _Dm):
         """
         return self._after_step(self._core.reset(seed, options))
 
-    def step(self, action: Any) -> dm_env.TimeStep:
+    def step(self, action: Nest) -> dm_env.TimeStep:
         """Takes a row of actions for each copy. A bad one is a ValueError."""
         return self._after_step(self._core.step(action))
 

@@ -9,7 +9,7 @@ import cloudpickle
 import numpy as np
 
 from ...configs.config import EnvConfig
-from ...protocol import Nest, nests
+from ...protocol import Nest, State, nests
 from ...protocol.steps import Step
 from ...wrappers.normalize import Normalizer
 from ..core import snapshots
@@ -49,21 +49,21 @@ class Face:
         """The info of the last reset or step. A pool gives a list, with one for each copy."""
         return self._result(self._core.latest.infos())
 
-    def get_state(self, env_ids: Ids = None) -> Any:
+    def get_state(self, env_ids: Ids = None) -> State:
         """A snapshot of the copies `env_ids`, or of all, that can be pickled.
 
         Raises NotImplementedError if the source has none.
         """
         return snapshots.get_state(self._core, env_ids)
 
-    def set_state(self, state: Any, env_ids: Ids = None) -> None:
+    def set_state(self, state: State, env_ids: Ids = None) -> None:
         """Takes the copies `env_ids`, or all, back to a snapshot. One copy's goes to each.
 
         Raises ValueError if the `state` is of a config that differs in more than what is observed.
         """
         snapshots.set_state(self._core, state, env_ids)
 
-    def annotate(self, **values: Any) -> None:
+    def annotate(self, **values: object) -> None:
         """Adds `values`, such as a log-probability, to the next step of a recording.
 
         In a pool, each has a row for each copy. Raises RuntimeError if nothing is being recorded.
@@ -109,7 +109,12 @@ class Face:
         self._core.calls.ask("set_attr", {i: (name, value) for i, value in zip(ids, each)})
 
     def call(
-        self, name: str | Callable[..., Any], /, *args: Any, env_ids: Ids = None, **kwargs: Any
+        self,
+        name: str | Callable[..., Any],
+        /,
+        *args: object,
+        env_ids: Ids = None,
+        **kwargs: object,
     ) -> Any:
         """The result of the inner method `name`, called with `args` and `kwargs`.
 
@@ -148,14 +153,14 @@ class Face:
                 raise _ClosedError(f"The environment is closed, so {name!r} cannot be reached.")
             return self._reach(name)
 
-        def __setattr__(self, name: str, value: Any) -> None:
+        def __setattr__(self, name: str, value: object) -> None:
             ours = name[0] == "_" or "_core" not in vars(self) or name in vars(self)
             if ours or hasattr(type(self), name) or self._kind_of(name) is None:
                 super().__setattr__(name, value)
             else:
                 self._assign(name, value)
 
-    def _assign(self, name: str, value: Any) -> None:
+    def _assign(self, name: str, value: object) -> None:
         """Each copy of a pool gets a value of its own, as it would in a worker."""
         ids = self._core.ids.tolist()
         values = [nests.detached(value) for _ in ids] if self._core.batched else [value]
@@ -164,7 +169,7 @@ class Face:
     def _result(self, answers: Sequence[Any]) -> Any:
         return answers if self._core.batched else answers[0]
 
-    def _for_each(self, env_ids: Ids, *args: Any) -> dict[int, tuple[Any, ...]]:
+    def _for_each(self, env_ids: Ids, *args: object) -> dict[int, tuple[Any, ...]]:
         return dict.fromkeys(self._core.checked_ids(env_ids).tolist(), args)
 
     def _call(self, name: Any, args: Any, kwargs: Any, env_ids: Ids) -> dict[int, tuple[Any, ...]]:
@@ -221,7 +226,12 @@ class PoolFace(Face):
         return len(self._core.ids)
 
     def call_async(
-        self, name: str | Callable[..., Any], /, *args: Any, env_ids: Ids = None, **kwargs: Any
+        self,
+        name: str | Callable[..., Any],
+        /,
+        *args: object,
+        env_ids: Ids = None,
+        **kwargs: object,
     ) -> None:
         """Starts a `call`, with its arguments. Raises RuntimeError if another is pending."""
         self._core.calls.start("call", self._call(name, args, kwargs, env_ids))
@@ -234,7 +244,7 @@ class PoolFace(Face):
         """Resets just the copies `env_ids`, and returns their rows in the order given."""
         return self._after_reset(self._core.reset(env_ids=env_ids))
 
-    def send(self, actions: Any, env_ids: Ids = None) -> None:
+    def send(self, actions: Nest, env_ids: Ids = None) -> None:
         """Starts a step of these copies, or of all. Row i of `actions` is for `env_ids[i]`."""
         self._core.send(actions, env_ids)
 

@@ -18,7 +18,7 @@ from ...configs import seeds
 from ...configs.config import EnvConfig, is_storable
 from ...configs.errors import ConfigError, refusal
 from ...configs.randomize import as_first_stored
-from ...protocol import LAST, Nest, infos, nests
+from ...protocol import LAST, AnySpace, Nest, infos, nests
 from ...protocol.steps import Step
 from ..core.environment import Environment, Ids, Seed
 from ..core.recipe import Recipe
@@ -60,7 +60,7 @@ def _describe(face: Any, core: Environment) -> None:
     }
 
 
-def _value(space: Any, observation: Any) -> Any:
+def _value(space: AnySpace, observation: Nest) -> Nest:
     """A Box's value is an array even with no axes; the other leaves give what they hold."""
     return nests.map_values(
         lambda leaf, array: array if isinstance(leaf, spaces.Box) else array[()],
@@ -136,7 +136,7 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
             super().reset(seed=int(seed))
         return self._for_policy(step), step.infos[0]
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Nest) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """(observation, reward, terminated, truncated, info). A bad action is a ValueError."""
         library = self._library
         step = self._core.step(library.arrays(action) if library else action)
@@ -190,7 +190,7 @@ class GymnasiumPool(_Tensors, PoolFace, VectorEnv[Any, Any, Any]):  # type: igno
         VectorEnv.np_random.fset(self, random)  # type: ignore[attr-defined]
         self._core.seed(int(random.integers(seeds.MAX_SEED)))
 
-    def close(self, **_: Any) -> None:
+    def close(self, **_: object) -> None:
         """Frees the simulators and the workers. Any later use raises RuntimeError."""
         self._core.close()
 
@@ -218,13 +218,13 @@ class GymnasiumPool(_Tensors, PoolFace, VectorEnv[Any, Any, Any]):  # type: igno
             super().reset(seed=seed)
         return self._values(step), infos.merged(step.infos, only=mask)
 
-    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+    def step(self, actions: Nest) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """(observations, rewards, terminated, truncated, infos). A bad action is a ValueError."""
         return self._after_step(
             self._core.step(self._from_policy(actions) if self._library else actions)
         )
 
-    def send(self, actions: Any, env_ids: Ids = None) -> None:
+    def send(self, actions: Nest, env_ids: Ids = None) -> None:
         """Starts a step of these copies, or of all. Row i of `actions` is for `env_ids[i]`."""
         self._core.send(self._from_policy(actions), env_ids)
 
@@ -265,7 +265,7 @@ class GymnasiumPool(_Tensors, PoolFace, VectorEnv[Any, Any, Any]):  # type: igno
             "_final_obs": over,
         }
 
-    def _values(self, step: Step) -> Any:
+    def _values(self, step: Step) -> Nest:
         values = step.observation
         if type(values) is not np.ndarray or values.dtype == object:
             values = nests.map_values(

@@ -85,13 +85,13 @@ class SB3Pool(Face, VecEnv):
         """Whether `get_attr` or `env_method` would find it."""
         return attr_name in vars(self) or self._kind_of(attr_name) is not None
 
-    def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
+    def set_attr(self, attr_name: str, value: object, indices: Indices = None) -> None:
         """Gives the one `value` to the copies `indices`, or to all."""
         arguments = {i: (attr_name, nests.detached(value)) for i in self._ids(indices)}
         self._core.calls.ask("set_attr", arguments)
 
     def env_method(
-        self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any
+        self, method_name: str, *args: object, indices: Indices = None, **kwargs: object
     ) -> list[Any]:
         """The results of a method of the copies `indices`, or of all."""
         return self.call(method_name, *args, env_ids=self._ids(indices), **kwargs)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...configs.errors import refusal
-from ...protocol import FIRST, nests
+from ...protocol import FIRST, Nest, Spec, nests
 from ...protocol.steps import Step
 from ...protocol.tf_agents import BasePyEnvironment, TimeStep, to_spec
 from ..core.environment import Environment, Seed
@@ -16,9 +16,9 @@ MYPY = False
 if MYPY:  # TF-Agents has no types, and an untyped base would let any misspelt method pass
 
     class _Base:
-        def time_step_spec(self) -> Any: ...
-        def reward_spec(self) -> Any: ...
-        def discount_spec(self) -> Any: ...
+        def time_step_spec(self) -> Spec: ...
+        def reward_spec(self) -> Spec: ...
+        def discount_spec(self) -> Spec: ...
         def should_reset(self, current_time_step: Any) -> Any: ...
 
 else:
@@ -48,11 +48,11 @@ class _TFAgents(Face, _Base):
         """The number of copies of a pool."""
         return self.config.num_envs
 
-    def observation_spec(self) -> Any:
+    def observation_spec(self) -> Spec:
         """The nest of specs of one copy's observation."""
         return self._observation_spec
 
-    def action_spec(self) -> Any:
+    def action_spec(self) -> Spec:
         """The nest of specs of one copy's action."""
         return self._action_spec
 
@@ -84,7 +84,7 @@ class _TFAgents(Face, _Base):
 class TFAgentsEnv(_TFAgents):
     """One environment, as a `PyEnvironment`."""
 
-    def step(self, action: Any) -> TimeStep:
+    def step(self, action: Nest) -> TimeStep:
         """Takes an action, or starts an episode after the last. A bad action is a ValueError."""
         return self._after_step(self._core.step(action))
 
@@ -102,7 +102,7 @@ class TFAgentsEnv(_TFAgents):
 class TFAgentsPool(PoolFace, _TFAgents):
     """A pool, as a batched `PyEnvironment`."""
 
-    def step(self, action: Any) -> TimeStep:
+    def step(self, action: Nest) -> TimeStep:
         """Takes a row of actions for each copy. A bad one is a ValueError."""
         return self._after_step(self._core.step(action))
 

@@ -59,7 +59,7 @@ def checker(space: AnySpace, batched: bool) -> Callable[[Nest, int, np.ndarray |
     return floats if nests.is_float(space) else thoroughly
 
 
-def _check_structure(space: Space[Any], action: Any) -> None:
+def _check_structure(space: Space[Any], action: Nest) -> None:
     if isinstance(space, spaces.Dict):
         if not isinstance(action, Mapping) or action.keys() != space.keys():
             raise _bad(action, f"be a dict with the keys {list(space)}")
@@ -72,7 +72,7 @@ def _check_structure(space: Space[Any], action: Any) -> None:
             _check_structure(part, value)
 
 
-def _leaf(space: Any, action: Any, rows: int | None, ignored: list[int]) -> np.ndarray:
+def _leaf(space: Any, action: Nest, rows: int | None, ignored: list[int]) -> np.ndarray:
     if type(space) is not spaces.Box and not nests.is_array(space):
         return _objects(space, [action] if rows is None else action, rows or 1, ignored)
     try:
@@ -107,7 +107,7 @@ def _leaf(space: Any, action: Any, rows: int | None, ignored: list[int]) -> np.n
     return array.astype(space.dtype, copy=False)
 
 
-def _objects(space: Space[Any], actions: Any, rows: int, ignored: list[int]) -> np.ndarray:
+def _objects(space: Space[Any], actions: Nest, rows: int, ignored: list[int]) -> np.ndarray:
     if not isinstance(actions, list | tuple | np.ndarray) or len(actions) != rows:
         raise _bad(actions, f"have one value for each of {rows} copies")
     array = np.empty(rows, object)
@@ -119,6 +119,6 @@ def _objects(space: Space[Any], actions: Any, rows: int, ignored: list[int]) -> 
     return array
 
 
-def _bad(action: Any, need: str) -> ValueError:
+def _bad(action: Nest, need: str) -> ValueError:
     shown = np.array2string(action, threshold=20) if isinstance(action, np.ndarray) else None
     return ValueError(f"The action must {need}, but it is {shown or reprlib.repr(action)}.")

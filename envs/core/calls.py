@@ -24,7 +24,7 @@ class Calls:
         self.reached: set[int] = set()
         self.before_reach: Callable[[Iterable[int]], None] | None = None
 
-    def each(self, method: str, *args: Any) -> tuple[Any, ...]:
+    def each(self, method: str, *args: object) -> tuple[Any, ...]:
         return self.ask(method, dict.fromkeys(range(len(self._pool.seeds)), args))
 
     def ask(self, method: str, arguments: Arguments) -> tuple[Any, ...]:

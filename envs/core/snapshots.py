@@ -5,6 +5,7 @@ from typing import Any
 from ...configs import names
 from ...configs.config import EnvConfig, differences
 from ...configs.randomize import looks_in, physics_in
+from ...protocol import State
 from .environment import Environment, Ids
 
 FORMAT = 2
@@ -31,7 +32,7 @@ def get_state(core: Environment, env_ids: Ids) -> dict[str, Any]:
     return state
 
 
-def set_state(core: Environment, state: Any, env_ids: Ids) -> None:
+def set_state(core: Environment, state: State, env_ids: Ids) -> None:
     if not isinstance(state, dict) or "copies" not in state:
         raise ValueError(f"set_state() takes what get_state() gave, not a {type(state).__name__}.")
     if state["format"] not in range(1, FORMAT + 1):
@@ -59,7 +60,7 @@ def set_state(core: Environment, state: Any, env_ids: Ids) -> None:
     core.set_state(state, env_ids)
 
 
-def _named(config: dict[str, Any], listed: list[Any], normalizer: Any) -> dict[str, Any]:
+def _named(config: dict[str, Any], listed: list[Any], normalizer: object) -> dict[str, Any]:
     """The stages' states of format 1, which lists by position those that the config has."""
     present = {
         "frame stack": config["frame_stack"] != 1,
@@ -78,7 +79,7 @@ def _apart(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | seen | {"name": name.task, "randomize": physics_in(table)}
 
 
-def _stored(value: Any) -> Any:
+def _stored(value: object) -> Any:
     """Without its lambdas, which cannot be pickled."""
     if type(value) is dict:
         return {key: _stored(item) for key, item in value.items()}

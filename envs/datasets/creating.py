@@ -15,7 +15,7 @@ from .manifest import Manifest
 
 
 def options_of(
-    format: str, max_rows: Any, columns: Sequence[str] | None, compress: Any
+    format: str, max_rows: object, columns: Sequence[str] | None, compress: object
 ) -> dict[str, Any]:
     """The format's own, checked."""
     rules.one_of(*STORES)("format", format)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ...protocol import Nest
+
 if TYPE_CHECKING:
     from .manifest import Manifest
 
@@ -32,8 +34,8 @@ class Episode:
     """
 
     seed: int | None
-    observations: Any
-    actions: Any
+    observations: Nest
+    actions: Nest
     rewards: np.ndarray
     terminations: np.ndarray
     truncations: np.ndarray

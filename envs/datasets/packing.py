@@ -13,7 +13,7 @@ import numpy as np
 _REFUSAL = "The dataset holds a pickled {}, which envpair does not load: it could run code."
 
 
-def pack(value: Any) -> str:
+def pack(value: object) -> str:
     """`value` is an array, text, or a nest of them."""
     return base64.b64encode(lz4.frame.compress(pickle.dumps(value, protocol=4))).decode("ascii")
 
@@ -33,7 +33,7 @@ def _arrays(found: Any) -> Any:
 
 
 class _Dtype:
-    def __init__(self, code: str, *_: Any) -> None:
+    def __init__(self, code: str, *_: object) -> None:
         self.dtype = np.dtype(code)
         if self.dtype.kind not in "biuf":
             raise ValueError(_REFUSAL.format(f"array of {self.dtype}"))
@@ -43,7 +43,7 @@ class _Dtype:
 
 
 class _Array:
-    def __init__(self, *_: Any) -> None:
+    def __init__(self, *_: object) -> None:
         pass
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:

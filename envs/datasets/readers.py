@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ...protocol import nests
 from .episode import Episode, Summary
@@ -104,7 +105,7 @@ def _checked(episode: object, manifest: Manifest) -> Episode:
     steps = len(episode)
 
     def rows(
-        name: str, value: object, count: int, shape: Any = None, dtype: Any = None
+        name: str, value: object, count: int, shape: Any = None, dtype: DTypeLike = None
     ) -> np.ndarray:
         array = np.asarray(value, dtype)
         wanted = (count, *(array.shape[1:] if shape is None else shape))

@@ -13,7 +13,7 @@ from ... import storage
 from ...configs import rules
 from ...configs.config import EnvConfig
 from ...configs.errors import missing_tf_agents, refusal
-from ...protocol import FIRST, LAST, MID, nests
+from ...protocol import FIRST, LAST, MID, AnySpace, Nest, nests
 from .. import loaders
 from . import creating, specs
 from . import manifest as manifests
@@ -238,7 +238,7 @@ class Dataset:
         )
         return tf.data.Dataset.from_generator(draw, output_signature=signature)
 
-    def load_eval(self, api: str = "tf_agents", trust: bool = False, **fields: Any) -> Any:
+    def load_eval(self, api: str = "tf_agents", trust: bool = False, **fields: object) -> Any:
         """Just the environment to evaluate in. `api`, `trust` and `fields` are as for `load_pair`.
 
         Raises:
@@ -253,7 +253,7 @@ class Dataset:
         return loaders.load_eval(collected or None, specs.origin(spec), api, **fields)
 
     def load_pair(
-        self, api: str = "tf_agents", trust: bool = False, **fields: Any
+        self, api: str = "tf_agents", trust: bool = False, **fields: object
     ) -> tuple[Any, Any]:
         """The environment that made the episodes, and the one to evaluate in.
 
@@ -286,7 +286,7 @@ class Dataset:
         config = self._manifest.env_spec and specs.config_in(self._manifest.env_spec)
         discount = config.discount if isinstance(config, EnvConfig) else 1.0
 
-        def whole(episode: Episode) -> Any:
+        def whole(episode: Episode) -> Nest:
             types = np.array([FIRST, *[MID] * (len(episode) - 1), LAST], np.int32)
             return Trajectory(
                 step_type=types,
@@ -298,7 +298,7 @@ class Dataset:
                 discount=np.append(episode.discounts * discount, 1),
             )
 
-        def rows(space: Any) -> Any:
+        def rows(space: AnySpace) -> Nest:
             specified = to_spec(space, "rows")
             return tf.nest.map_structure(
                 lambda s: tf.TensorSpec((None, *s.shape), s.dtype), specified
@@ -314,5 +314,5 @@ class Dataset:
         return episodes.unbatch()
 
 
-def _with_boundary(_: Any, actions: np.ndarray) -> np.ndarray:
+def _with_boundary(_: object, actions: np.ndarray) -> np.ndarray:
     return np.concatenate([actions, actions[-1:] * 0]).astype(actions.dtype)

@@ -12,7 +12,7 @@ import numpy as np
 from ... import storage
 from ...configs import seeds
 from ...configs.errors import Notice
-from ...protocol import ABORTED, INTERLUDE, LAST, nests
+from ...protocol import ABORTED, INTERLUDE, LAST, AnySpace, Nest, nests
 from ...protocol.steps import Request, Stage, Start, Step
 from ..core.environment import RECORDER, Environment
 from ..vector import edits
@@ -24,8 +24,8 @@ class _Moment(NamedTuple):
     """A reset or a step. It is added in one go, so Ctrl-C cannot leave half of it."""
 
     step_type: int
-    observation: Any
-    action: Any
+    observation: Nest
+    action: Nest
     reward: float
     discount: float
     infos: dict[str, Any]
@@ -46,7 +46,7 @@ class _Running:
     seed: int | None
     options: dict[str, Any] | None
     moments: list[_Moment] = field(default_factory=list)
-    next_action: Any = None
+    next_action: Nest = None
     next_extras: dict[str, Any] = field(default_factory=dict)
     fingerprint: bytes | None = None  # from when a user reached the copy, after its last step
 
@@ -201,12 +201,12 @@ class Recorder(Stage):
         )
 
 
-def _row(space: Any, batch: Any, row: int) -> Any:
+def _row(space: AnySpace, batch: Nest, row: int) -> Nest:
     """A copy: the caller may change the batch, and a view would keep all of it alive."""
     return nests.map_values(lambda _, rows: nests.detached(rows[row]), space, batch)
 
 
-def _numbers(name: str, value: Any) -> np.ndarray:
+def _numbers(name: str, value: object) -> np.ndarray:
     array = np.array(value.detach().cpu().numpy() if hasattr(value, "detach") else value)
     if array.dtype.kind not in "biuf":
         raise ValueError(f"Only numbers can be recorded, and {name} is a {type(value).__name__}.")

@@ -11,7 +11,7 @@ from ... import storage
 from ...configs import rules
 from ...configs.config import EnvConfig
 from ...configs.errors import refusal
-from ...protocol import nests
+from ...protocol import AnySpace, nests
 from .. import loaders
 from ..apis import core_of
 from ..apis.face import Face
@@ -29,11 +29,11 @@ Env = TypeVar("Env")
 _SCORE_SEED = 123  # Minari's
 
 
-def _texts(field: str, value: Any) -> list[str]:
+def _texts(field: str, value: object) -> list[str]:
     return list(rules.names(field, sorted(value) if isinstance(value, set) else value))
 
 
-def _paragraphs(field: str, value: Any) -> str:
+def _paragraphs(field: str, value: object) -> str:
     if not isinstance(value, str):
         raise refusal(field, value, "use text.")
     return value
@@ -60,7 +60,7 @@ def record(
     dataset_id: str,
     format: str = "minari",
     root: Root = None,
-    eval_env: Any = None,
+    eval_env: object = None,
     append: bool = False,
     *,
     max_rows_per_file: int | None = None,
@@ -70,7 +70,7 @@ def record(
     infos: Sequence[str] = (),
     physics: bool = False,
     compress: bool = True,
-    **metadata: Any,
+    **metadata: object,
 ) -> Env:
     """Returns `env`, recording from its next episode on into `<root>/<dataset_id>/`.
 
@@ -150,7 +150,7 @@ def record(
     return cast(Env, face)
 
 
-def _eval_side(recorded: EnvConfig, eval_env: Any) -> Any:
+def _eval_side(recorded: EnvConfig, eval_env: object) -> Any:
     if isinstance(eval_env, str):
         return eval_config(recorded.replace(eval={**recorded.eval, "name": eval_env}))
     described = eval_env.config if isinstance(eval_env, Face) else eval_env
@@ -160,7 +160,7 @@ def _eval_side(recorded: EnvConfig, eval_env: Any) -> Any:
 
 
 def _storable(space: gymnasium.Space[Any]) -> gymnasium.Space[Any]:
-    def stored(leaf: Any) -> gymnasium.Space[Any]:
+    def stored(leaf: AnySpace) -> gymnasium.Space[Any]:
         if not (nests.is_array(leaf) or nests.is_text(leaf)):
             raise ValueError(f"Only arrays and text can be recorded, not {space}.")
         other_text = nests.is_text(leaf) and not isinstance(leaf, spaces.Text)
@@ -169,7 +169,7 @@ def _storable(space: gymnasium.Space[Any]) -> gymnasium.Space[Any]:
     return nests.map_space(stored, space)
 
 
-def _adopt(env: Any) -> Any:
+def _adopt(env: object) -> Any:
     """Gives an environment that envpair did not load the face of its own library."""
     if getattr(env, "batched", False) is True or isinstance(env, gymnasium.vector.VectorEnv):
         raise ValueError(
@@ -229,7 +229,7 @@ def _check_appendable(stored: Manifest, new: Manifest, eval_given: bool) -> None
         )
 
 
-def _same(ours: Any, theirs: Any) -> bool:
+def _same(ours: object, theirs: object) -> bool:
     if isinstance(ours, gymnasium.Space):  # compared as stored: a Discrete's dtype is not kept
         return manifests.serialize_space(ours) == manifests.serialize_space(theirs)
     return ours == theirs

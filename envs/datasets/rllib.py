@@ -14,7 +14,7 @@ import pyarrow as pa
 from gymnasium import Space, spaces
 
 from ... import storage
-from ...protocol import nests
+from ...protocol import AnySpace, Nest, nests
 from . import packing
 from .episode import Episode, Store, Summary
 from .index import Index
@@ -208,11 +208,11 @@ def _first_column(space: Space[Any], rows: Any, packed: bool = False) -> Any:
     return column
 
 
-def _values(space: Space[Any], column: pa.ChunkedArray, packed: bool) -> Any:
+def _values(space: Space[Any], column: pa.ChunkedArray, packed: bool) -> Nest:
     if pa.types.is_string(column.type) and (packed or nests.is_array(space)):
         return nests.stack(space, [packing.unpack(cell) for cell in column.to_pylist()])
 
-    def read(leaf: Any) -> np.ndarray:
+    def read(leaf: AnySpace) -> np.ndarray:
         part = column.combine_chunks()
         for key in next(paths):
             part = part.field(str(key))
@@ -234,7 +234,7 @@ class EpisodeStore(_ParquetStore):
         def buffer(data: list[Any]) -> dict[str, Any]:
             return {"data": data, "lookback": 0, "finalized": False, "space": None}
 
-        def rows(space: Space[Any], nest: Any, count: int) -> list[Any]:
+        def rows(space: Space[Any], nest: Nest, count: int) -> list[Any]:
             return [nests.take(space, nest, row, dict) for row in range(count)]
 
         steps = len(episode)

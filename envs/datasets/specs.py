@@ -36,7 +36,7 @@ _ONE_COPY: dict[str, Any] = {
 }
 
 
-def spec_json(env: Any, role: str) -> str | None:
+def spec_json(env: object, role: str) -> str | None:
     """For a config, an EnvSpec or an environment. None, and a warning, if there is none."""
     if isinstance(env, Face):
         env = env.config

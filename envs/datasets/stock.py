@@ -8,7 +8,7 @@ import numpy as np
 from minari.dataset.minari_storage import MinariStorage
 
 from ... import storage
-from ...protocol import nests
+from ...protocol import AnySpace, nests
 from .episode import Episode, Summary
 from .manifest import MINARI_FILE, Manifest, space_from_json
 
@@ -59,7 +59,7 @@ class StockReader:
         return True
 
 
-def _rows(leaf: Any, rows: Any) -> np.ndarray:
+def _rows(leaf: AnySpace, rows: Any) -> np.ndarray:
     return np.asarray(rows, None if nests.is_array(leaf) else object)
 
 

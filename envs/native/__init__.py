@@ -8,7 +8,6 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
-from typing import Any
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
@@ -97,7 +96,7 @@ def adopter(kernel: str, restated: Sequence[str]) -> Callable[[Source], Source] 
     return adopt if kernel else None
 
 
-def fits(name: str, value: Any, usual: object) -> bool:
+def fits(name: str, value: object, usual: object) -> bool:
     """Whether a kernel that takes a setting's `usual` value computes as the library with this."""
     if isinstance(usual, bool | np.bool_):
         return isinstance(value, bool)

@@ -72,7 +72,7 @@ def _added(kind: type, original: type) -> str | None:
     return next((name for name in added if name[:2] != "__" and hasattr(original, name)), None)
 
 
-def _is_class_of(value: Any, module: str) -> bool:
+def _is_class_of(value: object, module: str) -> bool:
     return inspect.isclass(value) and value.__module__ == module
 
 
@@ -86,5 +86,5 @@ def _is_same(value: Any, original: Any) -> bool:
     return True
 
 
-def _is_numbers(value: Any) -> bool:
+def _is_numbers(value: object) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(x, int | float) for x in value)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...configs.errors import say_once
-from ...protocol import FIRST, Layer, Nest, Source, infos, nests
+from ...protocol import FIRST, Layer, Nest, Source, State, infos, nests
 from ...protocol.steps import Request, Rows, Step
 from ...wrappers.action_repeat import ActionRepeat
 from ...wrappers.flatten import Flatten
@@ -119,7 +119,7 @@ class ThreadedPool(SerialPool):
             step.observation = self._observe(step)
         return step
 
-    def clone(self, first: int, others: list[int], state: Any) -> bool:
+    def clone(self, first: int, others: list[int], state: State) -> bool:
         if not (self._engine and self._clones[first] and self._clones[others].all()):
             return False
         if not self._tasks[first].clone_into([self._tasks[i] for i in others], state):

@@ -78,7 +78,7 @@ class Factory:
         except ValueError:  # a class that is written in C may not say
             return ()
 
-    def _holds(self, inner: Any) -> bool:
+    def _holds(self, inner: object) -> bool:
         """A worker with one copy calls the function once, so only its variables can tell."""
         if not inspect.isfunction(self._function):
             return False

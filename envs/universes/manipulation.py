@@ -10,7 +10,7 @@ from ...configs import names
 from ...configs.config import EnvConfig
 from ...configs.errors import refusal
 from ...foreign import dm_control as private
-from ...protocol import Outcome, State
+from ...protocol import Nest, Outcome, State
 from ..rendering.opengl import dm_contexts
 from . import Plan, Universe, unknown_name
 from .physics import import_dm_control
@@ -79,7 +79,7 @@ class ManipulationSource(DmEnvSource):
         self._start, self._actions = self.env.random_state.get_state(), []
         super().reset(seed, options)
 
-    def advance(self, action: Any) -> Outcome:
+    def advance(self, action: Nest) -> Outcome:
         self._actions.append(np.array(action))
         return super().advance(action)
 

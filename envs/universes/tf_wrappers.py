@@ -7,7 +7,19 @@ from typing import Any
 import numpy as np
 
 from ...foreign import chains, tf_agents
-from ...protocol import FIRST, LAST, Layer, Nest, Options, Outcome, Source, State, nests, specs
+from ...protocol import (
+    FIRST,
+    LAST,
+    Layer,
+    Nest,
+    Options,
+    Outcome,
+    Source,
+    Spec,
+    State,
+    nests,
+    specs,
+)
 from ...protocol.tf_agents import PyEnvironment, TimeStep, to_spec
 from ...wrappers.layout import Layout
 from .sources import attributes
@@ -26,10 +38,10 @@ class _Inner(PyEnvironment):
             self._source.action_space, "action"
         )
 
-    def observation_spec(self) -> Any:
+    def observation_spec(self) -> Spec:
         return self._specs[0]
 
-    def action_spec(self) -> Any:
+    def action_spec(self) -> Spec:
         return self._specs[1]
 
     def get_info(self) -> Any:

@@ -41,7 +41,7 @@ _CURES = {
 }
 
 
-def wrapped(env: Any, config: EnvConfig, any_kind: bool = False) -> Any:
+def wrapped(env: object, config: EnvConfig, any_kind: bool = False) -> Any:
     """`env` inside the config's wrappers. Unless `any_kind` will do, it must keep its kind."""
     if config.raw_rewards or config.episode_statistics:
         scalers = [layer for layer in chains.chain(env) if isinstance(layer, _REWARD_SCALERS)]
@@ -112,7 +112,7 @@ def _found(name: Any) -> Any:
     return name if callable(name) else names.find("wrappers", name)
 
 
-def _wrap(env: Any, name: Any, kwargs: Mapping[str, Any]) -> Any:
+def _wrap(env: object, name: Any, kwargs: Mapping[str, Any]) -> Any:
     wrapper, kind = _found(name), _kind_of(type(env))
     if isinstance(wrapper, type) and _fits(wrapper) not in (None, kind):
         raise _misfit(name, kind, _fits(wrapper))

@@ -136,7 +136,7 @@ class _ContactFriction(_Friction):
         super().apply(fields, drawn)
 
 
-def effect_of(model: mujoco.MjModel, key: str, value: Any, keys: Collection[str]) -> Effect:
+def effect_of(model: mujoco.MjModel, key: str, value: object, keys: Collection[str]) -> Effect:
     """Nothing moves along in a field that is among the `keys` itself."""
     (field, rows), draw = model_fields.locate(model, key, value), Draw.of(value)
     named = {other.partition("/")[0] for other in keys}

@@ -114,7 +114,7 @@ def write(model: mujoco.MjModel, field: str, rows: np.ndarray) -> None:
         getattr(model, field)[:] = rows
 
 
-def locate(model: mujoco.MjModel, key: str, value: Any) -> tuple[str, np.ndarray]:
+def locate(model: mujoco.MjModel, key: str, value: object) -> tuple[str, np.ndarray]:
     """The field and its rows. Raises ConfigError if the value cannot take effect there."""
     (field, _, element), draw = key.partition("/"), Draw.of(value)
 

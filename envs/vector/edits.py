@@ -129,7 +129,7 @@ class Edits:
 
 
 def _changed(now: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
-    def is_same(value: Any, earlier: Any) -> bool:
+    def is_same(value: object, earlier: object) -> bool:
         if isinstance(value, np.ndarray) and isinstance(earlier, np.ndarray):
             return value.shape == earlier.shape and value.tobytes() == earlier.tobytes()
         return value is earlier or (

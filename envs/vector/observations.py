@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
-from ...protocol import nests
+from ...protocol import Nest, nests
 
 _ALIGNMENT = 64
 
@@ -30,7 +30,7 @@ class Observations:
         whole = len(ids) == len(self._ids)
         return range(len(ids)) if whole else [i - self._ids.start for i in ids]
 
-    def unshared(self, ids: Sequence[int]) -> Any:
+    def unshared(self, ids: Sequence[int]) -> Nest:
         """What a worker must send of these copies."""
         if self._all_shared:
             return None
@@ -40,7 +40,7 @@ class Observations:
             self.batch,
         )
 
-    def read(self, ids: Sequence[int], unshared: Any) -> Any:
+    def read(self, ids: Sequence[int], unshared: Nest) -> Nest:
         """These copies' observations, perhaps as views that their next step will change."""
         if self._all_shared:
             whole = len(ids) == len(self._ids)
@@ -55,7 +55,7 @@ class Observations:
     def _is_shared(self, leaf: Space[Any]) -> bool:
         return self._sharing and nests.is_array(leaf)
 
-    def _mapped(self, fd: int) -> Any:
+    def _mapped(self, fd: int) -> Nest:
         def size(leaf: Any) -> int:
             row = math.prod(leaf.shape) * leaf.dtype.itemsize if nests.is_array(leaf) else 0
             return (len(self._ids) * row // _ALIGNMENT + 1) * _ALIGNMENT

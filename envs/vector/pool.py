@@ -3,6 +3,7 @@
 import abc
 from typing import Any
 
+from ...protocol import State
 from ...protocol.steps import Errors, Request, Step
 from .copies import Traits
 
@@ -51,7 +52,7 @@ class Pool(abc.ABC):
     def ask(self, method: str, arguments: Arguments) -> Promise:
         """Calls a method of `Copy` on the copies in `arguments`."""
 
-    def clone(self, first: int, others: list[int], state: Any) -> bool:
+    def clone(self, first: int, others: list[int], state: State) -> bool:
         """Makes `others` like `first`, which has just been given `state`, if it has a quick way."""
         return False
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ...protocol import FIRST, Outcome, nests
+from ...protocol import FIRST, AnySpace, Nest, Outcome, nests
 from ...protocol.infos import Infos, numbers_of, table
 from ...protocol.steps import Errors
 
@@ -20,7 +20,11 @@ NO_STEP = FIRST, 0.0, 1.0
 
 
 def advance(
-    copies: Mapping[int, Any], space: Any, actions: Any, starts: Mapping[int, Any], errors: Errors
+    copies: Mapping[int, Any],
+    space: AnySpace,
+    actions: Nest,
+    starts: Mapping[int, Any],
+    errors: Errors,
 ) -> list[Outcome]:
     """Steps each copy with its row of `actions`, or resets it. What one raises goes to `errors`."""
     if type(actions) is not np.ndarray:
@@ -43,7 +47,7 @@ def advance(
 
 
 def observe(
-    copies: Mapping[int, Any], space: Any, batch: Any, rows: Iterable[int], errors: Errors
+    copies: Mapping[int, Any], space: AnySpace, batch: Nest, rows: Iterable[int], errors: Errors
 ) -> list[dict[str, Any]]:
     """Copies the observations into `rows` of `batch`. Returns the infos, which it does not copy."""
     infos = []
@@ -84,7 +88,7 @@ def columns(outcomes: list[Outcome]) -> tuple[np.ndarray, np.ndarray, np.ndarray
     return np.array(step_type, np.int8), np.array(reward, float), np.array(discount, float)
 
 
-def store(space: Any, batch: Any, observation: Any, row: int) -> None:
+def store(space: AnySpace, batch: Nest, observation: Nest, row: int) -> None:
     if type(batch) is not np.ndarray:
         nests.map_values(functools.partial(store, row=row), space, batch, observation)
     elif (

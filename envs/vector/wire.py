@@ -8,7 +8,7 @@ import cloudpickle
 import numpy as np
 from gymnasium import Space
 
-from ...protocol import Outcome, nests
+from ...protocol import Nest, Outcome, nests
 from ...protocol.infos import Infos, numbers_of, table
 from ...protocol.infos import join as join_infos
 from ...protocol.steps import Errors, Request, Step
@@ -40,7 +40,7 @@ def portable(errors: Errors) -> dict[int, Portable]:
     return {i: Portable(error) for i, error in errors.items()}
 
 
-def run_reply(outcomes: list[Outcome], unshared: Any, infos: Infos, errors: Errors) -> bytes:
+def run_reply(outcomes: list[Outcome], unshared: Nest, infos: Infos, errors: Errors) -> bytes:
     sent = numbers_of(infos) or infos
     plain = unshared is None and not errors and (sent is not infos or nests.is_plain(infos))
     dumps = pickle.dumps if plain else cloudpickle.dumps  # built-in types spare its set-up cost

@@ -8,7 +8,7 @@ from typing import Any
 import cloudpickle
 
 from ...configs.errors import Notice
-from ...protocol import ABORTED, Outcome
+from ...protocol import ABORTED, Nest, Outcome
 from ...protocol.steps import Errors
 from . import stepping, wire
 from .copies import Copy
@@ -20,13 +20,13 @@ from .serial import SerialPool
 class _Lost:
     """Stands in, for one step, for a copy whose worker was lost. It truncates that episode."""
 
-    def __init__(self, last_observation: Any) -> None:
+    def __init__(self, last_observation: Nest) -> None:
         self.source, self._observation = self, last_observation
 
-    def advance(self, action: Any) -> Outcome:
+    def advance(self, action: Nest) -> Outcome:
         return ABORTED, 0.0, 1.0
 
-    def observe(self) -> Any:
+    def observe(self) -> Nest:
         return self._observation
 
     def info(self) -> dict[str, Any]:
@@ -84,7 +84,7 @@ class Worker:
         self._observations = Observations(self._memory_fd, traits.observation_space, self._ids)
         return cloudpickle.dumps((None, traits))
 
-    def run(self, ids: Sequence[int], actions: Any, starts: dict[int, Any]) -> bytes:
+    def run(self, ids: Sequence[int], actions: Nest, starts: dict[int, Any]) -> bytes:
         copies: dict[int, Any] = self._pool.copies
         if self._lost or len(ids) < len(copies):
             lost = {i: self._lost.pop(i) for i in ids if i in self._lost}

@@ -5,14 +5,13 @@ import json
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from .measuring import THREADS, Contender, Options
 
 
 @contextlib.contextmanager
 def envpool(
-    options: Options, name: str, api: str = "gymnasium", repeat: int = 1, **arguments: Any
+    options: Options, name: str, api: str = "gymnasium", repeat: int = 1, **arguments: object
 ) -> Iterator[Contender]:
     script = Path(__file__).with_name("envpool_peer.py")
     order = json.dumps([name, api, repeat, {"num_threads": THREADS} | arguments])

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
+from ...protocol import Nest
+
 Contender = Callable[[int], float]  # it takes some steps, and returns the seconds
 
 THREADS = 2
@@ -83,7 +85,7 @@ def gymnasium_stepper(env: Any) -> Contender:
     is_pool = hasattr(env, "single_action_space")
     choices = getattr(env.single_action_space if is_pool else env.action_space, "n", 0)
 
-    def step(action: Any) -> None:
+    def step(action: Nest) -> None:
         _, _, terminated, truncated, _ = env.step(action)
         if terminated or truncated:
             env.reset()
@@ -109,7 +111,7 @@ def race(
     return [statistics.median(times) for times in zip(*rounds)]
 
 
-def in_a_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
+def in_a_fresh_process(function: Callable[..., Any], *arguments: object) -> Any:
     """So that what ran before, TensorFlow above all, is in neither the time nor the memory."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         return fresh.submit(function, *arguments).result()

@@ -52,8 +52,8 @@ def conditions(options: Options) -> Iterator[Row]:
 def _cost(
     case: str,
     name: str,
-    usual: Any,
-    fields: Any,
+    usual: dict[str, Any],
+    fields: dict[str, Any],
     at_most: float,
     options: Options,
     steps: int | None = None,
@@ -66,7 +66,7 @@ def _cost(
 
 
 @contextlib.contextmanager
-def _pair(name: str, usual: Any, fields: Any) -> Iterator[tuple[Any, Any]]:
+def _pair(name: str, usual: dict[str, Any], fields: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
     usual = usual | {"api": "gymnasium", "seed": 0, "num_workers": THREADS}
     with load(name, **usual, **fields) as changed, load(name, **usual) as plain:
         yield changed, plain

@@ -31,7 +31,7 @@ def recording(options: Options) -> Iterator[Row]:
 
 
 def _pixels(root: str) -> Iterator[Row]:
-    fields: Any = {
+    fields: dict[str, Any] = {
         "action_repeat": 4,
         "frame_stack": 3,
         "max_episode_steps": 4 * EPISODE,

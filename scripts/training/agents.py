@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from dm_env import specs as dm_specs
-from tf_agents.agents import PPOClipAgent, SacAgent
+from tf_agents.agents import PPOClipAgent, SacAgent, TFAgent
 from tf_agents.agents.dqn.dqn_agent import DdqnAgent
 from tf_agents.agents.sac.tanh_normal_projection_network import TanhNormalProjectionNetwork
+from tf_agents.networks import Network
 from tf_agents.networks.actor_distribution_network import ActorDistributionNetwork
 from tf_agents.networks.q_network import QNetwork
 from tf_agents.networks.value_network import ValueNetwork
@@ -17,7 +18,8 @@ from tf_agents.trajectories import StepType, TimeStep
 from tf_agents.trajectories.time_step import time_step_spec
 from tf_agents.utils import common
 
-from envpair.protocol import nests
+from envpair import EnvConfig
+from envpair.protocol import Nest, Spec, nests
 
 from . import specs
 from .settings import Hyperparameters
@@ -28,14 +30,14 @@ _CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 2))  # filters, kernel size, st
 _IMAGE_FEATURES = 64
 
 
-def _tensor_spec(spec: Any) -> Any:
+def _tensor_spec(spec: Spec) -> tf.TensorSpec:
     if not isinstance(spec, dm_specs.BoundedArray):
         return tf.TensorSpec(spec.shape, spec.dtype, spec.name)
     low, high = np.broadcast_arrays(spec.minimum, spec.maximum)  # TF-Agents needs one shape
     return tensor_spec.BoundedTensorSpec(spec.shape, spec.dtype, low, high, spec.name)
 
 
-def _encoder(spec: Any, config: Any) -> Any:
+def _encoder(spec: Spec, config: EnvConfig) -> tf.keras.layers.Layer:
     """From one array of an observation to a float vector."""
     if isinstance(spec, dm_specs.DiscreteArray):
         # Without the reshape, Keras takes a batch of one for a single value, and drops its axis.
@@ -59,7 +61,7 @@ def _encoder(spec: Any, config: Any) -> Any:
 class Learner:
     """An agent, and its calls compiled into graphs."""
 
-    def __init__(self, env: Any, hyper: Hyperparameters) -> None:
+    def __init__(self, env: specs.Interface, hyper: Hyperparameters) -> None:
         self._hyper, self._config = hyper, env.config
         self._observed, self._actions = env.observation_spec(), env.action_spec()
         self._observation_spec = nests.map_values(_tensor_spec, self._observed)
@@ -75,7 +77,7 @@ class Learner:
         greedy = GreedyPolicy(self.agent.policy)  # SAC's own policy samples
         self._exploit = common.function(lambda step: greedy.action(step).action)
 
-    def exploit(self, observations: Any) -> np.ndarray:
+    def exploit(self, observations: Nest) -> np.ndarray:
         """The actions for a batch, without exploration."""
         zeros = np.zeros(len(next(nests.leaves(observations))[1]), np.float32)
         step = TimeStep(np.full(len(zeros), StepType.MID), zeros, zeros + 1, observations)
@@ -89,7 +91,9 @@ class Learner:
         """PPO's estimate of the return from each observation."""
         return self._value_network(step.observation, step.step_type)[0].numpy()
 
-    def _network(self, kind: Any, *more: Any, with_action: bool = False, **options: Any) -> Any:
+    def _network(
+        self, kind: Any, *more: object, with_action: bool = False, **options: object
+    ) -> Network:
         inputs = (self._observed, self._actions) if with_action else self._observed
         encoders = nests.map_values(lambda spec: _encoder(spec, self._config), inputs)
         return kind(
@@ -101,10 +105,10 @@ class Learner:
             **options,
         )
 
-    def _adam(self) -> Any:
+    def _adam(self) -> tf.keras.optimizers.Optimizer:
         return tf.keras.optimizers.legacy.Adam(self._hyper.learning_rate)
 
-    def _dqn(self) -> Any:
+    def _dqn(self) -> TFAgent:
         return DdqnAgent(
             *self._specs,
             q_network=self._network(QNetwork, self._action_spec),
@@ -116,7 +120,7 @@ class Learner:
             gradient_clipping=10.0,
         )
 
-    def _sac(self) -> Any:
+    def _sac(self) -> TFAgent:
         squashed = {"continuous_projection_net": TanhNormalProjectionNetwork}
         return SacAgent(
             *self._specs,
@@ -129,7 +133,7 @@ class Learner:
             gamma=self._hyper.gamma,
         )
 
-    def _ppo(self) -> Any:
+    def _ppo(self) -> TFAgent:
         tanh = {"activation_fn": tf.nn.tanh}
         self._value_network = self._network(ValueNetwork, **tanh)
         return PPOClipAgent(
@@ -151,5 +155,5 @@ class Learner:
 class _Join(tf.keras.layers.Layer):
     """Concatenates a nest of vectors, even a nest of one."""
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
         return tf.concat(tf.nest.flatten(inputs), axis=-1)

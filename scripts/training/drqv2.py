@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from envpair.protocol import nests
+from envpair.protocol import Nest, nests
 
 from . import specs
 from .replay import Frames
@@ -49,17 +49,17 @@ def patches(stacks: np.ndarray) -> np.ndarray:
     return moved.reshape(batch, height // PATCH, width // PATCH, -1)
 
 
-def _dense(width: int, activation: str | None = None) -> Any:
+def _dense(width: int, activation: str | None = None) -> tf.keras.layers.Layer:
     return layers.Dense(width, activation, kernel_initializer="orthogonal")
 
 
-def _trunk() -> Any:
+def _trunk() -> tf.keras.layers.Layer:
     return tf.keras.Sequential(
         [_dense(_FEATURES), layers.LayerNormalization(), layers.Activation("tanh")]
     )
 
 
-def _head(widths: tuple[int, ...], outputs: int) -> Any:
+def _head(widths: tuple[int, ...], outputs: int) -> tf.keras.layers.Layer:
     return tf.keras.Sequential([*(_dense(width, "relu") for width in widths), _dense(outputs)])
 
 
@@ -77,7 +77,7 @@ class _Patches(tf.Module):
         self.kernel = tf.Variable(tf.keras.initializers.HeUniform()((values, _FILTERS)))
         self.bias = tf.Variable(tf.zeros(_FILTERS))
 
-    def __call__(self, patches: Any) -> Any:
+    def __call__(self, patches: tf.Tensor) -> tf.Tensor:
         kernel = self._basis @ self.kernel
         rows = tf.reshape(patches, (-1, kernel.shape[0])) @ kernel
         rows = tf.nn.relu(tf.nn.bias_add(rows, self.bias - (self._grey @ kernel)[0]))
@@ -99,7 +99,7 @@ class _Encoder(tf.Module):
             for example, frames in zip(examples, stacks)
         ]
 
-    def __call__(self, arrays: list[Any]) -> Any:
+    def __call__(self, arrays: list[Any]) -> tf.Tensor:
         features = []
         for network, array in zip(self.networks, arrays):
             values = tf.cast(array, tf.float32)
@@ -113,7 +113,7 @@ class _Critic(tf.Module):
     def __init__(self, widths: tuple[int, ...]) -> None:
         self.trunk, self.heads = _trunk(), [_head(widths, 1) for _ in range(2)]
 
-    def __call__(self, features: Any, action: Any) -> Any:
+    def __call__(self, features: tf.Tensor, action: tf.Tensor) -> tf.Tensor:
         """Both estimates, as (2, batch)."""
         joined = tf.concat([self.trunk(features), action], axis=1)
         return tf.stack([head(joined)[:, 0] for head in self.heads])
@@ -122,7 +122,7 @@ class _Critic(tf.Module):
 class DrQV2:
     """Inside, actions are flat and in [-1, 1], and images have their channels last."""
 
-    def __init__(self, env: Any, hyper: Hyperparameters) -> None:
+    def __init__(self, env: specs.Interface, hyper: Hyperparameters) -> None:
         self._hyper, self._actions, self._config = hyper, env.action_spec(), env.config
         observed = [spec for _, spec in nests.leaves(env.observation_spec())]
         self._images = [specs.is_image(spec, env.config) for spec in observed]
@@ -162,11 +162,11 @@ class DrQV2:
         share = min(step / self._hyper.noise_steps, 1.0)
         return _FIRST_NOISE + share * (_LAST_NOISE - _FIRST_NOISE)
 
-    def exploit(self, observations: Any) -> np.ndarray:
+    def exploit(self, observations: Nest) -> np.ndarray:
         """The actions for a batch, without exploration."""
         return self._outer(self._mean(self._arrays(observations)).numpy())
 
-    def explore(self, observations: Any, step: int, random: np.random.Generator) -> np.ndarray:
+    def explore(self, observations: Nest, step: int, random: np.random.Generator) -> np.ndarray:
         return self._outer(random.normal(self._mean(self._arrays(observations)), self.noise(step)))
 
     def update(self, batch: dict[str, Any], step: int, random: np.random.Generator) -> None:
@@ -180,10 +180,10 @@ class DrQV2:
         )
         self._update(now, later, *(np.asarray(column, np.float32) for column in numbers))
 
-    def _arrays(self, observations: Any) -> list[np.ndarray]:
+    def _arrays(self, observations: Nest) -> list[np.ndarray]:
         return self._inputs(self._frames.apart(observations), None)
 
-    def _inputs(self, frames: Any, random: np.random.Generator | None) -> list[np.ndarray]:
+    def _inputs(self, frames: Nest, random: np.random.Generator | None) -> list[np.ndarray]:
         """With `random`, the images are shifted."""
         inputs = []
         for (_, array), is_image in zip(nests.leaves(frames), self._images):
@@ -197,7 +197,7 @@ class DrQV2:
         scaled = self._centre + self._reach * actions.reshape(-1, *self._actions.shape)
         return scaled.astype(self._actions.dtype).clip(*specs.bounds(self._actions))
 
-    def _noisy(self, unsquashed: Any, noise: Any) -> Any:
+    def _noisy(self, unsquashed: tf.Tensor, noise: tf.Tensor) -> tf.Tensor:
         mean = tf.tanh(unsquashed)
         action = mean + tf.clip_by_value(
             noise * tf.random.normal(tf.shape(mean)), -_NOISE_CLIP, _NOISE_CLIP
@@ -205,7 +205,13 @@ class DrQV2:
         return action + tf.stop_gradient(tf.clip_by_value(action, -1, 1) - action)
 
     def _learn(
-        self, now: Any, later: Any, action: Any, reward: Any, discount: Any, noise: Any
+        self,
+        now: Nest,
+        later: Nest,
+        action: tf.Tensor,
+        reward: tf.Tensor,
+        discount: tf.Tensor,
+        noise: tf.Tensor,
     ) -> None:
         ahead = self._encoder(later)
         target = reward + discount * tf.reduce_min(

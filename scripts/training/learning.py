@@ -8,6 +8,7 @@ import tensorflow as tf
 from gymnasium import spaces
 from tf_agents.trajectories import PolicyStep, TimeStep, Trajectory, trajectory
 
+from envpair.protocol import Nest
 from envpair.protocol.specs import to_space
 
 from .agents import Learner
@@ -39,7 +40,7 @@ class OffPolicy:
     """DQN and SAC. A time limit keeps its discount, so their targets bootstrap through it."""
 
     def __init__(
-        self, learner: Any, hyper: Hyperparameters, replay: Any, actions: Any, seed: int
+        self, learner: Any, hyper: Hyperparameters, replay: Any, actions: Nest, seed: int
     ) -> None:
         self._learner, self._hyper, self._replay = learner, hyper, replay
         self._random = np.random.default_rng(seed)

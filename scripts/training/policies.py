@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import envpair
-from envpair.protocol import nests
+from envpair.protocol import Nest, Spec, nests
 from envpair.wrappers.normalize import Statistics
 
 from . import specs
@@ -40,8 +40,8 @@ def load_policy(
     return Policy(TrainedRun.open(root_dir), checkpoint, trust)
 
 
-def greedy(agent: Any, spec: Any) -> Callable[[Any], Any]:
-    def act(observation: Any) -> Any:
+def greedy(agent: Any, spec: Spec) -> Callable[[Any], Any]:
+    def act(observation: Nest) -> Nest:
         rows = nests.map_values(
             lambda leaf, value: np.asarray(value, leaf.dtype), spec, observation
         )
@@ -71,12 +71,12 @@ class Policy:
         self._normalizer = _StoredNormalizer() if run.config.normalize_observations else None
         self.step = run.checkpoints.restore(agent, self._normalizer, checkpoint).step
 
-    def fits(self, env: Any) -> bool:
+    def fits(self, env: object) -> bool:
         """Whether it can act in an environment with the dm_env face, whose observations are raw."""
         with_bounds = self._normalizer is None  # those that the run saw are the normalised ones
         return spaces_of(env, with_bounds) == spaces_of(self, with_bounds)
 
-    def __call__(self, observation: Any) -> Any:
+    def __call__(self, observation: Nest) -> Any:
         if self._normalizer:
             observation = self._normalizer.normalize(self.observation_spec(), observation)
         return self._act(observation)
@@ -88,7 +88,7 @@ class _StoredNormalizer:
     def load(self, path: Path) -> None:
         self._statistics = Statistics.from_file(path)
 
-    def normalize(self, spec: Any, observation: Any) -> Any:
+    def normalize(self, spec: Spec, observation: Nest) -> Nest:
         paths = (path for path, _ in nests.leaves(spec))
         return nests.map_values(
             lambda _, array: self._statistics.standardized(next(paths), array), spec, observation

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
+from envpair.protocol import Nest
+
 from . import require
 from .settings import Hyperparameters
 from .specs import Interface
@@ -18,7 +20,7 @@ class Agent(Protocol):
 
     rows: int  # of its replay buffer, so far
 
-    def exploit(self, observations: Any) -> Any:
+    def exploit(self, observations: Nest) -> Nest:
         """The actions for a batch, without exploration."""
 
     def begin(self, env: Any, folder: Path, step: int, rows: int, seed: int) -> None:

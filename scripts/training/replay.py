@@ -10,26 +10,27 @@ from typing import Any
 import numpy as np
 from dm_env import StepType
 from dm_env import specs as dm_specs
+from numpy.typing import DTypeLike
 
 from envpair import EnvConfig
-from envpair.protocol import nests
+from envpair.protocol import Nest, Spec, nests
 
 from . import specs
 
 _UNUSED = -1
 
 
-def row_spec(observation: Any, action: Any) -> dict[str, Any]:
+def row_spec(observation: Nest, action: Nest) -> dict[str, Any]:
     kind, number = dm_specs.Array((), np.int32), dm_specs.Array((), np.float32)
     spec = {"step_type": kind, "observation": observation, "action": action}
     return spec | {"next_step_type": kind, "reward": number, "discount": number}
 
 
-def row_bytes(spec: Any) -> int:
+def row_bytes(spec: Spec) -> int:
     return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for _, leaf in nests.leaves(spec))
 
 
-def mapped(path: Path, shape: tuple[int, ...], dtype: Any, is_new: bool) -> np.ndarray:
+def mapped(path: Path, shape: tuple[int, ...], dtype: DTypeLike, is_new: bool) -> np.ndarray:
     """Its room on the disk is taken now: a write to a map that finds none ends the process."""
     path.parent.mkdir(exist_ok=True)
     try:  # "r+" would fill a short file up with zeros
@@ -56,7 +57,7 @@ class Replay:
     which rules out the ring's seam, a row half written at a kill, and the gap at a resume.
     """
 
-    def __init__(self, folder: Path, spec: Any, copies: int, capacity: int, rows: int) -> None:
+    def __init__(self, folder: Path, spec: Spec, copies: int, capacity: int, rows: int) -> None:
         """`spec` is a dict that has "step_type". Rows past the first `rows` are forgotten."""
         self._spec, self._copies, self._size = spec, copies, max(capacity // copies, 2) + 1
         try:
@@ -70,7 +71,7 @@ class Replay:
     def _open(self, folder: Path, is_new: bool) -> None:
         count = itertools.count()
 
-        def column(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+        def column(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
             return mapped(folder / f"{next(count)}.npy", (self._size, *shape), dtype, is_new)
 
         self._numbers = column((), np.int64)
@@ -78,7 +79,7 @@ class Replay:
             lambda one: column((self._copies, *one.shape), one.dtype), self._spec
         )
 
-    def add(self, row: Any) -> None:
+    def add(self, row: Nest) -> None:
         place = self.rows % self._size
         self._numbers[place] = _UNUSED
         nests.map_values(lambda array, value: array.__setitem__(place, value), self._arrays, row)
@@ -108,10 +109,10 @@ class Replay:
 class Frames:
     """Takes stacked images apart."""
 
-    def __init__(self, observed: Any, config: EnvConfig) -> None:
+    def __init__(self, observed: Spec, config: EnvConfig) -> None:
         self._axis, stack = -3 if config.channels_first else -1, config.frame_stack
 
-        def count(path: tuple[Any, ...], spec: Any) -> int:
+        def count(path: tuple[Any, ...], spec: Spec) -> int:
             if not (specs.is_image(spec, config) and spec.dtype == np.uint8):
                 return 1
             if isinstance(stack, int):
@@ -126,14 +127,14 @@ class Frames:
         )
         self.spec = nests.map_values(lambda array: dm_specs.Array(array.shape, array.dtype), newest)
 
-    def newest(self, observation: Any) -> Any:
+    def newest(self, observation: Nest) -> Nest:
         return nests.map_values(
             lambda count, array: np.split(array, count, self._axis)[-1] if count > 1 else array,
             self.counts,
             observation,
         )
 
-    def apart(self, observation: Any) -> Any:
+    def apart(self, observation: Nest) -> Nest:
         """A batch in the form that `gathered` gives: each array with an axis of frames."""
         return nests.map_values(
             lambda count, array: np.stack(
@@ -143,7 +144,7 @@ class Frames:
             observation,
         )
 
-    def gathered(self, stored: Any, history: np.ndarray, copies: np.ndarray) -> Any:
+    def gathered(self, stored: Nest, history: np.ndarray, copies: np.ndarray) -> Nest:
         """(batch, frames, ...). `history` has the places of each row's frames, the oldest first."""
 
         def frames(count: int, array: np.ndarray) -> np.ndarray:
@@ -157,12 +158,12 @@ class FrameReplay(Replay):
     """Stores each frame once, not each stack, and gives returns over several steps."""
 
     def __init__(
-        self, folder: Path, frames: Frames, action: Any, copies: int, capacity: int, rows: int
+        self, folder: Path, frames: Frames, action: Nest, copies: int, capacity: int, rows: int
     ) -> None:
         super().__init__(folder, row_spec(frames.spec, action), copies, capacity, rows)
         self._frames = frames
 
-    def add(self, row: Any) -> None:
+    def add(self, row: Nest) -> None:
         super().add(row | {"observation": self._frames.newest(row["observation"])})
 
     def returns(

@@ -12,7 +12,7 @@ import psutil
 from dm_env import specs as dm_specs
 
 from envpair import ConfigError
-from envpair.protocol import nests
+from envpair.protocol import Spec, nests
 
 from . import specs
 
@@ -39,7 +39,7 @@ def _flag(default: Any, low: float, high: float, meaning: str, drqv2: str = "") 
     return dataclasses.field(default=default, metadata=about)
 
 
-def _refusal(field: str, value: Any, allowed: str) -> ConfigError:
+def _refusal(field: str, value: object, allowed: str) -> ConfigError:
     return ConfigError(f"{field}={value!r} is not allowed: {allowed}")
 
 
@@ -139,7 +139,7 @@ class Hyperparameters(_Checked):
         usual = _DRQV2_DEFAULTS | {"gamma": gamma} if agent == "drqv2" else {}
         return cls(**usual | given | {"agent": agent})
 
-    def check_room(self, observed: Any, stored_bytes: int, folder: Path) -> None:
+    def check_room(self, observed: Spec, stored_bytes: int, folder: Path) -> None:
         """Refuses a batch or a replay that the machine cannot hold. `stored_bytes` is a step's."""
         values = sum(math.prod(spec.shape) for _, spec in nests.leaves(observed))
         field = "rollout_steps" if self.agent == "ppo" else "batch_size"

@@ -9,22 +9,22 @@ import numpy as np
 from dm_env import specs
 
 from envpair import EnvConfig
-from envpair.protocol import nests
+from envpair.protocol import Nest, Spec, nests
 from envpair.protocol.specs import to_spec
 
 
-def is_image(spec: Any, config: EnvConfig) -> bool:
+def is_image(spec: Spec, config: EnvConfig) -> bool:
     drawn = config.layout == "joint" or bool({*(config.observations or ())} - {"state", "pixels"})
     return len(spec.shape) == 3 and (spec.dtype == np.uint8 or drawn)
 
 
-def bounds(spec: Any) -> tuple[Any, Any]:
+def bounds(spec: Spec) -> tuple[Any, Any]:
     if isinstance(spec, specs.BoundedArray):
         return spec.minimum, spec.maximum
     return (0, 1) if spec.dtype == bool else (-np.inf, np.inf)
 
 
-def describe(nest: Any, with_bounds: bool = True) -> str:
+def describe(nest: Nest, with_bounds: bool = True) -> str:
     lines = []
     for path, spec in nests.leaves(nest):
         low, high = bounds(spec)
@@ -38,8 +38,8 @@ class Interface(NamedTuple):
     """As much of an environment as an agent is built from."""
 
     config: EnvConfig
-    observations: Any
-    actions: Any
+    observations: Nest
+    actions: Nest
 
     @classmethod
     def of(cls, env: Any) -> "Interface":
@@ -52,14 +52,14 @@ class Interface(NamedTuple):
             to_spec(env.action_space, "action"),
         )
 
-    def observation_spec(self) -> Any:
+    def observation_spec(self) -> Spec:
         return self.observations
 
-    def action_spec(self) -> Any:
+    def action_spec(self) -> Spec:
         return self.actions
 
 
-def to_json(nest: Any) -> Any:
+def to_json(nest: Nest) -> Any:
     """A table is a list of pairs, as its order counts."""
     if isinstance(nest, Mapping):
         return {"dict": [[key, to_json(part)] for key, part in nest.items()]}
@@ -73,7 +73,7 @@ def to_json(nest: Any) -> Any:
     return stored
 
 
-def from_json(stored: dict[str, Any]) -> Any:
+def from_json(stored: dict[str, Any]) -> Spec:
     if "dict" in stored:
         return OrderedDict((key, from_json(part)) for key, part in stored["dict"])
     if "tuple" in stored:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from envpair.protocol import nests
+from envpair.protocol import Nest, nests
 
 from . import specs
 from .learning import TimeStep, learner_for, method_for, tf
@@ -84,7 +84,7 @@ class _Batched:
     def reset(self, seed: int | None) -> Any:
         return self._converted(self._env.reset(seed))
 
-    def step(self, actions: Any) -> Any:
+    def step(self, actions: Nest) -> Any:
         actions = np.clip(actions, *self._bounds)  # PPO's have none
         return self._converted(self._env.step(actions if self._is_pool else actions[0]))
 

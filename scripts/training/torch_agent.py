@@ -14,6 +14,7 @@ from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from envpair import storage
+from envpair.protocol import Nest
 from envpair.protocol.specs import to_space
 
 from .protocol import Report
@@ -74,7 +75,7 @@ class Agent:
             "target_update_interval": copies if hyper.agent == "dqn" else 1,
         }
 
-    def exploit(self, observations: Any) -> Any:
+    def exploit(self, observations: Nest) -> Nest:
         return self._model.predict(observations, deterministic=True)[0]
 
     def begin(self, env: Any, folder: Path, step: int, rows: int, seed: int) -> None:

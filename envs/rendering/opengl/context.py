@@ -33,7 +33,7 @@ class Context:
     def terminated(self) -> bool:
         return self._gl not in _RESIDENTS
 
-    def call(self, function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
+    def call(self, function: Callable[..., T], *args: object, **kwargs: object) -> T:
         """Runs `function` on the render thread, with this context current."""
 
         def run() -> T:
@@ -42,7 +42,7 @@ class Context:
 
         return _THREAD.call(run)
 
-    def keep_alive(self, resident: Any) -> None:
+    def keep_alive(self, resident: object) -> None:
         """Takes over an object whose `free()` needs this context."""
         _RESIDENTS[self._gl].append(resident)
 

@@ -29,7 +29,7 @@ class _DmScene:
         context.keep_alive(self.ptr)
 
 
-def adopt(physics: Any) -> None:
+def adopt(physics: object) -> None:
     """Makes `physics` create its contexts, if it ever needs any, on the render thread."""
     dm_control.make_contexts_with(physics, _contexts)
 

@@ -26,7 +26,7 @@ class RenderThread:
     def running(self) -> bool:
         return self._pid == os.getpid()
 
-    def call(self, function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
+    def call(self, function: Callable[..., T], *args: object, **kwargs: object) -> T:
         if threading.current_thread() is self._thread:
             return function(*args, **kwargs)
         with self._starting:
@@ -40,7 +40,7 @@ class RenderThread:
             )
         return self.post(function, *args, **kwargs).result()
 
-    def post(self, function: Callable[..., T], *args: Any, **kwargs: Any) -> Future[T]:
+    def post(self, function: Callable[..., T], *args: object, **kwargs: object) -> Future[T]:
         """Queues a call and does not wait. Safe in a finalizer, which may run at any moment."""
         future: Future[T] = Future()
         self._jobs.put((future, function, args, kwargs))

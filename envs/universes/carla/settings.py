@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ....configs import rules
 from ....configs.config import EnvConfig
@@ -18,12 +17,12 @@ _TRAFFIC_OFFSET = 6000  # gives CARLA's usual 8000 for the usual 2000
 _MAX_PORT = 65535
 
 
-def _ports(field: str, value: Any) -> tuple[int, ...]:
+def _ports(field: str, value: object) -> tuple[int, ...]:
     listed = [value] if rules.is_integer(value) else value
     return several(integer(1, _MAX_PORT - PORTS_EACH + 1))(field, listed)
 
 
-def _range(field: str, value: Any) -> tuple[float, ...]:
+def _range(field: str, value: object) -> tuple[float, ...]:
     bounds = several(number(-1000, 1000), 2)(field, value)
     if bounds[0] >= bounds[1]:
         raise refusal(field, value, "give the lower bound first.")

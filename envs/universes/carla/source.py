@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from ....protocol import ABORTED, LAST, MID, Camera, Outcome, Size, Source, nests
+from ....protocol import ABORTED, LAST, MID, Camera, Nest, Outcome, Size, Source, nests
 from ....protocol.images import space as image_space
 from ...rendering.external import refuse_camera
 from . import geometry, images
@@ -44,7 +44,7 @@ class CarlaSource(Source):
         self._window: list[geometry.Pose] = []
         self._take_in(moment)
 
-    def advance(self, action: Any) -> Outcome:
+    def advance(self, action: Nest) -> Outcome:
         if self._simulator.driver is not self._token:  # the other half of the pair has reset
             self._interrupted = True
             return ABORTED, 0.0, 1.0
@@ -63,7 +63,7 @@ class CarlaSource(Source):
         self._vehicle_front = geometry.vehicle_front(moment, self._route, self._simulator.lane_at)
         del self._window[: geometry.passed(self._route, moment.ego)]
 
-    def observe(self, channel: str) -> Any:
+    def observe(self, channel: str) -> Nest:
         if channel not in self._observed:
             self._observed |= self._compute(channel)
         return self._observed[channel]

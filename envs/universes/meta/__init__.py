@@ -37,7 +37,7 @@ FAMILIES: dict[str, Any] = {
 }
 
 
-def _camera_or_switch(field: str, value: Any) -> Any:
+def _camera_or_switch(field: str, value: object) -> Any:
     return value if isinstance(value, bool) else rules.camera(field, value)
 
 

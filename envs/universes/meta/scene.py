@@ -47,8 +47,8 @@ _SKELETON = """
 """
 
 
-def add(parent: Element, tag: str, **attributes: Any) -> Element:
-    def spelt(value: Any) -> str:
+def add(parent: Element, tag: str, **attributes: object) -> Element:
+    def spelt(value: object) -> str:
         return " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
     return ElementTree.SubElement(parent, tag, {k: spelt(v) for k, v in attributes.items()})
@@ -57,7 +57,7 @@ def add(parent: Element, tag: str, **attributes: Any) -> Element:
 class Scene:
     """The arm, with either its gripper or a bare wrist. A family adds the rest to `world`."""
 
-    def __init__(self, gripper: bool, **base_pose: Any) -> None:
+    def __init__(self, gripper: bool, **base_pose: object) -> None:
         package = importlib.util.find_spec("metaworld")  # its code needs an older MuJoCo
         assert package and package.origin
         objects = Path(package.origin).parent / "assets" / "objects"
@@ -96,7 +96,7 @@ class Scene:
     def add_wrist_camera(self) -> None:
         self.add_camera("track_aux_insert", (0.2, 0, -0.2), (0, 2.5, 0), self.wrist)
 
-    def add_tool(self, **shape: Any) -> None:
+    def add_tool(self, **shape: object) -> None:
         add(self.wrist, "geom", name="tool", contype=1, conaffinity=1, **shape)
 
     def add_peg(self) -> None:

@@ -40,7 +40,7 @@ def with_helpers(owners: Sequence[Any]) -> list[Any]:
     found = {id(owner): owner for owner in owners}
     packages = {type(owner).__module__.partition(".")[0] for owner in owners} - {"gymnasium"}
 
-    def visit(value: Any) -> None:
+    def visit(value: object) -> None:
         if isinstance(value, dict) and id(value) not in found and _mixes_arrays_in(value):
             found[id(value)] = table = _Table()
             table.__dict__ = value
@@ -67,7 +67,7 @@ def _mixes_arrays_in(table: dict[Any, Any]) -> bool:
     return any(is_mutable) and not nests.is_plain(table)
 
 
-def _is_fixed(value: Any) -> bool:
+def _is_fixed(value: object) -> bool:
     is_apart = any(kind.__module__.startswith(_SAVED_APART) for kind in type(value).__mro__)
     return is_apart or isinstance(value, _FIXED) or type(value).__name__ == "Clock"
 
@@ -131,14 +131,14 @@ def check_patches(owners: Sequence[Any], saved: list[str] | None) -> None:
         )
 
 
-def _refusal(owner: Any, name: str, value: Any) -> NotImplementedError:
+def _refusal(owner: object, name: str, value: object) -> NotImplementedError:
     return NotImplementedError(
         f"{type(owner).__name__} cannot be snapshotted: its {name!r} is a "
         f"{type(value).__name__}, whose state a snapshot cannot see. {_CURE}"
     )
 
 
-def _is_stateless(value: Any, owners: Sequence[Any]) -> bool:
+def _is_stateless(value: object, owners: Sequence[Any]) -> bool:
     if inspect.isfunction(value):
         return not _keeps_state(value, owners)
     if any(type(owner) is _Table and vars(owner) is value for owner in owners):
@@ -153,7 +153,7 @@ def _is_stateless(value: Any, owners: Sequence[Any]) -> bool:
     return inspect.isroutine(value)
 
 
-def _is_constant(value: Any) -> bool:
+def _is_constant(value: object) -> bool:
     if isinstance(value, tuple | frozenset):
         return all(map(_is_constant, value))
     return value is None or np.isscalar(value)
@@ -183,7 +183,7 @@ def _keeps_state(function: Any, owners: Sequence[Any]) -> bool:
     )
 
 
-def _is_changed(value: Any, following: list[dis.Instruction]) -> bool:
+def _is_changed(value: object, following: list[dis.Instruction]) -> bool:
     """Whether a container that has just been loaded is appended to, or assigned into."""
     return isinstance(value, list | dict | set | deque | np.ndarray) and (
         following[0].argval in _MUTATORS or following[-1].opname in ("COPY", "STORE_SUBSCR")

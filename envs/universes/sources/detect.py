@@ -17,7 +17,7 @@ from .gymnasium import GymnasiumSource
 
 
 def source_of(
-    env: Any, config: EnvConfig, seed: int, remake: Callable[[int], Any] | None = None
+    env: object, config: EnvConfig, seed: int, remake: Callable[[int], Any] | None = None
 ) -> Source:
     """`remake(seed)` gives a new `env`, if that was made from `seed`."""
     if isinstance(env, Source):

@@ -167,7 +167,7 @@ class DmEnvSource(Adapter):
         self._external.close(self.env.close)
 
 
-def domain_of(env: Any) -> str:
+def domain_of(env: object) -> str:
     """The suite's name for the model, if the task is one of the suite's."""
     package, _, module = type(getattr(env, "task", None)).__module__.rpartition(".")
     return module if package == "dm_control.suite" else ""

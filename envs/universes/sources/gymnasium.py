@@ -33,7 +33,7 @@ class GymnasiumSource(Adapter):
         self._widen = nests.widener(env.action_space)
         self._seed: int | None = seed  # for the first reset,
         self._first_random = self._random  # unless the user has replaced this
-        self._observation: Any = None
+        self._observation: Nest = None
         self._info: dict[str, Any] = {}
         self._external = ExternalRenderer(
             env.render, type(env.unwrapped).__module__.startswith(STOCK)
@@ -107,12 +107,12 @@ class GymnasiumSource(Adapter):
     def close(self) -> None:
         self._external.close(self.env.close)
 
-    def _save(self) -> Any:
+    def _save(self) -> State:
         if self._is_stock():
             return attributes.save([self.env.unwrapped], skip=RANDOM)[0]
         return chains.own_snapshots(self._stateful()[0]).get_state()
 
-    def _restore(self, saved: Any) -> None:
+    def _restore(self, saved: State) -> None:
         if self._is_stock():
             attributes.restore([self.env.unwrapped], [saved])
         else:

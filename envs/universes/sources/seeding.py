@@ -14,7 +14,7 @@ _GLOBAL = np.random.rand.__self__  # type: ignore[attr-defined]  # the user's, t
 _STREAMS = np.random.RandomState, np.random.Generator, random.Random
 
 
-def by_convention(env: Any) -> Seeder | None:
+def by_convention(env: object) -> Seeder | None:
     """Through dm_control's random state, or a method `seed`."""
     layers = chains.chain(env)
     for layer in layers:
@@ -29,7 +29,7 @@ def by_convention(env: Any) -> Seeder | None:
     return None
 
 
-def by_streams(env: Any) -> Seeder | None:
+def by_streams(env: object) -> Seeder | None:
     """Through the random streams among its attributes, which a constructor has seeded."""
     found = {
         id(value): value
@@ -51,7 +51,7 @@ def by_streams(env: Any) -> Seeder | None:
     return seed_all if found else None
 
 
-def keeps_a_seed(env: Any) -> bool:
+def keeps_a_seed(env: object) -> bool:
     return any(
         name.strip("_") == "seed" and isinstance(value, int | np.integer)
         for layer in chains.chain(env)

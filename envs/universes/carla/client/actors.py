@@ -69,7 +69,7 @@ class Actors:
             client.apply_batch_sync(commands)
             self._actors = []
 
-    def _spawn(self, blueprint: Any, transform: Any, *parent: Any) -> Any:
+    def _spawn(self, blueprint: Any, transform: Any, *parent: object) -> Any:
         actor = self._world.try_spawn_actor(blueprint, transform, *parent)
         if actor is not None:
             self._actors.append(actor)
@@ -153,7 +153,7 @@ class Actors:
         parent: Any,
         x: float = 0.0,
         z: float = 0.0,
-        **attributes: Any,
+        **attributes: object,
     ) -> Any:
         blueprint = library.find(name)
         for key, value in attributes.items():
