@@ -19,7 +19,7 @@ PIXELS = "--preset=drq --render_quality=fast --steps=25000"
 WITH_TORCH = str(Path(os.environ.get("COMPAT_HOME", "build/compat"), "torch/bin/envpair"))
 LOOKS = '{"colors":0.5,"textures":0.3,"lights":0.5,"camera":0.3}'
 # The study of docs/generalisation.md.
-STUDY = "--preset=drq --render_quality=fast --env=cartpole-swingup --steps=12000 --evals=dmc_gb"
+STUDY = "--preset=drq --render_quality=fast --env=cartpole-swingup --steps=24000 --evals=dmc_gb"
 STUDY += ' --eval_interval=3000 --eval={"randomize":{}}'
 
 
@@ -86,7 +86,7 @@ def train(run, check, seed):
 
 
 def main(folder, *words):
-    chosen = {n: own for n, own in CHECKS.items() if not words or any(w in n for w in words)}
+    chosen = {n: check for n, check in CHECKS.items() if not words or any(w in n for w in words)}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         runs = {
             name: [pool.submit(train, Path(folder, name, str(s)), check, s) for s in check.seeds]

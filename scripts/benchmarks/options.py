@@ -28,6 +28,7 @@ def options(options: Options) -> Iterator[Row]:
     yield _cost("stack of 3, channels first", CHEETAHS, FAST, fields, 1.1, options)
     fields = {"distraction": {"difficulty": "hard", "dynamic": True}}
     yield _cost("dynamic hard distractions", CHEETAHS, FAST, fields, 2.5, options, EPISODE)
+    yield _cost("the same, clips cached", CHEETAHS, FAST, fields, 2.5, options, EPISODE, warm=10)
     began = time.perf_counter()
     with load(CHEETAHS, api="gymnasium", **FAST | {"num_envs": 1024}, num_workers=THREADS) as pool:
         pool.reset()
@@ -57,9 +58,12 @@ def _cost(
     at_most: float,
     options: Options,
     steps: int | None = None,
+    warm: int = 0,
 ) -> Row:
-    """What does its work at a reset takes turns of a whole episode's `steps`."""
+    """What works at a reset takes turns of a whole episode's `steps`, after `warm` episodes."""
     with _pair(name, usual, fields) as envs:
+        if steps:
+            gymnasium_stepper(envs[0])(warm * steps)
         ours, plain = race(map(gymnasium_stepper, envs), options.seconds, steps, 3 if steps else 15)
     peer = f"{name.removeprefix('pixels-dm-')} x {usual.get('num_envs', 1)}"
     return Row(case, peer, "us a step", ours, plain, at_most=at_most)

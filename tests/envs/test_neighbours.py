@@ -10,6 +10,7 @@ from checks import assert_same, run_script
 
 import envpair
 from envpair.envs import ids, universes
+from envpair.wrappers.global_streams import Streams
 
 
 def test_every_built_in_name_has_an_id():
@@ -135,6 +136,27 @@ def test_the_seed_decides_global_draws_and_the_users_streams_stay_put(load):
         return drawn
 
     assert rewards(0, 1) == rewards(0, 2) != rewards(1, 1) and len(set(rewards(0, 1))) == 3
+
+
+def test_streams_that_take_turns_each_give_what_they_would_alone():
+    def draws(numpy, python):  # each leaves half of a pair of normals behind
+        return numpy.standard_normal(), numpy.rand(), python.gauss(0, 1), python.random()
+
+    usual, streams = np.random.get_bit_generator(), Streams(5)
+    bits, _, python = streams.get_state()
+    theirs = np.random.RandomState(np.random.PCG64(1)), random.Random(2)
+    ours = np.random.RandomState(np.random.MT19937()), random.Random()
+    ours[0].set_state(bits | {"has_gauss": 0, "gauss": 0.0}), ours[1].setstate(python)
+    np.random.set_bit_generator(np.random.PCG64(1)), random.seed(2)
+    try:
+        for _ in range(400):  # past the end of a twister's table
+            assert draws(np.random, random) == draws(*theirs)
+            with streams:
+                assert draws(np.random, random) == draws(*ours)
+            state, streams = streams.get_state(), Streams(0)
+            streams.set_state(state)
+    finally:
+        np.random.set_bit_generator(usual)
 
 
 def test_the_old_gym_api_is_pointed_to_shimmy(load):

@@ -23,7 +23,7 @@ from ...compiled.lanes import (
     where,
 )
 from ...compiled.structs import address_of, at, local
-from .intersections import intersect, to_local
+from .intersections import all_miss, intersect, to_local
 from .raster import rasterize, take_hits
 from .scene import prepare, ray_through
 from .sky import add_haze, check_kept_sky, sky_colour, sky_depth
@@ -34,6 +34,7 @@ from .structures import (
     HFIELD,
     JOB,
     PIXELS,
+    PLANE,
     SAMPLES,
     SEGMENTATION,
     TILE,
@@ -43,6 +44,7 @@ from .structures import (
 from .surfaces import sample_ray, samples_on, shade
 
 _SAMPLE_PLACES = (0.375, 0.125, 0.875, 0.375, 0.125, 0.625, 0.625, 0.875)  # (x, y) four times
+_SPREAD = 0.5  # in pixels; more than any sample lies from the centre
 
 
 def draw(jobs: Any, copy: int) -> None:
@@ -128,6 +130,8 @@ def _draw_tile(world: Any, kind: int, tile: Any, reflection: Any, layer: Any) ->
     _cover(world, eye, tile)
     if kind == SEGMENTATION:
         return
+    if world.horizon < 0 and eye.row_count == eye.row_opaque and _is_empty(tile):
+        tile.count = 1
     if kind != DEPTH:
         _shade_opaque(world, eye, tile)
         _add_sky(world, tile)
@@ -138,6 +142,14 @@ def _draw_tile(world: Any, kind: int, tile: Any, reflection: Any, layer: Any) ->
             add_haze(world, tile.samples[s], sample_ray(eye, tile, s)[1])
     if kind != DEPTH and eye.row_count > eye.row_opaque:
         _blend_transparent(world, eye, tile, layer)
+
+
+@jit
+def _is_empty(tile: Any) -> bool:
+    hits = tile.samples.shape >= 0
+    for s in range(1, tile.count):
+        hits |= tile.samples[s].shape >= 0
+    return not set_lanes(hits)
 
 
 @jit
@@ -165,26 +177,16 @@ def _cover(world: Any, eye: Any, tile: Any) -> None:
 @jit
 def _cover_with(world: Any, eye: Any, i: int, tile: Any) -> None:
     shape = world.shapes[i]
-    if shape.kind == CAPSULE and _passes_by(eye, shape, tile):
-        return
+    if shape.kind in (CAPSULE, PLANE) and not eye.orthographic:
+        origin, direction = ray_through(eye, tile.x + 0.5, tile.y + 0.5)
+        if all_miss(shape, origin, direction, _SPREAD * max(eye.pixel_width, eye.pixel_height)):
+            return
     for s in range(tile.count):
         sample, (origin, direction) = tile.samples[s], sample_ray(eye, tile, s)
         end = sample.depth
         depth, triangle = intersect(shape, origin, direction, sample.start, end, boolean(False))
         sample.depth, sample.shape = depth, where(depth < end, i, sample.shape)
         sample.triangle = where(depth < end, triangle, sample.triangle)
-
-
-@jit
-def _passes_by(eye: Any, capsule: Any, tile: Any) -> bool:
-    """Whether all pixels are clear of its axis. A slanting limb fills little of its rectangle."""
-    origin, direction = ray_through(eye, tile.x + 0.5, tile.y + 0.5)
-    origin, direction = to_local(capsule.geom, origin, direction)
-    farthest = abs(origin.x) + abs(origin.y) + abs(origin.z) + capsule.half[2]
-    pixel = max(eye.pixel_width, eye.pixel_height) * (floats(1.0) if eye.orthographic else farthest)
-    aside, reach = origin.x * direction.y - origin.y * direction.x, capsule.half[0] + 0.6 * pixel
-    across = direction.x * direction.x + direction.y * direction.y
-    return not set_lanes(~(aside * aside > reach * reach * across))
 
 
 @jit

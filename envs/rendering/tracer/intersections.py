@@ -54,6 +54,26 @@ def intersect(
     return where((depth > start) & (depth < end), depth, end), ints(0)
 
 
+@inline
+def all_miss(shape: Any, origin: Vector, direction: Vector, spread_by: float) -> bool:
+    """Whether no ray can meet a plane or a capsule, if its direction moves by up to `spread_by`.
+
+    Seen at a slant, these fill little of their rectangles on the screen.
+    """
+    origin, direction = to_local(shape.geom, origin, direction)
+    half, apart = spread(shape.half), abs(origin)
+    if shape.kind == PLANE:  # outside the pyramid between the eye and its edges
+        beyond = abs(direction * origin.z - origin * direction.z) + half * direction.z
+        beyond -= (apart + half + origin.z) * spread_by
+        clear = (origin.z > 0.0) & ((beyond.x > 0.0) | (beyond.y > 0.0))
+    else:  # clear of its axis
+        reach = half.x + spread_by * (apart.x + apart.y + apart.z + half.z)
+        aside = origin.x * direction.y - origin.y * direction.x
+        across = direction.x * direction.x + direction.y * direction.y
+        clear = aside * aside > reach * reach * across
+    return not set_lanes(~clear)
+
+
 @jit
 def _unit_sphere(origin: Vector, direction: Vector) -> tuple[Floats, Floats]:
     """Entry and exit, or NaN. Going by the closest point keeps small, far shapes precise."""

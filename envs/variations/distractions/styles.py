@@ -21,6 +21,8 @@ from ...rendering.simulation import Simulation
 from . import clips
 from .color import NO_COLOUR
 
+Faces = Callable[[Size], np.ndarray]
+
 _GREY_AXIS = np.full(3, 3**-0.5)
 _FLAT_DETAIL, _CUBE_DETAIL = 256, 128
 # At full strength:
@@ -52,14 +54,14 @@ class Style(abc.ABC):
     def _spread(self, random: np.random.Generator, most: float, shape: Any = None) -> Any:
         return self._strength * random.uniform(-most, most, shape)
 
-    def _repaint(self, change: Callable[[], Callable[[np.ndarray], np.ndarray]]) -> None:
-        """Each texture gets what `change()` makes of its faces, as they would be shown."""
+    def _repaint(self, draw_change: Callable[[], Callable[[Faces, Size], np.ndarray]]) -> None:
+        """Each texture gets a change of its own, to its faces as they would be shown."""
         model = (self._simulation.original or self._simulation).model
         for index in np.flatnonzero(model.tex_nchannel >= 3).tolist():
             beneath = self._look.paintings.get(index)
             faces = beneath.faces if beneath else functools.partial(_faces, model, index)
             is_flat = model.tex_type[index] == mujoco.mjtTexture.mjTEXTURE_2D.value
-            changed = functools.partial(_chained, faces, change())
+            changed = functools.partial(draw_change(), faces)
             detail = _FLAT_DETAIL if is_flat else _CUBE_DETAIL
             self._look.paintings[index] = Painting(object(), detail, changed)
 
@@ -94,20 +96,20 @@ class Textures(Style):
     def _draw(self, random: np.random.Generator) -> None:
         self._repaint(lambda: functools.partial(self._faded, int(random.integers(2**63))))
 
-    def _faded(self, seed: int, faces: np.ndarray) -> np.ndarray:
-        random, size = np.random.default_rng(seed), (faces.shape[2], faces.shape[1])
+    def _faded(self, seed: int, faces: Faces, size: Size) -> np.ndarray:
+        random = np.random.default_rng(seed)
         if self._pictures:
             picture = clips.picture(self._pictures[random.integers(len(self._pictures))])
-            picture = picture.resize(size, Image.Resampling.BILINEAR)
+            picture = picture.resize(size[::-1], Image.Resampling.BILINEAR)
         else:
             palette = random.integers(256, size=(random.integers(2, 7), 3), dtype=np.uint8)
             cells = palette[random.integers(len(palette), size=2 ** random.integers(1, 6, 2))]
             smoothing = (Image.Resampling.NEAREST, Image.Resampling.BICUBIC)[random.integers(2)]
-            picture = Image.fromarray(cells).resize(size, smoothing)
+            picture = Image.fromarray(cells).resize(size[::-1], smoothing)
         if self._strength == 1:
             return np.asarray(picture)[None]
-        blends = (Image.blend(Image.fromarray(face), picture, self._strength) for face in faces)
-        return np.stack(list(map(np.asarray, blends)))
+        usual = map(Image.fromarray, faces(size))
+        return np.stack([np.asarray(Image.blend(face, picture, self._strength)) for face in usual])
 
 
 class Lights(Style):
@@ -170,20 +172,12 @@ def _rotation(vector: np.ndarray) -> np.ndarray:
 
 
 def _faces(model: mujoco.MjModel, index: int, size: Size) -> np.ndarray:
-    faces = texture_faces(model, index)[..., :3]
-    for axis, side in zip((1, 2), size):
-        if faces.shape[axis] != side:
-            faces = faces[(slice(None),) * axis + (np.arange(side) * faces.shape[axis] // side,)]
-    return np.ascontiguousarray(faces)
+    faces = texture_faces(model, index)
+    rows, columns = (np.arange(new) * old // new for new, old in zip(size, faces.shape[1:]))
+    return np.ascontiguousarray(faces.take(rows, 1).take(columns, 2)[..., :3])
 
 
-def _chained(
-    first: Callable[[Size], np.ndarray], then: Callable[..., np.ndarray], size: Size
-) -> np.ndarray:
-    return then(first(size))
-
-
-def _recoloured(change: np.ndarray, faces: np.ndarray) -> np.ndarray:
+def _recoloured(change: np.ndarray, faces: Faces, size: Size) -> np.ndarray:
     matrix = tuple((change * (1, 1, 1, 255)).ravel())
-    joined = Image.fromarray(faces.reshape(-1, *faces.shape[2:]))
-    return np.asarray(joined.convert("RGB", matrix)).reshape(faces.shape)
+    joined = Image.fromarray(faces(size).reshape(-1, size[1], 3))
+    return np.asarray(joined.convert("RGB", matrix)).reshape(-1, *size, 3)
