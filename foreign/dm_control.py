@@ -30,9 +30,45 @@ def setting(owner: object, name: str) -> Any:
 def twin(env: Any, seed: int, share_model: bool) -> Any:
     """Another environment of the suite, without compiling its model again."""
     other = copy.copy(env)
-    other._physics, other._task = env.physics.copy(share_model), copy.copy(env.task)
+    other._physics, other._task = _copied(env.physics, share_model), copy.copy(env.task)
     other._task._random = np.random.RandomState(seed)
     return other
+
+
+def _copied(physics: Any, share_model: bool) -> Any:
+    """As `physics.copy`, most of whose time goes into indexing hundreds of fields by name."""
+    other = physics.__new__(type(physics))
+    other._warnings_cause_exception, other._data = True, physics.data._make_copy(share_model)
+    other._warnings = other.data.warning.number
+    other._warnings_before = np.empty_like(other._warnings)
+    other._new_warnings = np.empty(len(other._warnings), bool)
+    other._named = type(physics.named)(*map(_Named, (other.model, other.data), physics.named))
+    other.after_reset()
+    return other
+
+
+class _Named:
+    """`physics.named.model` or `.data`. It indexes a field at its first use, as `like` does."""
+
+    __slots__ = ("_like", "_made", "_struct")
+
+    def __init__(self, struct: object, like: Any) -> None:
+        self._struct, self._made = struct, dict[str, Any]()
+        self._like: Any = getattr(like, "_like", like)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name not in self._made:
+            usual = getattr(self._like, name)
+            self._made[name] = type(usual)(self._struct, name, usual._axes)
+        return self._made[name]
+
+    def __dir__(self) -> list[str]:
+        return dir(self._like)
+
+    def _asdict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._like._asdict()}
 
 
 def warning_handler() -> Any:

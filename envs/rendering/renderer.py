@@ -41,8 +41,9 @@ class Renderer(abc.ABC):
         """Frees what it holds."""
 
 
-def new_scene(model: mujoco.MjModel) -> mujoco.MjvScene:
-    return mujoco.MjvScene(model, 1000 + 4 * (model.ngeom + model.nsite))
+def most_geoms(model: mujoco.MjModel) -> int:
+    """The room that a scene needs, with its decorations."""
+    return 1000 + 4 * (model.ngeom + model.nsite)
 
 
 def sky_of(model: mujoco.MjModel) -> int | None:

@@ -9,7 +9,7 @@ import numpy as np
 from ....protocol import Size
 from ....protocol.images import to_gray
 from ..look import Look, Painting
-from ..renderer import Renderer, new_scene, texture_faces
+from ..renderer import Renderer, most_geoms, texture_faces
 from .context import Context
 
 _LABELLING = [mujoco.mjtRndFlag.mjRND_SEGMENT.value, mujoco.mjtRndFlag.mjRND_IDCOLOR.value]
@@ -73,7 +73,7 @@ class OpenGL(Renderer):
             screen.offheight, screen.offwidth = original
         context.keep_alive(self._buffers)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._buffers)
-        self._scene = new_scene(self.model)
+        self._scene = mujoco.MjvScene(self.model, most_geoms(self.model))
 
     def _draw(self, data: mujoco.MjData, size: Size, camera: int, kind: str) -> np.ndarray:
         (height, width), buffers, scene = size, self._buffers, self._scene

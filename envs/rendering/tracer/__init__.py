@@ -17,7 +17,7 @@ from ....protocol.images import KINDS
 from ...compiled import mujoco as c
 from ...compiled.threads import Threads
 from ..look import COLOURED_KINDS, Look, Painting
-from ..renderer import Renderer, Undrawable, new_scene, sky_of
+from ..renderer import Renderer, Undrawable, sky_of
 from . import assets, structures
 from .structures import JOB, OVERLAY, SAMPLES, SHAPE, SKY_TILE, TEXTURE, VIEW, WORLD
 
@@ -39,7 +39,7 @@ class Tracer(Renderer):
     def __init__(self, model: mujoco.MjModel, look: Look, with_assets: mujoco.MjModel) -> None:
         super().__init__(model, look)
         self._orders: dict[Any, tuple[Any, ...]] = {}
-        self._scene = scene = new_scene(model)
+        self._scene = scene = assets.Scene(model)
         self._skins = [assets.skin(model, scene, index) for index in range(model.nskin)]
         self._world = world = WORLD.zeros()
         self._tables: dict[str, np.ndarray] = {}
@@ -52,7 +52,7 @@ class Tracer(Renderer):
         )
         self._rows = np.empty((2, scene.maxgeom), np.int32)
         world["eyes"]["row"] = [row.ctypes.data for row in self._rows]
-        world["model"], world["scene"] = address(model), c.address(scene, "flags")
+        world["model"], world["scene"] = address(model), scene.address
         world["options"] = c.address(look.options, "flags")
         materials = model.mat_texid, model.mat_texrepeat, model.mat_texuniform
         world["materials"] = tuple(array.ctypes.data for array in materials)
@@ -67,7 +67,8 @@ class Tracer(Renderer):
         world["multisampled"], world["box_cells"] = quality.offsamples > 0, max(quality.numquads, 1)
         world["faceted"] = quality.numslices < _FEWEST_SLICES or quality.numstacks < _FEWEST_STACKS
         self._raster = np.empty((3, 0), np.int32)
-        self._paintings = assets.Paintings.shared()
+        self._paintings, self._widths = assets.Paintings.shared(), model.tex_width.tolist()
+        self._sky_paintings = world["sky_paintings"]
         self._take_assets(assets.Assets.of(with_assets))
         self.update_terrain()
 
@@ -127,15 +128,15 @@ class Tracer(Renderer):
     def paint(self, index: int, painting: Painting | None) -> None:
         texture = self._assets.textures[index]
         if painting is not None:
-            is_cube = bool(texture.record["is_cube"].item())
-            side = min(int(self.model.tex_width[index]), painting.detail)
+            is_cube, side = texture.is_cube, min(self._widths[index], painting.detail)
             texture = self._paintings.get(
                 (painting.key, side, is_cube),
                 lambda: assets.texture(painting.faces((side, side)), is_cube),
                 self,
             )
-        self._textures[index], self._tables["textures"][index] = texture, texture.record[0]
-        self._world["sky_paintings"] += 1
+        self._textures[index] = texture
+        self._tables["textures"][index] = texture.record[0]
+        self._sky_paintings[0] += 1
 
     def _take_assets(self, found: assets.Assets) -> None:
         self._assets, self._textures = found, list(found.textures)
@@ -143,7 +144,7 @@ class Tracer(Renderer):
         self._point_to(meshes=assets.table(found.meshes))
         sky = sky_of(self.model)
         self._world["sky"] = 0 if sky is None else self._tables["textures"][sky:].ctypes.data
-        self._world["sky_paintings"] += 1
+        self._sky_paintings[0] += 1
 
     def _take_look(self, data: mujoco.MjData) -> None:
         overlays, look = OVERLAY.zeros(len(self.look.shifts)), self.look

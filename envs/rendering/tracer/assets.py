@@ -1,6 +1,7 @@
 """A model's textures and meshes, in the tracer's form. Equal ones are built once a process."""
 
 import collections
+import ctypes
 import functools
 import hashlib
 import threading
@@ -13,8 +14,10 @@ import mujoco
 import numpy as np
 
 from ....foreign import mujoco_versions as versions
+from ....foreign.mujoco import address
+from ...compiled import mujoco as c
 from ...compiled.cache import c_functions
-from ..renderer import texture_faces
+from ..renderer import most_geoms, texture_faces
 from . import frame, meshes, textures
 from .meshes import Triangles
 from .structures import TRIANGLES
@@ -25,7 +28,7 @@ _CREASE = 0.8  # MuJoCo's, for meshes with no texture coordinates
 _LINEAR = np.round(
     255
     * np.array(
-        [c / 12.92 if c < 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in np.arange(256) / 255]
+        [v / 12.92 if v < 0.04045 else ((v + 0.055) / 1.055) ** 2.4 for v in np.arange(256) / 255]
     )
 ).astype(np.uint8)  # from sRGB
 
@@ -149,14 +152,29 @@ def _grid_order(shape: tuple[int, int], width: float, length: float) -> np.ndarr
     )
 
 
-def skin(model: mujoco.MjModel, scene: mujoco.MjvScene, index: int) -> Triangles:
+class Scene:
+    """An mjvScene. MuJoCo's own class wraps each of its geoms, which takes a megabyte."""
+
+    def __init__(self, model: mujoco.MjModel) -> None:
+        self.maxgeom, self._record = most_geoms(model), c.struct("mjvScene").zeros()
+        self.address = self._record.ctypes.data
+        pointer = self._record.ctypes.data_as(ctypes.c_void_p)  # which keeps the record alive
+        versions.LIBRARY.mjv_makeScene(ctypes.c_void_p(address(model)), pointer, self.maxgeom)
+        weakref.finalize(self, versions.LIBRARY.mjv_freeScene, pointer).atexit = False
+
+    def of_skins(self, field: str, vertices: slice) -> np.ndarray:
+        first = ctypes.cast(self._record[field].item(), ctypes.POINTER(ctypes.c_float))
+        return np.ctypeslib.as_array(first, (vertices.stop, 3))[vertices]
+
+
+def skin(model: mujoco.MjModel, scene: Scene, index: int) -> Triangles:
     """Its vertices are the scene's, which MuJoCo moves for each frame."""
     span = slice(model.skin_vertadr[index], model.skin_vertadr[index] + model.skin_vertnum[index])
     faces = model.skin_face[model.skin_faceadr[index] :][: model.skin_facenum[index]]
     start = model.skin_texcoordadr[index]
     return Triangles(
-        (scene.skinvert.reshape(-1, 3)[span], faces),
-        (scene.skinnormal.reshape(-1, 3)[span], faces),
+        (scene.of_skins("skinvert", span), faces),
+        (scene.of_skins("skinnormal", span), faces),
         (model.skin_texcoord[start:], faces) if start >= 0 else None,
         order=meshes.nearby_order(model.skin_vert[span], faces),
     )

@@ -43,7 +43,7 @@ class Texture:
         starts = np.zeros(MAX_LEVELS)
         starts[1:levels] = np.cumsum(sizes[:-1])
         has_alpha = channels == 4 and image[..., 3].min() < 255
-        self.nbytes, self.record = self._texels.nbytes, TEXTURE.zeros()
+        self.nbytes, self.record, self.is_cube = self._texels.nbytes, TEXTURE.zeros(), is_cube
         self.record[0] = (
             *(self._image.ctypes.data, channels, width, height, faces, is_cube, levels, has_alpha),
             *(self._texels.ctypes.data, starts),

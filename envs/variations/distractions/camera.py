@@ -93,11 +93,12 @@ class DriftingCamera:
             camera.elevation = math.degrees(math.atan2(-z, math.hypot(x, y)))
             return
         cos, sin = math.cos(pose[3]), math.sin(pose[3])
-        roll = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+        roll = np.array((cos, -sin, 0.0, sin, cos, 0.0, 0.0, 0.0, 1.0)).reshape(3, 3)
         aimed = self._aimed(tx - x, ty - y, tz - z)
-        self._move[:, :3] = usual["frame"].T @ aimed @ usual["tilt"] @ roll
+        back = usual["frame"].T  # on so few numbers, `dot` is several times as quick as `@`
+        self._move[:, :3] = back.dot(aimed).dot(usual["tilt"]).dot(roll)
         if not self._is_mounted:
-            self._move[:, 3] = (x - x0, y - y0, z - z0) @ usual["frame"]
+            self._move[:, 3] = back.dot((x - x0, y - y0, z - z0))
 
     def _usual(self) -> dict[str, Any]:
         """Where the model puts the camera, from the origin of the pose, and how it points it."""
@@ -122,13 +123,12 @@ class DriftingCamera:
         out, length = math.hypot(x, y), math.hypot(x, y, z) or 1.0
         cos, sin = (y / out, -x / out) if out > 1e-9 * length else (1.0, 0.0)
         down, up = -z / length, out / length
-        frame = np.array(
-            [[cos, -sin * down, sin * up], [sin, cos * down, -cos * up], [0, up, down]]
-        )
+        rows = cos, -sin * down, sin * up, sin, cos * down, -cos * up, 0.0, up, down
+        frame = np.array(rows).reshape(3, 3)
         if self._values["limit_to_upper_quadrant"] or self._is_mounted:
             return frame
         # The shortest turn from looking down, which is steady overhead.
-        return frame @ ((cos, sin, 0), (-sin, cos, 0), (0, 0, 1))
+        return frame.dot(((cos, sin, 0.0), (-sin, cos, 0.0), (0.0, 0.0, 1.0)))
 
 
 def _spherical(x: float, y: float, z: float) -> Point:

@@ -43,8 +43,9 @@ class Colors:
 
     def step(self, random: np.random.Generator, steps: int) -> None:
         rgb = self.state["rgb"]
-        for push in self._step_std * random.standard_normal((steps, *rgb.shape)):
-            rgb = np.minimum(np.maximum(rgb + push, self._low), self._high)
+        for push in random.normal(0, self._step_std, (steps, *rgb.shape)):
+            push += rgb
+            rgb = np.minimum(np.maximum(push, self._low, out=push), self._high, out=push)
         self.state["rgb"] = rgb
 
     def show(self) -> None:

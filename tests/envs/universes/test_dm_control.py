@@ -125,3 +125,22 @@ def test_a_diverged_simulation_raises_and_the_next_step_starts_anew(load, backen
         env.step(np.zeros(6))
     assert env.step(np.zeros(6)).first()
     assert env.step(np.zeros(6)).mid()
+
+
+def test_a_later_copy_indexes_every_field_by_name_as_dm_control_does(load):
+    pool = load("dm-finger-turn_easy", api="dm_env", num_envs=2, seed=0)
+    stock = suite.load("finger", "turn_easy", task_kwargs={"random": pool.seeds[1]})
+    pool.reset(), stock.reset()
+    physics = pool.physics[1]
+    for ours, theirs in zip(physics.named, stock.physics.named):
+        assert set(theirs._asdict()) == set(ours._asdict()) <= set(dir(ours))
+        assert all(
+            [getattr(axis, "names", None) for axis in getattr(ours, name).axes]
+            == [getattr(axis, "names", None) for axis in field.axes]
+            for name, field in theirs._asdict().items()
+        )
+    assert_same(physics.named.data.xpos["distal"], stock.physics.named.data.xpos["distal"])
+    physics.named.model.body_mass["distal"] = 7
+    assert [7 in masses for masses in pool.get_attr("physics.model.body_mass")] == [False, True]
+    with pytest.raises(AttributeError):
+        physics.named.model.body_mass = 1
