@@ -202,7 +202,10 @@ class EnvConfig:
         _check_together(self)
         if self.eval or self.evals:
             for condition in ({}, *conditions_of(self).values()):
-                changed(self, {**self.eval, **condition, "eval": {}, "evals": {}})
+                asked = {**self.eval, **condition, "eval": {}, "evals": {}}
+                if asked.get("tasks"):  # eval gets as many copies as its tasks need
+                    asked.setdefault("num_envs", None)
+                changed(self, asked)
 
     def replace(self, **fields: Unpack["AllKeywords"]) -> "EnvConfig":
         """A config with these fields changed. Raises ConfigError if it is not valid."""

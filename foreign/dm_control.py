@@ -37,13 +37,16 @@ def twin(env: Any, seed: int, share_model: bool) -> Any:
 
 def _copied(physics: Any, share_model: bool) -> Any:
     """As `physics.copy`, most of whose time goes into indexing hundreds of fields by name."""
+    if sum("_reload_from_data" in vars(kind) for kind in type(physics).__mro__) > 1:
+        return physics.copy(share_model)  # a subclass sets up more
     other = physics.__new__(type(physics))
     other._warnings_cause_exception, other._data = True, physics.data._make_copy(share_model)
     other._warnings = other.data.warning.number
     other._warnings_before = np.empty_like(other._warnings)
     other._new_warnings = np.empty(len(other._warnings), bool)
     other._named = type(physics.named)(*map(_Named, (other.model, other.data), physics.named))
-    other.after_reset()
+    with other.suppress_physics_errors():
+        other.after_reset()
     return other
 
 

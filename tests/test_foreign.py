@@ -70,12 +70,15 @@ def test_dm_controls_attributes_are_where_we_look():
         manipulation,
         cameras["front_close"],
         action_scale.Wrapper(env, -1, 1),
+        env.physics.data,
+        env.physics.named.data,
+        env.physics.named.data.qpos,
         mujoco_quadruped := suite.load("quadruped", "walk").physics,
     ]
     mujoco_quadruped.egocentric_state()
     wanted = private_names([ROOT / "foreign/dm_control.py"])[0] | {*dm_control.LIMITS.values()}
     wanted |= {*dm_control.BOOKKEEPING, dm_control.INNER[0]}
-    assert {name for name in wanted if not any(hasattr(own, name) for own in owners)} <= {
+    assert {name for name in wanted if not any(hasattr(owner, name) for owner in owners)} <= {
         "_timeout_progress"
     }
     assert (dm_control.setting(env, "n_sub_steps"), dm_control.setting(env.task, "move_speed")) == (
