@@ -64,4 +64,4 @@ def _both(
         error = np.abs(fast.reset(seed=0)[0].astype(int) - exact.reset(seed=0)[0]).mean()
         ours, theirs = race(map(gymnasium_stepper, (fast, exact)), options.seconds)
     yield Row(case, "its exact step", "us a step", ours, theirs, at_least)
-    yield Row(case, "an error of 1 in 255", "mean error", error, 1, at_most=3)
+    yield Row(case, "an error of 1 in 255", "mean error", float(error), 1, at_most=3)
