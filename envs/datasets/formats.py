@@ -1,19 +1,20 @@
 """The formats, by name."""
 
+import importlib
 from pathlib import Path
 
-from .episode import Store
 from .manifest import Manifest
-from .minari import MinariStore
 from .notes import Annotated
-from .rllib import EpisodeStore, StepStore
 
-STORES: dict[str, type[Store]] = {
-    "minari": MinariStore,
-    "rllib": StepStore,
-    "rllib-episodes": EpisodeStore,
+# Each one's module and class. They are imported on demand, as a new pyarrow refuses NumPy 1.
+STORES = {
+    "minari": ("minari", "MinariStore"),
+    "rllib": ("rllib", "StepStore"),
+    "rllib-episodes": ("rllib", "EpisodeStore"),
 }
 
 
 def store_of(folder: Path, manifest: Manifest) -> Annotated:
-    return Annotated(STORES[manifest.format](folder, manifest))
+    module, name = STORES[manifest.format]
+    store = getattr(importlib.import_module(f".{module}", __package__), name)
+    return Annotated(store(folder, manifest))

@@ -14,7 +14,8 @@ from dm_control import suite
 from PIL import Image
 
 import envpair
-from envpair.scripts.benchmarks.measuring import Row, race, with_mean
+from envpair.scripts.benchmarks import frames, report
+from envpair.scripts.benchmarks.measuring import Options, Row, race, with_mean
 from envpair.scripts.main import COMMANDS
 
 
@@ -126,6 +127,14 @@ def test_the_benchmark_writes_what_it_prints(command, tmp_path):
     assert f"{row['ours']:,.0f}" in printed and f"{row['theirs']:,.0f}" in printed
     assert f"{row['ratio']:.2f}x  at least 3.2" in printed
     assert Image.open(tmp_path / "benchmark.png").width > 500
+
+
+@pytest.mark.slow
+def test_the_error_of_fast_frames_is_written_beside_their_speed(tmp_path):
+    rows = frames._both("cartpole", "dm-cartpole-swingup", Options(0.01, None))
+    report.write(tmp_path, [("large", row) for row in rows])
+    _, error = json.loads((tmp_path / "benchmark.json").read_text())["rows"]
+    assert 0 < error["ours"] < 1 and error["met"] is True
 
 
 def test_contenders_take_turns_and_get_their_median():
