@@ -67,6 +67,7 @@ _OPTIONAL = {
     "ray": r"ray is not installed|No module named 'ray\b",
     "labmaze": r"No module named 'labmaze\b",
     "metaworld": r"metaworld is not installed|No module named 'metaworld\b",
+    "stable_baselines3": "stable_baselines3 is not installed",
     "carla": r"carla is not installed|No module named 'carla\b",
 }
 _LACKING = "|".join(text for name, text in _OPTIONAL.items() if not importlib.util.find_spec(name))
