@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import nests
 from .nests import Nest
 
 Info = dict[str, Any]
@@ -119,6 +120,8 @@ def _fill(
         if list(info) != [column.key for column in present]:
             return False
         for key, _, place, _ in present:
+            if nests.shape_of(info[key]) != values[row, place].shape:
+                return False
             values[row, place] = info[key]
     return True
 

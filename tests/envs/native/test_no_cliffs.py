@@ -9,7 +9,7 @@ import numpy as np
 import own_tasks
 import pytest
 from checks import assert_close, assert_same
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import envpair
@@ -192,6 +192,7 @@ def outcome(backend, keywords, late):
 
 
 @settings(max_examples=40)
+@example({"healthy_reward": [0.0]}, True)  # which puts a list into the info
 @given(st.dictionaries(st.sampled_from(KEYS.split()), VALUES, max_size=2), st.booleans())
 @pytest.mark.filterwarnings("ignore")
 def test_any_keyword_value_gives_what_gymnasiums_own_code_gives(keywords, late):
