@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import nests
-from .nests import Nest
 
 Info = dict[str, Any]
 Infos = Sequence[Info]
@@ -35,7 +34,7 @@ class Table(Infos):
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, row: Nest) -> Any:
+    def __getitem__(self, row: Any) -> Any:
         if not self.columns and row < len(self.values):
             return {}
         values, is_step = self.values[row].tolist(), self.resets is None or not self.resets[row]
@@ -54,7 +53,7 @@ class Extended(Infos):
     def __len__(self) -> int:
         return len(self.mask)
 
-    def __getitem__(self, row: Nest) -> Any:
+    def __getitem__(self, row: Any) -> Any:
         if not self.mask[row]:
             return self.usual[row]
         return self.usual[row] | {self.key: {k: one.item(row) for k, one in self.columns.items()}}

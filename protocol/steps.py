@@ -13,7 +13,7 @@ Errors = dict[int, BaseException]  # by copy
 Rows = np.ndarray | slice
 
 LAST_ARRAY = np.array(LAST, np.int8)  # NumPy takes it in half the time of a Python number
-_GOING_ON = bytes([FIRST, MID])
+_STARTING, _GOING_ON = bytes([FIRST]), bytes([FIRST, MID])
 
 
 class Start(NamedTuple):
@@ -66,7 +66,7 @@ class Step:
         return FIRST in self.step_type.tobytes()  # NumPy's any() is slower
 
     def only_starts(self) -> bool:
-        return not self.step_type.tobytes().strip(b"\0")
+        return not self.step_type.tobytes().strip(_STARTING)
 
     def ends_an_episode(self) -> bool:
         return bool(self.step_type.tobytes().translate(None, _GOING_ON))

@@ -17,10 +17,9 @@ from ..rendering.simulation import Simulation
 _LOG = logging.getLogger("envpair.mujoco")
 _LOG.addHandler(logging.NullHandler())
 
-_MODEL_FIELDS, _DATA_FIELDS = (
-    {name: operator.attrgetter(name) for name in sorted(names)}
-    for names in ({*versions.MODEL_FIELDS, "hfield_data"}, versions.DATA_FIELDS)
-)
+_MODEL_FIELDS = {
+    name: operator.attrgetter(name) for name in sorted({*versions.MODEL_FIELDS, "hfield_data"})
+}
 _WARNINGS = list(mujoco.mjtWarning.__members__)
 
 
@@ -82,7 +81,7 @@ def write_model(model: mujoco.MjModel, fields: dict[str, np.ndarray]) -> None:
 
 def save(simulation: Simulation) -> State:
     model, data = simulation.present()
-    arrays = {name: getattr(data, name) for name in _DATA_FIELDS}
+    arrays = {name: getattr(data, name) for name in sorted(versions.DATA_FIELDS)}
     return {
         "model": read_model(model),
         "data": {
@@ -112,7 +111,11 @@ def restore(simulation: Simulation, saved: State) -> None:
     write_model(model, {name: saved["model"][name] for name in changed_fields(model, saved)})
     simulation.repaint(saved.get("textures", {}))
 
-    pairs = [(getattr(data, name), a) for name, a in saved["data"].items() if name in _DATA_FIELDS]
+    pairs = [
+        (getattr(data, name), a)
+        for name, a in saved["data"].items()
+        if name in versions.DATA_FIELDS
+    ]
 
     def write() -> None:
         data.time = saved["time"]

@@ -62,7 +62,7 @@ def _cost(
 ) -> Row:
     """What works at a reset takes turns of a whole episode's `steps`, after `warm` episodes."""
     with _pair(name, usual, fields) as envs:
-        if steps:
+        if steps and warm:
             gymnasium_stepper(envs[0])(warm * steps)
         ours, plain = race(map(gymnasium_stepper, envs), options.seconds, steps, 3 if steps else 15)
     peer = f"{name.removeprefix('pixels-dm-')} x {usual.get('num_envs', 1)}"
