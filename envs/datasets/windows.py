@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
 
 from ...configs.errors import refusal
 from ...protocol import AnySpace, Nest, nests
+from ..vector import memory
 from .episode import Episode
 
 BOUNDARIES = ("pad", "cross", "inside")
@@ -117,7 +117,7 @@ class Windows:
         if length > longest and boundaries == "inside":
             raise refusal("length", length, f"the longest episode has {longest} steps.")
         row = sum(column[:1].nbytes for column in self._columns.values())
-        if 2 * size * (length + 1) * (row + 32) > psutil.virtual_memory().total:
+        if 2 * size * (length + 1) * (row + 32) > memory.total():
             raise refusal("batch_size", size, "such a batch would not fit the machine's memory.")
         draw = self._across if boundaries == "cross" else self._within
         return (

@@ -8,7 +8,6 @@ from ...configs.errors import refusal
 
 _WORKER_BYTES = 50 * 2**20  # what an idle one does not share with the others
 _NOISE = 32 * 2**20  # the allocator grows in steps, so less says nothing about a copy
-_SAMPLES = 33  # copies, by when one of over a MiB shows
 _LIMITS = ("memory.max", "memory/memory.limit_in_bytes")  # of a container's control group
 
 
@@ -28,21 +27,29 @@ def total() -> int:
 
 
 class Growth:
-    """Estimates all copies' memory from how the process grows while the first are built."""
+    """Estimates all copies' memory from how the process grows while they are built.
+
+    It watches to the end, as a process that has freed memory does not grow until that is used up.
+    Of the last two stretches of growth it believes the slower, so one jump, such as an import,
+    refuses nothing.
+    """
 
     def __init__(self, copies: int) -> None:
-        self._copies, self._before, self._built = copies, 0, 0
-
-    def wants_a_sample(self) -> bool:
-        return self._built < _SAMPLES
+        self._copies, self._built = copies, 0
+        self._start = _resident(), 0  # of this stretch: bytes, and copies
+        self._last_size = 0  # of a copy, by the stretch before
 
     def count_one(self) -> None:
-        """The first copy brings the imports along, and does not count."""
-        if not self._built:
-            self._before = _resident()
-        elif self._built.bit_count() == 1 and (grown := _resident() - self._before) > _NOISE:
-            _check("num_envs", self._copies, grown // self._built * self._copies)
         self._built += 1
+        resident = _resident()
+        grown = resident - self._start[0]
+        if grown > _NOISE:
+            size = grown // (self._built - self._start[1])
+            to_come = min(size, self._last_size) * (self._copies - self._built)
+            _check("num_envs", self._copies, resident + to_come)
+            self._last_size = size
+        if not 0 <= grown <= _NOISE:
+            self._start = resident, self._built
 
 
 def _resident() -> int:
@@ -51,7 +58,5 @@ def _resident() -> int:
 
 def _check(field: str, value: int, needed: int) -> None:
     if needed > (present := total()):
-        sizes = (
-            f"about {needed / 2**30:.0f} GiB of memory, and the machine has {present / 2**30:.0f}"
-        )
-        raise refusal(field, value, f"they would take {sizes}. Use fewer.")
+        sizes = f"{needed / 2**30:.3g} GiB of memory, and the machine has {present / 2**30:.3g}"
+        raise refusal(field, value, f"that would take about {sizes}. Use fewer.")

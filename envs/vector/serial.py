@@ -29,7 +29,7 @@ class SerialPool(Pool):
         try:
             for i, seed in enumerate(seeds, first_id):
                 self.copies[i] = build(seed, i)
-                if len(seeds) + neighbours > 1 and growth.wants_a_sample():
+                if len(seeds) + neighbours > 1:
                     self.copies[i].warm_up()
                     growth.count_one()
         except BaseException as error:

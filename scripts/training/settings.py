@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 from dm_env import specs as dm_specs
 
 from envpair import ConfigError
+from envpair.envs.vector import memory
 from envpair.protocol import Spec, nests
 
 from . import specs
@@ -143,13 +143,7 @@ class Hyperparameters(_Checked):
         """Refuses a batch or a replay that the machine cannot hold. `stored_bytes` is a step's."""
         values = sum(math.prod(spec.shape) for _, spec in nests.leaves(observed))
         field = "rollout_steps" if self.agent == "ppo" else "batch_size"
-        needs = {
-            field: (
-                getattr(self, field) * values * _UPDATE_BYTES,
-                psutil.virtual_memory().total,
-                "memory",
-            )
-        }
+        needs = {field: (getattr(self, field) * values * _UPDATE_BYTES, memory.total(), "memory")}
         if self.agent != "ppo":
             nearest = next(one for one in (folder, *folder.absolute().parents) if one.exists())
             taken = sum(path.stat().st_blocks * 512 for path in folder.glob("replay/*"))

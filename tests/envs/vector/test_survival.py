@@ -1,14 +1,15 @@
 """Pools under Ctrl-C, forks, threads and sizes that the machine cannot hold."""
 
+import itertools
 import threading
 
-import psutil
 import pytest
 from checks import run_script
 from toys import Counter
 
 import envpair
 from envpair.envs.apis import core_of
+from envpair.envs.vector import memory
 
 
 @pytest.mark.slow
@@ -77,20 +78,56 @@ def test_asking_for_an_attribute_gives_no_copy_a_model_of_its_own(load):
     assert len({id(copy.simulation.model) for copy in core_of(pool).pool.copies.values()}) == 1
 
 
+def test_workers_that_the_machine_cannot_hold_are_refused(load, monkeypatch):
+    monkeypatch.setattr(memory, "total", lambda: 2**28)
+    with pytest.raises(envpair.ConfigError, match=r"num_workers.*GiB"):
+        load("CartPole-v1", api="dm_env", num_envs=8, num_workers=8, backend="process")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "fields", "field"),
+    ("name", "copies", "freed"),
     [
-        (
-            "CartPole-v1",
-            {"num_envs": 1024, "num_workers": 1024, "backend": "process"},
-            "num_workers",
-        ),
-        ("own_tasks:walker", {"num_envs": 4096, "backend": "serial"}, "num_envs"),
+        ("own_tasks:walker", 200, 0),
+        ("own_tasks:walker", 200, 40),  # copies that reuse freed memory show no growth
+        ("pixels-Hopper-v5", 40, 0),  # OpenGL takes its memory at the first frame
     ],
 )
-def test_what_the_machine_cannot_hold_is_refused(load, monkeypatch, name, fields, field):
-    small = psutil.virtual_memory()._replace(total=2**33)
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: small)
-    with pytest.raises(envpair.ConfigError, match=f"{field}.*GiB"):
-        load(name, api="dm_env", **fields)
+def test_copies_that_the_machine_cannot_hold_are_refused(name, copies, freed):
+    run_script(
+        f"""
+        import gc, envpair, own_tasks, psutil, pytest
+        small = psutil.virtual_memory()._replace(total=3 * 2**29)
+        psutil.virtual_memory = lambda: small
+        earlier = [own_tasks.walker() for _ in range({freed} + 1)]
+        del earlier[:-1]
+        gc.collect()
+        with pytest.raises(envpair.ConfigError, match="num_envs.*GiB"):
+            envpair.load("{name}", api="dm_env", num_envs={copies}, backend="serial")
+        assert psutil.Process().memory_info().rss < 2**30
+        """
+    )
+
+
+@pytest.mark.parametrize(
+    ("mebibytes", "refused_at"),
+    [
+        ([60] * 100, 2),
+        ([0] * 50 + [60] * 50, 53),  # freed memory is used up first
+        ([-900] + [60] * 99, 3),  # garbage is collected meanwhile
+        ([500] + [1] * 99, None),  # the first copy imports its simulator
+        ([1] * 40 + [500] + [1] * 59, None),  # another thread allocates
+    ],
+)
+def test_only_lasting_growth_refuses_copies(monkeypatch, mebibytes, refused_at):
+    sizes = itertools.accumulate([1000, *mebibytes])
+    monkeypatch.setattr(memory, "_resident", lambda: next(sizes) * 2**20)
+    monkeypatch.setattr(memory, "total", lambda: 2**31)
+    growth, refusal = memory.Growth(100), None
+    for built in range(1, 101):
+        try:
+            growth.count_one()
+        except envpair.ConfigError:
+            refusal = built
+            break
+    assert refusal == refused_at
