@@ -4,6 +4,7 @@ They change the picture only, never the dynamics or the reward. The ranges and t
 those of the Distracting Control Suite (Stone et al., 2021).
 """
 
+import copy
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -188,7 +189,7 @@ class Distractions(ModelLayer):
         self._catch_up()
         self.simulation.look.lift()
         parts = {
-            name: (dict(part.state), self._random[name].bit_generator.state)
+            name: (copy.deepcopy(part.state), self._random[name].bit_generator.state)
             for name, part in self._parts.items()
         }
         state = self.source.get_state() | {"distractions": parts, "distracted by": self._values}

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...rendering.look import FREE_CAMERA
 from ...rendering.simulation import Simulation
-
-Point = tuple[float, float, float]
+from . import walks
+from .walks import cartesian, spherical
 
 _AGENT = 1  # the body whose subtree is the agent
 _LEVEL = (0.0, -1.0, 0.0)  # where a mounted camera is thought to stand, for the sake of its angles
@@ -31,8 +31,15 @@ class DriftingCamera:
         self._is_mounted = (
             is_fixed and index != FREE_CAMERA and model.body_weldid[model.cam_bodyid[index]] != 0
         )
+        self._is_upright = values["limit_to_upper_quadrant"] or self._is_mounted
+        self._walk = walk = walks.CAMERA.zeros()
+        walk["is_mounted"], walk["is_upright"] = self._is_mounted, self._is_upright
+        walk["roll_push"], walk["fastest_roll"] = values["roll_std"], values["max_roll_vel"]
         if index != FREE_CAMERA:
             self._move = simulation.look.moves_of(model.ncam)[index]
+            walk["move"] = self._move.ctypes.data
+        self._address, self._noise = walk.ctypes.data, walk["noise"]
+        self._walked: object = None
         self.state: dict[str, Any] = {}
 
     def reset(self, random: np.random.Generator) -> None:
@@ -61,80 +68,53 @@ class DriftingCamera:
         self.step(random, 1)
 
     def step(self, random: np.random.Generator, steps: int) -> None:
-        state, values = self.state, self._values
-        (vx, vy, vz), pose, rolling = state["velocity"], state["pose"], state["roll_speed"]
-        push, fastest = values["vel_std"] * state["scale"], values["max_vel"] * state["scale"]
-        x, y, z = _cartesian(*pose[:3])
-        for nx, ny, nz, roll_noise in random.standard_normal((steps, 4)).tolist():
-            vx, vy, vz = vx + push * nx, vy + push * ny, vz + push * nz
-            if (speed := math.sqrt(vx * vx + vy * vy + vz * vz)) > fastest:
-                vx, vy, vz = vx * (fastest / speed), vy * (fastest / speed), vz * (fastest / speed)
-            rolling += values["roll_std"] * roll_noise
-            rolling = min(max(rolling, -values["max_roll_vel"]), values["max_roll_vel"])
-            azimuth, polar, radius = _spherical(x + vx, y + vy, z + vz)
-            turn = math.remainder(azimuth - pose[0], math.tau)
-            if abs(turn) > math.pi / 2:  # it has crossed the zenith, or leans backwards
-                turn, polar = math.remainder(turn + math.pi, math.tau), -polar
-            wanted = pose[0] + turn, polar, radius, pose[3] + rolling
-            before, pose = pose, list(map(min, map(max, wanted, state["low"]), state["high"]))
-            # Only the movement that was made carries on, so the camera slides along a limit.
-            start, (x, y, z) = (x, y, z), _cartesian(*pose[:3])
-            vx, vy, vz, rolling = x - start[0], y - start[1], z - start[2], pose[3] - before[3]
-        state["velocity"], state["pose"], state["roll_speed"] = (vx, vy, vz), pose, rolling
+        self._follow_state()
+        noise = random.standard_normal(4 * steps)
+        self._noise[0] = noise.ctypes.data
+        walks.compiled().step_camera(self._address, steps)
 
     def show(self) -> None:
-        usual = self.state.get("usual") or self.state.setdefault("usual", self._usual())
-        pose, (tx, ty, tz) = self.state["pose"], usual["target"]
-        (x, y, z), (x0, y0, z0) = _cartesian(*pose[:3]), _cartesian(*usual["centre"])
-        if self._index == FREE_CAMERA:  # it has no roll
-            camera = self._simulation.look.camera(FREE_CAMERA)
-            camera.lookat, camera.distance = usual["origin"], math.hypot(x, y, z)
-            camera.azimuth = math.degrees(math.atan2(-y, -x))
-            camera.elevation = math.degrees(math.atan2(-z, math.hypot(x, y)))
+        self._follow_state()
+        if self._index != FREE_CAMERA:
+            walks.compiled().show_camera(self._address, 0)
             return
-        cos, sin = math.cos(pose[3]), math.sin(pose[3])
-        roll = np.array((cos, -sin, 0.0, sin, cos, 0.0, 0.0, 0.0, 1.0)).reshape(3, 3)
-        aimed = self._aimed(tx - x, ty - y, tz - z)
-        back = usual["frame"].T  # on so few numbers, `dot` is several times as quick as `@`
-        self._move[:, :3] = back.dot(aimed).dot(usual["tilt"]).dot(roll)
-        if not self._is_mounted:
-            self._move[:, 3] = back.dot((x - x0, y - y0, z - z0))
+        x, y, z = cartesian(*self.state["pose"][:3])  # it has no roll
+        camera = self._simulation.look.camera(FREE_CAMERA)
+        camera.lookat, camera.distance = self.state["usual"]["origin"], math.hypot(x, y, z)
+        camera.azimuth = math.degrees(math.atan2(-y, -x))
+        camera.elevation = math.degrees(math.atan2(-z, math.hypot(x, y)))
+
+    def _follow_state(self) -> None:
+        """Gives the walk the state of a reset or a restore, which from then on is a view of it."""
+        if self._walked is self.state:
+            return
+        self._walked, state, walk = self.state, self.state, self._walk
+        if "usual" not in state:  # a snapshot of format 1
+            state["usual"] = self._usual()
+        for name, value in (state | state["usual"]).items():
+            if name in walks.CAMERA.fields:
+                walk[name] = np.ravel(value)
+        walk["push"] = self._values["vel_std"] * state["scale"]
+        walk["fastest"] = self._values["max_vel"] * state["scale"]
+        state |= {name: walk[name][0, ...] for name in ("pose", "velocity", "roll_speed")}
 
     def _usual(self) -> dict[str, Any]:
         """Where the model puts the camera, from the origin of the pose, and how it points it."""
         if self._index == FREE_CAMERA:
             camera = self._simulation.look.usual_free_camera
             angles = math.radians(camera.azimuth), math.radians(90 - camera.elevation)
-            centre = _spherical(*(-value for value in _cartesian(*angles, camera.distance)))
+            centre = spherical(*(-value for value in cartesian(*angles, camera.distance)))
             return {"centre": centre, "target": (0.0, 0.0, 0.0), "origin": camera.lookat.copy()}
         if self._is_mounted:
-            centre, frame, target = _spherical(*_LEVEL), self._aimed(0, 1, 0), np.zeros(3)
+            centre, frame, target = spherical(*_LEVEL), self._aimed(0, 1, 0), np.zeros(3)
         else:
             data = self._simulation.data
             position, agent = data.cam_xpos[self._index], data.subtree_com[_AGENT]
             frame = data.cam_xmat[self._index].reshape(3, 3).copy()
-            centre = _spherical(*(position - agent * self._follows).tolist())
-            target = _cartesian(*centre) - frame[:, 2] * np.linalg.norm(agent - position)
-        tilt = self._aimed(*(target - _cartesian(*centre))).T @ frame  # the camera's own roll
+            centre = spherical(*(position - agent * self._follows).tolist())
+            target = cartesian(*centre) - frame[:, 2] * np.linalg.norm(agent - position)
+        tilt = self._aimed(*(target - cartesian(*centre))).T @ frame  # the camera's own roll
         return {"centre": centre, "target": target.tolist(), "frame": frame, "tilt": tilt}
 
     def _aimed(self, x: float, y: float, z: float) -> np.ndarray:
-        """The frame of an upright camera that looks this way."""
-        out, length = math.hypot(x, y), math.hypot(x, y, z) or 1.0
-        cos, sin = (y / out, -x / out) if out > 1e-9 * length else (1.0, 0.0)
-        down, up = -z / length, out / length
-        rows = cos, -sin * down, sin * up, sin, cos * down, -cos * up, 0.0, up, down
-        frame = np.array(rows).reshape(3, 3)
-        if self._values["limit_to_upper_quadrant"] or self._is_mounted:
-            return frame
-        # The shortest turn from looking down, which is steady overhead.
-        return frame.dot(((cos, sin, 0.0), (-sin, cos, 0.0), (0.0, 0.0, 1.0)))
-
-
-def _spherical(x: float, y: float, z: float) -> Point:
-    return math.atan2(y, x), math.atan2(math.hypot(x, y), z), math.hypot(x, y, z)
-
-
-def _cartesian(azimuth: float, polar: float, radius: float) -> Point:
-    out = radius * math.sin(polar)
-    return out * math.cos(azimuth), out * math.sin(azimuth), radius * math.cos(polar)
+        return np.reshape(walks.aimed(x, y, z, self._is_upright), (3, 3))

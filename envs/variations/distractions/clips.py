@@ -10,11 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image, ImageOps
 
 from ....configs.errors import ConfigError, refusal, unknown
-from . import davis
+from . import davis, waves
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 VIDEO_SUFFIXES = (".avi", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".webm")
@@ -125,9 +124,7 @@ class VideoFile(Clip):
 class Generated(Clip):
     """Coloured waves that drift. They need no download, and are unlike natural video."""
 
-    _FRAMES, _SIDE, _WAVES = 50, 160, 10
-    detail = _SIDE
-    _STRIP = 20  # rows at a time, whose arrays stay in the processor's cache
+    _FRAMES, detail = 50, waves.SIDE
 
     def __init__(self, number: int) -> None:
         self._number = self.key = number
@@ -136,24 +133,11 @@ class Generated(Clip):
         return self._FRAMES
 
     @functools.cached_property
-    def _waves(self) -> tuple[np.ndarray, ...]:
-        random, count = np.random.default_rng(self._number), self._WAVES
-        frequency = random.normal(size=(2, count)) * np.geomspace(6, 60, count)
-        down, across = frequency[..., None] * np.linspace(0, 1, self._SIDE)
-        phase, drift = random.uniform(0, 2 * np.pi, count), random.normal(0, 0.2, count)
-        mean, colours = random.uniform(70, 185, 3), random.normal(0, 20, (count, 3))
-        return down, across, phase, drift, mean[:, None], colours.T
+    def _waves(self) -> waves.Waves:
+        return waves.Waves(self._number)
 
     def decode(self, frame: int) -> dict[int, Image.Image]:
-        down, across, phase, drift, mean, colours = self._waves
-        planes, phase = np.empty((3, self._SIDE, self._SIDE), np.uint8), phase + frame * drift
-        for top in range(0, self._SIDE, self._STRIP):
-            rows = slice(top, top + self._STRIP)
-            angles = down[:, rows, None] + across[:, None]
-            angles += phase[:, None, None]
-            bands = np.tanh(3 * np.sin(angles.astype(np.float32))).reshape(self._WAVES, -1)
-            planes[:, rows] = (mean + colours @ bands).clip(0, 255).reshape(3, -1, self._SIDE)
-        return {frame: Image.merge("RGB", [Image.fromarray(plane) for plane in planes])}
+        return {frame: Image.fromarray(self._waves.frame(frame))}
 
 
 def choose(values: dict[str, Any]) -> list[Clip]:

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from ...compiled.structs import span
 from ...rendering.simulation import Simulation
+from . import walks
 
 NO_COLOUR = (0.5, 0.5, 0.5, 1.0)  # a geom with any other hides its material's
 
@@ -35,6 +37,9 @@ class Colors:
         self._materials = simulation.look.shift_of("mat_rgba", model.mat_rgba.shape, self)[:, :3]
         self._shifts = simulation.look.shift_of("geom_rgba", model.geom_rgba.shape, self)[:, :3]
         self._tinted, self._followers = Tinted(simulation), self._geoms[:0]
+        self._rgb, self._walk = np.empty_like(self._low), walks.COLOURS.zeros()
+        self._walk[0] = span(self._rgb), span(self._low), span(self._high), 0
+        self._address, self._pushes = self._walk.ctypes.data, self._walk["pushes"]
         self._shown: object = None
         self.state: dict[str, Any] = {}
 
@@ -42,11 +47,11 @@ class Colors:
         self.state = {"rgb": random.uniform(self._low, self._high)}
 
     def step(self, random: np.random.Generator, steps: int) -> None:
-        rgb = self.state["rgb"]
-        for push in random.normal(0, self._step_std, (steps, *rgb.shape)):
-            push += rgb
-            rgb = np.minimum(np.maximum(push, self._low, out=push), self._high, out=push)
-        self.state["rgb"] = rgb
+        if self.state["rgb"] is not self._rgb:  # after a reset or a restore
+            self._rgb[:], self.state["rgb"] = self.state["rgb"], self._rgb
+        pushes = random.normal(0, self._step_std, steps * self._rgb.size)
+        self._pushes[0] = pushes.ctypes.data
+        walks.compiled().step_colours(self._address, steps)
 
     def show(self) -> None:
         if self._shown is not self.state:  # after a reset or a restore

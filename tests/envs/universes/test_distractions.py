@@ -8,7 +8,7 @@ from dm_control import suite
 from PIL import Image
 
 import envpair
-from envpair.envs.variations.distractions import clips
+from envpair.envs.variations.distractions import clips, walks, waves
 from envpair.scripts.main import main
 
 SMALL = {"api": "dm_env", "seed": 0, "image_size": 24, "render_size": 24, "render_quality": "fast"}
@@ -268,3 +268,34 @@ def test_a_mounted_camera_turns_but_stays_on_its_mount(load):
     )
     np.testing.assert_allclose(ours[:, 3], plain[:, 3], atol=1e-6)
     assert np.abs(ours - plain).max() > 0.02
+
+
+def test_a_loose_camera_on_a_mount_stays_as_far_from_it_while_it_turns(load):
+    fields = SMALL | {"camera": "egocentric", "observations": ["camera"]}
+    drifting = {"distraction": {"camera": True, "dynamic": True}, "randomize": {"camera": 1}}
+    envs = [load("dm-quadruped-walk", **fields, **more) for more in (drifting, {})]
+    for env in envs:
+        env.reset()
+    gaps = []
+    for _ in range(5):
+        ours, plain = (env.step(np.zeros(12, "f")).observation["pose"][:3, 3] for env in envs)
+        gaps.append(np.linalg.norm(ours - plain))
+    assert gaps[0] > 0.01
+    np.testing.assert_allclose(gaps, gaps[0], atol=1e-5)
+
+
+def test_the_cameras_angles_are_pythons_to_the_last_bit():
+    for x, y, z in np.random.default_rng(0).normal(size=(2000, 3)).tolist():
+        angles = math.atan2(y, x), math.atan2(math.hypot(x, y), z)
+        assert walks.spherical(x, y, z) == (*angles, math.hypot(x, y, z))
+
+
+def test_a_generated_frame_is_the_sum_of_its_waves():
+    random = np.random.default_rng(7)
+    frequency = random.normal(size=(2, 10)) * np.geomspace(6, 60, 10)
+    phase, drift = random.uniform(0, 2 * np.pi, 10), random.normal(0, 0.2, 10)
+    mean, colours = random.uniform(70, 185, 3), random.normal(0, 20, (10, 3))
+    places = np.stack(np.meshgrid(*[np.linspace(0, 1, 160)] * 2, indexing="ij"), -1)
+    angles = (places @ frequency + phase + 9 * drift).astype(np.float32)
+    wanted = (mean + np.tanh(3 * np.sin(angles)) @ colours).clip(0, 255).astype(np.uint8)
+    np.testing.assert_array_equal(waves.Waves(7).frame(9), wanted)

@@ -1,0 +1,82 @@
+"""The frames of the generated clips: sums of coloured waves."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numba import float32, float64, uint8
+
+from ...compiled.cache import c_functions
+from ...compiled.structs import Array, Pointer, Struct, at, local
+
+SIDE, _WAVES = 160, 10
+_STRIP = 40  # rows at a time, whose arrays stay in the processor's cache
+
+_FRAME = Struct(
+    "Waves",
+    **dict.fromkeys(("down", "across"), Array(float64, _WAVES * SIDE)),  # angles, wave by wave
+    phase=Array(float64, _WAVES),
+    mean=Array(float64, 3),
+    colours=Array(float64, _WAVES * 3),
+    bands=Pointer(float32),  # a strip's rows, each with a line for each wave
+    image=Pointer(uint8),
+)
+_LINE = Struct("Line", values=Array(float64, SIDE))
+
+
+def write_angles(argument: Any, top: int) -> None:
+    frame = at(argument, _FRAME)
+    bands, across = frame.bands, frame.across
+    for y in range(_STRIP):
+        for wave in range(_WAVES):
+            down, phase = frame.down[wave * SIDE + top + y], frame.phase[wave]
+            for x in range(SIDE):
+                bands[(y * _WAVES + wave) * SIDE + x] = down + across[wave * SIDE + x] + phase
+
+
+def mix_bands(argument: Any, top: int) -> None:
+    frame, line = at(argument, _FRAME), local(_LINE).values
+    bands, image = frame.bands, frame.image
+    for y in range(_STRIP):
+        for channel in range(3):
+            for x in range(SIDE):
+                line[x] = frame.mean[channel]
+            for wave in range(_WAVES):
+                colour = frame.colours[3 * wave + channel]
+                for x in range(SIDE):
+                    line[x] += colour * bands[(y * _WAVES + wave) * SIDE + x]
+            for x in range(SIDE):
+                image[((top + y) * SIDE + x) * 3 + channel] = min(max(line[x], 0.0), 255.0)
+
+
+@functools.cache
+def _compiled() -> list[Any]:
+    return [one.ctypes for one in c_functions([write_angles, mix_bands], [Path(__file__)])]
+
+
+class Waves:
+    def __init__(self, seed: int) -> None:
+        random, self._first = np.random.default_rng(seed), _FRAME.zeros()
+        frequency = random.normal(size=(2, _WAVES)) * np.geomspace(6, 60, _WAVES)
+        angles = frequency[..., None] * np.linspace(0, 1, SIDE)
+        self._first["down"], self._first["across"] = angles.reshape(2, -1)
+        self._first["phase"] = random.uniform(0, 2 * np.pi, _WAVES)
+        self._drift = random.normal(0, 0.2, _WAVES)
+        self._first["mean"] = random.uniform(70, 185, 3)
+        self._first["colours"] = random.normal(0, 20, _WAVES * 3)
+
+    def frame(self, number: int) -> np.ndarray:
+        """NumPy takes the sines, of which it does many at once."""
+        bands = np.empty(_STRIP * _WAVES * SIDE, np.float32)
+        image, frame = np.empty((SIDE, SIDE, 3), np.uint8), self._first.copy()
+        frame["phase"] += number * self._drift
+        frame["bands"], frame["image"] = bands.ctypes.data, image.ctypes.data
+        (angles, mix), address = _compiled(), frame.ctypes.data
+        for top in range(0, SIDE, _STRIP):
+            angles(address, top)
+            np.sin(bands, out=bands)
+            bands *= 3
+            np.tanh(bands, out=bands)
+            mix(address, top)
+        return image
