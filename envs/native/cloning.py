@@ -1,8 +1,7 @@
 """Making many copies' simulations like one, on the pool's threads."""
 
 import functools
-import mmap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,39 +10,49 @@ import numpy as np
 from numba import intp
 
 from ...foreign.mujoco import address
+from ..compiled import jit
 from ..compiled import mujoco as c
 from ..compiled.cache import c_functions
 from ..compiled.structs import Pointer, Span, Struct, at, span
 from ..compiled.system import C_LIBRARY, linked
 from ..compiled.threads import Threads
-from ..universes.mujoco import model_arrays
+from ..universes.mujoco import data_arrays, model_arrays
 
-Places = tuple[int, int, int]  # the addresses of a model, of its `qpos0`, and of a data
+Places = tuple[int, int, int, int]  # addresses, as in `_PLACES`
 
-_PLACES = Struct("Places", model=intp, arrays=intp, data=intp)
+_PLACES = Struct("Places", **dict.fromkeys(("model", "qpos0", "data", "qpos"), intp))
 _JOB = Struct(
     "Clone",
     original=_PLACES,
     clones=Pointer(_PLACES),
     count=intp,
-    options=intp,  # their offset in a model,
-    options_size=intp,
-    runs=Span(intp),  # and offsets from `qpos0`, each followed by a size
+    **dict.fromkeys(_PLACES.fields, Span(intp)),  # the runs of bytes to copy from each
 )
+_ALIGNMENT = 64  # of MuJoCo's arrays, so a shorter gap between two holds nothing
 _copy_bytes = linked(C_LIBRARY, "memcpy", intp, intp, intp, intp)
-_copy_data = c.function("mj_copyData", intp, intp, intp)
+_forward = c.function("mj_forward", intp, intp)
 
 
 def clone(argument: Any, index: int) -> None:
+    """As a snapshot is restored. `mj_copyData` would also copy 160 kB of the solver's records."""
     job = at(argument, _JOB)
     if index >= job.count:
         return
     new, old = job.clones[index], job.original
     if new.model != old.model:
-        _copy_bytes(new.model + job.options, old.model + job.options, job.options_size)
-        for i in range(0, len(job.runs), 2):
-            _copy_bytes(new.arrays + job.runs[i], old.arrays + job.runs[i], job.runs[i + 1])
-    _copy_data(new.data, new.model, old.data)
+        _copy(new.model, old.model, job.model)
+        _copy(new.qpos0, old.qpos0, job.qpos0)
+    for is_first in (True, False):
+        _copy(new.data, old.data, job.data)
+        _copy(new.qpos, old.qpos, job.qpos)
+        if is_first:
+            _forward(new.model, new.data)  # for the contacts, which have no fixed place
+
+
+@jit
+def _copy(new: int, old: int, runs: Any) -> None:
+    for i in range(0, len(runs), 2):
+        _copy_bytes(new + runs[i], old + runs[i], runs[i + 1])
 
 
 @functools.cache
@@ -51,20 +60,24 @@ def _compiled() -> Any:
     return c_functions([clone], [Path(__file__)])[0]
 
 
-class Cloner:
-    """Copies a data, and what a snapshot has of its model, into others of the same build."""
+def places_of(model: mujoco.MjModel, data: mujoco.MjData) -> Places:
+    return address(model), model.qpos0.ctypes.data, address(data), data.qpos.ctypes.data
 
-    def __init__(self, model: mujoco.MjModel, threads: Threads) -> None:
-        base, runs = model.qpos0.ctypes.data, list[tuple[int, int]]()  # all lie in one buffer
-        for start, size in sorted((a.ctypes.data - base, a.nbytes) for a in model_arrays(model)):
-            if runs and start - sum(runs[-1]) < mmap.PAGESIZE:
-                first = runs.pop()[0]
-                start, size = first, start + size - first
-            runs.append((start, size))
-        self._runs, self._job, self._threads = np.ravel(runs), _JOB.zeros(), threads
-        self._job["runs"] = span(self._runs)
-        self._job["options"] = c.address(model.opt, "gravity") - address(model)
-        self._job["options_size"] = c.struct("mjOption").dtype.itemsize
+
+class Cloner:
+    """Copies what a snapshot has of a model and a data into others of the same build."""
+
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, threads: Threads) -> None:
+        options = c.address(model.opt, "gravity"), c.struct("mjOption").dtype.itemsize
+        arrays, start = set(map(_extent, data_arrays(data).values())), data.qpos.ctypes.data
+        in_buffer = {one for one in arrays if start <= one[0] < start + data.nbuffer}
+        time = data.energy.ctypes.data - 8, 8  # which comes just before it
+        in_struct = [time, *arrays - in_buffer, *map(_extent, data.warning.number[:, None])]
+        extents = [options], map(_extent, model_arrays(model)), in_struct, in_buffer
+        self._runs = list(map(_runs, places_of(model, data), extents))
+        self._job, self._threads = _JOB.zeros(), threads
+        for name, runs in zip(_PLACES.fields, self._runs):
+            self._job[name] = span(runs)
         self._order = threads.order(_compiled(), self._job)
 
     def __call__(self, original: Places, others: Sequence[Places]) -> bool:
@@ -76,3 +89,18 @@ class Cloner:
         self._job["original"] = original
         self._job["clones"], self._job["count"] = span(clones)
         return not self._threads.run(self._order)
+
+
+def _extent(array: np.ndarray) -> tuple[int, int]:
+    return array.ctypes.data, array.nbytes
+
+
+def _runs(base: int, extents: Iterable[tuple[int, int]]) -> np.ndarray:
+    """Offsets from `base`, each followed by a size. Neighbours are joined."""
+    runs: list[int] = []
+    for start, size in sorted(extents):
+        if runs and start - base - sum(runs[-2:]) < _ALIGNMENT:
+            runs[-1] = start - base + size - runs[-2]
+        else:
+            runs += start - base, size
+    return np.array(runs, np.intp)

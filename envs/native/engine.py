@@ -1,7 +1,7 @@
 """The memory that a compiled kernel reads and writes, and the threads that run it."""
 
 import abc
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,10 +96,7 @@ class Engine:
     Attributes:
         orders: For each copy, `SKIP`, `RESET` or a number of control steps.
         obstacle: Why it cannot step any copy now.
-        cloner: Made by the first task that is cloned.
     """
-
-    cloner: Callable[..., bool] | None = None
 
     def __init__(
         self, tasks: Sequence[Task], limits: Sequence[TimeLimit], threads: Threads

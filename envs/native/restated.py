@@ -3,8 +3,9 @@
 import ctypes
 import functools
 import importlib
+import pickle
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,8 @@ class RestatedTask(Task):
 
     _random: Any = None
     _simulator: Any
-    _places: tuple[int, int, int]
+    _places: tuple[int, int, int, int]
+    _cloner: Callable[..., bool] | None = None
     _owed: State | None = None  # after a clone: the state that Python's side has yet to be given
     can_be_cloned = True
 
@@ -73,9 +75,9 @@ class RestatedTask(Task):
         else:
             from .cloning import Cloner
 
-            engine = self._engine
-            engine.cloner = engine.cloner or Cloner(self._simulator[0], engine.threads)
-            if not engine.cloner(self._places, [other._places for other in others]):
+            model, data = self._simulator
+            self._cloner = self._cloner or Cloner(model, data, self._engine.threads)
+            if not self._cloner(self._places, [other._places for other in others]):
                 return False
         for other in others:
             other._owed = state
@@ -134,9 +136,11 @@ class RestatedTask(Task):
                 usual = before.get(name, getattr(type(owner), name, None))
                 if value is usual or usual is None or name in moving:
                     continue
-                self.can_be_cloned &= _is_equal(value, usual)
+                if _is_equal(value, usual):  # as after a restore
+                    continue
+                self.can_be_cloned = False
                 is_read_anew = owner is task and not hasattr(task, "physics") and _is_numbers(usual)
-                if not (fits(name, value, usual) if is_read_anew else _is_equal(value, usual)):
+                if not (is_read_anew and fits(name, value, usual)):
                     return f"its {name!r} has been changed, and the kernel restates the original."
         return ""
 
@@ -167,9 +171,10 @@ class RestatedTask(Task):
             return
         from ...foreign.mujoco import address
         from ..compiled import mujoco as c
+        from .cloning import places_of
 
         self._simulator = model, data = self.source.simulation.present()
-        self._places = address(model), model.qpos0.ctypes.data, address(data)
+        self._places = places_of(model, data)
         is_suite, options = hasattr(task, "physics"), c.address(model.opt, "gravity")
         counters = data.warning.number[_FIRST_FATAL_WARNING[is_suite] :]
         copy["model"], copy["data"], copy["ctrl"] = address(model), address(data), span(data.ctrl)
@@ -201,6 +206,5 @@ def _is_numbers(value: object) -> bool:
 
 
 def _is_equal(value: object, usual: object) -> bool:
-    if isinstance(value, np.ndarray) and isinstance(usual, np.ndarray):
-        return value.dtype == usual.dtype and np.array_equal(value, usual)
-    return nests.is_plain(value) and nests.is_plain(usual) and repr(value) == repr(usual)
+    """In its types too, as a float32 computes otherwise than a float."""
+    return nests.is_plain([value, usual]) and pickle.dumps(value) == pickle.dumps(usual)

@@ -81,14 +81,9 @@ def write_model(model: mujoco.MjModel, fields: dict[str, np.ndarray]) -> None:
 
 def save(simulation: Simulation) -> State:
     model, data = simulation.present()
-    arrays = {name: getattr(data, name) for name in sorted(versions.DATA_FIELDS)}
     return {
         "model": read_model(model),
-        "data": {
-            name: array.copy()
-            for name, array in arrays.items()
-            if isinstance(array, np.ndarray) and array.size
-        },
+        "data": {name: array.copy() for name, array in data_arrays(data).items()},
         "time": data.time,
         "textures": simulation.repainted_textures(),
     }
@@ -111,17 +106,14 @@ def restore(simulation: Simulation, saved: State) -> None:
     write_model(model, {name: saved["model"][name] for name in changed_fields(model, saved)})
     simulation.repaint(saved.get("textures", {}))
 
-    pairs = [
-        (getattr(data, name), a)
-        for name, a in saved["data"].items()
-        if name in versions.DATA_FIELDS
-    ]
+    known = versions.DATA_FIELDS
+    pairs = [(getattr(data, name), array) for name, array in saved["data"].items() if name in known]
+    pairs = [pair for pair in pairs if getattr(pair[0], "shape", None) == pair[1].shape]
 
     def write() -> None:
         data.time = saved["time"]
         for place, array in pairs:
-            if np.shape(place) == array.shape:
-                place[...] = array
+            place[...] = array
 
     # Contacts have no fixed place and must be computed. That also refreshes the derived fields,
     # which Gymnasium's tasks read one step stale, so those are written once more.
@@ -135,6 +127,12 @@ def model_arrays(model: mujoco.MjModel) -> list[np.ndarray]:
     """Those that a snapshot has, but for the options."""
     arrays = (_field(model, name) for name in _MODEL_FIELDS if "." not in name)
     return [array for array in arrays if array.ndim and array.size]
+
+
+def data_arrays(data: mujoco.MjData) -> dict[str, np.ndarray]:
+    """Those that a snapshot has."""
+    arrays = {name: getattr(data, name) for name in sorted(versions.DATA_FIELDS)}
+    return {name: one for name, one in arrays.items() if isinstance(one, np.ndarray) and one.size}
 
 
 def _field(model: mujoco.MjModel, name: str) -> np.ndarray:

@@ -170,6 +170,19 @@ def test_one_state_starts_every_copy_past_the_episodes_end(load, name, backend):
                 np.testing.assert_allclose(ours, [theirs] * 3, 1e-6, 1e-6)
 
 
+@pytest.mark.parametrize("name", ["dm-finger-turn_easy", "dm-humanoid-walk", "Ant-v5"])
+def test_copies_from_one_state_are_alike_to_the_bit_among_contacts(load, name):
+    pool = load(name, api="gymnasium", seed=0, num_envs=3, backend="native")
+    pool.reset()
+    for actions in random_actions(pool.action_space.shape, 40):
+        pool.step(actions)
+    pool.set_state(pool.get_state([1]))
+    for action in random_actions(pool.single_action_space.shape, 5):
+        for values in pool.step(np.array([action] * 3))[:4]:
+            assert_same(values[1:], values[:-1])
+    assert len(set(pool.get_attr("physics.data.time" if "dm-" in name else "data.time"))) == 1
+
+
 def test_a_state_pool_plans_for_a_pixel_environment_and_single_copies_are_restored(load):
     pixels = {
         "render_quality": "fast",

@@ -1,5 +1,6 @@
 """The fast path: what keeps it, what leaves it, and that nothing is skipped."""
 
+import pickle
 import sys
 import warnings
 
@@ -69,6 +70,14 @@ def test_a_steps_python_does_not_grow_with_the_copies(load_pair, name, fields):
 def test_a_held_simulator_costs_no_python_either(load):
     few, many = (load("dm-cheetah-run", api="gymnasium", num_envs=n) for n in (2, 16))
     assert few.physics and many.physics and calls_in_a_step(many) <= 1.1 * calls_in_a_step(few)
+
+
+@pytest.mark.parametrize("name", [*native.GYMNASIUM, "dm-cartpole-swingup", "dm-fish-swim"])
+def test_a_restored_copy_stays_on_the_fast_path(load, name):
+    pool = load(name, api="gymnasium", num_envs=2, backend="native")
+    pool.reset()
+    pool.set_state(pickle.loads(pickle.dumps(pool.get_state())))
+    assert not any(copy.layers[1].obstacle for copy in core_of(pool).pool.copies.values())
 
 
 def test_a_layer_that_the_pool_does_not_know_is_not_skipped(load, monkeypatch):
