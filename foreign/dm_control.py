@@ -18,7 +18,8 @@ LIMITS = {  # by the package and the class that enforce it
 # Attributes that dm_control's own resets and rendering change.
 BOOKKEEPING = (
     *("_timeout_progress", "_step_count", "_reset_next_step", "_contexts", "_named"),
-    *("_hinge_names", "_make_rendering_contexts", "_free_rendering_contexts"),
+    *("_hinge_names", "_sensor_types_to_names"),  # the quadruped's caches
+    *("_make_rendering_contexts", "_free_rendering_contexts"),
 )
 
 

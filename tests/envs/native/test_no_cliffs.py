@@ -80,6 +80,16 @@ def test_a_restored_copy_stays_on_the_fast_path(load, name):
     assert not any(copy.layers[1].obstacle for copy in core_of(pool).pool.copies.values())
 
 
+@pytest.mark.usefixtures("small_sky")
+@pytest.mark.parametrize("domain", native.SUITE)
+def test_a_look_at_the_model_keeps_the_fast_path(load, domain):
+    name = f"dm-{domain}-{next(iter(native.SUITE[domain]))}"
+    pool = load(name, api="gymnasium", num_envs=2, backend="native")
+    for _ in range(2):
+        pool.reset(), pool.get_attr("physics.model.geom_rgba")
+        assert not any(copy.layers[1].obstacle for copy in core_of(pool).pool.copies.values())
+
+
 def test_a_layer_that_the_pool_does_not_know_is_not_skipped(load, monkeypatch):
     class Doubling(stack.ActionRepeat):
         def advance(self, action):
