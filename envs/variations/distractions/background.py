@@ -92,8 +92,9 @@ class Background:
         if self._sky is None:
             return faces
         places = np.arange(size[0]) * self._sky.shape[1] // size[0]
-        sky = self._sky[:, places][:, :, places]
-        return (self._alpha * faces + np.float32(1 - self._alpha) * sky).astype(np.uint8)
+        sky = self._sky.take(places, 1).take(places, 2)
+        dimmed = np.float32(1 - self._alpha) * sky
+        return np.add(self._alpha * faces, dimmed, out=sky, casting="unsafe")
 
 
 def _resized(picture: Image.Image, size: Size) -> np.ndarray:
