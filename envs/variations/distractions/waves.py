@@ -22,7 +22,7 @@ _FRAME = Struct(
     bands=Pointer(float32),  # a strip's rows, each with a line for each wave
     image=Pointer(uint8),
 )
-_LINE = Struct("Line", values=Array(float64, SIDE))
+_LINE = Struct("Line", values=Array(float64, 3 * SIDE))
 
 
 def write_angles(argument: Any, top: int) -> None:
@@ -37,17 +37,20 @@ def write_angles(argument: Any, top: int) -> None:
 
 def mix_bands(argument: Any, top: int) -> None:
     frame, line = at(argument, _FRAME), local(_LINE).values
-    bands, image = frame.bands, frame.image
+    bands, image, colours = frame.bands, frame.image, frame.colours
     for y in range(_STRIP):
-        for channel in range(3):
-            for x in range(SIDE):
-                line[x] = frame.mean[channel]
+        for x in range(SIDE):
+            red, green, blue = frame.mean[0], frame.mean[1], frame.mean[2]
             for wave in range(_WAVES):
-                colour = frame.colours[3 * wave + channel]
-                for x in range(SIDE):
-                    line[x] += colour * bands[(y * _WAVES + wave) * SIDE + x]
-            for x in range(SIDE):
-                image[((top + y) * SIDE + x) * 3 + channel] = min(max(line[x], 0.0), 255.0)
+                band = bands[(y * _WAVES + wave) * SIDE + x]
+                red += colours[3 * wave] * band
+                green += colours[3 * wave + 1] * band
+                blue += colours[3 * wave + 2] * band
+            line[x], line[SIDE + x], line[2 * SIDE + x] = red, green, blue
+        for x in range(SIDE):
+            for channel in range(3):
+                value = min(max(line[channel * SIDE + x], 0.0), 255.0)
+                image[((top + y) * SIDE + x) * 3 + channel] = value
 
 
 @functools.cache
