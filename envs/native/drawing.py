@@ -1,7 +1,7 @@
 """Drawing one channel of all copies in one call, on the pool's threads, into the batch."""
 
 import abc
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,9 +42,12 @@ class Drawing(abc.ABC):
     def _aim(self, ids: np.ndarray, addresses: np.ndarray, strides: tuple[int, ...]) -> None:
         """Says where these copies' images go. The strides are in values, for each axis."""
 
-    def refresh(self, ids: Iterable[int], by_themselves: np.ndarray) -> None:
+    def refresh(self, ids: Collection[int], by_themselves: np.ndarray) -> None:
         for index in ids:
             self._counts[index] = 0 if by_themselves[index] else self._prepare(index)
+
+    def close(self) -> None:  # noqa: B027
+        """Ends any threads of its own."""
 
     def draw(self, ids: np.ndarray) -> tuple[np.ndarray, list[int]]:
         """The batch, and the rows in it that the copies must draw themselves."""

@@ -22,6 +22,7 @@ from ..vector.copies import Copy, closing_on_failure
 from ..vector.pool import Arguments, Promise
 from ..vector.serial import SerialPool
 from .compiler import RESET, SKIP
+from .drawing import Drawing
 from .engine import Engine, Task
 from .watch import Watch
 
@@ -45,6 +46,7 @@ class ThreadedPool(SerialPool):
     ) -> None:
         self._config, self._tasks, self._has_usual_orders = recipe.config, list[Task](), False
         self._threads: Any = None
+        self._drawings: dict[str, Drawing] = {}
 
         def adopt(source: Source) -> Source:
             self._tasks.append(recipe.plan.engine(source))  # type: ignore[misc]
@@ -131,6 +133,8 @@ class ThreadedPool(SerialPool):
     def close(self) -> None:
         if self._threads:
             self._threads.close()
+        for drawing in self._drawings.values():
+            drawing.close()
         super().close()
         self._tasks, self._drawings, self._engine = [], {}, None
 
@@ -206,7 +210,7 @@ class ThreadedPool(SerialPool):
             batch, rows = self._drawings[channel].draw(step.ids)
             self._stale.update([ids[row] for row in rows])
         else:
-            batch, rows = nests.empty(space, len(ids)), range(len(ids))
+            batch, rows = nests.empty(space, len(ids)), list(range(len(ids)))
         places = {ids[row]: row for row in rows}
 
         def observe(i: int) -> None:

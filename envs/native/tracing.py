@@ -1,6 +1,7 @@
 """The tracer's frames of all copies at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -23,7 +24,23 @@ class Tracing(Drawing):
         self._views = VIEW.zeros(len(copies) * cameras).reshape(len(copies), cameras)
         self._made_for: list[object] = [None] * len(copies)
         self.jobs, self.function = JOB.zeros(len(copies)), assets.compiled().draw
+        self._painters = ThreadPoolExecutor(threads.count, "envpair-paint")
         self.jobs["views"] = [views.ctypes.data for views in self._views]
+
+    def refresh(self, ids: Collection[int], by_themselves: np.ndarray) -> None:
+        """First it builds the new textures side by side. Decoding and resizing release the GIL."""
+        calls: dict[Hashable, Callable[[], None]] = {}
+        for index in ids if self._threads.count > 1 else ():
+            if not by_themselves[index]:
+                for key, call in self.copies[index].simulation.preparations():
+                    calls.setdefault(key, call)
+        if len(calls) > 1:
+            for future in [self._painters.submit(call) for call in calls.values()]:
+                future.result()
+        super().refresh(ids, by_themselves)
+
+    def close(self) -> None:
+        self._painters.shutdown(cancel_futures=True)
 
     def _prepare(self, index: int) -> int:
         simulation, adapter = self.copies[index].simulation, self.copies[index].layers[0]

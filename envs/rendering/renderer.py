@@ -1,7 +1,7 @@
 """What the two ways to draw a MuJoCo model have in common."""
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import mujoco
 import numpy as np
@@ -9,6 +9,8 @@ import numpy as np
 from ...configs.errors import refusal, suggestion
 from ...protocol import Size
 from .look import FREE_CAMERA, Look, Painting
+
+Preparations = list[tuple[Hashable, Callable[[], None]]]
 
 
 class Undrawable(Exception):
@@ -36,6 +38,10 @@ class Renderer(abc.ABC):
     @abc.abstractmethod
     def paint(self, index: int, painting: Painting | None) -> None:
         """Shows a picture in place of a texture; or with None, the texture again."""
+
+    def preparations(self, paintings: Mapping[int, Painting]) -> Preparations:
+        """Calls that any thread may make, to speed up `paint`. Of equal keys, the first will do."""
+        return []
 
     def close(self) -> None:  # noqa: B027
         """Frees what it holds."""

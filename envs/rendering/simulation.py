@@ -13,10 +13,10 @@ from ...configs.errors import say_once
 from ...foreign import chains
 from ...protocol import Camera, Size
 from . import assets, calibration
-from .look import FREE_CAMERA, Look
+from .look import FREE_CAMERA, Look, Painting
 from .opengl import backend
 from .opengl.renderer import OpenGL
-from .renderer import Renderer, Undrawable, camera_index, texture_faces
+from .renderer import Preparations, Renderer, Undrawable, camera_index, texture_faces
 
 
 class Simulation:
@@ -91,9 +91,7 @@ class Simulation:
 
     def renderer(self, model: mujoco.MjModel) -> Renderer:
         """Made at the first frame, and brought up to date. This is the one place for that."""
-        self.look.lift()
-        if self.before_drawing:
-            self.before_drawing()
+        self._catch_up()
         self.look.follow(model)
         if self._renderer is not None and self._renderer.model is not model:
             self.close()
@@ -106,11 +104,17 @@ class Simulation:
         for index in self._painted.keys() - self.look.paintings.keys():
             self._renderer.paint(index, None)
             del self._painted[index]
-        for index, painting in self.look.paintings.items():
-            if self._painted.get(index) != painting.key:
-                self._renderer.paint(index, painting)
-                self._painted[index] = painting.key
+        for index, painting in self._unpainted().items():
+            self._renderer.paint(index, painting)
+            self._painted[index] = painting.key
         return self._renderer
+
+    def preparations(self) -> Preparations:
+        """Its renderer's, for the next frame."""
+        self._catch_up()
+        if self._renderer is None or self._renderer.model is not self.look.model:
+            return []
+        return self._renderer.preparations(self._unpainted())
 
     def calibration(self, size: Size) -> dict[str, np.ndarray]:
         """Of the config's cameras, as `calibration.of` gives it; for several, on a leading axis."""
@@ -127,9 +131,7 @@ class Simulation:
 
     def show_look(self) -> None:
         """Lets a user see the look in the model and the data, until envpair next uses them."""
-        self.look.lift()
-        if self.before_drawing:
-            self.before_drawing()
+        self._catch_up()
         self.look.imprint(*self.present())
 
     def warm_up(self, size: Size) -> None:
@@ -185,6 +187,14 @@ class Simulation:
         given = rules.cameras("camera", camera)
         listed = given if isinstance(given, tuple) else (given,)
         return tuple(camera_index(self.model, one) for one in listed)
+
+    def _catch_up(self) -> None:
+        self.look.lift()
+        if self.before_drawing:
+            self.before_drawing()
+
+    def _unpainted(self) -> dict[int, Painting]:
+        return {i: one for i, one in self.look.paintings.items() if self._painted.get(i) != one.key}
 
     def _follow(self, renderer: Renderer) -> None:
         assert self._signature is not None

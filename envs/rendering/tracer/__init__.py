@@ -4,7 +4,8 @@
 find what they show, and `surfaces`, `shading`, `mapping`, `textures` and `sky` give it its colour.
 """
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import mujoco
@@ -17,9 +18,10 @@ from ....protocol.images import KINDS
 from ...compiled import mujoco as c
 from ...compiled.threads import Threads
 from ..look import COLOURED_KINDS, Look, Painting
-from ..renderer import Renderer, Undrawable, sky_of
+from ..renderer import Preparations, Renderer, Undrawable, sky_of
 from . import assets, structures
 from .structures import JOB, OVERLAY, SAMPLES, SHAPE, SKY_TILE, TEXTURE, VIEW, WORLD
+from .textures import Texture
 
 _CODES = {"pixels": structures.PIXELS, "gray": structures.GRAY, "depth": structures.DEPTH}
 _CODES |= dict.fromkeys(("segmentation", "coverage"), structures.SEGMENTATION)
@@ -68,6 +70,7 @@ class Tracer(Renderer):
         world["faceted"] = quality.numslices < _FEWEST_SLICES or quality.numstacks < _FEWEST_STACKS
         self._raster = np.empty((3, 0), np.int32)
         self._paintings, self._widths = assets.Paintings.shared(), model.tex_width.tolist()
+        self._built: dict[int, dict[Hashable, Texture]] = {}  # ahead of `paint`
         self._sky_paintings = world["sky_paintings"]
         self._take_assets(assets.Assets.of(with_assets))
         self.update_terrain()
@@ -128,15 +131,29 @@ class Tracer(Renderer):
     def paint(self, index: int, painting: Painting | None) -> None:
         texture = self._assets.textures[index]
         if painting is not None:
-            is_cube, side = texture.is_cube, min(self._widths[index], painting.detail)
+            key, built = self._key(index, painting), self._built.pop(index, {})
             texture = self._paintings.get(
-                (painting.key, side, is_cube),
-                lambda: assets.texture(painting.faces((side, side)), is_cube),
-                self,
+                key, lambda: built.get(key) or _painted(painting, *key[1:]), self
             )
         self._textures[index] = texture
         self._tables["textures"][index] = texture.record[0]
         self._sky_paintings[0] += 1
+
+    def preparations(self, paintings: Mapping[int, Painting]) -> Preparations:
+        keys = {index: self._key(index, painting) for index, painting in paintings.items()}
+        return [
+            (key, functools.partial(self._build, index, paintings[index]))
+            for index, key in keys.items()
+            if key not in self._paintings
+        ]
+
+    def _build(self, index: int, painting: Painting) -> None:
+        key = self._key(index, painting)
+        self._built[index] = {key: _painted(painting, *key[1:])}
+
+    def _key(self, index: int, painting: Painting) -> tuple[Hashable, int, bool]:
+        side = min(self._widths[index], painting.detail)
+        return painting.key, side, self._assets.textures[index].is_cube
 
     def _take_assets(self, found: assets.Assets) -> None:
         self._assets, self._textures = found, list(found.textures)
@@ -171,3 +188,7 @@ class Tracer(Renderer):
         self._tables |= tables
         for name, table in tables.items():
             self._world[name] = table.ctypes.data
+
+
+def _painted(painting: Painting, side: int, is_cube: bool) -> Texture:
+    return assets.texture(painting.faces((side, side)), is_cube)

@@ -99,6 +99,9 @@ class Paintings:
         self._painters: weakref.WeakSet[Any] = weakref.WeakSet()
         self._bytes = 0
 
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._textures
+
     def get(self, key: Hashable, build: Callable[[], Texture], painter: Any) -> Texture:
         found = self._textures.pop(key, None)
         if found is None:

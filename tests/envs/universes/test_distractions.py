@@ -1,4 +1,5 @@
 import math
+import threading
 
 import av
 import numpy as np
@@ -282,6 +283,19 @@ def test_a_loose_camera_on_a_mount_stays_as_far_from_it_while_it_turns(load):
         gaps.append(np.linalg.norm(ours - plain))
     assert gaps[0] > 0.01
     np.testing.assert_allclose(gaps, gaps[0], atol=1e-5)
+
+
+def test_textures_that_are_built_on_threads_are_the_same_and_the_threads_end(load):
+    fields = SMALL | {"api": "gymnasium", "num_envs": 4, "max_episode_steps": 3}
+    fields |= {"distraction": {"difficulty": "hard", "dynamic": True}, "randomize": {"colors": 1}}
+    seen = []
+    for backend in ("native", "serial"):  # the first finds no texture cached
+        with load(CARTPOLE, backend=backend, num_workers=2, **fields) as pool:
+            seen.append([pool.reset()[0], *(pool.step(np.ones((4, 1)))[0] for _ in range(6))])
+            assert any("paint" in one.name for one in threading.enumerate()) == (
+                backend == "native"
+            )
+    assert_same(*seen)
 
 
 def test_the_cameras_angles_are_pythons_to_the_last_bit():
