@@ -11,7 +11,6 @@ from ...compiled.cache import c_functions
 from ...compiled.structs import Array, Pointer, Struct, at, local
 
 SIDE, _WAVES = 160, 10
-_STRIP = 40  # rows at a time, whose arrays stay in the processor's cache
 
 _FRAME = Struct(
     "Waves",
@@ -19,26 +18,26 @@ _FRAME = Struct(
     phase=Array(float64, _WAVES),
     mean=Array(float64, 3),
     colours=Array(float64, _WAVES * 3),
-    bands=Pointer(float32),  # a strip's rows, each with a line for each wave
+    bands=Pointer(float32),  # for each row, a line for each wave
     image=Pointer(uint8),
 )
 _LINE = Struct("Line", values=Array(float64, 3 * SIDE))
 
 
-def write_angles(argument: Any, top: int) -> None:
+def write_angles(argument: Any, _: int) -> None:
     frame = at(argument, _FRAME)
     bands, across = frame.bands, frame.across
-    for y in range(_STRIP):
+    for y in range(SIDE):
         for wave in range(_WAVES):
-            down, phase = frame.down[wave * SIDE + top + y], frame.phase[wave]
+            down, phase = frame.down[wave * SIDE + y], frame.phase[wave]
             for x in range(SIDE):
                 bands[(y * _WAVES + wave) * SIDE + x] = down + across[wave * SIDE + x] + phase
 
 
-def mix_bands(argument: Any, top: int) -> None:
+def mix_bands(argument: Any, _: int) -> None:
     frame, line = at(argument, _FRAME), local(_LINE).values
     bands, image, colours = frame.bands, frame.image, frame.colours
-    for y in range(_STRIP):
+    for y in range(SIDE):
         for x in range(SIDE):
             red, green, blue = frame.mean[0], frame.mean[1], frame.mean[2]
             for wave in range(_WAVES):
@@ -50,7 +49,7 @@ def mix_bands(argument: Any, top: int) -> None:
         for x in range(SIDE):
             for channel in range(3):
                 value = min(max(line[channel * SIDE + x], 0.0), 255.0)
-                image[((top + y) * SIDE + x) * 3 + channel] = value
+                image[(y * SIDE + x) * 3 + channel] = value
 
 
 @functools.cache
@@ -71,15 +70,14 @@ class Waves:
 
     def frame(self, number: int) -> np.ndarray:
         """NumPy takes the sines, of which it does many at once."""
-        bands = np.empty(_STRIP * _WAVES * SIDE, np.float32)
+        bands = np.empty(SIDE * _WAVES * SIDE, np.float32)
         image, frame = np.empty((SIDE, SIDE, 3), np.uint8), self._first.copy()
         frame["phase"] += number * self._drift
         frame["bands"], frame["image"] = bands.ctypes.data, image.ctypes.data
         (angles, mix), address = _compiled(), frame.ctypes.data
-        for top in range(0, SIDE, _STRIP):
-            angles(address, top)
-            np.sin(bands, out=bands)
-            bands *= 3
-            np.tanh(bands, out=bands)
-            mix(address, top)
+        angles(address, 0)
+        np.sin(bands, out=bands)
+        bands *= 3
+        np.tanh(bands, out=bands)
+        mix(address, 0)
         return image
