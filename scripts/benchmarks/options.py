@@ -1,9 +1,14 @@
 """What an option costs, against the same environment without it."""
 
 import contextlib
+import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
+
+import numpy as np
+from PIL import Image
 
 from ...envs.loaders import load
 from .measuring import THREADS, Options, Row, gymnasium_stepper, race
@@ -29,6 +34,9 @@ def options(options: Options) -> Iterator[Row]:
     fields = {"distraction": {"difficulty": "hard", "dynamic": True}}
     yield _cost("dynamic hard distractions", CHEETAHS, FAST, fields, 2.5, options, EPISODE)
     yield _cost("the same, clips cached", CHEETAHS, FAST, fields, 2.5, options, EPISODE, warm=10)
+    with _large_clips() as folder:
+        fields = {"distraction": {"background": {"path": folder, "videos": "all"}, "dynamic": True}}
+        yield _cost("dynamic clips of 480p JPEGs", CHEETAHS, FAST, fields, None, options, 10)
     began = time.perf_counter()
     with load(CHEETAHS, api="gymnasium", **FAST | {"num_envs": 1024}, num_workers=THREADS) as pool:
         pool.reset()
@@ -55,7 +63,7 @@ def _cost(
     name: str,
     usual: dict[str, Any],
     fields: dict[str, Any],
-    at_most: float,
+    at_most: float | None,
     options: Options,
     steps: int | None = None,
     warm: int = 0,
@@ -74,6 +82,18 @@ def _pair(name: str, usual: dict[str, Any], fields: dict[str, Any]) -> Iterator[
     usual = usual | {"api": "gymnasium", "seed": 0, "num_workers": THREADS}
     with load(name, **usual, **fields) as changed, load(name, **usual) as plain:
         yield changed, plain
+
+
+@contextlib.contextmanager
+def _large_clips() -> Iterator[str]:
+    """Frames of the size of DAVIS's, and more of them than the cache of textures holds."""
+    random = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as root:
+        for clip, frame in np.ndindex(32, 40):
+            Path(root, str(clip)).mkdir(exist_ok=True)
+            picture = Image.fromarray(random.integers(256, size=(30, 50, 3), dtype=np.uint8))
+            picture.resize((854, 480)).save(Path(root, str(clip), f"{frame}.jpg"))
+        yield root
 
 
 def _restore(name: str, options: Options) -> Row:
