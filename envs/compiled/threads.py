@@ -199,12 +199,16 @@ class Threads:
         self._orders.append(np.array([order], _ORDER.dtype))
         return self._orders[-1].ctypes.data
 
-    def run(self, order: int, copy: int = 0) -> dict[int, str] | None:
-        """Returns MuJoCo's message for each copy in which it has met a fatal error."""
+    def refuse_fork(self) -> None:
         if self._owner and self._owner != os.getpid():
             raise RuntimeError(
                 "The native engine's threads do not survive a fork. Load the pool anew."
             )
+
+    def run(self, order: int, copy: int = 0) -> dict[int, str] | None:
+        """Returns MuJoCo's message for each copy in which it has met a fatal error."""
+        if self._owner:
+            self.refuse_fork()
         self._run_all(order, copy)
         if not self._failed[0]:
             return None

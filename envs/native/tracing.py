@@ -35,6 +35,7 @@ class Tracing(Drawing):
                 for key, call in self.copies[index].simulation.preparations():
                     calls.setdefault(key, call)
         if len(calls) > 1:
+            self._threads.refuse_fork()
             for future in [self._painters.submit(call) for call in calls.values()]:
                 future.result()
         super().refresh(ids, by_themselves)
