@@ -52,6 +52,26 @@ def test_a_forked_child_is_refused_and_the_parent_is_unharmed():
     )
 
 
+@pytest.mark.slow
+def test_a_forked_child_does_not_wait_for_the_threads_that_paint():
+    run_script(
+        """
+        import os, signal, sys, envpair, pytest
+        fields = {"observations": ["pixels"], "render_quality": "fast", "randomize": {"colors": 1}}
+        pool = envpair.load(
+            "own_tasks:Bare", api="gymnasium", num_envs=4, num_workers=2, backend="native", **fields
+        )
+        pool.reset(), pool.reset()
+        if not os.fork():
+            signal.alarm(60)
+            with pytest.raises(RuntimeError, match="fork"):
+                pool.reset()
+            sys.exit(0)
+        assert os.wait()[1] == 0
+        """
+    )
+
+
 def test_a_second_thread_is_refused_while_the_first_steps(load):
     inside, leave = threading.Event(), threading.Event()
 
