@@ -207,8 +207,7 @@ class Threads:
 
     def run(self, order: int, copy: int = 0) -> dict[int, str] | None:
         """Returns MuJoCo's message for each copy in which it has met a fatal error."""
-        if self._owner:
-            self.refuse_fork()
+        self.refuse_fork()
         self._run_all(order, copy)
         if not self._failed[0]:
             return None

@@ -42,11 +42,15 @@ def clone(argument: Any, index: int) -> None:
     if new.model != old.model:
         _copy(new.model, old.model, job.model)
         _copy(new.qpos0, old.qpos0, job.qpos0)
-    for is_first in (True, False):
-        _copy(new.data, old.data, job.data)
-        _copy(new.qpos, old.qpos, job.qpos)
-        if is_first:
-            _forward(new.model, new.data)  # for the contacts, which have no fixed place
+    _copy_data(new, old, job)
+    _forward(new.model, new.data)  # for the contacts, which have no fixed place
+    _copy_data(new, old, job)
+
+
+@jit
+def _copy_data(new: Any, old: Any, job: Any) -> None:
+    _copy(new.data, old.data, job.data)
+    _copy(new.qpos, old.qpos, job.qpos)
 
 
 @jit

@@ -23,6 +23,8 @@ from . import assets, structures
 from .structures import JOB, OVERLAY, SAMPLES, SHAPE, SKY_TILE, TEXTURE, VIEW, WORLD
 from .textures import Texture
 
+_Key = tuple[Hashable, int, bool]  # a painting's own, its side, and whether it is a cube
+
 _CODES = {"pixels": structures.PIXELS, "gray": structures.GRAY, "depth": structures.DEPTH}
 _CODES |= dict.fromkeys(("segmentation", "coverage"), structures.SEGMENTATION)
 _OBSTACLES = {
@@ -70,7 +72,7 @@ class Tracer(Renderer):
         world["faceted"] = quality.numslices < _FEWEST_SLICES or quality.numstacks < _FEWEST_STACKS
         self._raster = np.empty((3, 0), np.int32)
         self._paintings, self._widths = assets.Paintings.shared(), model.tex_width.tolist()
-        self._built: dict[int, dict[Hashable, Texture]] = {}  # ahead of `paint`
+        self._built: dict[int, dict[_Key, Texture]] = {}  # ahead of `paint`
         self._sky_paintings = world["sky_paintings"]
         self._take_assets(assets.Assets.of(with_assets))
         self.update_terrain()
@@ -133,7 +135,7 @@ class Tracer(Renderer):
         if painting is not None:
             key, built = self._key(index, painting), self._built.pop(index, {})
             texture = self._paintings.get(
-                key, lambda: built.get(key) or _painted(painting, *key[1:]), self
+                key, lambda: built.get(key) or _painted(painting, key), self
             )
         self._textures[index] = texture
         self._tables["textures"][index] = texture.record[0]
@@ -142,16 +144,15 @@ class Tracer(Renderer):
     def preparations(self, paintings: Mapping[int, Painting]) -> Preparations:
         keys = {index: self._key(index, painting) for index, painting in paintings.items()}
         return [
-            (key, functools.partial(self._build, index, paintings[index]))
+            (key, functools.partial(self._build, index, paintings[index], key))
             for index, key in keys.items()
             if key not in self._paintings
         ]
 
-    def _build(self, index: int, painting: Painting) -> None:
-        key = self._key(index, painting)
-        self._built[index] = {key: _painted(painting, *key[1:])}
+    def _build(self, index: int, painting: Painting, key: _Key) -> None:
+        self._built[index] = {key: _painted(painting, key)}
 
-    def _key(self, index: int, painting: Painting) -> tuple[Hashable, int, bool]:
+    def _key(self, index: int, painting: Painting) -> _Key:
         side = min(self._widths[index], painting.detail)
         return painting.key, side, self._assets.textures[index].is_cube
 
@@ -190,5 +191,6 @@ class Tracer(Renderer):
             self._world[name] = table.ctypes.data
 
 
-def _painted(painting: Painting, side: int, is_cube: bool) -> Texture:
+def _painted(painting: Painting, key: _Key) -> Texture:
+    _, side, is_cube = key
     return assets.texture(painting.faces((side, side)), is_cube)

@@ -50,8 +50,9 @@ def step_camera(argument: Any, steps: int) -> None:
         for i in range(3):
             velocity[i] += camera.push * camera.noise[4 * step + i]
         speed = math.sqrt(velocity[0] ** 2 + velocity[1] ** 2 + velocity[2] ** 2)
-        for i in range(3 if speed > camera.fastest else 0):
-            velocity[i] *= camera.fastest / speed
+        if speed > camera.fastest:
+            for i in range(3):
+                velocity[i] *= camera.fastest / speed
         rolling = camera.roll_speed + camera.roll_push * camera.noise[4 * step + 3]
         rolling, roll = _within(rolling, -camera.fastest_roll, camera.fastest_roll), pose[3]
         azimuth, polar, radius = spherical(
