@@ -5,6 +5,7 @@ from setuptools import find_packages, setup
 FOLDERS = (
     "configs",
     "foreign",
+    "migrations",
     "protocol",
     "wrappers",
     "envs",

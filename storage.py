@@ -97,3 +97,26 @@ def reading(path: str | os.PathLike[str]) -> Iterator[None]:
         raise
     except Exception as error:
         raise DamagedFile(f"{path} is missing or damaged: {error}") from error
+
+
+def check_self_contained(folder: Path) -> None:
+    """Refuses a stored folder that holds a link to somewhere outside it, or a device or a pipe."""
+    top = folder.resolve()
+    waiting = [str(top)]
+    while waiting:
+        with contextlib.suppress(FileNotFoundError), os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(entry.path)
+                elif entry.is_file(follow_symlinks=False):
+                    continue
+                elif not (entry.is_symlink() and is_inside(entry.path, top)):
+                    raise DamagedFile(
+                        f"{entry.path} leads outside {folder}, where envpair does not follow a "
+                        "stored folder. Put a copy of the file in its place, as `cp -rL` does."
+                    )
+
+
+def is_inside(path: str | os.PathLike[str], folder: Path) -> bool:
+    """Whether `path` lies in `folder` once all links have been followed."""
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))

@@ -9,61 +9,35 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict, Unpack, cast, get_args
+from typing import Any, Literal, Unpack, cast
 
 import numpy as np
 
 from . import conditions, files, names, parsers, rules, seeds, trust
 from . import distraction as distractions
 from . import randomize as randomizing
+from .declaring import (
+    Arrays,
+    Autoreset,
+    Backend,
+    Difficulty,
+    Layout,
+    Matter,
+    Quality,
+    Wrapper,
+    choice,
+    count,
+    declare,
+    switch,
+)
 from .errors import ConfigError, Notice, refusal, unknown
-from .rules import boolean, integer, number, one_of, optional
+from .keywords import AllKeywords
+from .rules import number, optional
 
 MAX_COPIES = 4096
 MAX_IMAGE_BYTES = 2**28  # one stacked image
 MAX_BATCH_BYTES = 2**32  # the stacked images of all copies
 IMAGES = ("pixels", "depth", "segmentation")  # the channels that are drawn
-TASK_FIELDS: tuple[str, ...] = (
-    "name",
-    "env_kwargs",
-    "wrappers",
-    "randomize",
-    "distraction",
-    "camera",
-)
-TASK_FIELDS += ("state_keys", "action_repeat", "max_episode_steps", "raw_rewards")
-
-Layout = Literal["auto", "dict", "source", "joint"]
-Quality = Literal["exact", "fast"]
-Backend = Literal["auto", "serial", "process", "native", "ray"]
-Autoreset = Literal["next_step", "same_step", "disabled"]
-Arrays = Literal["numpy", "torch", "jax"]
-Difficulty = Literal["easy", "medium", "hard"]
-Wrapper = str | Mapping[str, Any] | Callable[..., Any]
-
-
-def _field(default: object, rule: rules.Rule, parse: Callable[[str], Any], meaning: str) -> Any:
-    """A field's one declaration: its rule, how its flag is read, and its help."""
-    about = {"rule": rule, "parse": parse, "meaning": meaning}
-    if default == {}:
-        return dataclasses.field(default_factory=dict, hash=False, metadata=about)
-    hashable = parse not in (parsers.word_or_json, parsers.words)
-    return dataclasses.field(default=default, hash=hashable, metadata=about)
-
-
-def _switch(meaning: str) -> Any:
-    return _field(False, boolean, bool, meaning)
-
-
-def _choice(choices: Any, meaning: str) -> Any:
-    """The first choice is the default."""
-    words = get_args(choices)
-    return _field(words[0], one_of(*words), str, f"{meaning}: {', '.join(words)}.")
-
-
-def _count(default: int | None, low: int, high: int, meaning: str) -> Any:
-    rule = optional(integer(low, high)) if default is None else integer(low, high)
-    return _field(default, rule, parsers.integer, meaning)
 
 
 def _overrides(field: str, value: object) -> dict[str, Any]:
@@ -102,96 +76,223 @@ class EnvConfig:
 
     name: str
     _: dataclasses.KW_ONLY
-    seed: int | None = _count(
-        None, 0, seeds.MAX_SEED, "An integer; one is drawn if it is left out."
+    seed: int | None = count(
+        None,
+        0,
+        seeds.MAX_SEED,
+        "An integer; one is drawn if it is left out.",
+        Matter.RUN,
+        is_plain=True,
     )
-    observations: Sequence[str] | None = _field(
-        None, optional(rules.names), parsers.words, "Channels, such as state,pixels."
+    observations: Sequence[str] | None = declare(
+        None, optional(rules.names), parsers.words, "Channels, such as state,pixels.", Matter.VIEW
     )
-    state_keys: Sequence[str] | None = _field(
-        None, optional(rules.names), parsers.words, "The keys of the source's state to keep."
+    state_keys: Sequence[str] | None = declare(
+        None,
+        optional(rules.names),
+        parsers.words,
+        "The keys of the source's state to keep.",
+        Matter.VIEW,
+        per_task=True,
     )
-    layout: Layout = _choice(Layout, "How the channels are put together")
-    pixels_key: str = _field("pixels", rules.text, str, "The image's key in a dict observation.")
-    image_size: int | Sequence[int] = _field(
-        84, rules.size, parsers.size, "Pixels of the observed image, as 84 or HEIGHTxWIDTH."
+    layout: Layout = choice(Layout, "How the channels are put together", Matter.VIEW)
+    pixels_key: str = declare(
+        "pixels", rules.text, str, "The image's key in a dict observation.", Matter.VIEW
     )
-    camera: int | str | Sequence[int | str] | None = _field(
-        None, optional(rules.cameras), parsers.cameras, "A camera's index or name, or several."
+    image_size: int | Sequence[int] = declare(
+        84,
+        rules.size,
+        parsers.size,
+        "Pixels of the observed image, as 84 or HEIGHTxWIDTH.",
+        Matter.VIEW,
+        is_plain=True,
     )
-    grayscale: bool = _switch("One channel a frame.")
-    channels_first: bool = _switch("Images as (channels, height, width).")
-    action_repeat: int = _count(1, 1, 1000, "The number of control steps for each action.")
-    frame_stack: int | Mapping[str, int] = _field(
-        1, rules.counts, parsers.word_or_json, 'Observations to stack: 3, or {"pixels": 3}.'
+    camera: int | str | Sequence[int | str] | None = declare(
+        None,
+        optional(rules.cameras),
+        parsers.cameras,
+        "A camera's index or name, or several.",
+        Matter.VIEW,
+        per_task=True,
+        is_plain=True,
     )
-    max_episode_steps: int | None = _count(None, 1, 10**9, "The episode's limit, in control steps.")
-    discount: float = _field(1.0, number(0, 1), float, "A factor on the source's discount.")
-    rescale_actions: bool = _switch("Take actions in [-1, 1].")
-    render_size: int | Sequence[int] = _field(
-        256, rules.size, parsers.size, "Pixels of a video frame, as 256 or HEIGHTxWIDTH."
+    grayscale: bool = switch("One channel a frame.", Matter.VIEW, is_plain=True)
+    channels_first: bool = switch(
+        "Images as (channels, height, width).", Matter.VIEW, is_plain=True
     )
-    render_quality: Quality = _choice(Quality, "OpenGL or the ray tracer")
-    render_device: int | None = _count(None, 0, 255, "The EGL device's index.")
-    distraction: Difficulty | Mapping[str, Any] | None = _field(
-        None, optional(distractions.check), parsers.word_or_json, "easy, medium, hard, or a table."
+    action_repeat: int = count(
+        1,
+        1,
+        1000,
+        "The number of control steps for each action.",
+        Matter.EPISODES,
+        per_task=True,
+        is_plain=True,
     )
-    randomize: Mapping[str, Any] = _field(
+    frame_stack: int | Mapping[str, int] = declare(
+        1,
+        rules.counts,
+        parsers.word_or_json,
+        'Observations to stack: 3, or {"pixels": 3}.',
+        Matter.VIEW,
+        is_plain=True,
+    )
+    max_episode_steps: int | None = count(
+        None,
+        1,
+        10**9,
+        "The episode's limit, in control steps.",
+        Matter.EPISODES,
+        per_task=True,
+        is_plain=True,
+    )
+    discount: float = declare(
+        1.0, number(0, 1), float, "A factor on the source's discount.", Matter.EPISODES
+    )
+    rescale_actions: bool = switch("Take actions in [-1, 1].", Matter.EPISODES, is_plain=True)
+    render_size: int | Sequence[int] = declare(
+        256,
+        rules.size,
+        parsers.size,
+        "Pixels of a video frame, as 256 or HEIGHTxWIDTH.",
+        Matter.RUN,
+        is_plain=True,
+    )
+    render_quality: Quality = choice(
+        Quality, "OpenGL or the ray tracer", Matter.VIEW, is_plain=True
+    )
+    render_device: int | None = count(None, 0, 255, "The EGL device's index.", Matter.PLACE)
+    distraction: Difficulty | Mapping[str, Any] | None = declare(
+        None,
+        optional(distractions.check),
+        parsers.word_or_json,
+        "easy, medium, hard, or a table.",
+        Matter.VIEW,
+        per_task=True,
+        is_plain=True,
+    )
+    randomize: Mapping[str, Any] = declare(
         {},
         randomizing.check,
         json.loads,
         'Factors on the model, such as {"body_mass": [0.8, 1.2]}.',
+        Matter.EPISODES,
+        per_task=True,
     )
-    observation_delay: int | Sequence[int] = _field(
-        0, rules.delay, parsers.word_or_json, "Agent steps by which it lags: 2, or [0, 3]."
+    observation_delay: int | Sequence[int] = declare(
+        0,
+        rules.delay,
+        parsers.word_or_json,
+        "Agent steps by which it lags: 2, or [0, 3].",
+        Matter.VIEW,
     )
-    action_delay: int | Sequence[int] = _field(
-        0, rules.delay, parsers.word_or_json, "Agent steps before it acts: 2, or [0, 3]."
+    action_delay: int | Sequence[int] = declare(
+        0,
+        rules.delay,
+        parsers.word_or_json,
+        "Agent steps before it acts: 2, or [0, 3].",
+        Matter.EPISODES,
     )
-    observation_noise: float | Mapping[str, float] = _field(
-        0.0, rules.deviations, parsers.word_or_json, 'A standard deviation, or {"state": 0.1}.'
+    observation_noise: float | Mapping[str, float] = declare(
+        0.0,
+        rules.deviations,
+        parsers.word_or_json,
+        'A standard deviation, or {"state": 0.1}.',
+        Matter.VIEW,
     )
-    action_noise: float = _field(0.0, number(0, 1e12), float, "A standard deviation.")
-    wrappers: Sequence[Wrapper] = _field(
-        (), rules.wrappers, parsers.words, "Your own wrappers, each as module:Class."
+    action_noise: float = declare(
+        0.0, number(0, 1e12), float, "A standard deviation.", Matter.EPISODES
     )
-    env_kwargs: Mapping[str, Any] = _field(
-        {}, rules.keywords, json.loads, 'Arguments for the source, such as {"g": 9.81}.'
+    wrappers: Sequence[Wrapper] = declare(
+        (),
+        rules.wrappers,
+        parsers.words,
+        "Your own wrappers, each as module:Class.",
+        Matter.EPISODES,
+        per_task=True,
     )
-    tasks: Sequence[str | Mapping[str, Any]] = _field(
-        (), _tasks, parsers.word_or_json, 'Dealt to the copies: [{"name": "dm-walker-run"}].'
+    env_kwargs: Mapping[str, Any] = declare(
+        {},
+        rules.keywords,
+        json.loads,
+        'Arguments for the source, such as {"g": 9.81}.',
+        Matter.EPISODES,
+        per_task=True,
+        is_plain=True,
     )
-    num_envs: int | None = _count(None, 1, MAX_COPIES, "The number of copies in a pool.")
-    backend: Backend = _choice(Backend, "Where the copies run")
-    num_workers: int | None = _count(None, 1, MAX_COPIES, "Processes, threads or actors.")
-    worker_timeout: float | None = _field(
-        None, optional(number(0.001, 10**6)), float, "Seconds after which a silent worker is hung."
+    tasks: Sequence[str | Mapping[str, Any]] = declare(
+        (),
+        _tasks,
+        parsers.word_or_json,
+        'Dealt to the copies: [{"name": "dm-walker-run"}].',
+        Matter.EPISODES,
     )
-    restart_workers: bool = _switch("Replace a dead or hung worker.")
-    autoreset_mode: Autoreset | enum.Enum = _choice(
-        Autoreset, "When a Gymnasium pool starts a new episode"
+    num_envs: int | None = count(
+        None, 1, MAX_COPIES, "The number of copies in a pool.", Matter.RUN, is_plain=True
     )
-    arrays: Arrays = _choice(Arrays, "The arrays of the Gymnasium face")
-    device: str = _field("cpu", rules.device, str, "Where those lie: cpu, cuda or cuda:1.")
-    normalize_observations: bool = _switch("Standardise floats with running statistics.")
-    clip_rewards: Literal["sign"] | float | None = _field(
-        None, optional(rules.reward_bound), parsers.word_or_json, "sign, or a bound."
+    backend: Backend = choice(Backend, "Where the copies run", Matter.PLACE)
+    num_workers: int | None = count(
+        None, 1, MAX_COPIES, "Processes, threads or actors.", Matter.PLACE
     )
-    normalize_rewards: bool = _switch("Scale rewards as Gymnasium's NormalizeReward does.")
-    reward_gamma: float = _field(0.99, number(0, 1), float, "The discount in that scale.")
-    clip_normalized_rewards: float | None = _field(
-        None, optional(number(1e-12, 1e30)), float, "A bound on the rewards after that scale."
+    worker_timeout: float | None = declare(
+        None,
+        optional(number(0.001, 10**6)),
+        float,
+        "Seconds after which a silent worker is hung.",
+        Matter.PLACE,
     )
-    raw_rewards: bool = _switch("Give the simulator's rewards, whatever wrappers make of them.")
-    episode_statistics: bool = _switch("Give the raw return and the length in the last info.")
-    eval: Mapping[str, Any] = _field(
-        {}, _overrides, json.loads, 'The fields that differ for eval, such as {"num_envs": 2}.'
+    restart_workers: bool = switch("Replace a dead or hung worker.", Matter.PLACE)
+    autoreset_mode: Autoreset | enum.Enum = choice(
+        Autoreset, "When a Gymnasium pool starts a new episode", Matter.LEARNER
     )
-    evals: str | Mapping[str, Mapping[str, Any]] = _field(
+    arrays: Arrays = choice(Arrays, "The arrays of the Gymnasium face", Matter.PLACE)
+    device: str = declare(
+        "cpu", rules.device, str, "Where those lie: cpu, cuda or cuda:1.", Matter.PLACE
+    )
+    normalize_observations: bool = switch(
+        "Standardise floats with running statistics.", Matter.VIEW
+    )
+    clip_rewards: Literal["sign"] | float | None = declare(
+        None,
+        optional(rules.reward_bound),
+        parsers.word_or_json,
+        "sign, or a bound.",
+        Matter.LEARNER,
+    )
+    normalize_rewards: bool = switch(
+        "Scale rewards as Gymnasium's NormalizeReward does.", Matter.VIEW
+    )
+    reward_gamma: float = declare(
+        0.99, number(0, 1), float, "The discount in that scale.", Matter.VIEW
+    )
+    clip_normalized_rewards: float | None = declare(
+        None,
+        optional(number(1e-12, 1e30)),
+        float,
+        "A bound on the rewards after that scale.",
+        Matter.LEARNER,
+    )
+    raw_rewards: bool = switch(
+        "Give the simulator's rewards, whatever wrappers make of them.",
+        Matter.LEARNER,
+        per_task=True,
+    )
+    episode_statistics: bool = switch(
+        "Give the raw return and the length in the last info.", Matter.LEARNER
+    )
+    eval: Mapping[str, Any] = declare(
+        {},
+        _overrides,
+        json.loads,
+        'The fields that differ for eval, such as {"num_envs": 2}.',
+        Matter.RUN,
+    )
+    evals: str | Mapping[str, Mapping[str, Any]] = declare(
         {},
         _conditions,
         parsers.word_or_json,
         'Named eval conditions: {"easy": {"distraction": "easy"}}.',
+        Matter.RUN,
     )
 
     def __post_init__(self) -> None:
@@ -207,7 +308,7 @@ class EnvConfig:
                     asked.setdefault("num_envs", None)
                 changed(self, asked)
 
-    def replace(self, **fields: Unpack["AllKeywords"]) -> "EnvConfig":
+    def replace(self, **fields: Unpack[AllKeywords]) -> "EnvConfig":
         """A config with these fields changed. Raises ConfigError if it is not valid."""
         return changed(self, fields)
 
@@ -215,10 +316,10 @@ class EnvConfig:
         """Call it before you load a config that somebody else wrote.
 
         Raises:
-            ConfigError: Loading it would call something other than a registered id, or an
-                installed class of an environment or a wrapper.
+            ConfigError: It names something other than a built-in name, a registered id or a
+                library's wrapper that touches no file; or an argument names a file or code.
         """
-        trust.check_fields(vars(self))
+        trust.refuse(trust.doubts(vars(self)))
 
     def to_json(self) -> str:
         """The text that `from_json` reads. It warns of a function that has no name to store."""
@@ -245,63 +346,9 @@ class EnvConfig:
             raise ConfigError(f"{path}: {error}") from None
 
 
-class Keywords(TypedDict, total=False):
-    """The fields as keywords, for type checkers, which cannot read them off a dataclass.
-
-    `num_envs` is left out, as it decides what `load` returns. A test holds the rest to the class.
-    """
-
-    seed: int | None
-    observations: Sequence[str] | None
-    state_keys: Sequence[str] | None
-    layout: Layout
-    pixels_key: str
-    image_size: int | Sequence[int]
-    camera: int | str | Sequence[int | str] | None
-    grayscale: bool
-    channels_first: bool
-    action_repeat: int
-    frame_stack: int | Mapping[str, int]
-    max_episode_steps: int | None
-    discount: float
-    rescale_actions: bool
-    render_size: int | Sequence[int]
-    render_quality: Quality
-    render_device: int | None
-    distraction: Difficulty | Mapping[str, Any] | None
-    randomize: Mapping[str, Any]
-    observation_delay: int | Sequence[int]
-    action_delay: int | Sequence[int]
-    observation_noise: float | Mapping[str, float]
-    action_noise: float
-    wrappers: Sequence[Wrapper]
-    env_kwargs: Mapping[str, Any]
-    tasks: Sequence[str | Mapping[str, Any]]
-    backend: Backend
-    num_workers: int | None
-    worker_timeout: float | None
-    restart_workers: bool
-    autoreset_mode: Autoreset | enum.Enum
-    arrays: Arrays
-    device: str
-    normalize_observations: bool
-    clip_rewards: Literal["sign"] | float | None
-    normalize_rewards: bool
-    reward_gamma: float
-    clip_normalized_rewards: float | None
-    raw_rewards: bool
-    episode_statistics: bool
-    eval: Mapping[str, Any]
-    evals: str | Mapping[str, Mapping[str, Any]]
-
-
-class AllKeywords(Keywords, total=False):
-    name: str
-    num_envs: int | None
-
-
 FIELDS = {field.name: field.metadata for field in dataclasses.fields(EnvConfig) if field.metadata}
 RULES: dict[str, rules.Rule] = {"name": rules.text} | {k: v["rule"] for k, v in FIELDS.items()}
+TASK_FIELDS = ("name", *(name for name, about in FIELDS.items() if about["per_task"]))
 FIELDS_HELP = "\n    Keyword Args:\n" + "".join(
     f"        {name}: {about['meaning']}\n" for name, about in FIELDS.items()
 )
@@ -311,7 +358,7 @@ def _with_known_fields(init: Callable[..., None]) -> Callable[..., None]:
     """Turns the TypeError for a misspelt keyword into a ConfigError with the nearest field."""
 
     @functools.wraps(init)
-    def checked(self: EnvConfig, *args: object, **fields: object) -> None:
+    def checked(self: EnvConfig, /, *args: object, **fields: object) -> None:
         for key in fields:
             if key not in RULES:
                 raise unknown("field", key, RULES)
@@ -324,6 +371,11 @@ def _with_known_fields(init: Callable[..., None]) -> Callable[..., None]:
 
 EnvConfig.__init__ = _with_known_fields(EnvConfig.__init__)  # type: ignore[method-assign]
 EnvConfig.__doc__ = (EnvConfig.__doc__ or "").rstrip(" ") + FIELDS_HELP
+
+
+def fields_of(*matters: Matter) -> set[str]:
+    """The names of the fields that matter to one of these, and to no more than that."""
+    return {name for name, about in FIELDS.items() if about["matter"] in matters}
 
 
 def changed(config: EnvConfig, fields: Mapping[str, Any]) -> EnvConfig:

@@ -19,9 +19,7 @@ _SOURCES = {
     "preset": f"A published protocol for the environment: {', '.join(NAMES)}.",
 }
 # A script's own flag of one of these names can only mean what the field means.
-_PLAIN_MEANINGS = {"env", "seed", "action_repeat", "frame_stack", "max_episode_steps", "num_envs"}
-_PLAIN_MEANINGS |= {"image_size", "render_size", "grayscale", "channels_first", "camera"}
-_PLAIN_MEANINGS |= {"distraction", "render_quality", "env_kwargs", "rescale_actions"}
+_PLAIN_MEANINGS = {"env", *(field for field, about in FIELDS.items() if about["is_plain"])}
 _ANSWERS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _SWITCHES = {field for field, about in FIELDS.items() if about["parse"] is bool}
 _DEFAULTS = vars(EnvConfig("-"))

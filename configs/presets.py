@@ -4,8 +4,9 @@ import re
 from typing import Any, NamedTuple, Unpack
 
 from . import rules
-from .config import AllKeywords, EnvConfig
+from .config import EnvConfig
 from .errors import ConfigError, unknown
+from .keywords import AllKeywords
 
 
 class Protocol(NamedTuple):

@@ -1,6 +1,5 @@
 """The `randomize` field: what it may hold."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -14,8 +13,6 @@ LOOKS = ("colors", "textures", "lights", "camera")  # the keys that change only 
 _STRENGTH = rules.number(0, 1)
 _TEXTURES = rules.table({"strength": _STRENGTH, "path": rules.path})
 _NUMBER = rules.number(-1e12, 1e12)
-# The keys whose factors have always meant what they mean now.
-_SETTLED = r"(opt\.gravity|dof_(damping|armature|frictionloss)|actuator_gear|jnt_stiffness)(/.*)?"
 
 
 class Draw(NamedTuple):
@@ -97,13 +94,3 @@ def looks_in(table: Mapping[str, Any]) -> dict[str, float]:
         k: v.get("strength", 1.0) if isinstance(v, Mapping) else v for k, v in given.items()
     }
     return {key: strength for key, strength in strengths.items() if strength}
-
-
-def as_first_stored(table: Mapping[str, Any]) -> dict[str, Any]:
-    """A table from a dataset up to version 2, or a snapshot of format 1, whose factors were raw."""
-    return {
-        key: value
-        if key in LOOKS or re.fullmatch(_SETTLED, key) or isinstance(value, Mapping)
-        else {"range": value, "raw": True}
-        for key, value in table.items()
-    }

@@ -31,6 +31,9 @@ class Stream(enum.IntEnum):
     ACTION_DELAY = 10
     OBSERVATION_NOISE = 11
     ACTION_NOISE = 12
+    GLOBALS_IN_VIEWS = 13
+    GLOBALS_IN_FILMS = 14
+    EVALUATIONS = 15
 
 
 def draw() -> int:

@@ -1,96 +1,135 @@
-"""What a stored config may name without the user's trust: ids, and classes of environments."""
+"""What a stored file may name without the user's trust.
 
-import ast
-import inspect
-import os
+That is a built-in name, an id that is registered already, and a wrapper from `WRAPPERS`. Their
+arguments may name no code, file or host. The check imports nothing and opens no file.
+"""
+
+import re
 import sys
-from collections.abc import Iterator, Mapping
-from importlib.machinery import ModuleSpec, PathFinder
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from . import names, rules
 from .errors import ConfigError
 
-# The bases of environments and their wrappers. One whose module is not loaded has no subclass.
-_BASES = {
-    "gymnasium": "Env",
-    "dm_env": "Environment",
-    "tf_agents.environments.py_environment": "PyEnvironment",
-    f"{__name__.partition('.')[0]}.protocol": "Source",
+_GYMNASIUM = {  # by module of `gymnasium.wrappers`
+    "atari_preprocessing": "AtariPreprocessing",
+    "common": "Autoreset OrderEnforcing PassiveEnvChecker RecordEpisodeStatistics TimeLimit",
+    "rendering": "AddWhiteNoise ObstructView RenderCollection",
+    "stateful_action": "RepeatAction StickyAction",
+    "stateful_observation": "DelayObservation FrameStackObservation MaxAndSkipObservation "
+    "NormalizeObservation TimeAwareObservation",
+    "stateful_reward": "NormalizeReward",
+    "transform_action": "ClipAction DiscretizeAction RescaleAction",
+    "transform_observation": "AddRenderObservation DiscretizeObservation DtypeObservation "
+    "FilterObservation FlattenObservation GrayscaleObservation RescaleObservation "
+    "ReshapeObservation ResizeObservation",
+    "transform_reward": "ClipReward",
 }
+_CLASSES = {
+    **{f"gymnasium.wrappers.{module}": classes for module, classes in _GYMNASIUM.items()},
+    "gymnasium.wrappers": " ".join(_GYMNASIUM.values()),
+    "dm_control.suite.wrappers.action_noise": "Wrapper",
+    "dm_control.suite.wrappers.action_scale": "Wrapper",
+    "dm_control.suite.wrappers.mujoco_profiling": "Wrapper",
+    "dm_control.suite.wrappers.pixels": "Wrapper",
+    "tf_agents.environments.wrappers": "ActionClipWrapper ActionDiscretizeWrapper "
+    "ActionOffsetWrapper ActionRepeat ExtraDisabledActionsWrapper FixedLength "
+    "FlattenActionWrapper FlattenObservationsWrapper HistoryWrapper ObservationFilterWrapper "
+    "OneHotActionWrapper RunStats TimeLimit",
+    "envpair.envs.universes.atari.starts": "NoopStarts",
+}
+WRAPPERS = frozenset(
+    f"{module}:{name}" for module, classes in _CLASSES.items() for name in classes.split()
+)
+
+_PLACE_KEY = re.compile(r"(?i).*(file|filename|path|dir|directory|folder|url|host)s?")
+_PLACE_TEXT = re.compile(r"[/\\:~]|\.\w*$")
+
+
+class Doubt(NamedTuple):
+    """Something in a config that only a trusted file may name, and what it is."""
+
+    named: str
+    reason: str
 
 
 def parts_of(fields: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
-    """A config's fields, and each table of fields inside them."""
+    """Yields a config's fields, and the tables of fields in its `eval`, `evals` and `tasks`."""
     yield fields
-    evals, tasks = fields.get("evals"), fields.get("tasks")
-    inner = [fields.get("eval"), *(evals.values() if isinstance(evals, Mapping) else ())]
-    inner += (
-        [{"name": t} if isinstance(t, str) else t for t in tasks or ()]
-        if rules.is_list(tasks)
-        else []
-    )
-    for part in inner:
-        yield from parts_of(part) if isinstance(part, Mapping) else ()
+    parts = [fields.get("eval")]
+    if isinstance(fields.get("evals"), Mapping):
+        parts += fields["evals"].values()
+    if rules.is_list(fields.get("tasks")):
+        parts += [{"name": task} if isinstance(task, str) else task for task in fields["tasks"]]
+    for part in parts:
+        if isinstance(part, Mapping):
+            yield from parts_of(part)
 
 
 def code_in(fields: Mapping[str, Any]) -> Iterator[str]:
-    """Each `module:name` among a config's fields."""
-    for side in parts_of(fields):
-        wrappers = rules.wrappers("wrappers", side.get("wrappers", ()))
-        found = [entry["name"] if isinstance(entry, Mapping) else entry for entry in wrappers]
-        for name in (names.parse(str(side.get("name", ""))).task, *found):
+    """Yields each `module:name` among a config's fields."""
+    for part in parts_of(fields):
+        wrappers = [wrapper["name"] for wrapper in _wrappers(part)]
+        for name in (_task(part), *wrappers):
             if isinstance(name, str) and ":" in name:
                 yield name
 
 
-def check_fields(fields: Mapping[str, Any]) -> None:
-    for name in code_in(fields):
-        check_name(name)
+def doubts(fields: Mapping[str, Any]) -> Iterator[Doubt]:
+    """Yields all that a config's fields name beyond the fixed table."""
+    for part in parts_of(fields):
+        if ":" in _task(part) and not _is_registered(_task(part)):
+            yield Doubt(_task(part), "it is no built-in name, and no id that is registered yet")
+        yield from argument_doubts(part.get("env_kwargs"))
+        for wrapper in _wrappers(part):
+            yield from wrapper_doubts(wrapper["name"], wrapper.get("kwargs"))
+        for field in ("distraction", "randomize"):
+            if isinstance(part.get(field), Mapping):
+                yield from argument_doubts(part[field])
 
 
-def check_name(name: str) -> None:
-    """Raises ConfigError unless `module:name` is a registered id, or a class that may be called."""
-    module, _, attribute = name.rpartition(":")
-    if module not in sys.modules:
-        _check_importable(name, module, attribute)
-    names.import_module("name", name)
-    gymnasium = sys.modules.get("gymnasium")
-    if gymnasium is not None and attribute in gymnasium.registry:
-        return
-    bases = tuple(
-        getattr(sys.modules[home], base) for home, base in _BASES.items() if home in sys.modules
-    )
-    found = names.find("name", name)
-    if not (inspect.isclass(found) and issubclass(found, bases)):
-        raise _untrusted(name, "it is no class of an environment or a wrapper")
+def wrapper_doubts(name: object, arguments: object) -> Iterator[Doubt]:
+    if name not in WRAPPERS:
+        yield Doubt(str(name), "it is not among the wrappers that are known to touch no file")
+    yield from argument_doubts(arguments)
 
 
-def _check_importable(name: str, module: str, attribute: str) -> None:
-    """An import runs code too. So it is for installed packages, and only if it can be of use."""
-    parts = module.split(".")
-    if parts[0] in sys.stdlib_module_names or "__main__" in parts:
-        raise _untrusted(name, "it is no class of an environment or a wrapper")
-    if parts[0] not in sys.modules and _find(parts[:1], [os.getcwd()]):
-        raise _untrusted(name, "its module lies in the working folder")
-    spec = _find(parts, sys.path)
-    if spec and spec.origin and spec.origin.endswith(".py"):
-        body = ast.parse(Path(spec.origin).read_bytes()).body
-        if any(isinstance(node, ast.FunctionDef) and node.name == attribute for node in body):
-            raise _untrusted(name, "it is a function")
+def argument_doubts(value: object, key: str = "") -> Iterator[Doubt]:
+    """Yields each text in the arguments that its form or its `key` marks as a place or as code."""
+    if isinstance(value, Mapping):
+        for inner_key, item in value.items():
+            yield from argument_doubts(item, str(inner_key))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from argument_doubts(item, key)
+    elif isinstance(value, str):
+        is_place = _PLACE_KEY.fullmatch(key) or _PLACE_TEXT.search(value)
+        if is_place and (key, value) != ("host", "localhost"):
+            yield Doubt(value, f"as {key!r}, it may be a file, a host or code")
 
 
-def _find(parts: list[str], folders: Any) -> ModuleSpec | None:
-    """As `importlib.util.find_spec`, which would import the module's packages."""
-    spec = PathFinder.find_spec(parts[0], list(folders))
-    if spec is None or len(parts) == 1:
-        return spec
-    return _find(parts[1:], spec.submodule_search_locations or ())
+def refuse(found: Iterator[Doubt], vouched: Collection[Doubt] = ()) -> None:
+    """Raises ConfigError for the first doubt that the user has not `vouched` for."""
+    for doubt in found:
+        if doubt not in vouched:
+            raise ConfigError(
+                f"The stored config names {doubt.named!r}, which envpair does not use unasked: "
+                f"{doubt.reason}. If you trust the file, pass trust=True, or --trust to a command."
+            )
 
 
-def _untrusted(name: str, reason: str) -> ConfigError:
-    return ConfigError(
-        f"The stored config names {name!r}, which envpair does not run unasked: {reason}. "
-        "If you trust the file, pass trust=True, or --trust to a command."
-    )
+def _task(part: Mapping[str, Any]) -> str:
+    return names.parse(str(part.get("name", ""))).task
+
+
+def _wrappers(part: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    entries = rules.wrappers("wrappers", part.get("wrappers", ()))
+    return [entry if isinstance(entry, Mapping) else {"name": entry} for entry in entries]
+
+
+def _is_registered(name: str) -> bool:
+    """Whether `module:id` is an id of Gymnasium's registry that can be loaded with no import."""
+    module, _, env_id = name.rpartition(":")
+    registry = getattr(sys.modules.get("gymnasium"), "registry", ())
+    return module in sys.modules and env_id in registry

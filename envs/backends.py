@@ -8,7 +8,7 @@ import cloudpickle
 from ..configs import seeds
 from ..configs.config import EnvConfig
 from ..configs.errors import ConfigError, refusal, say_once
-from .core.recipe import Recipe
+from .recipe import Recipe
 from .vector import memory
 from .vector.copies import Copy, closing_on_failure
 from .vector.pool import Pool
@@ -19,7 +19,10 @@ _FEW_CHEAP_COPIES = 32  # up to here, messages to workers cost more than such co
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, given its affinity and its container's CPU quota."""
+    import loky
+
+    return loky.cpu_count()
 
 
 def start(recipe: Recipe, build: Callable[..., Copy]) -> Pool:
@@ -41,16 +44,19 @@ def _start(recipe: Recipe, build: Callable[..., Copy]) -> Pool:
     if backend == "native":
         from .native.pool import ThreadedPool
 
-        return ThreadedPool(build, copy_seeds, recipe, workers, kernel_obstacle(recipe) is None)
+        adopt = None if kernel_obstacle(recipe) else recipe.plan.engine
+        library = recipe.plan.library
+        return ThreadedPool(build, copy_seeds, config, recipe.channels, adopt, library, workers)
+    patches = [task.plan.library.patch for task in recipe.tasks or (recipe,)]
     if backend == "process":
         from .vector.process import ProcessLink
 
         memory.check_workers(workers)
-        return RemotePool(build, copy_seeds, config, ProcessLink, workers)
+        return RemotePool(build, copy_seeds, config, ProcessLink, workers, patches)
     from .vector import ray
 
     workers = min(config.num_workers or ray.cluster_cpus(), len(copy_seeds))
-    return RemotePool(build, copy_seeds, config, ray.RayLink, workers)
+    return RemotePool(build, copy_seeds, config, ray.RayLink, workers, patches)
 
 
 def _check_tasks(recipe: Recipe, pool: Pool) -> None:
@@ -79,8 +85,8 @@ def kernel_obstacle(recipe: Recipe) -> str | None:
         return "a kernel serves one task, and this pool has several."
     if plan.obstacle or not plan.engine:
         return plan.obstacle or f"{recipe.config.name} has no native kernel."
-    if plan.patch:
-        return f"{plan.patch} has been replaced, and a kernel restates the original."
+    if patch := plan.library.patch():
+        return f"{patch} has been replaced, and a kernel restates the original."
     return "the native engine cannot run your own wrappers." if recipe.config.wrappers else None
 
 
@@ -107,15 +113,16 @@ def _choose(recipe: Recipe, build: Callable[..., Copy]) -> str:
     if min(config.num_workers or usable_cores(), copies) == 1:
         return "serial"
     cheap = plan.cheap and not recipe.draws and copies <= _FEW_CHEAP_COPIES
-    if cheap or os.name != "posix" or _stays(recipe, build):
+    if cheap or not hasattr(os, "killpg") or _stays(recipe, build):
         return "native" if traces else "serial"
     return "process"  # whose workers share the steps too, and not just the drawing
 
 
 def _stays(recipe: Recipe, build: Callable[..., Copy]) -> str | None:
     """Why the copies must stay in this process."""
-    if recipe.plan.patch:
-        return f"{recipe.plan.patch} has been replaced here, and workers would have the original."
+    for task in recipe.tasks or (recipe,):
+        if patch := task.plan.library.patch():
+            return f"{patch} has been replaced here, and workers would have the original."
     try:
         cloudpickle.dumps(build)
     except Exception as error:

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-_ENTRY_POINT = "envpair.envs.loaders:from_id"
+ENTRY_POINT = "envpair.envs.loaders:from_id"
 _SUITE = {
     "acrobot": "swingup swingup_sparse",
     "ball_in_cup": "catch",
@@ -70,8 +70,8 @@ def register(gymnasium: ModuleType) -> None:
             # `gymnasium.register` goes through the whole registry for each id.
             gymnasium.registry[f"envpair/{spelling}"] = gymnasium.envs.registration.EnvSpec(
                 f"envpair/{spelling}",
-                _ENTRY_POINT,
-                vector_entry_point=_ENTRY_POINT,
+                ENTRY_POINT,
+                vector_entry_point=ENTRY_POINT,
                 kwargs={"name": spelling},
                 order_enforce=False,
                 disable_env_checker=True,

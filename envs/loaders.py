@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from .. import hooks
 from ..configs import files, names, seeds
-from ..configs.config import FIELDS_HELP, EnvConfig, Keywords, changed, tasks_of
+from ..configs.config import FIELDS_HELP, EnvConfig, changed, tasks_of
 from ..configs.errors import ConfigError, Notice, refusal
-from ..configs.randomize import as_first_stored
+from ..configs.keywords import Keywords
+from ..migrations.snapshots import upgraded_pickle
 from ..protocol import Spec
 from ..wrappers.normalize import Normalizer
 from . import stack, universes
 from .apis import api_of, core_of, fields_for, recipe_of
 from .apis.gymnasium import config_in_spec
-from .core.recipe import Recipe
 from .eval_side import condition_configs, eval_config
+from .recipe import Recipe
 from .universes.factory import Factory
 from .vector.copies import closing_on_failure
 
@@ -223,10 +224,7 @@ from_id.metadata = {"render_modes": ["rgb_array"], "render_fps": 30}  # type: ig
 def rebuilt(parts: bytes, api: str, leader: Normalizer | None, state: Any, kept: Any) -> Any:
     """What a pickled environment becomes. Stored pickles name it, so it must stay here."""
     config, factory, video, seed_given = pickle.loads(parts)
-    config = EnvConfig(**vars(config))  # it may be older than some fields
-    if state["format"] == 1:
-        config = config.replace(randomize=as_first_stored(config.randomize))
-        state = state | {"config": state["config"] | {"randomize": config.randomize}}
+    config, state = upgraded_pickle(config, state)
     face = stack.build(_recipe(config, factory, seed_given, video), api, leader)
     with closing_on_failure(face):
         face.set_state(state)

@@ -1,15 +1,15 @@
 """The whole stack, from source to face. Every back end builds from it."""
 
-import contextlib
+import operator
 from collections.abc import Callable
 
 import numpy as np
 
 from ..configs import rules
-from ..protocol import Source
-from ..protocol.steps import Stage
-from ..wrappers.action_repeat import ActionRepeat
-from ..wrappers.channels_first import ChannelsFirst
+from ..configs.errors import say_once
+from ..protocol import Source, nests
+from ..wrappers.action_repeat import ActionRepeat, SuccessLatch
+from ..wrappers.channels_first import ChannelsFirst, has_channels
 from ..wrappers.clip_rewards import ClipRewards
 from ..wrappers.delay import ActionDelay, ObservationDelay
 from ..wrappers.episode_statistics import EpisodeStatistics
@@ -20,7 +20,7 @@ from ..wrappers.noise import ActionNoise, ObservationNoise
 from ..wrappers.normalize import Normalizer
 from ..wrappers.normalize_rewards import Returns
 from ..wrappers.pixels import Pixels
-from ..wrappers.raw_rewards import RawRewards, RewardTap
+from ..wrappers.raw_rewards import RawRewards, RewardTap, TakeRawRewards
 from ..wrappers.rescale_action import RescaleAction
 from ..wrappers.state_keys import StateKeys
 from ..wrappers.task_index import TaskIndex
@@ -28,10 +28,10 @@ from ..wrappers.time_limit import TimeLimit
 from ..wrappers.video import Video
 from . import apis, backends, variations
 from .apis.face import Face
-from .apis.upload import UPLOAD, Upload
-from .core.environment import RECORDER, Environment
-from .core.recipe import Recipe
+from .core.environment import Environment
 from .core.stages import Stages
+from .core.upload import UPLOAD, Upload
+from .recipe import Recipe
 from .universes import wrapping
 from .vector.copies import Copy, closing_on_failure
 from .vector.pool import Pool
@@ -64,13 +64,16 @@ def _builder(recipe: Recipe) -> Callable[[int, int, Adopt | None, int | None], C
     def copy(seed: int, index: int, adopt: Adopt | None, task: int | None) -> Copy:
         """It runs in each worker. A pool with compiled code will `adopt` the source."""
         streams = None if plan.is_stock and not config.wrappers else Streams(seed)
-        with streams or contextlib.nullcontext():
-            source = plan.make(seed, index)  # with the wrappers of its own library
+        if streams:
+            streams.heed(wrapping.code_of(config, plan.factory))
+        run = streams.run if streams else operator.call
+        source = run(plan.make, seed, index)  # with the wrappers of its own library
         with closing_on_failure(source):
             if adopt:
                 source = adopt(source)
-            source = wrapping.layered(source, config)  # the wrappers that are Layers
-            if streams:
+            source = run(wrapping.layered, source, config)  # the wrappers that are Layers
+            tf_wrappers = wrapping.around_the_copy(source, config)
+            if streams and not tf_wrappers:
                 source = GlobalStreams(source, streams, seed)
             source = TimeLimit(source, config.max_episode_steps or source.max_episode_steps, config)
             if physics:
@@ -79,9 +82,12 @@ def _builder(recipe: Recipe) -> Callable[[int, int, Adopt | None, int | None], C
                 source = looks(source, seed)
             if recipe.video:
                 source = Video(source, rules.height_width(config.render_size))
+            if streams and (config.action_repeat > 1 or tf_wrappers):  # none built in has successes
+                source = SuccessLatch(source)
             if config.action_repeat > 1:
                 source = ActionRepeat(source, config.action_repeat)
-            if tap := RewardTap.beneath(source):
+            tap = RewardTap.beneath(source)
+            if tap and not tf_wrappers:
                 source = RawRewards(source, tap, replaces=config.raw_rewards)
             if task is not None:
                 source = TaskIndex(source, task)
@@ -90,10 +96,13 @@ def _builder(recipe: Recipe) -> Callable[[int, int, Adopt | None, int | None], C
             if recipe.draws:
                 source = Pixels(source, rules.height_width(config.image_size), config.grayscale)
             laid_out = layout(config.layout, source.channels, channels, config.pixels_key)
-            if wrappers := wrapping.around_the_copy(source, config):
+            if streams and tf_wrappers:
                 from .universes.tf_wrappers import TFAgentsWrappers
 
-                source = TFAgentsWrappers(source, laid_out, wrappers)
+                source = run(TFAgentsWrappers, source, laid_out, tf_wrappers)
+                source = GlobalStreams(source, streams, seed)
+                if tap:
+                    source = RawRewards(source, tap, replaces=config.raw_rewards)
                 laid_out = layout("auto", source.channels, ["state"], config.pixels_key)
             return Copy(source, laid_out, config)
 
@@ -119,11 +128,14 @@ def _stages(recipe: Recipe, pool: Pool, leader: Normalizer | None, same_step: bo
         about = config.frame_stack, len(seeds), name, config.channels_first
         stages.add("frame stack", frame_stack(stages.space, *about))
     if config.channels_first:
+        if not any(has_channels(leaf) for _, leaf in nests.leaves(stages.space)):
+            say_once(config, "channels_first has no effect, as no observation has three axes.")
         stages.add("channels first", ChannelsFirst(stages.space))
-    stages.add(RECORDER, Stage())
+    if pool.traits.reports_raw_rewards:
+        stages.add("raw rewards", TakeRawRewards())
+    stages.add_place_for_watchers()
     if config.episode_statistics:
-        tapped = RawRewards.__name__ in pool.traits.layers and not config.raw_rewards
-        stages.add("episode statistics", EpisodeStatistics(len(seeds), tapped))
+        stages.add("episode statistics", EpisodeStatistics(len(seeds)))
     if config.clip_rewards:
         stages.add("reward clipping", ClipRewards(config.clip_rewards))
     if config.normalize_observations or config.normalize_rewards:

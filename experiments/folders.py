@@ -10,13 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from .. import storage
-from ..configs.config import EnvConfig, differences
+from ..configs.config import EnvConfig, Matter, differences, fields_of
 
 FORMAT = 2
 FILE = "run.json"
-# These fields change no episode.
-PLACEMENT_FIELDS = {"backend", "num_workers", "worker_timeout", "restart_workers"}
-PLACEMENT_FIELDS |= {"render_device", "arrays", "device"}
+PLACEMENT_FIELDS = fields_of(Matter.PLACE)
 _PACKAGES = ("envpair", "dm-control", "gymnasium", "mujoco", "numpy", "tensorflow", "tf-agents")
 
 
@@ -37,6 +35,7 @@ class Description:
         folder = Path(root_dir).expanduser()
         if not holds_a_run(folder):
             raise FileNotFoundError(f"{folder} holds no training run: it has no {FILE}.")
+        storage.check_self_contained(folder)
         config = EnvConfig.from_file(folder / "config.json")
         try:
             about = json.loads((folder / FILE).read_bytes())

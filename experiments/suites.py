@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from ..configs import rules
-from ..configs.config import AllKeywords, EnvConfig
+from ..configs.config import EnvConfig
+from ..configs.keywords import AllKeywords
 from ..configs.presets import preset_fields
 
 _ATARI_100K = """Alien Amidar Assault Asterix BankHeist BattleZone Boxing Breakout ChopperCommand

@@ -35,6 +35,16 @@ def chain(env: object) -> list[Any]:
         found.append(inner)
 
 
+def inside(env: object) -> Any | None:
+    """The one environment that a wrapper holds, be it of a single environment or of a batch."""
+    attributes = getattr(env, "__dict__", {})
+    held = [attributes.get(name) for name in (*INNER, "venv")]
+    for name in ("envs", "_envs"):  # a batch of one, as TFPyEnvironment and DummyVecEnv make
+        if isinstance(attributes.get(name), list | tuple) and len(attributes[name]) == 1:
+            held += attributes[name]
+    return next((inner for inner in held if hasattr(inner, "step")), None)
+
+
 def owner(envs: Iterable[Any], name: str) -> Any | None:
     """The outermost of `envs` that has the attribute itself, not by passing the question on."""
     envs = list(envs)
@@ -54,17 +64,19 @@ def lift_time_limit(env: object) -> None:
 
 
 def control_timestep(env: object) -> float | None:
-    """The seconds that one step of `env` stands for, if it says."""
+    """The seconds that one step of `env` stands for, if it says.
+
+    A declared `render_fps` comes before `dt`, which in some environments is only a substep.
+    """
     for layer in chain(env):
         method = inspect.getattr_static(layer, "control_timestep", None)
         if inspect.isfunction(method):
             return float(layer.control_timestep())
-        if isinstance(layer, gymnasium.Env) and not isinstance(layer, gymnasium.Wrapper):
-            for name in ("dt", "tau"):
-                if isinstance(getattr(layer, name, None), float):
-                    return getattr(layer, name)
+        if isinstance(layer, gymnasium.Env):
             if (layer.metadata or {}).get("render_fps"):
                 return 1 / layer.metadata["render_fps"]
+            if isinstance(getattr(layer.unwrapped, "dt", None), float):
+                return layer.unwrapped.dt  # type: ignore[attr-defined]
     return None
 
 

@@ -10,6 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from .python import loaded_class
+
+_OBSERVABLES = "dm_control.composer.observation.observable.mjcf"
 INNER = ("_env", "_environment")  # where wrappers keep what they wrap
 LIMITS = {  # by the package and the class that enforce it
     ("dm_control", "Environment"): "_step_limit",
@@ -19,13 +22,19 @@ LIMITS = {  # by the package and the class that enforce it
 BOOKKEEPING = (
     *("_timeout_progress", "_step_count", "_reset_next_step", "_contexts", "_named"),
     *("_hinge_names", "_sensor_types_to_names"),  # the quadruped's caches
-    *("_make_rendering_contexts", "_free_rendering_contexts"),
+    *("_make_rendering_contexts", "_free_rendering_contexts", "_warnings_before", "_new_warnings"),
 )
 
 
 def setting(owner: object, name: str) -> Any:
     """An argument of a task or an environment, such as "n_sub_steps" or "move_speed"."""
     return getattr(owner, f"_{name}")
+
+
+def keep_in_episode(env: Any) -> None:
+    """Makes the environment's own `step` take one step, whatever its counters say."""
+    env._reset_next_step = False
+    env._step_count = 0
 
 
 def twin(env: Any, seed: int, share_model: bool) -> Any:
@@ -142,7 +151,7 @@ def composer_class(composer: Any, prepare: Callable[[Any], None]) -> Any:
 def draw_cameras_with(task: Any, draw: Callable[..., Any]) -> None:
     """Makes `draw(physics, size, camera, options)` the source of a composer task's RGB cameras."""
     for camera in getattr(task, "observables", {}).values():
-        if type(camera).__name__ != "MJCFCamera":
+        if not isinstance(camera, loaded_class(_OBSERVABLES, "MJCFCamera")):
             continue
         if not (camera.depth or camera.segmentation or camera.render_flag_overrides):
             camera._callable = lambda physics, it=camera: (

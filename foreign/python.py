@@ -1,6 +1,12 @@
-"""The interpreter's own frames."""
+"""The interpreter's own frames and modules."""
 
 import sys
 
 frame_at = sys._getframe  # so many calls up from the caller
 frames_by_thread = sys._current_frames
+
+
+def loaded_class(module: str, name: str) -> tuple[type, ...]:
+    """A library's class, for `isinstance`. It is empty if nobody has imported that module."""
+    kind = getattr(sys.modules.get(module), name, None)
+    return (kind,) if isinstance(kind, type) else ()

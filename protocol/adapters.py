@@ -15,11 +15,13 @@ class Adapter(Source):
         simulation: For MuJoCo, a `rendering.Simulation`.
         public: The source's own attributes that users can reach from outside.
         draws_itself: Whether its images are more than what the simulation draws.
+        setters: The simulator's methods that write nominal values into its model.
     """
 
     simulation: Any = None
     public: tuple[str, ...] = ()
     draws_itself = False
+    setters: tuple[str, ...] = ()
 
     @property
     def renders(self) -> bool:
@@ -41,22 +43,12 @@ class Adapter(Source):
         return []
 
     def claim_model(self) -> None:
-        """Is told that a layer edits the model, which no other copy may then share."""
-
-    def expose(self) -> None:
-        """Is told that from now on a user may change the simulators at any time."""
-        if self.simulation is not None:
-            self.simulation.expose()
+        """Is told that a layer or a user edits the model, which no other copy may then share."""
 
 
-class Attentive(Layer):
-    """A layer that must know when a user gets at the simulator beneath it."""
-
-    def expose(self) -> None:
-        """As `Adapter.expose`, and after that."""
-
-    def hold(self) -> None:
-        """Is told that the user keeps a part of the simulator, and may use it between steps."""
+def is_users(layer: Source) -> bool:
+    """Whether a source or a layer is of a class that envpair does not have."""
+    return type(layer).__module__.partition(".")[0] != __name__.partition(".")[0]
 
 
 def layers_of(source: Source) -> list[Source]:

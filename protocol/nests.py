@@ -187,6 +187,20 @@ def is_plain(value: object) -> bool:
     return value is None or isinstance(value, int | float | str | bytes | np.generic)
 
 
+def is_same(value: Any, other: Any) -> bool:
+    """Whether two values are one object, or plain data that is equal in its types too."""
+    if value is other or type(value) is not type(other):
+        return value is other
+    if isinstance(value, dict):
+        return value.keys() == other.keys() and all(is_same(value[k], other[k]) for k in value)
+    if isinstance(value, list | tuple | deque):
+        return len(value) == len(other) and all(map(is_same, value, other))
+    if isinstance(value, np.ndarray | np.generic):
+        is_alike = value.shape == other.shape and value.dtype == other.dtype
+        return is_alike and value.tobytes() == other.tobytes()
+    return is_plain(value) and value == other
+
+
 def shape_of(value: object) -> tuple[int, ...] | None:
     """None unless it is a regular array of numbers, or could be one."""
     try:

@@ -7,6 +7,7 @@ import numpy as np
 from dm_env import specs
 from gymnasium import Space, spaces
 
+from ..foreign.python import loaded_class
 from . import nests
 from .nests import AnySpace, Nest, Spec
 
@@ -52,7 +53,7 @@ def is_spec(spec: Spec) -> bool:
     if isinstance(spec, Space | Mapping | list | tuple):
         return True
     dtype = getattr(spec, "dtype", None)
-    return isinstance(dtype, np.dtype | type) or type(dtype).__name__ == "DType"  # TensorFlow's
+    return isinstance(dtype, (np.dtype, type, *loaded_class("tensorflow", "DType")))
 
 
 def space_of(value: object) -> Space[Any]:

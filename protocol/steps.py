@@ -51,6 +51,7 @@ class Step:
         discount: The source's own, as the config's factor would hide a termination's 0.
         final: Where some rows have started anew at once: the step as it was before that, with
             the observations of just those rows.
+        raw_reward: The simulator's, where a user's wrappers have made `reward` something else.
     """
 
     ids: np.ndarray
@@ -61,6 +62,7 @@ class Step:
     infos: Infos
     errors: Errors
     final: "Step | None" = None
+    raw_reward: np.ndarray | None = None
 
     def starts_an_episode(self) -> bool:
         return FIRST in self.step_type.tobytes()  # NumPy's any() is slower
@@ -146,6 +148,10 @@ class Stage:
             return table
 
         self.set_state(_each_table(put, self.get_state(), state))
+
+    def remember_streams(self) -> Callable[[], None]:
+        """Returns a function that puts its random streams back as they are now."""
+        return lambda: None
 
     def forget(self, ids: Iterable[int]) -> None:
         """Is told that these copies have been restored from a state that has nothing for it."""

@@ -22,15 +22,17 @@ def define(values: flags.FlagValues) -> None:
 
 
 def define_trust(values: flags.FlagValues) -> None:
-    meaning = "Run whatever function the run's stored config names."
+    meaning = "Use whatever code and files the run's stored config names."
     flags.DEFINE_boolean("trust", False, meaning, flag_values=values)
 
 
 def check_trusted(config: EnvConfig, values: flags.FlagValues) -> None:
-    """Refuses the code that only the run's stored config names, and the user has not."""
-    named = {*trust.code_in(file_fields(values)), *trust.code_in(typed_fields(values))}
-    for name in sorted(set(trust.code_in(vars(config))) - named):
-        working_folder.search_for([name]) if values.trust else trust.check_name(name)
+    """Refuses the code and the files that only the run's stored config names, and no flag does."""
+    if values.trust:
+        working_folder.search_for(trust.code_in(vars(config)))
+        return
+    vouched = {*trust.doubts(file_fields(values)), *trust.doubts(typed_fields(values))}
+    trust.refuse(trust.doubts(vars(config)), vouched)
 
 
 def config_of(values: flags.FlagValues, for_eval: bool) -> EnvConfig:
@@ -62,8 +64,8 @@ def config_of(values: flags.FlagValues, for_eval: bool) -> EnvConfig:
 
 def policy_for(env: Any, values: flags.FlagValues, policy: Policy | None = None) -> Policy:
     """The run's, unless it has been loaded already."""
-    named = {*trust.code_in(vars(env.config))}  # which has passed `check_trusted`, and runs already
-    stored = {*trust.code_in(vars(TrainedRun.open(values.root_dir).config))}
+    named = {*trust.doubts(vars(env.config))}  # which has passed `check_trusted`, and runs already
+    stored = {*trust.doubts(vars(TrainedRun.open(values.root_dir).config))}
     policy = policy or load_policy(
         values.root_dir, values.checkpoint, values.trust or named >= stored
     )

@@ -8,11 +8,12 @@ import subprocess
 import sys
 import typing
 
+import keywords
 import pytest
 from checks import TESTS
 
 import envpair
-from envpair.configs.config import AllKeywords
+from envpair.configs.keywords import AllKeywords
 
 SCRIPT = """
 from typing import assert_type
@@ -64,6 +65,7 @@ def test_mypy_flags_each_planted_mistake_and_nothing_else(tmp_path):
 
 
 def test_the_typed_keywords_are_the_configs_fields():
+    assert (keywords.CONFIGS / "keywords.py").read_text() == keywords.text()
     assert typing.get_type_hints(AllKeywords) == {
         field.name: field.type for field in dataclasses.fields(envpair.EnvConfig)
     }

@@ -1,6 +1,10 @@
 """Holding one action for several control steps."""
 
-from ..protocol import FIRST, LAST, Layer, Nest, Outcome, Source
+from typing import Any
+
+import numpy as np
+
+from ..protocol import FIRST, LAST, Layer, Nest, Options, Outcome, Source
 
 
 class ActionRepeat(Layer):
@@ -20,3 +24,29 @@ class ActionRepeat(Layer):
             if step_type >= LAST:
                 break
         return step_type, total, discount
+
+
+class SuccessLatch(Layer):
+    """Keeps the highest `success` of the infos since `info` was last read.
+
+    Beneath an action repeat, a success that lasts one control step would otherwise be lost.
+    """
+
+    acts_in = ("reset", "step")
+    _success: Any = None
+
+    def reset(self, seed: int | None = None, options: Options = None) -> None:
+        self._success = None
+        self.source.reset(seed, options)
+
+    def advance(self, action: Nest) -> Outcome:
+        outcome = self.source.advance(action)
+        success = self.source.info().get("success")
+        if np.size(success) == 1 and success and not (self._success and self._success >= success):
+            self._success = success
+        return outcome
+
+    def info(self) -> dict[str, Any]:
+        success = self._success
+        self._success = None
+        return {**self.source.info(), "success": success} if success else self.source.info()

@@ -1,6 +1,7 @@
 """Random numbers for many copies at once, each copy's from its own seed."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -33,6 +34,9 @@ class RandomStage(Stage):
             bits *= mixer
         bits ^= bits >> _SHIFTS[2]
         return ((bits >> _SHIFTS[3]) + 0.5) / 2.0**53
+
+    def remember_streams(self) -> Callable[[], None]:
+        return functools.partial(np.copyto, self._places, self._places.copy())
 
     def get_state(self) -> Nest:
         return {"places": self._places.copy()}

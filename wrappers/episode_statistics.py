@@ -8,20 +8,18 @@ import numpy as np
 from ..protocol import ABORTED, FIRST, INTERLUDE, Nest
 from ..protocol.infos import Extended
 from ..protocol.steps import Request, Rows, Stage, Step, rows_of
-from .raw_rewards import RAW_REWARD
 
 _COLUMNS = {"r": float, "l": np.int64, "t": float}
 
 
-class EpisodeStatistics(Stage):
-    """Puts `{"r": return, "l": agent steps, "t": seconds}` under "episode" in a last step's info.
+class EpisodeSums(Stage):
+    """Adds up each copy's raw rewards and steps, and tells a subclass when an episode ends.
 
-    Where a game lasts several episodes, it reports the whole game, at its end.
+    Where a game lasts several episodes, the sums are those of the whole game.
     """
 
-    def __init__(self, copies: int, tapped: bool = False) -> None:
-        """If `tapped`, the raw rewards come in the infos, as wrappers have changed the step's."""
-        self._copies, self._tapped = copies, tapped
+    def __init__(self, copies: int) -> None:
+        self._copies = copies
         self._returns, self._began = np.zeros(copies), np.full(copies, time.perf_counter())
         self._rounds = 0  # the steps that all copies took together,
         self._lengths = np.zeros(copies, np.int64)  # which these leave out
@@ -34,10 +32,8 @@ class EpisodeStatistics(Stage):
             )
 
     def apply(self, step: Step) -> None:
-        rewards, rows = step.reward, rows_of(step.ids, self._copies)
-        if self._tapped:
-            step.infos = [dict(info) for info in step.infos]
-            rewards = np.array([info.pop(RAW_REWARD, 0.0) for info in step.infos])
+        rewards = step.reward if step.raw_reward is None else step.raw_reward
+        rows = rows_of(step.ids, self._copies)
         if step.only_starts():
             return self._start(step.ids, counted=False)
         if rows is step.ids:
@@ -75,6 +71,17 @@ class EpisodeStatistics(Stage):
         episode["r"][ended] = self._returns[ids]
         episode["l"][ended] = self._lengths[ids] + self._rounds
         episode["t"][ended] = time.perf_counter() - self._began[ids]
+        self.report(step, over, episode)
+
+    def report(self, step: Step, over: np.ndarray, episode: dict[str, np.ndarray]) -> None:
+        """Takes the return "r", the length "l" and the seconds "t" of the rows that are `over`."""
+        raise NotImplementedError
+
+
+class EpisodeStatistics(EpisodeSums):
+    """Puts `{"r": return, "l": agent steps, "t": seconds}` under "episode" in the last info."""
+
+    def report(self, step: Step, over: np.ndarray, episode: dict[str, np.ndarray]) -> None:
         step.infos = Extended(step.infos, "episode", over, episode)
 
     def forget(self, ids: Iterable[int]) -> None:

@@ -1,81 +1,224 @@
-"""Giving a simulator global random streams of its own."""
+"""Giving a simulator global random streams of its own, from the moment that it draws from them.
 
+A call of the simulator starts with the user's streams in place. Only if it is about to use one are
+its own put there, until the call ends. So a simulator that never does takes no lock, and other
+threads never see it.
+"""
+
+import contextvars
+import functools
+import os
 import random
-import threading
+import sys
+import time
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..configs.seeds import Stream
-from ..foreign.streams import PYTHON_STREAM, SPARE_NORMAL, twister_of
-from ..protocol import Layer, Nest, Options, Outcome, Source, State
+from ..foreign import streams as global_streams
+from ..foreign.streams import Alarm, Contents
+from ..protocol import Camera, Layer, Nest, Options, Outcome, Size, Source, State, adapters
 
-_ONE_AT_A_TIME = threading.RLock()
-_GLOBAL_TWISTER = twister_of(PYTHON_STREAM)
+T = TypeVar("T")
+
+_RUNNING: contextvars.ContextVar["Streams | None"] = contextvars.ContextVar("streams", default=None)
+# Whose streams are in place. It is no lock, which Ctrl-C could leave held with no owner on record.
+_TURN: dict[None, "Streams"] = {}
+_PAUSE = 0.0002  # seconds between two asks for the turn
 
 
 class Streams:
-    """In a `with` block, `np.random.rand` and `random.random` draw from these."""
+    """What `np.random.rand`, `random.random` and the like draw from, inside `run`.
 
-    def __init__(self, seed: int) -> None:
-        self._python = random.Random(0)
-        self._twister = twister_of(self._python)
+    Attributes:
+        is_eager: Whether they are put in place at each call, as its draws would go unnoticed.
+        entropy: If set, a generator that is made without a seed gets one from this.
+    """
+
+    def __init__(self, seed: int, stream: Stream = Stream.GLOBALS) -> None:
+        self._alarm = _alarm()
+        self._stream = stream
+        self._outer: Streams | None = None  # of an environment whose call this one's is part of
+        self._displaced: Contents | None = None
+        self._is_in_place = False
+        self.is_eager = False
+        self.entropy: Callable[[int], int] | None = None
         self.seed(seed)
 
     def seed(self, seed: int) -> None:
-        sequence = np.random.SeedSequence(seed, spawn_key=(Stream.GLOBALS,))
-        self._bits: np.random.BitGenerator = np.random.MT19937(sequence)
-        self._spare = bytes(len(SPARE_NORMAL))
-        self._python.seed(int(sequence.generate_state(1)[0]))
+        self._seed = seed
+        self._contents: Contents | None = None  # made at the first draw
+
+    def run(self, function: Callable[..., T], *args: object) -> T:
+        if self._alarm.slot.value != id(self._alarm):
+            self._alarm.rearm()
+        outer = _RUNNING.get()
+        if outer is self:
+            return function(*args)
+        self._outer = outer
+        try:
+            try:
+                _RUNNING.set(self)
+                if self.is_eager:
+                    self.put_in_place()
+                return function(*args)
+            finally:
+                _RUNNING.set(outer)
+                if _TURN:
+                    self._put_away()
+        except BaseException:  # Ctrl-C may have broken the first try off
+            _RUNNING.set(outer)
+            self._put_away()
+            raise
+
+    def put_in_place(self) -> None:
+        if self._displaced is not None:
+            return
+        if self._outer is not None:
+            self._outer.put_in_place()
+        else:
+            while _TURN.setdefault(None, self) is not self:
+                time.sleep(_PAUSE)
+        self._displaced = self._alarm.read()
+        self._alarm.write(self._contents or self._first_contents())
+        self._is_in_place = True
+
+    def _put_away(self) -> None:
+        """Gives the displaced streams back. It can be called again if it was broken off."""
+        if self._is_in_place:
+            self._contents = self._alarm.read()
+            self._is_in_place = False
+        if self._displaced is not None:
+            self._alarm.write(self._displaced)
+            self._displaced = None
+        if _TURN.get(None) is self:
+            _TURN.clear()
+
+    def _first_contents(self) -> Contents:
+        sequence = np.random.SeedSequence(self._seed, spawn_key=(self._stream,))
+        python = random.Random(int(sequence.generate_state(1)[0]))
+        return Contents.of(self._alarm.generator(sequence), None, python)
 
     def get_state(self) -> Nest:
-        return self._bits.state, self._spare, self._python.getstate()
+        """The seed, until something has been drawn."""
+        if self._contents is None:
+            return self._seed
+        return self._contents.bits.state, self._contents.spare_normal, self._contents.python_state()
 
     def set_state(self, state: Nest) -> None:
-        self._bits.state, self._spare, python = state
-        self._python.setstate(python)
+        if not isinstance(state, tuple):
+            self.seed(state)
+            return
+        bits = self._alarm.generator(0)
+        python = random.Random(0)
+        bits.state = state[0]
+        python.setstate(state[2])
+        self._contents = Contents.of(bits, state[1], python)
 
-    def __enter__(self) -> None:
-        _ONE_AT_A_TIME.acquire()
-        self._swap()
+    def heed(self, code: Iterable[object]) -> None:
+        """Becomes eager if the module of one of these functions or classes draws unnoticed."""
+        homes = {getattr(item, "__module__", "") for item in code} & sys.modules.keys()
+        namespaces = (vars(sys.modules[home]) for home in homes)
+        self.is_eager |= any(map(global_streams.draws_unnoticed, namespaces))
 
-    def __exit__(self, *_: object) -> None:
-        self._swap()
-        _ONE_AT_A_TIME.release()
 
-    def _swap(self) -> None:
-        bits, spare = np.random.get_bit_generator(), SPARE_NORMAL.tobytes()
-        np.random.set_bit_generator(self._bits)
-        SPARE_NORMAL[:], self._bits, self._spare = self._spare, bits, spare
-        ours, theirs = self._python, PYTHON_STREAM
-        _GLOBAL_TWISTER[:], self._twister[:] = self._twister, _GLOBAL_TWISTER.tobytes()
-        ours.gauss_next, theirs.gauss_next = theirs.gauss_next, ours.gauss_next  # type: ignore[attr-defined]
+def _before_a_draw() -> None:
+    if (streams := _RUNNING.get()) is not None:
+        streams.put_in_place()
+
+
+def _entropy(bits: int) -> int | None:
+    streams = _RUNNING.get()
+    return streams.entropy(bits) if streams and streams.entropy else None
+
+
+@functools.cache
+def _alarm() -> Alarm:
+    global_streams.route_entropy(_entropy)
+    alarm = Alarm(_before_a_draw)
+    if hasattr(os, "register_at_fork"):  # a thread that had the turn does not live on in the child
+        os.register_at_fork(after_in_child=_TURN.clear)
+        os.register_at_fork(after_in_child=alarm.after_fork)
+    return alarm
 
 
 class GlobalStreams(Layer):
-    """The seed then decides even what the simulator draws from those, and the user's stay put."""
+    """Makes the seed decide what the layers beneath draw from the global streams.
+
+    Observed images and films draw from streams apart, so that neither changes an episode. A reset
+    that gets no seed, and hands that None on to NumPy, follows the last seed too.
+    """
 
     acts_in = ("reset", "step")
+    _has_begun = False  # the source beneath has a seed of its own for its first reset
 
     def __init__(self, source: Source, streams: Streams, seed: int) -> None:
         super().__init__(source)
-        self._streams = streams
-        streams.seed(seed)  # whatever building it has drawn
+        streams.seed(seed)  # whatever building the source has drawn
+        self._steps = streams
+        self._entropy = seed, 0  # the last seed, and how many generators have had theirs from it
+        self._views = Streams(seed, Stream.GLOBALS_IN_VIEWS)
+        self._films = Streams(seed, Stream.GLOBALS_IN_FILMS)
+        parts = *adapters.layers_of(source), *adapters.simulators_of(source)
+        streams.heed(kind for part in parts for kind in type(part).__mro__)
+        self._views.is_eager = self._films.is_eager = streams.is_eager
+        if isinstance(source, adapters.Adapter):  # which only hands over what its last step gave
+            vars(self).update(observe=source.observe, info=source.info)
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
         if seed is not None:
-            self._streams.seed(seed)
-        with self._streams:
-            self.source.reset(seed, options)
+            for streams in (self._steps, self._views, self._films):
+                streams.seed(seed)
+            self._entropy = seed, 0
+        self._steps.entropy = self._next_entropy if seed is None and self._has_begun else None
+        self._has_begun = True
+        try:
+            self._steps.run(self.source.reset, seed, options)
+        finally:
+            self._steps.entropy = None
+
+    def _next_entropy(self, bits: int) -> int:
+        seed, count = self._entropy
+        self._entropy = seed, count + 1
+        return random.Random(f"{seed} {count}").getrandbits(bits)
+
+    def remember_streams(self) -> Callable[[], None]:
+        return functools.partial(self._set_streams, self._get_streams())
 
     def advance(self, action: Nest) -> Outcome:
-        with self._streams:
-            return self.source.advance(action)
+        return self._steps.run(self.source.advance, action)
+
+    def observe(self, channel: str) -> Nest:
+        return self._steps.run(self.source.observe, channel)
+
+    def info(self) -> dict[str, Any]:
+        return self._steps.run(self.source.info)
+
+    def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray:
+        return self._views.run(self.source.view, kind, size, camera)
+
+    def render(self, size: Size, camera: Camera = None) -> np.ndarray:
+        return self._films.run(self.source.render, size, camera)
 
     def get_state(self) -> State:
-        return self.source.get_state() | {"global streams": self._streams.get_state()}
+        return self.source.get_state() | self._get_streams()
 
     def set_state(self, state: State) -> None:
-        with self._streams:
-            self.source.set_state(state)
-        if "global streams" in state:
-            self._streams.set_state(state["global streams"])
+        self._steps.run(self.source.set_state, state)
+        self._set_streams(state)
+
+    def _get_streams(self) -> State:
+        return {
+            "global streams": self._steps.get_state(),
+            "in views": self._views.get_state(),
+            "entropy": (self._entropy, self._has_begun),
+        }
+
+    def _set_streams(self, state: State) -> None:
+        """A snapshot may lack any of the three: it may be older, or of a built-in source."""
+        for key, streams in (("global streams", self._steps), ("in views", self._views)):
+            if key in state:
+                streams.set_state(state[key])
+        self._entropy, self._has_begun = state.get("entropy", (self._entropy, True))

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..protocol import Layer, Nest, Outcome, Source, adapters
+from ..protocol.steps import Stage, Step
 
-RAW_REWARD = "envpair raw reward"  # a key in the info, which `EpisodeStatistics` takes out again
+RAW_REWARD = "envpair raw reward"  # a key in a copy's info, which `TakeRawRewards` takes out again
 
 
 class RewardTap:
@@ -48,7 +49,9 @@ class RawRewards(Layer):
 
     def __init__(self, source: Source, tap: RewardTap, replaces: bool) -> None:
         super().__init__(source)
-        self._tap, self._replaces, self._reward = tap, replaces, 0.0
+        self._tap = tap
+        self._reward = 0.0
+        self.replaces = replaces
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self.source.reset(seed, options)
@@ -62,8 +65,16 @@ class RawRewards(Layer):
         self._reward = reward
         if all(np.size(one) == 1 and not isinstance(one, dict) for one in rewards):
             self._reward = float(sum(np.asarray(one).item() or 0.0 for one in rewards))
-        return step_type, self._reward if self._replaces else reward, discount
+        return step_type, self._reward if self.replaces else reward, discount
 
     def info(self) -> dict[str, Any]:
         info = self.source.info()
-        return info if self._replaces else {**info, RAW_REWARD: self._reward}
+        return info if self.replaces else {**info, RAW_REWARD: self._reward}
+
+
+class TakeRawRewards(Stage):
+    """Moves the raw rewards from the infos, in which the copies have sent them, to the step."""
+
+    def apply(self, step: Step) -> None:
+        step.infos = [dict(info) for info in step.infos]
+        step.raw_reward = np.array([info.pop(RAW_REWARD, 0.0) for info in step.infos])

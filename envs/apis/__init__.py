@@ -9,9 +9,9 @@ from ...configs.config import EnvConfig
 from ...configs.errors import refusal, require_extra
 from ...protocol import Nest
 from ...protocol.steps import Step
+from ..core import arrays
 from ..core.environment import Environment
-from ..core.recipe import Recipe
-from . import arrays
+from ..recipe import Recipe
 from .face import Face
 
 _PREFIXES = {"tf_agents": "TFAgents", "gymnasium": "Gymnasium", "dm_env": "Dm", "sb3": "SB3"}

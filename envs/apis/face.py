@@ -14,7 +14,9 @@ from ...protocol.steps import Step
 from ...wrappers.normalize import Normalizer
 from ..core import snapshots
 from ..core.environment import Environment, Ids
-from ..core.recipe import Recipe
+from ..recipe import Recipe
+
+RECORDER = "recorder"  # its name among the core's watchers
 
 
 class Face:
@@ -68,11 +70,17 @@ class Face:
 
         In a pool, each has a row for each copy. Raises RuntimeError if nothing is being recorded.
         """
-        self._core.recorder().annotate(values)
+        self._recorder().annotate(values)
 
     def stop_recording(self) -> None:
         """Ends what `record` began, and stays open. Raises RuntimeError if there is nothing."""
-        self._core.stop_recording()
+        self._recorder()
+        self._core.unwatch(RECORDER)
+
+    def _recorder(self) -> Any:
+        if RECORDER not in self._core.stages.watchers:
+            raise RuntimeError("This environment is not being recorded. Call envpair.record first.")
+        return self._core.stages.watchers[RECORDER]
 
     def get_attr(self, name: str, env_ids: Ids = None) -> Any:
         """The inner attribute `name`, such as "physics.model.body_mass". Arrays are copied.

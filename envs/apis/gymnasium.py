@@ -17,14 +17,14 @@ from gymnasium.vector.utils import batch_space
 from ...configs import seeds
 from ...configs.config import EnvConfig, is_storable
 from ...configs.errors import ConfigError, refusal
-from ...configs.randomize import as_first_stored
+from ...migrations.datasets import upgraded_config
 from ...protocol import LAST, AnySpace, Nest, infos, nests
 from ...protocol.steps import Step
+from ..core import arrays
 from ..core.environment import Environment, Ids, Seed
-from ..core.recipe import Recipe
-from . import arrays
+from ..core.upload import UPLOAD
+from ..recipe import Recipe
 from .face import Face, Filming, PoolFace
-from .upload import UPLOAD
 
 ENTRY_POINT = "envpair.envs.loaders:from_spec"
 SPEC_VERSION = 2
@@ -48,7 +48,7 @@ def config_in_spec(config: dict[str, Any], version: int = 1) -> EnvConfig:
     stored = EnvConfig.from_json(json.dumps(config))
     if version not in range(1, SPEC_VERSION + 1):
         raise refusal("version", version, f"this envpair reads specs up to {SPEC_VERSION}.")
-    return stored if version > 1 else stored.replace(randomize=as_first_stored(stored.randomize))
+    return upgraded_config(stored, version)
 
 
 def _describe(face: Any, core: Environment) -> None:

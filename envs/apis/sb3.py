@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
 from ...configs import seeds
@@ -12,7 +13,7 @@ from ...foreign import chains
 from ...protocol import Nest, nests
 from ...protocol.steps import Step
 from ..core.environment import Environment
-from ..core.recipe import Recipe
+from ..recipe import Recipe
 from .face import Face, Filming
 
 Indices = int | Iterable[int] | None
@@ -99,7 +100,7 @@ class SB3Pool(Face, VecEnv):
     def env_is_wrapped(self, wrapper_class: type, indices: Indices = None) -> list[bool]:
         """For SB3's Monitor it is true, as `episode_statistics` does that job."""
         ids = self._ids(indices)
-        if wrapper_class.__name__ == "Monitor" and self.config.episode_statistics:
+        if wrapper_class is Monitor and self.config.episode_statistics:
             return [True] * len(ids)
         if not (self.config.wrappers or not self._recipe.plan.is_stock):
             return [False] * len(ids)

@@ -9,7 +9,7 @@ from ...protocol import FIRST, Nest, Spec, nests
 from ...protocol.steps import Step
 from ...protocol.tf_agents import BasePyEnvironment, TimeStep, to_spec
 from ..core.environment import Environment, Seed
-from ..core.recipe import Recipe
+from ..recipe import Recipe
 from .face import Face, Filming, PoolFace
 
 MYPY = False

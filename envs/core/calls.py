@@ -1,6 +1,5 @@
 """Asking a pool's copies questions, at once or in two halves."""
 
-from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..vector.errors import first_error
@@ -14,15 +13,13 @@ class Calls:
     """`method` is one of `Copy`'s. The answers come in the order of the copies in `arguments`.
 
     Attributes:
-        reached: The copies that a user may have edited.
-        before_reach: Is told of the copies that a user is about to reach.
+        reached: The copies that a user may have edited since a recorder last read their logs.
     """
 
     def __init__(self, pool: Pool, gate: Gate, batched: bool) -> None:
         self._pool, self._gate, self._batched = pool, gate, batched
         self.pending: tuple[Promise, list[int]] | None = None
         self.reached: set[int] = set()
-        self.before_reach: Callable[[Iterable[int]], None] | None = None
 
     def each(self, method: str, *args: object) -> tuple[Any, ...]:
         return self.ask(method, dict.fromkeys(range(len(self._pool.seeds)), args))
@@ -35,12 +32,12 @@ class Calls:
         """For a caller that has passed the gate."""
         return self._answers(self._send(method, arguments), list(arguments))
 
-    def restore(self, ids: list[int], states: list[Any]) -> None:
+    def restore(self, ids: list[int], states: list[Any], may_clone: bool) -> None:
         """For a caller that has passed the gate. A pool may clone one state faster than that."""
         first, *others = ids
         if others and all(state is states[0] for state in states):
             self.ask_inside("set_state", {first: (states[0],)})
-            if not self.before_reach and self._pool.clone(first, others, states[0]):
+            if may_clone and self._pool.clone(first, others, states[0]):
                 return
             ids, states = others, states[1:]
         self.ask_inside("set_state", {i: (state,) for i, state in zip(ids, states)})
@@ -68,8 +65,6 @@ class Calls:
     def _send(self, method: str, arguments: Arguments) -> Promise:
         self.check_idle()
         if method in _MAY_EDIT:
-            if self.before_reach:
-                self.before_reach(arguments)
             self.reached.update(arguments)
         return self._pool.ask(method, arguments)
 

@@ -3,7 +3,6 @@
 import contextlib
 import copy
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -23,7 +22,6 @@ from .stages import Stages
 Seed = int | Sequence[int | None] | None
 Ids = Sequence[int] | np.ndarray | None
 
-RECORDER = "recorder"  # the name of the place that the stages keep for one
 _SEED = rules.optional(rules.integer(0, seeds.MAX_RESET_SEED))
 _NOTHING_GIVEN: dict[int, Start] = {}
 _KEPT = ("ids", "step_type", "reward", "discount", "observation")  # of a step, beside its infos
@@ -65,7 +63,7 @@ class Environment:
             self.calls.check_idle()
             if env_ids is None:
                 self._pending.discard()
-                for stage in self.stages.by_name.values():
+                for stage in self.stages.in_order:
                     stage.restart()
             self._check_idle(given)
             self.seed(seed, given)
@@ -107,28 +105,48 @@ class Environment:
             step = Step.join(self.observation_space, self._pending.take())
             return self._restarted(step) if self.autoreset_mode == "same_step" else step
 
-    def check_recordable(self) -> None:
+    @contextlib.contextmanager
+    def keeping_streams(self) -> Iterator[None]:
+        """After the block, each copy starts the episode that it would have started without it."""
+        self.calls.each("remember_streams")
+        recalls = [stage.remember_streams() for stage in self.stages.in_order]
+        copy_seeds = list(self.pool.seeds)
+        next_seeds = self._next_seeds
+        self._next_seeds = {}
+        try:
+            yield
+        finally:
+            self._abandon(self.ids.tolist())
+            self._next_seeds = next_seeds
+            self.pool.seeds[:] = copy_seeds
+            for recall in recalls:
+                recall()
+            self.calls.each("recall_streams")
+
+    def discard_pending(self) -> None:
+        """Waits for the steps that `send` has started, and drops their results."""
+        with self.gate:
+            self._pending.discard()
+
+    def check_idle(self) -> None:
+        """Raises RuntimeError if it is closed, or a step or a call is pending."""
         with self.gate:
             self._check_idle(self.ids)
-        if type(self.stages.by_name[RECORDER]) is not Stage:
-            raise RuntimeError("This environment is already being recorded.")
 
-    def start_recording(self, recorder: Stage) -> None:
-        """An episode under way has no seed to be replayed from, so each copy starts a new one."""
-        self._abandon(self.ids.tolist())
-        self.stages.replace(RECORDER, recorder)
-
-    def recorder(self) -> Any:
-        if type(self.stages.by_name[RECORDER]) is Stage:
-            raise RuntimeError("This environment is not being recorded. Call envpair.record first.")
-        return self.stages.by_name[RECORDER]
-
-    def stop_recording(self) -> None:
+    def watch(self, name: str, watcher: Stage) -> None:
+        """Shows it all steps from now on. It sees whole episodes, as each copy starts a new one."""
         with self.gate:
             self._check_idle(self.ids)
-            recorder = self.recorder()
-            self.stages.replace(RECORDER, Stage())
-            recorder.close()
+            self._abandon(self.ids.tolist())
+            self.stages.watch(name, watcher)
+
+    def unwatch(self, name: str) -> None:
+        """Takes a watcher away, and closes it."""
+        with self.gate:
+            self._check_idle(self.ids)
+            watcher = self.stages.watchers[name]
+            self.stages.unwatch(name)
+            watcher.close()
 
     def get_state(self, env_ids: Ids = None) -> State:
         with self.gate:
@@ -165,7 +183,9 @@ class Environment:
             self._abandon(listed)  # which stands if the restore fails half way
             for commit in self.stages.committing:
                 commit()
-            self.calls.restore(listed, [state["copies"][row] for row in rows.tolist()])
+            states = [state["copies"][row] for row in rows.tolist()]
+            may_clone = not self.stages.watchers  # a clone is in no log of edits
+            self.calls.restore(listed, states, may_clone)
             for i, row in zip(listed, rows.tolist()):
                 self.pool.seeds[i] = state["seeds"][row]
                 self._next_seeds.pop(i, None)
@@ -184,21 +204,13 @@ class Environment:
             else:
                 self.latest.parts = []
 
-    @contextlib.contextmanager
-    def resetting_at_the_next_step(self) -> Iterator[None]:
-        usual, self.autoreset_mode = self.autoreset_mode, "next_step"
-        try:
-            yield
-        finally:
-            self.autoreset_mode = usual
-
     def close(self) -> None:
         if self.gate.closed:
             return
         with self.gate, contextlib.ExitStack() as stack:  # it closes all, even if one raises
             self.gate.closed = True
             stack.callback(self.pool.close)
-            for stage in self.stages.by_name.values():
+            for stage in self.stages.in_order:
                 stack.callback(stage.close)
 
     def checked_ids(self, env_ids: Ids) -> np.ndarray:
@@ -291,7 +303,7 @@ class Environment:
 
     def _abandon(self, ids: Iterable[int]) -> None:
         self._mark(list(ids), True)
-        for stage in self.stages.by_name.values():
+        for stage in self.stages.in_order:
             stage.interrupt(ids)
 
     def _mark(self, ids: np.ndarray | list[int], over: np.ndarray | bool) -> None:

@@ -1,67 +1,69 @@
 """What lies between a pool and the face."""
 
-import contextlib
-from collections.abc import Callable, Iterator
-
 import numpy as np
 
 from ...protocol import AnySpace, Nest
-from ...protocol.steps import Request, Stage, Step
+from ...protocol.steps import Stage
 from ...wrappers.normalize import Normalizer
 
 
 class Stages:
     """Stages by name, from the pool outwards. A request goes through them the other way.
 
+    Whatever watches the steps, as a recorder does, stands at one fixed place among them.
+
     Attributes:
+        by_name: Without the watchers.
+        watchers: By name.
+        watched_spaces: Of the observations and the actions that watchers see.
+        in_order: The stages and the watchers.
         preparing: The `prepare` of each that has one, in the order of the calls.
         applying: The same, for `apply`.
-        committing: And for `commit`.
+        committing: The same, for `commit`.
     """
 
     def __init__(self, space: AnySpace, action_space: AnySpace) -> None:
-        self.space, self.action_space = space, action_space
+        self.space = space
+        self.action_space = action_space
         self.by_name: dict[str, Stage] = {}
         self.spaces_beneath: dict[str, tuple[AnySpace, AnySpace]] = {}
-        self.preparing: list[Callable[[Request], None]] = []
-        self.applying: list[Callable[[Step], None]] = []
-        self.committing: list[Callable[[], None]] = []
+        self.watchers: dict[str, Stage] = {}
+        self.add_place_for_watchers()
+        self._list_calls()
 
     def add(self, name: str, stage: Stage) -> None:
         self.spaces_beneath[name] = self.space, self.action_space
         self.space = self.space if stage.space is None else stage.space
         self.action_space = self.action_space if stage.action_space is None else stage.action_space
-        self.replace(name, stage)
-
-    def replace(self, name: str, stage: Stage) -> None:
-        """In the same place, and with the same spaces."""
         self.by_name[name] = stage
         self._list_calls()
 
+    def add_place_for_watchers(self) -> None:
+        self._watchers_place = len(self.by_name)
+        self.watched_spaces = self.space, self.action_space
+
+    def watch(self, name: str, watcher: Stage) -> None:
+        self.watchers[name] = watcher
+        self._list_calls()
+
+    def unwatch(self, name: str) -> None:
+        del self.watchers[name]
+        self._list_calls()
+
     def _list_calls(self) -> None:
-        self.preparing, self.applying, self.committing = (
-            [getattr(one, call) for one in self.by_name.values() if _has(one, call)]
-            for call in ("prepare", "apply", "commit")
-        )
-        self.preparing.reverse()
+        stages = list(self.by_name.values())
+        stages[self._watchers_place : self._watchers_place] = self.watchers.values()
+        self.in_order = stages
+        self.preparing = [stage.prepare for stage in reversed(stages) if _has(stage, "prepare")]
+        self.applying = [stage.apply for stage in stages if _has(stage, "apply")]
+        self.committing = [stage.commit for stage in stages if _has(stage, "commit")]
 
     @property
     def normalizer(self) -> Normalizer | None:
-        return next((one for one in self.by_name.values() if isinstance(one, Normalizer)), None)
+        return next((stage for stage in self.in_order if isinstance(stage, Normalizer)), None)
 
     def names(self) -> list[str]:
-        return [type(one).__name__ for one in self.by_name.values() if type(one) is not Stage]
-
-    @contextlib.contextmanager
-    def with_only(self, stages: dict[str, Stage]) -> Iterator[None]:
-        """In the block, it has these in place of its own."""
-        usual, self.by_name = self.by_name, stages
-        self._list_calls()
-        try:
-            yield
-        finally:
-            self.by_name = usual
-            self._list_calls()
+        return [type(stage).__name__ for stage in self.in_order]
 
     def get_state(self, ids: np.ndarray | None) -> dict[str, Nest]:
         states = {name: stage.get_state() for name, stage in self.by_name.items()}

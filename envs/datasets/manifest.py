@@ -18,6 +18,7 @@ from ...protocol import nests
 VERSION = 3
 FILE = "_envpair.json"  # Parquet readers pass over names that start with an underscore
 MINARI_FILE = "data/metadata.json"
+MAIN_FILE = "data/main_data.hdf5"
 MAX_ID_LENGTH = 200
 _ID = re.compile(r"(?:[-\w]{2,}/)*[-\w]+-v(?:0|[1-9][0-9]*)")
 
@@ -112,6 +113,7 @@ def existing_folder(dataset: str | os.PathLike[str], root: Root) -> Path:
         candidates.append(Path(dataset).expanduser().absolute())
     for folder in candidates:
         if (folder / FILE).exists() or (folder / MINARI_FILE).exists():
+            storage.check_self_contained(folder)
             return folder
     if not is_id and not any(map(os.path.isdir, candidates)) and isinstance(dataset, str):
         folder_of(dataset, root)  # which says what an id is

@@ -8,7 +8,6 @@ counts once metadata.json, which is replaced in one step, says so.
 import contextlib
 import io
 import json
-from collections.abc import Iterator
 from typing import Any
 
 import h5py
@@ -19,11 +18,11 @@ from minari.serialization import serialize_space
 
 from ... import storage
 from ...protocol import nests
+from . import hdf5
 from .episode import Episode, Store, Summary
-from .manifest import MINARI_FILE
+from .manifest import MAIN_FILE, MINARI_FILE
 
 MINARI_VERSION = "0.5.3"
-_MAIN_FILE = "data/main_data.hdf5"
 _SMALLEST_IMAGE, _CHUNK_BYTES, _LEVEL = 256, 2**19, 4  # values, bytes, and of zlib
 _COLUMNS = ("rewards", "terminations", "truncations")
 
@@ -151,18 +150,12 @@ class MinariStore(Store):
                 summaries.append(Summary(_seed(group), len(rewards), float(rewards.sum())))
         return summaries
 
-    @contextlib.contextmanager
-    def _group(self, number: int) -> Iterator[h5py.Group]:
-        """An episode that Minari itself has added lies in the main file."""
-        separate, main = self.folder / "data" / _episode_file(number), self.folder / _MAIN_FILE
-        if not separate.exists():
-            with storage.reading(main), h5py.File(main, "r") as file:
-                link = file.get(f"episode_{number}", getlink=True)
-                if isinstance(link, h5py.HardLink):
-                    yield file[f"episode_{number}"]
-                    return
-        with storage.reading(separate), h5py.File(separate, "r") as file:
-            yield file
+    def _group(self, number: int) -> contextlib.AbstractContextManager[h5py.Group]:
+        """Opens an episode. One that Minari itself has added lies in the main file."""
+        separate = self.folder / "data" / _episode_file(number)
+        if separate.exists():
+            return hdf5.episode_file(separate)
+        return hdf5.episode_in(self.folder / MAIN_FILE, number)
 
     def _read(self, group: h5py.Group, name: str) -> Any:
         arrays = iter(self._arrays[name])
@@ -176,7 +169,7 @@ class MinariStore(Store):
 
     def _link(self, count: int) -> None:
         """Rewrites the main file with `count` episodes. It keeps any that Minari put there."""
-        main = self.folder / _MAIN_FILE
+        main = self.folder / MAIN_FILE
         buffer = io.BytesIO(main.read_bytes() if main.exists() else b"")
         with storage.reading(main), h5py.File(buffer, "a" if main.exists() else "w") as file:
             present = len(file)

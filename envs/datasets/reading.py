@@ -259,8 +259,7 @@ class Dataset:
 
         Args:
             api: The face: "tf_agents", "gymnasium" or "dm_env".
-            trust: Whether the dataset may name any function, and not only registered ids and
-                installed classes of environments and wrappers.
+            trust: Whether the dataset may name any code or file. See `EnvConfig.check_safe`.
             **fields: Fields of `EnvConfig`, for both sides; or `eval`, for that side alone.
 
         Raises:

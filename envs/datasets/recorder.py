@@ -14,7 +14,7 @@ from ...configs import seeds
 from ...configs.errors import Notice
 from ...protocol import ABORTED, INTERLUDE, LAST, AnySpace, Nest, nests
 from ...protocol.steps import Request, Stage, Start, Step
-from ..core.environment import RECORDER, Environment
+from ..core.environment import Environment
 from ..vector import edits
 from . import notes
 from .episode import Episode, Store
@@ -48,7 +48,6 @@ class _Running:
     moments: list[_Moment] = field(default_factory=list)
     next_action: Nest = None
     next_extras: dict[str, Any] = field(default_factory=dict)
-    fingerprint: bytes | None = None  # from when a user reached the copy, after its last step
 
 
 class Recorder(Stage):
@@ -60,7 +59,7 @@ class Recorder(Stage):
         self._wishes, self._is_batched, episodes = wishes, core.batched, wishes.episodes
         self._unseen = set(wishes.infos)  # in any info so far
         self._copies = len(core.ids)
-        self._observation_space, self._action_space = core.stages.spaces_beneath[RECORDER]
+        self._observation_space, self._action_space = core.stages.watched_spaces
         copies, self._calls, self._process = len(core.ids), core.calls, os.getpid()
         self._owed = None if episodes is None else (episodes + np.arange(copies)[::-1]) // copies
         self._mid_game: set[int] = set()  # a seed would start their game again
@@ -70,7 +69,7 @@ class Recorder(Stage):
         self._used = {summary.seed for summary in store.summaries()}  # by earlier recordings
         self._seeds = [seeds.derive(seed, seeds.Stream.EPISODES) for seed in core.pool.seeds]
         store.begin()
-        core.calls.before_reach = self._before_reach
+        self._logs: dict[int, edits.Log] = {}
 
     def prepare(self, request: Request) -> None:
         """Gives each new episode a seed of its own, so that it can be replayed alone."""
@@ -81,13 +80,13 @@ class Recorder(Stage):
             )
         starts = request.starts_by_copy()
         for row, i in enumerate(request.ids.tolist()):
+            is_edited = self._read_log(i, is_starting=i in starts)
             if i in starts:
                 starts[i] = self._begin(i, *starts[i])
             elif running := self._running.get(i):
                 running.next_action = _row(self._action_space, request.actions, row)
-                if running.fingerprint and running.fingerprint != self._ask("fingerprint", i):
+                if is_edited:
                     running.seed = None  # no reset leads through that edit
-                running.fingerprint = None
         request.given = {i: start for i, start in starts.items() if start != Start()}
 
     def annotate(self, values: dict[str, Any]) -> None:
@@ -108,15 +107,22 @@ class Recorder(Stage):
         self._unseen -= found.keys()
         return found | {"physics": self._ask("physics_state", i)} if self._wishes.physics else found
 
-    def _before_reach(self, ids: Iterable[int]) -> None:
-        for i in ids:
-            if (running := self._running.get(i)) and not running.fingerprint:
-                running.fingerprint = self._ask("fingerprint", i)
+    def _read_log(self, i: int, is_starting: bool) -> bool:
+        """Reads a copy's log of edits if that may have changed. Says whether it has a new edit."""
+        before = self._logs.get(i)
+        is_due = before is None or before.is_held or (is_starting and before.changes)
+        if not (is_due or i in self._calls.reached):
+            return False
+        self._logs[i] = self._ask("read_log", i)
+        self._calls.reached.discard(i)
+        return before is not None and self._logs[i].revision != before.revision
 
     def apply(self, step: Step) -> None:
         numbers = step.step_type.tolist(), step.reward.tolist(), step.discount.tolist()
         for row, (i, step_type, reward, discount) in enumerate(zip(step.ids.tolist(), *numbers)):
             running = self._running.get(i)
+            if self._logs[i].is_held:
+                self._ask("pass_over_step", i)
             if step_type == INTERLUDE:
                 self._mid_game.add(i)
             if running is not None and step_type != ABORTED:
@@ -140,7 +146,6 @@ class Recorder(Stage):
     def close(self) -> None:
         if os.getpid() != self._process:  # the files, and the lock on them, are the parent's
             return
-        self._calls.before_reach = None
         with storage.uninterrupted():
             try:
                 self.interrupt(list(self._running))
@@ -158,7 +163,7 @@ class Recorder(Stage):
             seed = next(fresh for fresh in self._seeds[i] if fresh not in self._used)
         self._mid_game.discard(i)
         if self._owed is None or self._owed[i]:
-            changes = self._ask("edits", i) if i in self._calls.reached else {}
+            changes = self._logs[i].changes
             stored = {edits.OPTION: changes, **(options or {})} if changes else options
             if "unstorable" in changes or not notes.can_hold(stored):
                 self._running[i] = _Running(None, None)

@@ -11,11 +11,11 @@ from ... import storage
 from ...configs import rules
 from ...configs.config import EnvConfig
 from ...configs.errors import refusal
+from ...migrations.datasets import options_to_append
 from ...protocol import AnySpace, nests
 from .. import loaders
 from ..apis import core_of
-from ..apis.face import Face
-from ..core.environment import RECORDER
+from ..apis.face import RECORDER, Face
 from ..eval_side import eval_config
 from ..evaluation import evaluate
 from . import creating, specs
@@ -113,11 +113,13 @@ def record(
     episodes = rules.optional(rules.integer(1, 10**12))("episodes", episodes)
     face = env if isinstance(env, Face) else _adopt(env)
     core = core_of(face)
-    core.check_recordable()
+    core.check_idle()
+    if RECORDER in core.stages.watchers:
+        raise RuntimeError("This environment is already being recorded.")
     keys = rules.names("infos", infos) if len(infos) else ()
     if rules.boolean("physics", physics) and not core.pool.traits.has_mujoco:
         raise refusal("physics", physics, "it needs an environment with a MuJoCo model beneath it.")
-    observations, actions = map(_storable, core.stages.spaces_beneath[RECORDER])
+    observations, actions = map(_storable, core.stages.watched_spaces)
 
     for_collection = specs.spec_json(env if isinstance(env, gymnasium.Env) else face, "collection")
     for_eval = None
@@ -131,9 +133,7 @@ def record(
         if (folder / manifests.MINARI_FILE).exists() and not (folder / manifests.FILE).exists():
             raise ValueError(f"envpair did not record {folder}. Add to a copy, made with `save`.")
         stored = Manifest.read(manifests.existing_folder(dataset_id, root))
-        if compress_columns is None:  # the default has changed since version 1
-            options["compress_columns"] = stored.options["compress_columns"]
-        stored.options["compress"] = options["compress"]  # which each episode's file says itself
+        options_to_append(stored.options, options, names_columns=compress_columns is not None)
         _check_appendable(stored, manifest, eval_given=eval_env is not None)
         manifest, metadata = stored, metadata or stored.metadata
     else:
@@ -143,7 +143,7 @@ def record(
     unlock = storage.lock(folder, f"Another recorder is writing {folder}.")
     try:
         wishes = Wishes(episodes, keys, physics, metadata)
-        core.start_recording(Recorder(core, store_of(folder, manifest), unlock, wishes))
+        core.watch(RECORDER, Recorder(core, store_of(folder, manifest), unlock, wishes))
     except BaseException:
         unlock()
         raise

@@ -2,37 +2,26 @@
 
 import json
 import warnings
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from ...configs import trust
-from ...configs.config import RULES, EnvConfig, changed, differences, is_storable
+from ...configs.config import RULES, EnvConfig, Matter, changed, differences, fields_of, is_storable
 from ...configs.errors import refusal
-from .. import universes
+from .. import ids, universes
 from ..apis.face import Face
 from ..apis.gymnasium import ENTRY_POINT, config_in_spec, env_spec
 from ..backends import supervised
 
 # An episode does not depend on these, and one is replayed on a single copy with raw values.
-_ONE_COPY: dict[str, Any] = {
-    "num_envs": None,
-    "num_workers": None,
-    "worker_timeout": None,
-    "restart_workers": False,
-    "render_device": None,
-    "normalize_observations": False,
-    "normalize_rewards": False,
-    "clip_rewards": None,
-    "clip_normalized_rewards": None,
-    "episode_statistics": False,
-    "autoreset_mode": "next_step",
-    "arrays": "numpy",
-    "device": "cpu",
-    "eval": {},
-    "evals": {},
+_ABOVE_THE_RECORDER = {"normalize_observations", "normalize_rewards", "num_envs", "eval", "evals"}
+_ONE_COPY = {
+    field: default
+    for field, default in vars(EnvConfig("-")).items()
+    if field in fields_of(Matter.LEARNER, Matter.PLACE) - {"raw_rewards"} | _ABOVE_THE_RECORDER
 }
 
 
@@ -76,18 +65,29 @@ def config_in(spec: str) -> EnvConfig | None:
 
 
 def check_safe(spec: str, replaced: Container[str] = ()) -> None:
-    """Refuses a spec that names code to run. The user gives the config's fields `replaced`."""
-    fields = json.loads(spec)
-    for wrapper in fields["additional_wrappers"]:
-        trust.check_name(wrapper["entry_point"])
-    registered = gymnasium.registry.get(fields["id"])
-    if fields["entry_point"] == ENTRY_POINT:
-        keywords = {key: value for key, value in fields["kwargs"].items() if key in RULES}
-        config = changed(config_in_spec(fields["kwargs"]["config"]), keywords)
-        replaced = () if fields["additional_wrappers"] else replaced
-        trust.check_fields({k: v for k, v in vars(config).items() if k not in replaced})
-    elif registered is None or registered.entry_point != fields["entry_point"]:
-        trust.check_name(fields["entry_point"])
+    """Refuses a spec that names code or a file. The user gives the config's fields `replaced`."""
+    trust.refuse(_doubts(json.loads(spec), replaced))
+
+
+def _doubts(spec: dict[str, Any], replaced: Container[str]) -> Iterator[trust.Doubt]:
+    for wrapper in spec["additional_wrappers"]:
+        yield from trust.wrapper_doubts(wrapper["entry_point"], wrapper["kwargs"])
+    arguments = spec["kwargs"]
+    registered = gymnasium.registry.get(spec["id"])
+    if spec["entry_point"] == ENTRY_POINT:
+        keywords = {key: value for key, value in arguments.items() if key in RULES}
+        config = config_in_spec(arguments["config"])
+        yield from trust.doubts(keywords)
+        replaced = () if spec["additional_wrappers"] else replaced
+        yield from trust.doubts({k: v for k, v in vars(config).items() if k not in replaced})
+    elif spec["entry_point"] == ids.ENTRY_POINT:
+        yield from trust.doubts(arguments)
+    elif registered is None or registered.entry_point != spec["entry_point"]:
+        yield trust.Doubt(spec["entry_point"], f"{spec['id']} is not registered with it")
+    else:
+        yield from trust.argument_doubts(
+            {key: value for key, value in arguments.items() if value != registered.kwargs.get(key)}
+        )
 
 
 def origin(spec: str) -> EnvConfig | Callable[[], Any]:

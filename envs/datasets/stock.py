@@ -9,8 +9,9 @@ from minari.dataset.minari_storage import MinariStorage
 
 from ... import storage
 from ...protocol import AnySpace, nests
+from . import hdf5
 from .episode import Episode, Summary
-from .manifest import MINARI_FILE, Manifest, space_from_json
+from .manifest import MAIN_FILE, MINARI_FILE, Manifest, space_from_json
 
 _DESCRIPTIVE = ("algorithm_name", "description", "code_permalink", "author", "author_email")
 _SCORES = ("requirements", "ref_min_score", "ref_max_score", "num_episodes_average_score")
@@ -33,6 +34,9 @@ class StockReader:
         return self._count
 
     def episode(self, number: int) -> Episode:
+        if (self.folder / MAIN_FILE).exists():
+            with hdf5.episode_in(self.folder / MAIN_FILE, number):
+                pass  # it has passed the check, so Minari's reader may follow
         with storage.reading(self.folder / "data"):
             files = MinariStorage.read(self.folder / "data")
             (found,), (about,) = files.get_episodes([number]), files.get_episode_metadata([number])

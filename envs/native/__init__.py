@@ -6,7 +6,7 @@ Each copy is the real dm_control or Gymnasium environment. The engine steps its 
 
 import inspect
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 
 import numpy as np
@@ -85,13 +85,13 @@ def gymnasium_kernel(
     return kernel, _untried("gymnasium", *["mujoco"] * stock.startswith("mujoco"))
 
 
-def adopter(kernel: str, restated: Sequence[str]) -> Callable[[Source], Source] | None:
+def adopter(kernel: str) -> Callable[[Source], Source] | None:
     """A `Plan.engine`. It imports Numba only when it is called."""
 
     def adopt(source: Source) -> Source:
         from .restated import RestatedTask
 
-        return RestatedTask(source, kernel, restated)
+        return RestatedTask(source, kernel)
 
     return adopt if kernel else None
 

@@ -16,7 +16,7 @@ from ..compiled.cache import c_functions
 from ..compiled.structs import Pointer, Span, Struct, at, span
 from ..compiled.system import C_LIBRARY, linked
 from ..compiled.threads import Threads
-from ..universes.mujoco import data_arrays, model_arrays
+from ..mujoco import data_arrays, model_arrays
 
 Places = tuple[int, int, int, int]  # addresses, as in `_PLACES`
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...protocol import FIRST, Nest, Options, Outcome, State, infos, nests
-from ...protocol.adapters import Attentive
+from ...protocol import FIRST, Layer, Nest, Options, Outcome, State, infos, nests
 from ...protocol.steps import Errors, Rows, Step
 from ...wrappers.time_limit import TimeLimit
 from ..compiled.structs import span
 from ..compiled.threads import Threads
+from ..vector.edits import Edits
 from . import compiler
 from .compiler import DIVERGED
 from .kernels import AS_ACTION, WEAK_SCALARS
@@ -28,7 +28,7 @@ class Program(NamedTuple):
     is_threaded: bool  # whether a step is long enough for threads
 
 
-class Task(Attentive):
+class Task(Layer):
     """The lowest layer of a copy that the engine steps. It ties the simulator to its row there.
 
     Python may use the copy only between `release` and `resume`.
@@ -53,16 +53,18 @@ class Task(Attentive):
     def release(self) -> None:
         """Brings the simulator's Python side up to date with the kernel's steps."""
 
-    def resume(self) -> None:
+    def resume(self, edits: Edits) -> None:
         """Brings the kernel up to date with what Python has done."""
+
+    def write_back(self) -> None:
+        """Copies the state that the kernel keeps to itself into the simulator."""
+
+    def borrow(self) -> None:
+        """Is told just before a kernel's step, if it has put itself in `Engine.with_users`."""
 
     def clone_into(self, others: Sequence[Any], state: State) -> bool:
         """As `Pool.clone`, for tasks that `can_be_cloned`."""
         return False
-
-    def watched(self) -> list[dict[str, Any]]:
-        """Where a user who holds the simulator could change what the kernel restates."""
-        return []
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
         self.copy["is_compiled"] = False
@@ -74,7 +76,7 @@ class Task(Attentive):
             self.copy["is_compiled"] = False
             return self.source.advance(action)
         outcome = self._engine.step_once(self._index, action)
-        self.release()
+        self.write_back()
         return outcome
 
     def observe(self, channel: str) -> Nest:
@@ -96,6 +98,7 @@ class Engine:
     Attributes:
         orders: For each copy, `SKIP`, `RESET` or a number of control steps.
         obstacle: Why it cannot step any copy now.
+        with_users: The copies whose state a user has in hand, and may have changed.
     """
 
     def __init__(
@@ -103,6 +106,7 @@ class Engine:
     ) -> None:
         count, program, first = len(tasks), tasks[0].program(), tasks[0]
         self._tasks, self._program, self.threads, self.obstacle = tasks, program, threads, ""
+        self.with_users: set[int] = set()
         places = [column.place for column in program.columns]
         ends = [place.stop if isinstance(place, slice) else place + 1 for place in places]
         self.copies, self.orders = compiler.COPY.zeros(count), np.zeros(count, np.int32)

@@ -3,7 +3,6 @@
 import ctypes
 import functools
 import importlib
-import pickle
 import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,14 +10,14 @@ from typing import Any
 import numpy as np
 from numba import float64
 
-from ...foreign import chains, dm_control
+from ...foreign import dm_control
 from ...protocol import State, nests
 from ..compiled.structs import Span, Struct, span
+from ..vector.edits import ABSENT, Edits
 from . import compiler, fits
 from .engine import Engine, Program, Task
 from .kernels import Kernel, Unfit, no_reset
-
-Attributes = dict[str, Any]
+from .lending import Loan
 
 _FIRST_FATAL_WARNING = {True: 0, False: 3}  # for dm_control any, and for Gymnasium from BADQPOS on
 
@@ -29,17 +28,16 @@ class RestatedTask(Task):
     """
 
     _random: Any = None
-    _simulator: Any
+    _simulator: Any = None
     _places: tuple[int, int, int, int]
     _cloner: Callable[..., bool] | None = None
     _owed: State | None = None  # after a clone: the state that Python's side has yet to be given
+    _loan: Loan | None = None
     can_be_cloned = True
 
-    def __init__(self, source: Any, kernel: str, restated: Sequence[str]) -> None:
+    def __init__(self, source: Any, kernel: str) -> None:
         super().__init__(source)
         self._bind = importlib.import_module(f".kernels.{kernel}", __package__).bind
-        self.restated, self._is_held = restated, False
-        self._may_have_changed = False  # once a user has reached it
 
     def program(self) -> Program:
         kernel = self._bind(self._task())
@@ -48,20 +46,8 @@ class RestatedTask(Task):
 
     def attach(self, engine: Engine, index: int) -> None:
         super().attach(engine, index)
-        self._env, self._as_built = self.source.env, self._attributes()
         self._kernel = self._bind(self._task())
         self._point_at_simulator(self._kernel)
-
-    def expose(self) -> None:
-        self._may_have_changed = True
-        self._follow_new_env()
-
-    def hold(self) -> None:
-        self._is_held = True
-
-    def set_state(self, state: State) -> None:
-        super().set_state(state)
-        self.expose()
 
     def clone_into(self, others: Sequence["RestatedTask"], state: State) -> bool:
         """It copies just what the kernel reads. The rest waits until Python needs it."""
@@ -87,17 +73,33 @@ class RestatedTask(Task):
         if self._owed is not None:
             state, self._owed = self._owed, None
             if simulation := self.source.simulation:
-                from ..universes import mujoco
+                from .. import mujoco
 
                 state = state | {"physics": mujoco.save(simulation)}
                 simulation.note_change()
             self.source.set_state(state)
+        if self._loan:
+            self._loan.end()
+            self._loan = None
+            self.write_back()
+            self._engine.with_users.add(self._index)
+        elif self._index not in self._engine.with_users:
+            self.write_back()
+
+    def write_back(self) -> None:
         if self._kernel.mirror and self.copy["is_compiled"] and not self.obstacle:
             self._kernel.mirror.write()
 
-    def resume(self) -> None:
-        if self._may_have_changed:
-            self._review()
+    def borrow(self) -> None:
+        if not self.obstacle:
+            self._loan = Loan(self.source.simulators(), on_touch=self.release)
+            self._engine.with_users.discard(self._index)
+
+    def resume(self, edits: Edits) -> None:
+        if edits.may_have_any:
+            self._review(edits)
+        if edits.is_held and self._kernel.mirror:
+            self._engine.with_users.add(self._index)
         task, mirror = self._task(), self._kernel.mirror
         if mirror and not self.obstacle and getattr(task, "state", None) is not None:
             try:
@@ -111,48 +113,32 @@ class RestatedTask(Task):
             self.copy["random"] = calls.state_address
             self.copy["next_double"] = ctypes.cast(calls.next_double, ctypes.c_void_p).value
 
-    def watched(self) -> list[Attributes]:
-        physics = getattr(self.source.env, "physics", None)
-        return [vars(owner) for owner in (*self.source.simulators(), physics) if owner is not None]
+    def close(self) -> None:
+        if self._loan:
+            self.release()
+        super().close()
 
-    def _review(self) -> None:
-        self.can_be_cloned = not self._is_held  # and `_first_change` finds no change at all
-        self.obstacle = self._first_change()
-        if self._kernel.mirror and self._is_held:
-            self.obstacle = "you hold its environment, whose state a kernel would keep to itself."
-        if not self.obstacle:
-            try:
-                self._point_at_simulator(self._bind(self._task()))
-            except (Unfit, ArithmeticError, LookupError) as error:
-                self.obstacle = f"the kernel cannot take its settings ({error})."
-
-    def _first_change(self) -> str:
-        """Of those that the kernel cannot follow."""
+    def _review(self, edits: Edits) -> None:
+        self.can_be_cloned = not edits.is_held
+        self.obstacle = ""
         task, mirror = self._task(), self._kernel.mirror
-        moving = chains.BOOKKEEPING.union(("state", *mirror.attributes) if mirror else ())
-        owners = *self.source.simulators(), getattr(task, "physics", None)
-        for owner, now, before in zip(owners, self.watched(), self._as_built):
-            for name, value in now.items():
-                usual = before.get(name, getattr(type(owner), name, None))
-                if value is usual or usual is None or name in moving:
-                    continue
-                if _is_equal(value, usual):  # as after a restore
-                    continue
-                self.can_be_cloned = False
-                is_read_anew = owner is task and not hasattr(task, "physics") and _is_numbers(usual)
-                if not (is_read_anew and fits(name, value, usual)):
-                    return f"its {name!r} has been changed, and the kernel restates the original."
-        return ""
-
-    def _follow_new_env(self) -> None:
-        """A twin that gets a model of its own gets new objects, with the settings of the old."""
-        if self.source.env is not self._env:
-            pairs = zip(self._attributes(), self._as_built)
-            self._env = self.source.env
-            self._as_built = [
-                now | {name: value for name, value in before.items() if nests.is_plain(value)}
-                for now, before in pairs
-            ]
+        for owner, name, value, original in edits.changed_attributes():
+            if mirror and name in ("state", *mirror.attributes):
+                continue
+            usual = getattr(type(owner), name, None) if original is ABSENT else original
+            if usual is None or nests.is_same(value, usual):  # such as a window for its frames
+                continue
+            self.can_be_cloned = False
+            is_read_anew = owner is task and not hasattr(task, "physics") and _is_numbers(usual)
+            if not (is_read_anew and fits(name, value, usual)):
+                self.obstacle = (
+                    f"its {name!r} has been changed, and the kernel restates the original."
+                )
+                return
+        try:
+            self._point_at_simulator(self._bind(task))
+        except (Unfit, ArithmeticError, LookupError) as error:
+            self.obstacle = f"the kernel cannot take its settings ({error})."
 
     def _point_at_simulator(self, kernel: Kernel) -> None:
         """What it points to is kept alive here."""
@@ -183,9 +169,6 @@ class RestatedTask(Task):
         for name in ("timestep", "integrator"):
             copy[name] = options + c.struct("mjOption").offset(name)
 
-    def _attributes(self) -> list[Attributes]:
-        return list(map(dict, self.watched()))
-
     def _task(self) -> Any:
         return getattr(self.source.env, "unwrapped", self.source.env)
 
@@ -203,8 +186,3 @@ def _struct(fields: tuple[tuple[str, bool], ...]) -> Struct:
 
 def _is_numbers(value: object) -> bool:
     return not isinstance(value, bool | np.bool_) and nests.shape_of(value) is not None
-
-
-def _is_equal(value: object, usual: object) -> bool:
-    """In its types too, as a float32 computes otherwise than a float."""
-    return nests.is_plain([value, usual]) and pickle.dumps(value) == pickle.dumps(usual)

@@ -11,6 +11,7 @@ from ...configs.config import EnvConfig, distraction_of
 from ...configs.errors import ConfigError, suggestion
 from ...foreign import triton
 from ...protocol import Source
+from ..native.library import Library
 
 # The module for each pattern of names, tried in order. Each has a `UNIVERSE`.
 _MODULES = {
@@ -31,9 +32,9 @@ class Plan(NamedTuple):
     channels: tuple[str, ...] = ("state",)  # beside the drawn ones
     default_channels: tuple[str, ...] = ("state",)
     cheap: bool = False  # whether a step costs less than sending it to a worker
-    engine: Callable[..., Any] | None = None  # makes the `native.Engine` for the task
+    engine: Callable[..., Any] | None = None  # makes a `native.engine.Task` of a source
     obstacle: str = ""  # why it has none, or why that cannot serve this config
-    patch: str | None = None  # a name in the library that this process has replaced
+    library: Library = Library()  # the code that a kernel restates, and that a worker imports anew
     reward_threshold: float | None = None
     is_stock: bool = True  # whether it is known to draw nothing from the global random streams
     factory: Any = None  # the user's function, if it comes from one

@@ -1,7 +1,9 @@
 """The tasks of the DeepMind Control Suite."""
 
+import functools
 import inspect
 import math
+from collections.abc import Callable
 from typing import Any
 
 from ...configs import names, seeds
@@ -12,16 +14,16 @@ from ...foreign import dm_control as private
 from ...protocol import LAST, MID, AnySpace, Nest, Options, Outcome, Source, State, nests, specs
 from ...protocol.adapters import Adapter
 from ...wrappers.flatten import Flatten
-from .. import native
-from ..native import originals
-from . import Plan, Universe, mujoco, physics, unknown_name
-from .sources import attributes
+from .. import attributes, mujoco, native
+from ..native.library import Library, as_shipped
+from . import Plan, Universe, physics, unknown_name
 from .sources.dm_env import DmEnvSource
 from .wrapping import wrapped
 
 suite = physics.import_dm_control("suite")
 control = physics.import_dm_control("rl.control")
 
+_SHIPPED = as_shipped(control.__name__)["Environment"]  # whose loop `SuiteSource` restates
 CAMERAS = {"quadruped": 2}  # the others use camera 0
 _RANDOM_MODELS = ("lqr",)  # the seed decides the model itself
 # The tasks that a reset leaves the model of as it is, by domain or by name.
@@ -50,12 +52,12 @@ class Suite(Universe):
                 known = sorted({*accepted, *_LOAD_ARGUMENTS} - {"random"})
                 raise unknown("env_kwargs key", key, known)
         kernel, obstacle = native.suite_kernel(domain, task, config.env_kwargs)
-        restated = originals.modules_behind(f"{suite.__name__}.{domain}")
-        patch = originals.first_patch(restated)
+        library = Library.behind(f"{suite.__name__}.{domain}")
+        patch = library.patch()
         first: list[SuiteSource] = []  # of this process
 
         def make(seed: int, _: int) -> Source:
-            if config.wrappers or _is_loop_patched():
+            if config.wrappers:
                 env = wrapped(_load(config, seed), config)
                 return DmEnvSource(env, config, None, True, CAMERAS.get(domain, 0))
             if patch or obstacle or (config.num_envs or 1) == 1:
@@ -63,15 +65,10 @@ class Suite(Universe):
             first[:] = first or [SuiteSource(config, seed)]  # a task with a kernel is simple
             return SuiteSource(config, seed, twin_of=first[0])
 
-        return Plan(make, engine=native.adopter(kernel, restated), obstacle=obstacle, patch=patch)
+        return Plan(make, engine=native.adopter(kernel), obstacle=obstacle, library=library)
 
 
 UNIVERSE = Suite()
-
-
-def _is_loop_patched() -> bool:
-    """`SuiteSource` restates dm_control's own loop."""
-    return originals.first_patch([control.__name__]) is not None
 
 
 def _domain_and_task(config: EnvConfig) -> tuple[str, str]:
@@ -100,6 +97,8 @@ class SuiteSource(Adapter):
     A model takes 12 MB, nearly all of it textures. So a twin shares its original's model where
     nothing changes that, and otherwise has a copy without the textures.
     """
+
+    _patched_observation: Nest = None  # what a patched `reset` or `step` has just given
 
     def __init__(self, config: EnvConfig, seed: int, twin_of: "SuiteSource | None" = None) -> None:
         self._config, (self._domain, task) = config, _domain_and_task(config)
@@ -135,24 +134,35 @@ class SuiteSource(Adapter):
             mujoco.drop_textures(self.simulation.model)
             self.set_state({"physics": saved, "random": random.get_state()})
 
-    def expose(self) -> None:
-        self.claim_model()
-        super().expose()
-
     def _replace_env(self, env: Any) -> None:
         private.free_contexts(self.env.physics)
         self.env, self._shares_model = env, False
         physics.dm_contexts.adopt(env.physics)
+
+    def remember_streams(self) -> Callable[[], None]:
+        if self._domain in _RANDOM_MODELS:
+            return functools.partial(self._replace_env, self.env)
+        return lambda: None
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
         if seed is not None and self._domain in _RANDOM_MODELS:
             self._replace_env(_load(self._config, seeds.narrowed(seed)))
         elif seed is not None:
             self.env.task.random.seed(seeds.narrowed(seed))
+        self._patched_observation = None
+        if getattr(self.env.reset, "__code__", None) != _SHIPPED.reset.__code__:
+            self._patched_observation = self.env.reset().observation
+            return
         with private.no_new_contexts(self.env.physics), self.env.physics.reset_context():
             self.env.task.initialize_episode(self.env.physics)
 
     def advance(self, action: Nest) -> Outcome:
+        if getattr(self.env.step, "__code__", None) != _SHIPPED.step.__code__:
+            private.keep_in_episode(self.env)
+            step = self.env.step(action)
+            self._patched_observation = step.observation
+            return int(step.step_type), float(step.reward), float(step.discount)
+        self._patched_observation = None
         task, physics = self.env.task, self.env.physics
         task.before_step(action, physics)
         try:
@@ -167,9 +177,11 @@ class SuiteSource(Adapter):
         return control.PhysicsError(mujoco.divergence(self.simulation.data))
 
     def observe(self, channel: str) -> Nest:
-        observation = self.env.task.get_observation(self.env.physics)
-        if private.setting(self.env, "flat_observation"):
-            observation = control.flatten_observation(observation)
+        observation = self._patched_observation
+        if observation is None:
+            observation = self.env.task.get_observation(self.env.physics)
+            if private.setting(self.env, "flat_observation"):
+                observation = control.flatten_observation(observation)
         return self._flatten.one(observation) if channel == "state" else observation
 
     def simulators(self) -> list[Any]:
@@ -186,7 +198,7 @@ class SuiteSource(Adapter):
             self.claim_model()
         mujoco.restore(self.simulation, saved)
         self.env.task.random.set_state(state["random"])
-        if "task" in state:  # which format 1 lacks
+        if "task" in state:  # which a snapshot of format 1 lacks
             attributes.restore(self.simulators(), state["task"])
 
     def close(self) -> None:

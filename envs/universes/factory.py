@@ -22,7 +22,8 @@ class Factory:
     """It sees to it that no object serves two copies, or both sides of a pair."""
 
     def __init__(self, function: Callable[..., Any], name: str) -> None:
-        self._function, self.name = function, name
+        self._function = function
+        self.name = name
         self._several = False
         self._serving: weakref.WeakValueDictionary[int, Source] = weakref.WeakValueDictionary()
 
@@ -31,6 +32,10 @@ class Factory:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _serving=weakref.WeakValueDictionary())
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        return self._function
 
     def expect_several(self) -> None:
         self._several = True

@@ -16,7 +16,7 @@ from ...configs.config import EnvConfig
 from ...configs.errors import ConfigError, refusal, require_extra, say_once
 from ...protocol import Source
 from .. import ids, native
-from ..native import originals
+from ..native.library import Library
 from . import Plan, Universe, unknown_name
 from .sources.detect import source_of
 from .wrapping import wrapped
@@ -62,7 +62,7 @@ class Gymnasium(Universe):
 
         def make(seed: int, _: int) -> Source:
             if hasattr(creator, "do_simulation"):  # its model may be warned of as it is compiled
-                importlib.import_module(".mujoco", __package__).log_warnings()
+                importlib.import_module("..mujoco", __package__).log_warnings()
             try:
                 env = gymnasium.make(spec, inner_limit or -1, disable_env_checker=True, **arguments)
             except TypeError as error:
@@ -77,13 +77,12 @@ class Gymnasium(Universe):
         kernel, obstacle = native.gymnasium_kernel(registered, creator, config.env_kwargs)
         cheap, threshold = creator.__module__.startswith(_CHEAP), spec.reward_threshold
         is_stock = creator.__module__.startswith("gymnasium.envs.")
-        restated = originals.modules_behind(creator.__module__) if is_stock else []
         return Plan(
             make,
             cheap=cheap,
-            engine=native.adopter(kernel, restated),
+            engine=native.adopter(kernel),
             obstacle=obstacle,
-            patch=originals.first_patch(restated),
+            library=Library.behind(creator.__module__) if is_stock else Library(),
             reward_threshold=threshold,
             is_stock=creator.__module__.startswith(("gymnasium.envs.", "ale_py", "envpair.")),
         )

@@ -10,9 +10,9 @@ import mujoco
 
 from ...configs.config import EnvConfig
 from ...configs.errors import missing_dm_control
+from ..mujoco import log_warnings
 from ..rendering.opengl import dm_contexts
 from ..rendering.simulation import Simulation
-from .mujoco import log_warnings
 
 
 def import_dm_control(module: str) -> ModuleType:

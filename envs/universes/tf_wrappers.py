@@ -22,7 +22,7 @@ from ...protocol import (
 )
 from ...protocol.tf_agents import PyEnvironment, TimeStep, to_spec
 from ...wrappers.layout import Layout
-from .sources import attributes
+from .. import attributes
 
 
 class _Inner(PyEnvironment):

@@ -11,6 +11,7 @@ from ...configs import names
 from ...configs.config import EnvConfig
 from ...configs.errors import ConfigError
 from ...foreign import chains
+from ...foreign.python import loaded_class
 from ...protocol import Layer, Source, adapters
 from ...wrappers.raw_rewards import RewardTap
 
@@ -43,10 +44,9 @@ _CURES = {
 
 def wrapped(env: object, config: EnvConfig, any_kind: bool = False) -> Any:
     """`env` inside the config's wrappers. Unless `any_kind` will do, it must keep its kind."""
-    if config.raw_rewards or config.episode_statistics:
-        scalers = [layer for layer in chains.chain(env) if isinstance(layer, _REWARD_SCALERS)]
-        if scalers or config.wrappers:
-            RewardTap.attach(scalers[-1].env if scalers else env)
+    scalers = [layer for layer in chains.chain(env) if isinstance(layer, _REWARD_SCALERS)]
+    if scalers or config.wrappers:
+        RewardTap.attach(scalers[-1].env if scalers else env)
     places = (_SIMULATOR, _COPY) if _kind_of(type(env)) == "tf_agents" else (_SIMULATOR,)
     for name, kwargs in _entries(config, *places):
         before = _kind_of(type(env))
@@ -69,6 +69,12 @@ def around_the_copy(source: Source, config: EnvConfig) -> list[Callable[[Any], A
     if any(_kind_of(type(env)) == "tf_agents" for env in adapters.simulators_of(source)):
         return []
     return [functools.partial(_found(name), **kwargs) for name, kwargs in _entries(config, _COPY)]
+
+
+def code_of(config: EnvConfig, factory: Any) -> list[object]:
+    """The user's function, if there is one, and the classes and functions in `wrappers`."""
+    wrappers = [_found(name) for name, _ in _entries(config, _SIMULATOR, _SOURCE, _COPY)]
+    return [*wrappers, factory.function] if factory else wrappers
 
 
 def _entries(config: EnvConfig, *places: int) -> Iterator[tuple[Any, Mapping[str, Any]]]:
@@ -144,7 +150,8 @@ def _kind_of(kind: type) -> str | None:
         return "envpair"
     if issubclass(kind, dm_env.Environment):
         return "dm_env"
-    return "tf_agents" if any(base.__name__ == "PyEnvironment" for base in kind.__mro__) else None
+    py_environment = loaded_class("tf_agents.environments.py_environment", "PyEnvironment")
+    return "tf_agents" if issubclass(kind, py_environment) else None
 
 
 def _misfit(name: Any, kind: str | None, other: Any) -> ConfigError:

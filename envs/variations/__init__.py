@@ -1,18 +1,20 @@
 """Layers that vary a MuJoCo source: its physics, or its picture. They import MuJoCo when used."""
 
-from collections.abc import Callable, Mapping
+import abc
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import numpy as np
 
 from ...configs.config import EnvConfig, distraction_of
 from ...configs.errors import refusal
 from ...configs.randomize import physics_in
-from ...protocol import Source, adapters
+from ...protocol import Layer, Source, adapters
 
 Vary = Callable[[Source, int], Source]  # wraps a source, given its seed
 
 
-class ModelLayer(adapters.Attentive):
+class ModelLayer(Layer):
     """A layer that edits the model. Its copy therefore gets a model to itself."""
 
     def __init__(self, source: Source) -> None:
@@ -20,15 +22,24 @@ class ModelLayer(adapters.Attentive):
         adapters.claim_model(source)
         self.simulation = adapters.simulation_of(source)
 
+
+class PhysicsLayer(ModelLayer):
+    """A layer that owns some of the model's fields, and writes each episode's draw into them."""
+
+    @abc.abstractmethod
     def nominal(self) -> dict[str, np.ndarray]:
-        """The fields that it has written, as they would be without it."""
-        return {}
+        """The fields that it owns, as they would be without it."""
 
-    def take_as_nominal(self, fields: Mapping[str, np.ndarray]) -> None:
-        """Is told that these values have been written, and are meant as they are."""
+    @abc.abstractmethod
+    def at_nominal(self) -> AbstractContextManager[None]:
+        """In the block, its fields hold their nominal values, and what is written there is one."""
 
-    def note_assignment(self) -> None:
-        """Is told that `set_attr` may have written values."""
+    @abc.abstractmethod
+    def settle(self, by_user: bool) -> None:
+        """Deals with what others have written over its draw.
+
+        The task's own values become nominal. A user's are undone, and raise ValueError.
+        """
 
 
 def physics(config: EnvConfig) -> Vary | None:

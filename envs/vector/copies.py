@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import re
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -20,7 +19,8 @@ from ...foreign import chains
 from ...protocol import Camera, Layer, Options, Size, Source, State, adapters, nests
 from ...wrappers.layout import Layout
 from ...wrappers.pixels import Pixels
-from ..universes.sources import attributes
+from ...wrappers.raw_rewards import RawRewards
+from .. import attributes, generators
 from . import edits as user_edits
 
 # What only an exposed simulator has as it is drawn: a twin borrows textures, and looks lie over it.
@@ -38,6 +38,7 @@ class Traits(NamedTuple):
     renders: bool
     layers: tuple[str, ...]
     keeps_statistics: bool  # in a wrapper of the user's, which normalises its observations
+    reports_raw_rewards: bool  # in its infos, as wrappers have changed those of its steps
     has_mujoco: bool
 
 
@@ -55,38 +56,48 @@ class Copy:
 
     Attributes:
         layers: The source and its layers, innermost first.
-        is_held: Whether a user holds a part of the simulator, and so may change it at any time.
+        edits: The log of what a user has changed in it.
     """
 
     public = ("render", "render_frame", "wrapped_env")
 
     def __init__(self, source: Source, layout: Layout, config: EnvConfig) -> None:
-        self.source, self.layout, self.layers = source, layout, adapters.layers_of(source)
-        self.simulation, self.is_held = adapters.simulation_of(source), False
-        self._config, self._edits = config, user_edits.Edits(self.layers)
+        self.source = source
+        self.layout = layout
+        self.layers = adapters.layers_of(source)
+        self.simulation = adapters.simulation_of(source)
+        self.edits = user_edits.Edits(self.layers)
+        self._config = config
+        self._recalls: list[Callable[[], None]] = []
         self.observe = functools.partial(layout.assemble, source.observe)
 
     def traits(self) -> Traits:
-        source, names = self.source, tuple(type(layer).__name__ for layer in self.layers)
-        timing = source.control_timestep, source.max_episode_steps
-        normalizes = any(isinstance(env, NormalizeObservation) for env in self._simulators())
-        spaces = self.layout.space, source.action_space
         return Traits(
-            *spaces, *timing, adapters.renders(source), names, normalizes, bool(self.simulation)
+            observation_space=self.layout.space,
+            action_space=self.source.action_space,
+            control_timestep=self.source.control_timestep,
+            max_episode_steps=self.source.max_episode_steps,
+            renders=adapters.renders(self.source),
+            layers=tuple(type(layer).__name__ for layer in self.layers),
+            keeps_statistics=any(
+                isinstance(env, NormalizeObservation) for env in self._simulators()
+            ),
+            reports_raw_rewards=any(
+                isinstance(layer, RawRewards) and not layer.replaces for layer in self.layers
+            ),
+            has_mujoco=self.simulation is not None,
         )
-
-    @property
-    def has_passing_edits(self) -> bool:
-        """Whether the next reset must take back what the options of the last one have set."""
-        return self._edits.hold_for_one_episode
 
     def reset(self, seed: int | None, options: Options) -> None:
         changes = None
         if options and user_edits.OPTION in options:
             options = dict(options)
-            changes, options = options.pop(user_edits.OPTION), options or None
+            changes = options.pop(user_edits.OPTION)
+            options = options or None
             self._expose()
-        self._edits.make_for_one_episode(changes)
+        if self.edits.is_held:
+            self.edits.settle(by_user=True)
+        self.edits.make_for_one_episode(changes)
         self._note_change()  # before, for a source that draws as it resets,
         self.source.reset(seed, options)
         self._note_change()  # and after
@@ -101,16 +112,36 @@ class Copy:
         data = self.simulation.data
         return np.concatenate([data.qpos, data.qvel, data.act])
 
-    def edits(self) -> user_edits.Changes:
-        return self._edits.found()
+    def remember_streams(self) -> None:
+        """Notes where all its random streams stand, so that `recall_streams` can go back there.
 
-    def fingerprint(self) -> bytes:
-        return self._edits.fingerprint()
+        Generators are found by themselves. A layer that has more, such as a seed for its first
+        reset, has a method of this name too, which returns what puts that back.
+        """
+        ours = [layer for layer in self.layers if not adapters.is_users(layer)]
+        self._recalls = [
+            layer.remember_streams() for layer in ours if hasattr(layer, "remember_streams")
+        ]
+        self._recalls.append(generators.remember(lambda: [*self._simulators(), *self.layers]))
 
-    def redo(self, changes: user_edits.Changes) -> None:
-        """Makes the `edits` of a copy that this one takes over from."""
+    def recall_streams(self) -> None:
+        while self._recalls:
+            self._recalls.pop(0)()
+        self._note_change()
+
+    def read_log(self) -> user_edits.Log:
+        return self.edits.read()
+
+    def pass_over_step(self) -> None:
+        """Keeps the step that it has just taken out of its log."""
+        self.edits.pass_over()
+
+    def redo(self, log: user_edits.Log) -> None:
+        """Makes the edits of a copy that this one takes over from."""
+        for name, value in log.assignments.items():
+            self.set_attr(name, value)
         self._expose()
-        self._edits.make(changes)
+        self.edits.make(log.changes)
 
     def render(self) -> np.ndarray:
         return self.source.render(rules.height_width(self._config.render_size))
@@ -121,16 +152,16 @@ class Copy:
 
     def wrapped_env(self) -> object:
         """The simulator's own environment."""
-        self._expose()
-        self._hold()
+        self._expose(hands_over=True)
         return self._simulators()[0]
 
     def get_state(self) -> State:
+        self.edits.settle(by_user=self.edits.is_held)
         return self.source.get_state() | {"patches": attributes.patches(self._unprotected())}
 
     def set_state(self, state: State) -> None:
         attributes.check_patches(self._unprotected(), state.get("patches"))
-        self._edits.watch()
+        self.edits.begin()
         self.source.set_state(state)
         self._note_change()
 
@@ -144,7 +175,7 @@ class Copy:
         """
         if self._find_owner(name.partition(".")[0]) is None:
             return None
-        value = getattr(*self._place(name, expose=False))
+        value = getattr(*self._place(name))
         if callable(value):
             return "method"
         if nests.is_plain(value) or isinstance(value, _DESCRIPTIONS):
@@ -155,48 +186,52 @@ class Copy:
 
     def shape_of(self, name: str) -> tuple[int, ...] | None:
         """Of an attribute that holds numbers."""
-        return nests.shape_of(getattr(*self._place(name, expose=False)))
+        return nests.shape_of(getattr(*self._place(name)))
 
     def reach(self, name: str) -> object:
         """The attribute itself."""
-        value = getattr(*self._place(name, expose=False))
+        value = getattr(*self._place(name))
         if np.isscalar(value) or isinstance(value, _DESCRIPTIONS) or self._ours(name):
             return value
-        value = getattr(*self._place(name, expose=True))
-        self._hold()
-        return value
+        if name in getattr(self.layers[0], "setters", ()):
+            return functools.partial(self._call_setter, name)
+        self._expose(hands_over=True)
+        return getattr(*self._place(name))
 
     def get_attr(self, name: str) -> object:
         """A value that the copy's later steps leave alone, as one from a worker would be."""
-        value = getattr(*self._place(name, expose=bool(_AS_SHOWN.search(name))))
+        if _AS_SHOWN.search(name):
+            self._expose()
+        value = getattr(*self._place(name))
         return nests.detached(value if nests.is_plain(value) else self.reach(name))
 
     def set_attr(self, name: str, value: object) -> None:
-        owner, attribute = self._place(name, expose=True)
-        setattr(owner, attribute, value)
-        self._edits.note_assignment()
+        is_ours = self._ours(name.partition(".")[0]) is not None
+        if not is_ours:
+            self._expose()
+        self.edits.assign(name, self._place(name)[0], value, is_ours)
         self._note_change()
 
     def call(
         self, name: str | Callable[..., object], args: tuple[object, ...], kwargs: State
     ) -> object:
-        if not (callable(name) or callable(getattr(*self._place(name, expose=False)))):
-            return self.get_attr(name)
         if callable(name):
-            self._expose()
-            function = functools.partial(name, self._simulators()[0])
+            self._expose(hands_over=True)
+            function: Any = functools.partial(name, self._simulators()[0])
+        elif callable(getattr(*self._place(name))):
+            function = self.reach(name)
         else:
-            function = getattr(*self._place(name, expose=True))
-        references = list(map(sys.getrefcount, self._simulators()))
+            return self.get_attr(name)
         try:
-            result = nests.detached(function(*args, **kwargs))
+            return nests.detached(function(*args, **kwargs))
         finally:
             self._note_change()
-        has_kept = references != list(map(sys.getrefcount, self._simulators()))
-        may_keep_a_part = callable(name) and self.simulation is not None
-        if has_kept or may_keep_a_part or not nests.is_plain(result):
-            self._hold()
-        return result
+            self.edits.settle(by_user=self.edits.is_held)
+
+    def _call_setter(self, name: str, /, *args: object, **kwargs: object) -> object:
+        self._expose()
+        with self.edits.at_nominal():
+            return getattr(*self._place(name))(*args, **kwargs)
 
     def _note_change(self) -> None:
         if self.simulation is not None:
@@ -207,19 +242,14 @@ class Copy:
         simulators = adapters.simulators_of(self.source)
         return [] if any(map(chains.writes_own_snapshots, simulators)) else simulators
 
-    def _expose(self) -> None:
-        for layer in self.layers:
-            if isinstance(layer, adapters.Adapter | adapters.Attentive):
-                layer.expose()
-        self._edits.watch()
+    def _expose(self, hands_over: bool = False) -> None:
+        """Readies the simulator for a user, who may keep a part of it if it `hands_over` one."""
+        adapters.claim_model(self.source)
+        self.edits.begin()
+        self.edits.is_held |= hands_over
         if self.simulation is not None:
+            self.simulation.expose()
             self.simulation.show_look()
-
-    def _hold(self) -> None:
-        self.is_held = True
-        for layer in self.layers:
-            if isinstance(layer, adapters.Attentive):
-                layer.hold()
 
     def _simulators(self) -> list[object]:
         """A user's own `Source` is its own simulator."""
@@ -231,13 +261,21 @@ class Copy:
 
     def _find_owner(self, name: str) -> object:
         users = [
-            layer for layer in self.layers[:0:-1] if _is_users(layer) and name in _added(layer)
+            layer
+            for layer in self.layers[:0:-1]
+            if adapters.is_users(layer) and name in _added(layer)
         ]
-        around = [one for one in getattr(self.source, "wrappers", ()) if hasattr(type(one), name)]
+        around = [
+            wrapper
+            for layer in self.layers[1:]
+            if not adapters.is_users(layer)
+            for wrapper in getattr(layer, "wrappers", ())
+            if hasattr(type(wrapper), name)
+        ]
         found = self._ours(name) or next(iter(users + around), None)
         return found or chains.owner(self._simulators(), name)
 
-    def _place(self, name: str, expose: bool) -> tuple[object, str]:
+    def _place(self, name: str) -> tuple[object, str]:
         """The object that has the last part of a dotted name, and that part."""
         *path, last = parts = name.split(".")
         owner = self._find_owner(parts[0])
@@ -245,18 +283,11 @@ class Copy:
             known = [known for layer in self.layers for known in getattr(layer, "public", ())]
             known += [known for simulator in self._simulators() for known in dir(simulator)]
             raise _missing(name, parts[0], known)
-        if expose and self._ours(parts[0]) is None:
-            self._expose()
-            owner = self._find_owner(parts[0])
         for part, following in zip(path, parts[1:]):
             owner = getattr(owner, part)
             if not hasattr(owner, following):
                 raise _missing(name, following, dir(owner))
         return owner, last
-
-
-def _is_users(layer: Source) -> bool:
-    return type(layer).__module__.partition(".")[0] != __name__.partition(".")[0]
 
 
 def _added(layer: Source) -> set[str]:

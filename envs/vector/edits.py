@@ -1,149 +1,247 @@
-"""What a user has changed in one copy's simulator, as plain data that can be made again."""
+"""The log of what a user has changed in one copy's simulator.
 
-import hashlib
-from typing import Any
+The recorder stores it with each episode, a restarted worker replays it, and a kernel reads in it
+whether it still restates the task.
+"""
+
+import contextlib
+import copy
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...foreign import chains
-from ...protocol import Source, nests
-from ...protocol.adapters import simulation_of, simulators_of
-from ..variations import ModelLayer
+from ...foreign import chains, dm_control
+from ...protocol import Source, adapters, nests
+from ..variations import PhysicsLayer
 
 OPTION = "envpair"  # the key in a reset's options whose edits hold for that one episode
+ABSENT = object()
 
-Changes = dict[str, Any]  # "attributes" has a dict for each simulator, and "model" one of fields
+Changes = dict[str, Any]  # "attributes" has a dict for each owner, and "model" one of fields
 
-_ABSENT = object()
+
+class Log(NamedTuple):
+    """The edits so far, as data that can be sent to another process.
+
+    Attributes:
+        changes: The present value of all that has been edited. It has the key "unstorable" if
+            something is missing from it, such as a function that was put in.
+        assignments: The last value that `set_attr` gave to each name.
+        revision: It rises with every edit, one to the pose too.
+        is_held: As `Edits.is_held`.
+    """
+
+    changes: Changes
+    assignments: dict[str, Any]
+    revision: int
+    is_held: bool
+
+
+class _Picture(NamedTuple):
+    owners: list[Any]
+    attributes: list[dict[str, Any]]
+    model: dict[str, bytes]
+    pose: bytes
 
 
 class Edits:
-    """It compares the simulator with how it was when a user first reached it.
+    """Finds edits by comparing the simulator with a picture from just before a user reached it.
 
-    What the simulator has done to itself since then counts too. A reset overwrites that, or else
-    it does belong to the episode.
+    It compares only when somebody reads the log. What the simulator has done to itself in between
+    then counts too: a reset overwrites that, or else it does belong to the episode.
+
+    Attributes:
+        is_held: Whether a user may hold a part of the simulator, and so change it at any time.
     """
 
     def __init__(self, layers: list[Source]) -> None:
-        self._source, self._simulation = layers[-1], simulation_of(layers[-1])
-        self._variations = [layer for layer in layers if isinstance(layer, ModelLayer)]
-        self._first: Changes | None = None
+        self._layers = layers
+        self._simulation = adapters.simulation_of(layers[0])
+        self._physics = next((layer for layer in layers if isinstance(layer, PhysicsLayer)), None)
+        self._picture: _Picture | None = None
+        self._originals: dict[tuple[int, str], Any] = {}  # by an owner's place, and the name
+        self._original_fields: dict[str, bytes | None] = {}
+        self._assignments: dict[str, Any] = {}
+        self._is_complete = True
+        self._revision = 0
         self._replaced: Changes | None = None  # by the edits that hold for this episode alone
+        self.is_held = False
+
+    @property
+    def may_have_any(self) -> bool:
+        return self._picture is not None or self._revision > 0
 
     @property
     def hold_for_one_episode(self) -> bool:
         return self._replaced is not None
 
-    def watch(self) -> None:
-        self._first = self._first or self._present()
+    def owners(self) -> list[Any]:
+        """The objects whose attributes are logged: the simulator's, and the user's own layers."""
+        simulators = adapters.simulators_of(self._layers[0])
+        physics = [getattr(env, "physics", None) for env in simulators[:1]]
+        layers = filter(adapters.is_users, self._layers)
+        return [*simulators, *filter(dm_control.is_physics, physics), *layers]
 
-    def found(self) -> Changes:
-        """Empty if there are none. A function that was put in gives `"unstorable"`."""
-        if self._first is None:
-            return {}
-        now, first = _overlaid(self._present(), self._replaced), self._first
-        attributes = list(map(_changed, now["attributes"], first["attributes"]))
-        changes: Changes = {}
-        if any(callable(value) for changed in attributes for value in changed.values()):
-            changes["unstorable"] = True
-        attributes = [
-            {k: v for k, v in theirs.items() if nests.is_plain(v)} for theirs in attributes
-        ]
-        if any(attributes):
-            changes["attributes"] = attributes
-        if model := _changed(now["model"], first["model"]):
-            changes["model"] = model
-        return changes
+    def begin(self) -> None:
+        """Is told that a user is about to reach the simulator."""
+        self.settle(by_user=self.is_held)
+        self._picture = self._picture or self._take_picture()
 
-    def fingerprint(self) -> bytes:
-        """It changes with any edit, to the pose too."""
-        now, simulation = self._present(), self._simulation
-        plain = [
-            {key: value if nests.is_plain(value) else id(value) for key, value in theirs.items()}
-            for theirs in now["attributes"]
-        ]
-        pose = simulation and (simulation.data.qpos, simulation.data.qvel)
-        with np.printoptions(threshold=2**62, floatmode="unique"):
-            text = repr(plain).encode()
-        arrays = (*now["model"].values(), *(pose or ()))
-        return hashlib.sha256(text + b"".join(array.tobytes() for array in arrays)).digest()
+    def settle(self, by_user: bool) -> None:
+        """Deals with what has been written in place to the fields that `randomize` owns."""
+        if self._physics:
+            self._physics.settle(by_user)
+
+    @contextlib.contextmanager
+    def at_nominal(self) -> Iterator[None]:
+        """In the block, the model holds its nominal values, and what is written there is one."""
+        self._hide_look()
+        with self._physics.at_nominal() if self._physics else contextlib.nullcontext():
+            yield
+
+    def assign(self, name: str, owner: object, value: object, is_ours: bool) -> None:
+        """Carries out `set_attr`, whose dotted `name` leads to `owner`."""
+        with self.at_nominal():
+            setattr(owner, name.rpartition(".")[2], value)
+        self._assignments.pop(name, None)  # so that they are replayed in their order
+        self._assignments[name] = nests.detached(value)
+        in_mujoco = type(owner).__module__.startswith(("mujoco", "dm_control.mujoco"))
+        is_seen = in_mujoco or any(owner is known for known in self.owners())
+        is_data = nests.is_plain(value) or isinstance(value, np.random.Generator)
+        if not (is_ours or (is_seen and is_data)):
+            self._is_complete = False
+            self._revision += 1
+
+    def changed_attributes(self) -> Iterator[tuple[Any, str, Any, Any]]:
+        """Yields the owner, the name, the value and the original of each that differs now."""
+        owners = self.owners()
+        for (place, name), original in (self._unlogged(owners) | self._originals).items():
+            value = vars(owners[place]).get(name, ABSENT)
+            if not nests.is_same(value, original):
+                yield owners[place], name, value, original
+
+    def read(self) -> Log:
+        """Brings the log up to date."""
+        if self._picture is not None:
+            before = self._picture
+            now = self._take_picture()
+            attributes = self._unlogged(now.owners)
+            fields = {
+                name: before.model.get(name)
+                for name, value in now.model.items()
+                if value != before.model.get(name)
+            }
+            self._revision += bool(attributes or fields or now.pose != before.pose)
+            self._originals = attributes | self._originals
+            self._original_fields = fields | self._original_fields
+            self._picture = now if self.is_held else None
+        return Log(self._changes(), self._assignments, self._revision, self.is_held)
+
+    def pass_over(self) -> None:
+        """Leaves out what has changed since `read`: a step of the simulator's own."""
+        self._picture = self._picture and self._take_picture()
 
     def make(self, changes: Changes) -> None:
-        self._hide_look()
-        for owner, attributes in zip(simulators_of(self._source), changes.get("attributes", ())):
+        for owner, attributes in zip(self.owners(), changes.get("attributes", ())):
             for name, value in attributes.items():
-                if value is _ABSENT:
+                if value is ABSENT:
                     vars(owner).pop(name, None)
                 elif not callable(getattr(owner, name, None)):  # a file must not hide a method
                     vars(owner)[name] = nests.detached(value)
         if changes.get("model"):
-            from ..universes import mujoco
+            from .. import mujoco
 
-            mujoco.write_model(self._simulation.model, changes["model"])
-            for variation in self._variations:
-                variation.take_as_nominal(changes["model"])
+            with self.at_nominal():
+                mujoco.write_model(self._simulation.model, changes["model"])
 
     def make_for_one_episode(self, changes: Changes | None) -> None:
-        """Takes back those of the episode before."""
+        """Takes back the changes of the episode before, and makes these."""
         if self._replaced:
             self.make(self._replaced)
         self._replaced = None
         if changes:
-            now = self._present()
-            pairs = zip(now["attributes"], changes.get("attributes", ()))
-            self._replaced = {
-                "attributes": [
-                    {key: theirs.get(key, _ABSENT) for key in new} for theirs, new in pairs
-                ],
-                "model": {k: v for k, v in now["model"].items() if k in changes.get("model", ())},
-            }
+            pairs = zip(self.owners(), changes.get("attributes", ()))
+            attributes = [
+                {name: vars(owner).get(name, ABSENT) for name in new} for owner, new in pairs
+            ]
+            fields = self._nominal_fields(changes.get("model", ()))
+            self._replaced = {"attributes": attributes, "model": fields}
             self.make(changes)
 
-    def note_assignment(self) -> None:
+    def _changes(self) -> Changes:
+        owners = self.owners()
+        replaced = self._replaced or {"attributes": [], "model": {}}
+        lasting = dict(enumerate(replaced["attributes"]))
+        attributes: list[dict[str, Any]] = [{} for _ in owners]
+        changes: Changes = {} if self._is_complete else {"unstorable": True}
+        for (place, name), original in self._originals.items():
+            value = lasting.get(place, {}).get(name, vars(owners[place]).get(name, ABSENT))
+            if nests.is_same(value, original):
+                continue
+            if nests.is_plain(value):
+                attributes[place][name] = nests.detached(value)
+            elif callable(value):
+                changes["unstorable"] = True
+        if any(attributes):
+            changes["attributes"] = attributes
+        fields = self._nominal_fields(self._original_fields) | replaced["model"]
+        originals = self._original_fields
+        if model := {
+            k: v for k, v in fields.items() if v.tobytes() != originals.get(k, v.tobytes())
+        }:
+            changes["model"] = model
+        return changes
+
+    def _unlogged(self, owners: list[Any]) -> dict[tuple[int, str], Any]:
+        """The attributes that differ from the picture, each with its value there."""
+        found = {}
+        earlier = zip(self._picture.owners, self._picture.attributes) if self._picture else ()
+        for place, (owner, (pictured, before)) in enumerate(zip(owners, earlier)):
+            now = _attributes(owner)
+            for name in now.keys() | before.keys():
+                value = now.get(name, ABSENT)
+                is_rebuilt = owner is not pictured and not nests.is_plain(value)
+                if not (is_rebuilt or nests.is_same(value, before.get(name, ABSENT))):
+                    found[place, name] = before.get(name, ABSENT)
+        return found
+
+    def _take_picture(self) -> _Picture:
+        owners = self.owners()
+        attributes = [
+            {name: _kept(value) for name, value in _attributes(owner).items()} for owner in owners
+        ]
+        if self._simulation is None:
+            return _Picture(owners, attributes, {}, b"")
+        model = {name: array.tobytes() for name, array in self._nominal_arrays().items()}
+        data = self._simulation.data
+        return _Picture(owners, attributes, model, data.qpos.tobytes() + data.qvel.tobytes())
+
+    def _nominal_fields(self, names: Any) -> dict[str, np.ndarray]:
+        arrays = self._nominal_arrays() if names and self._simulation else {}
+        return {name: arrays[name].copy() for name in names if name in arrays}
+
+    def _nominal_arrays(self) -> dict[str, np.ndarray]:
+        from .. import mujoco
+
         self._hide_look()
-        for variation in self._variations:
-            variation.note_assignment()
+        arrays = mujoco.model_fields(self._simulation.model)
+        return arrays | (self._physics.nominal() if self._physics else {})
 
     def _hide_look(self) -> None:
         if self._simulation is not None:
             self._simulation.look.lift()
 
-    def _present(self) -> Changes:
-        self._hide_look()
-        attributes = [
-            {
-                name: value.copy() if isinstance(value, np.ndarray) else value
-                for name, value in getattr(owner, "__dict__", {}).items()
-                if name not in chains.BOOKKEEPING and not nests.is_view(value)
-            }
-            for owner in simulators_of(self._source)
-        ]
-        model: dict[str, np.ndarray] = {}
-        if self._simulation is not None:
-            from ..universes import mujoco
 
-            model = mujoco.read_model(self._simulation.model)
-            for variation in self._variations:
-                model |= variation.nominal()
-        return {"attributes": attributes, "model": model}
-
-
-def _changed(now: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
-    def is_same(value: object, earlier: object) -> bool:
-        if isinstance(value, np.ndarray) and isinstance(earlier, np.ndarray):
-            return value.shape == earlier.shape and value.tobytes() == earlier.tobytes()
-        return value is earlier or (
-            np.isscalar(value) and np.isscalar(earlier) and value == earlier
-        )
-
+def _attributes(owner: object) -> dict[str, Any]:
+    """Those that can be edits. A view of MuJoCo's memory is in the model or the pose."""
     return {
-        key: value for key, value in now.items() if not is_same(value, before.get(key, _ABSENT))
+        name: value
+        for name, value in getattr(owner, "__dict__", {}).items()
+        if name not in chains.BOOKKEEPING and not nests.is_view(value)
     }
 
 
-def _overlaid(changes: Changes, other: Changes | None) -> Changes:
-    if other:
-        for attributes, others in zip(changes["attributes"], other["attributes"]):
-            attributes |= others
-        changes["model"] |= other["model"]
-    return changes
+def _kept(value: object) -> object:
+    """A copy of a container, so that an edit in place shows."""
+    return copy.copy(value) if isinstance(value, set) else nests.detached(value)

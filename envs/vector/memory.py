@@ -8,7 +8,10 @@ from ...configs.errors import refusal
 
 _WORKER_BYTES = 50 * 2**20  # what an idle one does not share with the others
 _NOISE = 32 * 2**20  # the allocator grows in steps, so less says nothing about a copy
-_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")  # of a container's control group
+_CGROUPS = Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
+# The folder and the file of a control group's limit, by its controller. Version 2 names none.
+_LIMITS = {"": ("", "memory.max"), "memory": ("memory", "memory.limit_in_bytes")}
 
 
 def check_workers(workers: int) -> None:
@@ -17,11 +20,13 @@ def check_workers(workers: int) -> None:
 
 def total() -> int:
     """The bytes of the machine, or of the container or the job that this process runs in."""
-    root, groups = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
-    files = [root / name for name in _LIMITS]
-    for line in groups.read_text().splitlines() if groups.exists() else ():
-        group = Path(line.partition("::/")[2] or ".")
-        files += [root / folder / _LIMITS[0] for folder in (group, *group.parents)]
+    files = []
+    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        group = Path(path.lstrip("/"))
+        for controller in _LIMITS.keys() & controllers.split(","):
+            mount, name = _LIMITS[controller]
+            files += [_CGROUPS / mount / folder / name for folder in (group, *group.parents)]
     limits = [file.read_text().strip() for file in files if file.exists()]
     return min([psutil.virtual_memory().total, *map(int, filter(str.isdecimal, limits))])
 

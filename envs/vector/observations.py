@@ -62,6 +62,8 @@ class Observations:
 
         total = sum(size(leaf) for _, leaf in nests.leaves(self._space))
         os.ftruncate(fd, total)
+        if hasattr(os, "posix_fallocate"):  # a full /dev/shm is then an error, and no SIGBUS
+            os.posix_fallocate(fd, 0, total)
         memory, offset = mmap.mmap(fd, total), 0
 
         def view(leaf: Any) -> np.ndarray:

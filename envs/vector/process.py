@@ -60,7 +60,7 @@ class ProcessLink(Link):
                 start_new_session=True,  # Ctrl-C is for the parent to handle
             )
             self._end = weakref.finalize(self, _end, os.getpid(), self._process, kept.pop_all())
-            if sys.platform == "linux":
+            if hasattr(fcntl, "F_SETSIG"):
                 _kill_when_closed(their_lifeline, self._process.pid)
 
     @property
@@ -104,8 +104,9 @@ class ProcessLink(Link):
 
 
 def _nameless_file(closing: contextlib.ExitStack) -> int:
-    if sys.platform != "linux":
-        return closing.enter_context(tempfile.TemporaryFile()).fileno()
+    if not hasattr(os, "memfd_create"):
+        in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+        return closing.enter_context(tempfile.TemporaryFile(dir=in_memory)).fileno()
     closing.callback(os.close, fd := os.memfd_create("envpair"))
     return fd
 

@@ -36,7 +36,8 @@ def _exchange(
 
     @functools.wraps(method)
     def guarded(pool: "RemotePool", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        pool.make_ready()
+        if os.getpid() != pool.owner or not pool.is_whole:
+            pool.make_ready()
         pool.is_whole = False
         result = method(pool, *args, **kwargs)
         pool.is_whole = True
@@ -55,9 +56,12 @@ class RemotePool(Pool):
         config: EnvConfig,
         link: type[Link],
         workers: int,
+        patches: Sequence[Callable[[], str | None]],
     ) -> None:
+        """Each of `patches` names a patch to a library here, which the workers would not have."""
+        self._patches = patches
         self.backend, self.seeds, self.num_workers = link.backend, list(seeds), workers
-        self._build, self._link, self._owner, self.is_whole = build, link, os.getpid(), True
+        self._build, self._link, self.owner, self.is_whole = build, link, os.getpid(), True
         self._memory = restarts.Memory() if config.restart_workers else None
         self._workers: list[Supervised] = []
         self._observations: dict[Supervised, Observations] = {}
@@ -78,7 +82,7 @@ class RemotePool(Pool):
             worker.after_loss = self._restart
 
     def make_ready(self) -> None:
-        if os.getpid() != self._owner:
+        if os.getpid() != self.owner:
             raise RuntimeError(
                 "This process is a fork of the one that owns the pool's workers. Load a pool of "
                 "its own."
@@ -120,15 +124,13 @@ class RemotePool(Pool):
         for worker in self._workers:
             if share := {i: arguments[i] for i in worker.ids if i in arguments}:
                 jobs.append((worker, Job.of("ask", list(share), method, share)))
-                if self._memory and method in ("call", "set_attr"):
-                    extra.append((worker, self._memory.ask_for_edits(list(share))))
-        if self._memory and method == "set_attr":
-            self._memory.keep_assignments(arguments)
+                if self._memory and method in ("call", "set_attr", "set_state"):
+                    extra.append((worker, self._memory.ask_for_logs(list(share))))
         submitted = self._submit(jobs + extra)
         return _RemotePromise(functools.partial(self._await, submitted), submitted[: len(jobs)])
 
     def close(self) -> None:
-        if os.getpid() != self._owner:  # the workers are the parent's
+        if os.getpid() != self.owner:  # the workers are the parent's
             return
         with contextlib.ExitStack() as stack:
             stack.callback(self._workers.clear)
@@ -183,6 +185,12 @@ class RemotePool(Pool):
 
     def _split(self, request: Request) -> list[Job]:
         """Sends each worker its part of a request."""
+        for patch in self._patches:
+            if name := patch():
+                raise RuntimeError(
+                    f"{name} has been replaced since the load, and the workers have the original. "
+                    "Patch it before the load, which keeps the copies in this process."
+                )
         ids, actions, jobs = request.ids, request.actions, []
         tag, starts = wire.bare_tag(request, len(self.seeds)), request.starts_by_copy()
         for worker in self._workers:

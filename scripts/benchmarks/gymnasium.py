@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 
 from ...envs.loaders import load
-from ...envs.universes.mujoco import log_warnings
+from ...envs.mujoco import log_warnings
 from .envpool import envpool
 from .measuring import THREADS, Options, Row, gymnasium_stepper, race, with_mean
 

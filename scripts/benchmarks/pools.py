@@ -10,7 +10,7 @@ import psutil
 
 from ...configs.config import EnvConfig
 from ...envs.loaders import load
-from ...envs.universes.mujoco import log_warnings
+from ...envs.mujoco import log_warnings
 from .measuring import Options, Row, in_a_fresh_process, race, stepper
 
 NAME, COPIES, ACTIONS = "HalfCheetah-v5", 16, 6

@@ -7,7 +7,7 @@ import torch
 from checks import assert_same
 
 import envpair
-from envpair.envs.apis import arrays
+from envpair.envs.core import arrays
 from envpair.experiments import statistics
 
 KINDS = {"torch": torch.Tensor, "jax": jax.Array}

@@ -3,6 +3,7 @@
 A GL context belongs to one thread, while TensorFlow steps an environment from many.
 """
 
+import contextvars
 import os
 import queue
 import threading
@@ -38,7 +39,8 @@ class RenderThread:
                 "This process was forked after its parent had rendered, and OpenGL does not "
                 "survive a fork. Use multiprocessing's 'spawn' method, or envpair's num_envs."
             )
-        return self.post(function, *args, **kwargs).result()
+        context = contextvars.copy_context()  # which says whose random streams a draw is from
+        return self.post(context.run, function, *args, **kwargs).result()
 
     def post(self, function: Callable[..., T], *args: object, **kwargs: object) -> Future[T]:
         """Queues a call and does not wait. Safe in a finalizer, which may run at any moment."""

@@ -20,6 +20,7 @@ from ...native import compiler
 from ...native.drawing import Drawing
 from ...native.engine import Engine, Program, Task
 from ...vector.copies import Copy
+from ...vector.edits import Edits
 from . import emulator, rules, screen
 
 _JOB = Struct(
@@ -100,7 +101,10 @@ class Screens(Drawing):
 class Game(Task):
     """Python and the kernel keep the game in the same memory, so nothing is handed over."""
 
-    can_restart, drawing = True, Screens
+    drawing = Screens
+
+    def resume(self, edits: Edits) -> None:
+        self.can_restart = self.source.owed_state is None
 
     def program(self) -> Program:
         function = compiler.compiled(play, start, rules.GAME, _SOURCES)

@@ -1,7 +1,9 @@
 """A game as a source. A control step is one frame."""
 
 import ctypes
+import functools
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,7 @@ _Game: Any = type("Game", (np.ctypeslib.as_ctypes_type(_FIELDS),), {})  # which 
 class AtariSource(Adapter):
     control_timestep = 1 / 60
     public = ("ale", "action_meanings")
+    owed_state: State | None = None  # which it goes back to before its next episode
 
     def __init__(self, rom: Path, settings: Settings, seed: int) -> None:
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
@@ -92,9 +95,19 @@ class AtariSource(Adapter):
             self._sticks.state = {"bit_generator": "MT19937", "state": key}
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
+        self._catch_up()
         if seed is not None:
             self._load(seed)
         rules.start(self.game)
+
+    def remember_streams(self) -> Callable[[], None]:
+        """The emulator's generator comes back only with its whole state, at the next reset."""
+        return functools.partial(setattr, self, "owed_state", self.get_state())
+
+    def _catch_up(self) -> None:
+        if self.owed_state is not None:
+            self.set_state(self.owed_state)
+            self.game.goes_on = False
 
     def advance(self, action: Nest) -> Outcome:
         ending, reward = rules.play(self.game, int(action))
@@ -117,6 +130,7 @@ class AtariSource(Adapter):
         return self.game.screen.image("pixels", size, pooled=False)
 
     def get_state(self) -> State:
+        self._catch_up()
         game = self.game
         return {
             "emulator": self.ale.cloneState(include_rng=True).serialize(),
@@ -127,6 +141,7 @@ class AtariSource(Adapter):
 
     def set_state(self, state: State) -> None:
         """The emulator's state lacks the action that would stick, so it is made to take that."""
+        self.owed_state = None
         game, saved = self.game, ale_py.ALEState(state["emulator"])
         game.goes_on, game.lives, game.frames, last = state["game"]
         self._copy_sticks()

@@ -13,8 +13,9 @@ from ....configs.config import EnvConfig
 from ....configs.errors import refusal, require_extra
 from ....protocol import MID, Camera, Nest, Options, Outcome, Size, State, images, nests
 from ....protocol.adapters import Adapter
+from ... import mujoco
 from ...rendering.simulation import Simulation
-from .. import Plan, Universe, mujoco, named
+from .. import Plan, Universe, named
 from ..wrapping import wrapped
 from .buttons import Buttons
 from .cheetah import CheetahVelocity
@@ -98,6 +99,8 @@ UNIVERSE = Meta()
 
 
 class MetaSource(Adapter):
+    setters = ("set_task", "set_task_for_env", "goal_visibility", "override_action_mode")
+
     def __init__(
         self, family: Callable[[int], Family], settings: _Settings, config: EnvConfig, seed: int
     ) -> None:

@@ -1,5 +1,6 @@
 """Making a source of an environment, by what that environment is."""
 
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -8,9 +9,11 @@ from dm_env import Environment
 from gymnasium import Env
 from gymnasium.vector import VectorEnv
 
+from ....configs import seeds
 from ....configs.config import EnvConfig
 from ....configs.errors import ConfigError
-from ....protocol import Layer, Options, Source, State
+from ....protocol import Layer, Options, Source, State, adapters
+from ... import generators
 from .beneath import find_data
 from .dm_env import DmEnvSource
 from .gymnasium import GymnasiumSource
@@ -60,7 +63,12 @@ class Seeded(Layer):
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
         seed, self._seed = self._seed if seed is None else seed, None
+        if seed is not None:
+            generators.seed_all(adapters.layers_of(self.source), seeds.narrowed(seed))
         self.source.reset(seed, options)
+
+    def remember_streams(self) -> Callable[[], None]:
+        return functools.partial(setattr, self, "_seed", self._seed)
 
     def get_state(self) -> State:
         return {"source": self.source.get_state(), "seed": self._seed}

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,8 +14,9 @@ from ....foreign import chains, dm_control
 from ....protocol import Camera, Nest, Options, Outcome, Size, Source, State, nests, specs
 from ....protocol.adapters import Adapter, one_number
 from ....wrappers.flatten import Flatten
+from ... import attributes, generators
 from ...rendering.external import NO_IMAGES, ExternalRenderer, refuse_mujoco_fields
-from . import attributes, seeding
+from . import seeding
 
 
 class DmEnvSource(Adapter):
@@ -66,8 +68,9 @@ class DmEnvSource(Adapter):
 
     @property
     def renders(self) -> bool:
-        render = getattr(getattr(type(self.env), "render", None), "__qualname__", "")
-        return self.simulation is not None or render not in ("", "PyEnvironment.render")
+        render = getattr(type(self.env), "render", None)
+        is_default = getattr(render, "__module__", "") == "tf_agents.environments.py_environment"
+        return self.simulation is not None or (render is not None and not is_default)
 
     @property
     def hides_its_seed(self) -> bool:
@@ -82,6 +85,9 @@ class DmEnvSource(Adapter):
             dm_control.draw_cameras_with(getattr(self.env, "task", None), self._trace)
         self._time_step = self.env.reset()
 
+    def remember_streams(self) -> Callable[[], None]:
+        return functools.partial(setattr, self, "_seed", self._seed)
+
     def _trace(self, physics: Any, size: Size, camera: str, options: Any) -> np.ndarray:
         """For a camera that the task itself observes."""
         if self.simulation is None:  # composer looks once while it is built, and keeps only a shape
@@ -92,6 +98,7 @@ class DmEnvSource(Adapter):
 
     def _reseed(self, seed: int) -> None:
         if seeder := seeding.by_convention(self.env) or seeding.by_streams(self.env):
+            generators.seed_all(chains.chain(self.env)[::-1], seed)  # also those of its wrappers
             with contextlib.suppress(NotImplementedError):  # nothing here is random
                 seeder(seed)
         elif self._remake:
@@ -141,7 +148,7 @@ class DmEnvSource(Adapter):
         if not self._goes_by_attributes():
             written = chains.own_snapshots(self.env).get_state()
             return {"env": copy.deepcopy(written), "seed": self._seed}
-        from .. import mujoco
+        from ... import mujoco
 
         physics = mujoco.save(self.simulation)
         return {"env": attributes.save(self.simulators()), "physics": physics, "seed": self._seed}
@@ -151,7 +158,7 @@ class DmEnvSource(Adapter):
         if not self._goes_by_attributes():
             chains.own_snapshots(self.env).set_state(copy.deepcopy(state["env"]))
             return
-        from .. import mujoco
+        from ... import mujoco
 
         attributes.restore(self.simulators(), state["env"])
         mujoco.restore(self.simulation, state["physics"])

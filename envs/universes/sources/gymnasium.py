@@ -1,18 +1,21 @@
 """A Gymnasium environment as a source."""
 
 import copy
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
 import numpy as np
 
+from ....configs import seeds
 from ....configs.config import EnvConfig
 from ....foreign import chains
 from ....foreign.gymnasium import COUNTERS, RANDOM
 from ....protocol import LAST, MID, Camera, Nest, Options, Outcome, Size, Source, State, nests
 from ....protocol.adapters import Adapter, one_number
+from ... import attributes, generators
 from ...rendering.external import NO_IMAGES, ExternalRenderer, refuse_mujoco_fields
-from . import attributes, seeding
 
 STOCK = tuple(f"gymnasium.envs.{kind}" for kind in ("classic_control", "toy_text", "mujoco"))
 _STATELESS_WRAPPERS = (
@@ -33,6 +36,7 @@ class GymnasiumSource(Adapter):
         self._widen = nests.widener(env.action_space)
         self._seed: int | None = seed  # for the first reset,
         self._first_random = self._random  # unless the user has replaced this
+        self._may_ignore_seeds = not all(map(_is_stock, self._down_to_the_keeper()))
         self._observation: Nest = None
         self._info: dict[str, Any] = {}
         self._external = ExternalRenderer(
@@ -56,9 +60,19 @@ class GymnasiumSource(Adapter):
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
         seed, self._seed = self._seed if seed is None and self.awaits_seed else seed, None
-        if seed is not None and self._random is None and (seeder := seeding.by_streams(self.env)):
-            seeder(seed)
+        if seed is not None and self._may_ignore_seeds:
+            self._seed_generators(seed)
         self._observation, self._info = self.env.reset(seed=seed, options=options)
+
+    def _seed_generators(self, seed: int) -> None:
+        """Comes first, as a wrapper may draw before it passes the seed on, or may drop it."""
+        random = self._random
+        generators.seed_all(self.simulators()[::-1], seeds.narrowed(seed), but=random)
+        if random is not None:
+            generators.reseed(random, seed if hasattr(random, "spawn") else seeds.narrowed(seed))
+
+    def remember_streams(self) -> Callable[[], None]:
+        return functools.partial(setattr, self, "_seed", self._seed)
 
     def advance(self, action: Nest) -> Outcome:
         # Some environments scale the action in place, which would compound in an action repeat.
@@ -90,12 +104,10 @@ class GymnasiumSource(Adapter):
         ]
         random = self._random and self._random.bit_generator.state
         seed = self._seed if self.awaits_seed else None
-        return copy.deepcopy(
-            {"env": self._save(), "wrappers": counters, "random": random, "seed": seed}
-        )
+        return copy.deepcopy(self._save() | {"wrappers": counters, "random": random, "seed": seed})
 
     def set_state(self, state: State) -> None:
-        self._restore(copy.deepcopy(state["env"]))
+        self._restore(state)
         for wrapper, counters in zip(self._stateless(), state["wrappers"]):
             vars(wrapper).update(counters)
         if state["random"]:
@@ -108,22 +120,34 @@ class GymnasiumSource(Adapter):
         self._external.close(self.env.close)
 
     def _save(self) -> State:
-        if self._is_stock():
-            return attributes.save([self.env.unwrapped], skip=RANDOM)[0]
-        return chains.own_snapshots(self._stateful()[0]).get_state()
-
-    def _restore(self, saved: State) -> None:
-        if self._is_stock():
-            attributes.restore([self.env.unwrapped], [saved])
+        """The state of the outermost layer that can give one, and the attributes of those above."""
+        *above, keeper = self._down_to_the_keeper()
+        if _is_stock(keeper):
+            saved = attributes.save([keeper], skip=RANDOM)[0]
         else:
-            chains.own_snapshots(self._stateful()[0]).set_state(saved)
+            saved = chains.own_snapshots(keeper).get_state()
+        return {"env": saved, "above": attributes.save(above, skip=chains.INNER)}
+
+    def _restore(self, state: State) -> None:
+        *above, keeper = self._down_to_the_keeper()
+        saved = copy.deepcopy(state["env"])
+        if _is_stock(keeper):
+            attributes.restore([keeper], [saved])
+        else:
+            chains.own_snapshots(keeper).set_state(saved)
+        if above:
+            attributes.restore(above, state["above"])
 
     def _stateless(self) -> list[Any]:
         return [env for env in self.simulators() if type(env) in _STATELESS_WRAPPERS]
 
-    def _stateful(self) -> list[Any]:
-        return [env for env in self.simulators() if type(env) not in _STATELESS_WRAPPERS]
+    def _down_to_the_keeper(self) -> list[Any]:
+        """The layers with state, down to one that has snapshots of its own or is the innermost."""
+        layers = [env for env in self.simulators() if type(env) not in _STATELESS_WRAPPERS]
+        keepers = [place for place, env in enumerate(layers) if chains.has_snapshots(env)]
+        return layers[: keepers[0] + 1] if keepers else layers
 
-    def _is_stock(self) -> bool:
-        """Whether it is one of Gymnasium's own, which keep all their state in plain attributes."""
-        return type(self._stateful()[0]).__module__.startswith(STOCK)
+
+def _is_stock(env: object) -> bool:
+    """Whether it is one of Gymnasium's own, which keep all their state in plain attributes."""
+    return type(env).__module__.startswith(STOCK)

@@ -14,10 +14,9 @@ from ....configs.randomize import looks_in
 from ....foreign import chains
 from ....foreign.gymnasium import OBSERVE, apply_visual_options, stock_renderer
 from ....protocol import Camera, Nest, Options, Outcome, Size, State, images
+from ... import attributes, mujoco
 from ...rendering.look import FREE_CAMERA
 from ...rendering.simulation import Simulation
-from .. import mujoco
-from . import attributes
 from .gymnasium import STOCK, GymnasiumSource
 
 _PASSIVE: Any = (
@@ -82,6 +81,16 @@ class MujocoSource(GymnasiumSource):
         if seeded:
             self._aim_free_camera(np.median(self._data().geom_xpos, axis=0))
 
+    def remember_streams(self) -> Callable[[], None]:
+        recall_seed = super().remember_streams()
+        lookat = self._lookat
+
+        def recall() -> None:
+            recall_seed()
+            self._aim_free_camera(lookat)
+
+        return recall
+
     def advance(self, action: Nest) -> Outcome:
         outcome = super().advance(action)
         self._check_divergence(self._data())
@@ -140,21 +149,20 @@ class MujocoSource(GymnasiumSource):
         self.simulation.close()
         super().close()
 
-    def _save(self) -> Any:
-        return (
-            attributes.save(attributes.with_helpers(self.simulators()))
-            if self._goes_by_attributes()
-            else super()._save()
-        )
-
-    def _restore(self, saved: Any) -> None:
+    def _save(self) -> State:
         if self._goes_by_attributes():
-            attributes.restore(attributes.with_helpers(self.simulators()), saved)
+            return {"env": attributes.save(attributes.with_helpers(self.simulators()))}
+        return super()._save()
+
+    def _restore(self, state: State) -> None:
+        if self._goes_by_attributes():
+            attributes.restore(attributes.with_helpers(self.simulators()), state["env"])
         else:
-            super()._restore(saved)
+            super()._restore(state)
 
     def _goes_by_attributes(self) -> bool:
-        return not (self._is_stock() or chains.has_snapshots(self._stateful()[0]))
+        outermost = self._down_to_the_keeper()[0]
+        return not (type(outermost).__module__.startswith(STOCK) or chains.has_snapshots(outermost))
 
 
 def _asks_for_ours(config: EnvConfig) -> bool:

@@ -1,17 +1,15 @@
 """Seeding a dm_env. Its interface has no call for that, so this goes by what people do."""
 
-import random
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ....foreign import chains
+from ... import generators
 
 Seeder = Callable[[int], Any]
-
-_GLOBAL = np.random.rand.__self__  # type: ignore[attr-defined]  # the user's, to be left alone
-_STREAMS = np.random.RandomState, np.random.Generator, random.Random
 
 
 def by_convention(env: object) -> Seeder | None:
@@ -30,25 +28,10 @@ def by_convention(env: object) -> Seeder | None:
 
 
 def by_streams(env: object) -> Seeder | None:
-    """Through the random streams among its attributes, which a constructor has seeded."""
-    found = {
-        id(value): value
-        for layer in reversed(chains.chain(env))
-        for value in getattr(layer, "__dict__", {}).values()
-        if isinstance(value, _STREAMS) and value is not _GLOBAL
-    }
-
-    def seed_all(seed: int) -> None:
-        for place, stream in enumerate(found.values()):
-            derived = (
-                int(np.random.SeedSequence([seed, place]).generate_state(1)[0]) if place else seed
-            )
-            if isinstance(stream, np.random.Generator):
-                stream.bit_generator.state = type(stream.bit_generator)(derived).state
-            else:
-                stream.seed(derived)
-
-    return seed_all if found else None
+    """Through the random generators that it holds, which a constructor has seeded."""
+    layers = chains.chain(env)[::-1]
+    is_a_spaces = ("_np_random" in place.path[2:] for place in generators.find(layers))
+    return None if all(is_a_spaces) else functools.partial(generators.seed_all, layers)
 
 
 def keeps_a_seed(env: object) -> bool:

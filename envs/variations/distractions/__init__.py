@@ -69,7 +69,7 @@ class Distractions(ModelLayer):
         self._is_dynamic = (distraction_of(config) or {}).get("dynamic", False)
         self._limit = next(layer for layer in layers_of(source) if isinstance(layer, TimeLimit))
         self._steps = 0  # of this episode, that the parts have taken
-        # Whether somebody else may draw the simulator, or look at it, at any time.
+        # Whether the source draws images of its own, which must show the look too.
         self._is_watched = any(map(nests.is_image, source.channels.values()))
         if self._is_dynamic or any(part.get(key) for part in values.values() for key in _SPEEDS):
             self.simulation.before_drawing = self._catch_up
@@ -81,9 +81,6 @@ class Distractions(ModelLayer):
         if self._is_watched:
             return "reset", "step", "observe"
         return ("reset", "observe") if self._backdrop else ("reset",)
-
-    def hold(self) -> None:
-        self._is_watched = True
 
     def _make_parts(self) -> None:
         simulation, values = self.simulation, self._values
@@ -143,9 +140,6 @@ class Distractions(ModelLayer):
             self._start()
         if self._is_watched:
             self.simulation.show_look()
-
-    def expose(self) -> None:
-        self._keep_up()
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
         self._catch_up()
@@ -208,7 +202,7 @@ class Distractions(ModelLayer):
             else:  # the snapshot is of an environment that looks otherwise
                 part.reset(self._random[name])
         self.simulation.look.paintings.clear()
-        if "textures" not in state.get("physics", {"textures": None}):  # format 1
+        if state.get("look is in the model"):  # which `migrations.snapshots` says
             self._lift_stored_look()
         for part in self._parts.values():
             if part.state:
@@ -216,7 +210,7 @@ class Distractions(ModelLayer):
         self._keep_up()
 
     def _lift_stored_look(self) -> None:
-        """A snapshot of format 1 has the look in its model and its data."""
+        """Takes the look out of a model and a data that were saved with it."""
         model, data = self.simulation.present()
         model.mat_rgba[:], model.geom_rgba[:] = self._first_colours
         if any(name.startswith("camera") for name in self._parts):

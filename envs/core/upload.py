@@ -9,8 +9,8 @@ from ...configs.config import EnvConfig
 from ...configs.errors import refusal
 from ...protocol import FIRST, AnySpace, Nest, nests
 from ...protocol.steps import Stage, Step
-from ..core.stages import Stages
 from . import arrays
+from .stages import Stages
 
 UPLOAD = "upload"
 _LIVE_BATCHES = 4  # the last two of ours, the one being made, and the user's

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ...configs.config import IMAGES, EnvConfig, channels_of
-from ...configs.errors import unknown
-from ..universes import Plan
+from ..configs.config import IMAGES, EnvConfig, channels_of
+from ..configs.errors import unknown
+from .universes import Plan
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,14 @@ import ctypes
 import logging
 import mmap
 import operator
-import sys
 
 import mujoco
 import numpy as np
 
-from ...foreign import dm_control
-from ...foreign import mujoco_versions as versions
-from ...protocol import State
-from ..rendering.simulation import Simulation
+from ..foreign import dm_control
+from ..foreign import mujoco_versions as versions
+from ..protocol import State
+from .rendering.simulation import Simulation
 
 _LOG = logging.getLogger("envpair.mujoco")
 _LOG.addHandler(logging.NullHandler())
@@ -59,7 +58,7 @@ def drop_textures(model: mujoco.MjModel) -> None:
     """Gives the memory of a model's textures, which is nearly all of it, back to the system."""
     start = model.tex_data.ctypes.data
     first, end = -(-start // mmap.PAGESIZE), (start + model.tex_data.nbytes) // mmap.PAGESIZE
-    if sys.platform == "linux" and end > first:
+    if hasattr(mmap, "MADV_DONTNEED") and end > first:
         pages = (
             ctypes.c_void_p(first * mmap.PAGESIZE),
             ctypes.c_size_t((end - first) * mmap.PAGESIZE),
@@ -67,8 +66,9 @@ def drop_textures(model: mujoco.MjModel) -> None:
         ctypes.CDLL(None).madvise(*pages, mmap.MADV_DONTNEED)
 
 
-def read_model(model: mujoco.MjModel) -> dict[str, np.ndarray]:
-    return {name: v.copy() for name in _MODEL_FIELDS if (v := _field(model, name)).size}
+def model_fields(model: mujoco.MjModel) -> dict[str, np.ndarray]:
+    """All that a task or a user may change in a model. The arrays are views where they can be."""
+    return {name: array for name in _MODEL_FIELDS if (array := _field(model, name)).size}
 
 
 def write_model(model: mujoco.MjModel, fields: dict[str, np.ndarray]) -> None:
@@ -82,7 +82,7 @@ def write_model(model: mujoco.MjModel, fields: dict[str, np.ndarray]) -> None:
 def save(simulation: Simulation) -> State:
     model, data = simulation.present()
     return {
-        "model": read_model(model),
+        "model": {name: array.copy() for name, array in model_fields(model).items()},
         "data": {name: array.copy() for name, array in data_arrays(data).items()},
         "time": data.time,
         "textures": simulation.repainted_textures(),

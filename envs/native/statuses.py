@@ -1,0 +1,160 @@
+"""What Python must do for each copy of a threaded pool, and what the kernel can."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...configs.config import EnvConfig
+from ...configs.errors import say_once
+from ...protocol.steps import Request, Rows
+from ...wrappers.action_repeat import ActionRepeat
+from ...wrappers.pixels import Pixels
+from ...wrappers.state_keys import StateKeys
+from ...wrappers.time_limit import TimeLimit
+from ...wrappers.video import Video
+from ..vector.copies import Copy
+from .compiler import RESET, SKIP
+from .engine import Engine, Task
+from .library import remembered
+
+# The pool passes over no other layer, except in what that layer's `acts_in` leaves out.
+CARRIED_OUT = TimeLimit, ActionRepeat, StateKeys, Pixels
+
+# A status is a sum of the calls that Python must make for a copy. With 0, compiled code does all.
+RESETS, STEPS, OBSERVES, RESTORES = 1, 2, 4, 8
+_PHASES = {"reset": RESETS, "step": STEPS, "observe": OBSERVES}
+
+
+class Statuses:
+    """The one status of each copy. `review` is all that works it out.
+
+    Attributes:
+        of: By copy.
+        in_any: The sum of what at least one copy has.
+        reviewed: The copies that Python has used since the observer last took them from here.
+        tasks: By copy; empty if the pool has no engine.
+    """
+
+    def __init__(
+        self,
+        copies: Sequence[Copy],
+        tasks: Sequence[Task],
+        engine: Engine | None,
+        config: EnvConfig,
+    ) -> None:
+        self._copies = copies
+        self._engine = engine
+        self._config = config
+        self.tasks = tasks
+        self.of = np.zeros(len(copies), np.uint8)
+        self.in_any = 0
+        self.reviewed: set[int] = set()
+        # The attributes of the simulators that users hold, and how they were at the last review.
+        self._held: dict[int, list[dict[str, Any]]] = {}
+        self._seen: dict[int, list[dict[str, Any]]] = {}
+        self._callbacks: list[Any] = []
+        if engine and copies[0].simulation:
+            from ...foreign.mujoco import CALLBACKS
+
+            self._callbacks = CALLBACKS
+        self._no_callbacks = bytes(8 * len(self._callbacks))
+        self._has_usual_orders = False
+        self.review(range(len(copies)))
+
+    def release(self, ids: Iterable[int]) -> None:
+        """Readies these copies for Python. `review` must follow, unless Python only reads."""
+        for i in ids if self.tasks else ():
+            self.tasks[i].release()
+
+    def review(self, ids: Iterable[int]) -> None:
+        for i in ids:
+            self.of[i] = self._status(i)
+            self.reviewed.add(i)
+        self.in_any = int(np.bitwise_or.reduce(self.of))
+        self._has_usual_orders = False
+
+    def give_orders(self, request: Request, rows: Rows, patch: str | None) -> np.ndarray | None:
+        """Tells the engine what to do. Returns the request's rows that it must leave to Python.
+
+        First it takes in what a user has changed since the last step, such as the library's
+        `patch`. That costs no Python for each copy.
+        """
+        engine: Any = self._engine
+        obstacle = (
+            f"{patch} has been replaced, and a kernel restates the original." if patch else ""
+        )
+        if b"".join(self._callbacks) != self._no_callbacks:
+            obstacle = "a MuJoCo callback has been set."
+        try:
+            is_as_seen = self._held == self._seen
+        except ValueError:  # an array has taken a value's place
+            is_as_seen = False
+        if obstacle != engine.obstacle or engine.with_users or not is_as_seen:
+            self._take_notice(engine, obstacle, is_as_seen)
+        if request.starts is None and type(rows) is slice and not self.in_any & STEPS:
+            if not self._has_usual_orders:
+                engine.orders[:] = self._config.action_repeat
+                self._has_usual_orders = True
+            return None
+        self._has_usual_orders = False
+        if request.starts is None:
+            orders: Any = self._config.action_repeat
+            left = self.of[rows] & STEPS
+        elif request.actions is None:
+            orders = RESET
+            left = self.of[rows] & RESETS
+        else:
+            orders = np.where(request.starts, RESET, self._config.action_repeat)
+            left = self.of[rows] & np.where(request.starts, RESETS, STEPS)
+        if request.given:
+            left[request.ids.searchsorted(list(request.given))] = RESETS
+        if type(rows) is not slice:
+            engine.orders.fill(SKIP)
+        engine.orders[rows] = orders
+        left = left.nonzero()[0]
+        if not len(left):
+            return None
+        engine.orders[request.ids[left]] = SKIP
+        return left
+
+    def _take_notice(self, engine: Engine, obstacle: str, is_as_seen: bool) -> None:
+        ids = engine.with_users | (set() if is_as_seen else self._held.keys())
+        if obstacle != engine.obstacle:
+            ids = set(range(len(self._copies)))
+        self.release(ids)
+        engine.obstacle = obstacle
+        self.review(ids)
+        for i in list(engine.with_users):
+            self.tasks[i].borrow()
+
+    def _status(self, i: int) -> int:
+        copy = self._copies[i]
+        layers: list[Any] = [layer for layer in copy.layers[1:] if type(layer) not in CARRIED_OUT]
+        status = sum({_PHASES[phase] for layer in layers for phase in layer.acts_in})
+        if self._engine is None:
+            return status | RESETS | STEPS | RESTORES
+        task = self.tasks[i]
+        task.resume(copy.edits)
+        if copy.edits.is_held and copy.simulation:
+            self._held[i] = list(map(vars, copy.edits.owners()))
+            self._seen[i] = list(map(remembered, self._held[i]))
+        obstacle = self._engine.obstacle or task.obstacle
+        if obstacle or status & STEPS:
+            self._tell(obstacle, layers)
+        if obstacle:
+            status |= RESETS | STEPS
+        if copy.edits.hold_for_one_episode:
+            status |= RESETS
+        if status or isinstance(copy.source, Pixels) or not task.can_be_cloned:
+            status |= RESTORES
+        return status if task.can_restart else status | RESETS
+
+    def _tell(self, obstacle: str, layers: list[Any]) -> None:
+        """Warns that a copy has left the fast path. A video's user expects to wait for frames."""
+        watching = [
+            layer for layer in layers if "step" in layer.acts_in and type(layer) is not Video
+        ]
+        if obstacle or watching:
+            cause = obstacle or f"the layer {type(watching[0]).__name__} must see each step."
+            say_once(self._config, f"A copy of {self._config.name} has left the fast path: {cause}")

@@ -1,0 +1,24 @@
+"""Datasets of earlier versions.
+
+Versions 1 and 2 have no `_notes/`, and version 1 has no index. The readers take the lack of either
+as it is, so only the stored config and options need any change.
+"""
+
+from typing import Any
+
+from ..configs.config import EnvConfig
+from . import randomize
+
+
+def upgraded_config(config: EnvConfig, spec_version: int) -> EnvConfig:
+    """The config in a dataset's spec. Datasets up to version 2 have specs of version 1."""
+    if spec_version > 1:
+        return config
+    return config.replace(randomize=randomize.upgraded(config.randomize))
+
+
+def options_to_append(stored: dict[str, Any], asked: dict[str, Any], names_columns: bool) -> None:
+    """Brings the options of a dataset and of a recording that adds to it together, in place."""
+    if not names_columns:  # the default has changed since version 1
+        asked["compress_columns"] = stored["compress_columns"]
+    stored["compress"] = asked["compress"]  # which each episode's file says itself
