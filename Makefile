@@ -17,9 +17,9 @@ test: gl .venv/installed-all
 quick: gl .venv/installed-all
 	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 -m 'not slow'
 
-# Each builds an environment of its own. newest needs python3.13.
+# Each builds an environment of its own. newest needs python3.13, and conda micromamba.
 compat: gl
-	for name in oldest newest torch benchmarks myosuite; do tests/compat/run $$name || exit; done
+	for name in oldest newest conda torch benchmarks myosuite; do tests/compat/run $$name || exit; done
 
 KERNELS := (test_gymnasium_kernels or test_conditions) and (Hopper or CartPole or Pendulum)
 compat-quick: gl

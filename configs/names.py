@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from .errors import ConfigError, suggestion
 
 FACTORY = "<factory>"  # stands in a config for a function that has no name to import it by
+HIDDEN_GOAL = "envpair.envs.universes.metaworld:hidden_goal"
 
 
 class Name(NamedTuple):

@@ -42,6 +42,7 @@ _CLASSES = {
 WRAPPERS = frozenset(
     f"{module}:{name}" for module, classes in _CLASSES.items() for name in classes.split()
 )
+FUNCTIONS = frozenset({names.HIDDEN_GOAL})  # envpair's own, which its suites name
 
 _PLACE_KEY = re.compile(r"(?i).*(file|filename|path|dir|directory|folder|url|host)s?")
 _PLACE_TEXT = re.compile(r"[/\\:~]|\.\w*$")
@@ -79,7 +80,7 @@ def code_in(fields: Mapping[str, Any]) -> Iterator[str]:
 def doubts(fields: Mapping[str, Any]) -> Iterator[Doubt]:
     """Yields all that a config's fields name beyond the fixed table."""
     for part in parts_of(fields):
-        if ":" in _task(part) and not _is_registered(_task(part)):
+        if ":" in _task(part) and not (_task(part) in FUNCTIONS or _is_registered(_task(part))):
             yield Doubt(_task(part), "it is no built-in name, and no id that is registered yet")
         yield from argument_doubts(part.get("env_kwargs"))
         for wrapper in _wrappers(part):

@@ -44,6 +44,7 @@ def with_helpers(owners: Sequence[Any]) -> list[Any]:
     """The owners, and the objects of their own package that they hold, such as controllers."""
     found = {id(owner): owner for owner in owners}
     packages = {type(owner).__module__.partition(".")[0] for owner in owners} - {"gymnasium"}
+    packages.add("dm_control")  # whose environment and task a Gymnasium one may hold
 
     def visit(value: object) -> None:
         if isinstance(value, dict) and id(value) not in found and _mixes_arrays_in(value):

@@ -17,7 +17,9 @@ from . import universes
 _RAW_REWARDS = {"clip_rewards": None, "normalize_rewards": False, "clip_normalized_rewards": None}
 
 
-def eval_config(train: EnvConfig, described: EnvConfig | None = None) -> EnvConfig:
+def eval_config(
+    train: EnvConfig, described: EnvConfig | None = None, condition: Mapping[str, Any] = {}
+) -> EnvConfig:
     """The eval side of a config that has a seed.
 
     What the user has asked of eval stands. All else is train's, but held out and raw.
@@ -26,9 +28,12 @@ def eval_config(train: EnvConfig, described: EnvConfig | None = None) -> EnvConf
         train: Its `eval` fields have the last word.
         described: An eval side that was described apart, as a dataset's is. It counts as asked for
             wherever it differs from train.
+        condition: One of `evals`, whose fields go on top of eval's.
     """
-    if train.eval.get("tasks", train.tasks) and described is None:
-        return _with_tasks(train)
+    if {**train.eval, **condition}.get("tasks", train.tasks) and described is None:
+        return _with_tasks(train, condition)
+    if condition:
+        train = train.replace(eval=_under(condition, train), evals={})
     assert train.seed is not None
     base = described or train
     asked = {key: value for key, value in vars(base).items() if _differs(value, vars(train)[key])}
@@ -54,13 +59,19 @@ def eval_config(train: EnvConfig, described: EnvConfig | None = None) -> EnvConf
 
 def condition_configs(train: EnvConfig) -> dict[str, EnvConfig]:
     """One for each of `evals`. They have eval's seed, so their episodes start as eval's do."""
-    configs = {}
-    for name, fields in conditions_of(train).items():
-        asked = {**train.eval, **fields}
-        if fields.get("env_kwargs") and train.eval.get("env_kwargs"):
-            asked["env_kwargs"] = _merged(train.eval["env_kwargs"], fields["env_kwargs"])
-        configs[name] = eval_config(train.replace(eval=asked, evals={}))
-    return configs
+    return {
+        name: eval_config(train, condition=fields) for name, fields in conditions_of(train).items()
+    }
+
+
+def _under(condition: Mapping[str, Any], train: EnvConfig) -> dict[str, Any]:
+    """What is asked of eval under a condition. Tables are merged, and an empty one means none."""
+    asked = {**train.eval, **condition}
+    for field, table in condition.items():
+        usual = train.eval.get(field, None if field == "env_kwargs" else vars(train)[field])
+        if table and isinstance(table, dict) and isinstance(usual, dict):
+            asked[field] = _merged(usual, table)
+    return asked
 
 
 def all_sides(train: EnvConfig) -> dict[str | None, EnvConfig]:
@@ -68,18 +79,20 @@ def all_sides(train: EnvConfig) -> dict[str | None, EnvConfig]:
     return dict([(None, eval_config(train)), *condition_configs(train).items()])
 
 
-def _with_tasks(train: EnvConfig) -> EnvConfig:
+def _with_tasks(train: EnvConfig, condition: Mapping[str, Any]) -> EnvConfig:
     """Each task gets the eval side that it would have alone."""
+    tasks = {**train.eval, **condition}.get("tasks")
     asked = {key: value for key, value in train.eval.items() if key != "tasks"}
+    condition = {key: value for key, value in condition.items() if key != "tasks"}
     plain = train.replace(tasks=(), eval=asked, evals={})
-    common = eval_config(plain)
-    if "tasks" in train.eval:
-        tasks = train.eval["tasks"]
-        sides = [eval_config(plain.replace(eval=asked | task)) for task in tasks]
-        if "num_envs" not in asked:
+    common = eval_config(plain, condition=condition)
+    if tasks:
+        sides = [eval_config(plain.replace(eval=asked | task), None, condition) for task in tasks]
+        if "num_envs" not in asked | condition:
             common = common.replace(num_envs=max(common.num_envs or 1, len(tasks)))
     else:
-        sides = [eval_config(one) for one in tasks_of(plain.replace(tasks=train.tasks))]
+        alone = tasks_of(plain.replace(tasks=train.tasks))
+        sides = [eval_config(task, None, condition) for task in alone]
     listed = [
         {
             k: vars(side)[k]
@@ -96,6 +109,6 @@ def _differs(one: object, other: object) -> bool:
 
 
 def _merged(usual: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Key by key, through tables such as dm_control's `task_kwargs`."""
+    """Joins two tables key by key, and so too the tables inside them."""
     tables = [key for key in given if type(given[key]) is type(usual.get(key)) is dict]
     return {**usual, **given} | {key: _merged(usual[key], given[key]) for key in tables}

@@ -79,7 +79,7 @@ def load(name: Name, *, api: str = "tf_agents", **fields: object) -> Any:
     Raises:
         ConfigError: A name, a field or a value is not allowed.
     """
-    recipe = _recipe(*_resolve(name, fields_for(api) | fields))
+    recipe = _recipe(*resolve(name, fields_for(api) | fields))
     _warn_of_idle_fields(recipe)
     return stack.build(recipe, api)
 
@@ -124,7 +124,7 @@ def load_pair(name: Name, *, api: str = "tf_agents", **fields: object) -> tuple[
     Raises:
         ConfigError: A name, a field or a value is not allowed.
     """
-    config, factory, seed_given = _resolve(name, fields_for(api) | fields)
+    config, factory, seed_given = resolve(name, fields_for(api) | fields)
     return _pair(config, eval_config(config), api, (factory, factory), seed_given)
 
 
@@ -177,27 +177,32 @@ def _eval(train: Any, recipe: Recipe) -> Any:
 
 def load_two(train: Name, evaluation: Name, api: str, **fields: object) -> tuple[Any, Any]:
     """A pair whose sides are described apart, as a dataset's are. `fields` go to both."""
-    config, factory, seed_given = _resolve(train, fields := fields_for(api) | fields)
-    described, eval_factory, _ = _resolve(evaluation, fields)
+    config, factory, seed_given = resolve(train, fields := fields_for(api) | fields)
+    described, eval_factory, _ = resolve(evaluation, fields)
     for_eval = eval_config(config, described)
     return _pair(config, for_eval, api, (factory, eval_factory), seed_given)
 
 
 def load_eval(train: EnvConfig | None, evaluation: Name, api: str, **fields: object) -> Any:
     """The second of `load_two`, without the first. With no `train`, it keeps its own seed."""
-    described, factory, seed_given = _resolve(evaluation, fields := fields_for(api) | fields)
+    described, factory, seed_given = resolve(evaluation, fields := fields_for(api) | fields)
     if train is None:
         config = eval_config(described.replace(eval={"seed": described.seed, **described.eval}))
     else:
-        config = eval_config(_resolve(train, fields)[0], described)
+        config = eval_config(resolve(train, fields)[0], described)
     if config.normalize_observations:
         raise refusal("normalize_observations", True, "eval has no train to read. Use load_pair.")
     return stack.build(_recipe(config, factory, seed_given, video=True), api)
 
 
-def load_with_video(config: EnvConfig, api: str) -> Any:
-    """`load`, with the video calls that otherwise only eval has."""
-    recipe = _recipe(*_resolve(config, {}), video=True)
+def load_with_video(config: EnvConfig, api: str, function: Callable[..., Any] | None = None) -> Any:
+    """`load`, with the video calls that otherwise only eval has.
+
+    `function` is the one that the config's name stands for, if it has no name to import it by.
+    """
+    config, _, seed_given = resolve(config, fields_for(api))
+    factory = function and Factory(function, names.of(function) or names.FACTORY)
+    recipe = _recipe(config, factory, seed_given, video=True)
     _warn_of_idle_fields(recipe)
     return stack.build(recipe, api)
 
@@ -232,7 +237,7 @@ def rebuilt(parts: bytes, api: str, leader: Normalizer | None, state: Any, kept:
     return face
 
 
-def _resolve(name: Any, fields: dict[str, Any]) -> tuple[EnvConfig, Factory | None, bool]:
+def resolve(name: Any, fields: dict[str, Any]) -> tuple[EnvConfig, Factory | None, bool]:
     """The config with a seed, the user's function if there is one, and whether they gave a seed."""
     if isinstance(name, EnvConfig):
         config = changed(name, fields)

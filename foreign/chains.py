@@ -104,13 +104,14 @@ def preceded(owner: object, name: str, prepare: Callable[[], None]) -> Iterator[
         prepare()
         return method(*args, **kwargs)
 
-    patched = {name: vars(owner)[name]} if name in vars(owner) else {}
-    vars(owner)[name] = Preceded(call, getattr(owner, name))
+    attributes = vars(owner)  # which outlive an owner that is only a weak reference
+    patched = {name: attributes[name]} if name in attributes else {}
+    attributes[name] = Preceded(call, getattr(owner, name))
     try:
         yield
     finally:
-        del vars(owner)[name]
-        vars(owner).update(patched)
+        del attributes[name]
+        attributes.update(patched)
 
 
 def has_snapshots(env: object) -> bool:

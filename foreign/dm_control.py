@@ -37,6 +37,13 @@ def keep_in_episode(env: Any) -> None:
     env._step_count = 0
 
 
+def last_of_reset(env: Any) -> tuple[Any, str]:
+    """The object and the method that a reset calls on its model, before it first observes."""
+    if hasattr(env, "_observation_updater"):  # composer's, whose reset compiles a new physics
+        return env._hooks, "initialize_episode"
+    return env.physics, "after_reset"
+
+
 def twin(env: Any, seed: int, share_model: bool) -> Any:
     """Another environment of the suite, without compiling its model again."""
     other = copy.copy(env)

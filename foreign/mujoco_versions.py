@@ -59,9 +59,21 @@ def editing(model: mujoco.MjModel, scratch: mujoco.MjData, by_hand: bool = False
         _follow_by_hand(model, before["geom_size"], moved)
     if moved["body_pos"][model.body_weldid == 0].any():
         model.opt.disableflags |= _NO_MIDPHASE  # its trees of boxes take static bodies as fixed
-    mujoco.mj_setConst(model, scratch)
+    _set_constants(model, scratch)
     for name, value in kept.items():
         setattr(model.stat, name, value)
+
+
+def _set_constants(model: mujoco.MjModel, scratch: mujoco.MjData) -> None:
+    """`mj_setConst`, which refuses a "simple" body whose centre has moved.
+
+    Such a body that only slides keeps its diagonal mass matrix, so it is shown as any other.
+    """
+    simple = model.body_simple.copy()
+    moved = (simple > 0) & model.body_ipos.any(axis=1)
+    model.body_simple[moved] = 0
+    model.body_sameframe[moved] = 0
+    mujoco.mj_setConst(model, scratch)
 
 
 def _follow_by_hand(model: mujoco.MjModel, sizes: np.ndarray, moved: dict[str, np.ndarray]) -> None:

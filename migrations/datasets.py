@@ -1,7 +1,6 @@
 """Datasets of earlier versions.
 
-Versions 1 and 2 have no `_notes/`, and version 1 has no index. The readers take the lack of either
-as it is, so only the stored config and options need any change.
+Version 1 has no index, which its reader makes anew, and stores uncompressed arrays as nested lists.
 """
 
 from typing import Any
@@ -15,6 +14,14 @@ def upgraded_config(config: EnvConfig, spec_version: int) -> EnvConfig:
     if spec_version > 1:
         return config
     return config.replace(randomize=randomize.upgraded(config.randomize))
+
+
+def has_all_notes(version: int) -> bool:
+    """Whether each episode has a file in `_notes/`. Version 3 has one only where it says something.
+
+    Versions 1 and 2 have none, so all their episodes count as complete.
+    """
+    return version >= 4
 
 
 def options_to_append(stored: dict[str, Any], asked: dict[str, Any], names_columns: bool) -> None:

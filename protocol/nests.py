@@ -219,13 +219,15 @@ def is_view(value: object) -> bool:
 
 
 def detached(value: Any) -> Any:
-    """`value` with its dicts, lists and arrays copied, so that its owner can go on using them."""
+    """`value` with its containers and arrays copied, so that its owner can go on using them."""
     if type(value) in (dict, OrderedDict):
         copy = value.copy()
         for key, item in value.items():
-            if type(item) not in _NUMBERS:
+            if type(item) is np.ndarray:
+                copy[key] = item.copy()
+            elif type(item) not in _NUMBERS:
                 copy[key] = detached(item)
         return copy
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray | set | deque):
         return value.copy()
-    return [detached(item) for item in value] if type(value) is list else value
+    return type(value)(map(detached, value)) if type(value) in (list, tuple) else value

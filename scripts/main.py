@@ -19,6 +19,7 @@ COMMANDS = {  # the module, how many arguments it takes beside flags, and what i
     "rollout": ("rollout", 0, "Run episodes of random actions, and write a video."),
     "list": ("listing", 1, "List the names of environments: envpair list [PATTERN]"),
     "describe": ("describe", 0, "Print an environment's specs, layers and config."),
+    "check": ("check", 0, "Check that an environment keeps envpair's promises."),
     "record": ("record", 0, "Record random actions, or a trained policy, as a dataset."),
     "dataset": ("dataset", 1, "List the datasets, or show one: envpair dataset [ID]"),
     "train": ("train", 0, "Train DQN, SAC, PPO or DrQ-v2."),

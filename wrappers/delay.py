@@ -88,13 +88,12 @@ class ObservationDelay(_Delay):
 
 
 class ActionDelay(_Delay):
-    """Until an episode's first action arrives, the simulator gets the action nearest to 0."""
+    """An episode's first action is held until the second one arrives."""
 
     def __init__(self, space: AnySpace, delay: int | Sequence[int], seeds: Sequence[int]) -> None:
         if not all(nests.is_array(leaf) for _, leaf in nests.leaves(space)):
             raise refusal("action_delay", delay, f"it needs arrays, not {space}.")
         super().__init__(space, delay, seeds, Stream.ACTION_DELAY)
-        self._idle = nests.map_values(lambda leaf: np.clip(0, *nests.bounds(leaf)), space)
         self._rings = nests.map_values(  # so that an action of float64 keeps its precision
             lambda leaf, ring: ring.astype(float) if nests.is_float(leaf) else ring,
             space,
@@ -105,9 +104,7 @@ class ActionDelay(_Delay):
         super().prepare(request)
         ids = request.ids
         if request.actions is not None:
-            is_early = self._ages[ids] < self._delays[ids]
             late = self._late(ids, request.actions)
-            nests.put(self._space, late, is_early, self._idle)
             request.actions = nests.map_values(
                 lambda _, new, given: new.astype(given.dtype),
                 self._space,

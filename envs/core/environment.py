@@ -202,7 +202,7 @@ class Environment:
                 )
                 self.latest.keep(step)
             else:
-                self.latest.parts = []
+                self.latest.clear()
 
     def close(self) -> None:
         if self.gate.closed:

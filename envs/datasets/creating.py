@@ -1,5 +1,6 @@
 """Making a new dataset's folder."""
 
+import contextlib
 import secrets
 import shutil
 from collections.abc import Iterable, Sequence
@@ -37,6 +38,9 @@ def options_of(
 def create(folder: Path, manifest: Manifest, episodes: Iterable[Episode] | None = None) -> None:
     """The dataset appears whole or not at all, and never over another."""
     draft = folder.with_name(f".{secrets.token_hex(8)}.partial")
+    _remove_dead_drafts(folder.parent)
+    draft.mkdir(parents=True)
+    unlock = storage.lock(draft, f"Another process is writing {draft}.")
     try:
         manifest.write(draft)
         store = store_of(draft, manifest)
@@ -49,6 +53,16 @@ def create(folder: Path, manifest: Manifest, episodes: Iterable[Episode] | None 
         draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+        unlock()
     for namespace in folder.parents[: manifest.dataset_id.count("/")]:
         if not (namespace / "namespace_metadata.json").exists():
             storage.write(namespace / "namespace_metadata.json", "{}")
+
+
+def _remove_dead_drafts(parent: Path) -> None:
+    """Removes the folders that a killed `save` or `record` has left. A live one holds its lock."""
+    for lock in parent.glob(".*.partial/.lock"):
+        with contextlib.suppress(RuntimeError, OSError):
+            unlock = storage.lock(lock.parent, "It is being written.")
+            shutil.rmtree(lock.parent, ignore_errors=True)
+            unlock()

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ...protocol import Nest
+from ...protocol import Nest, nests
 
 if TYPE_CHECKING:
     from .manifest import Manifest
+
+_NESTS = "observations", "actions"
+_COLUMNS = "rewards", "terminations", "truncations", "discounts"
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +54,56 @@ class Episode:
             object.__setattr__(self, "discounts", 1.0 - self.terminations)
 
     def replace(self, **fields: Any) -> "Episode":
-        """An episode with these `fields` changed. New `terminations` bring their discounts."""
+        """Returns an episode with these `fields` changed. New `terminations` bring their discounts.
+
+        With fewer `rewards` it cuts the episode: the arrays that are not given keep their first
+        steps, and unless it now terminates, it is truncated and no longer `complete`.
+
+        Raises:
+            ValueError: The steps that are given are not its first ones, and an array is left out.
+        """
+        whole = self._cut(fields) if len(fields.get("rewards", self)) < len(self) else self
         if "terminations" in fields and "discounts" not in fields:
-            usual = np.where(self.terminations, 1.0, self.discounts)
+            usual = np.where(whole.terminations, 1.0, whole.discounts)
             fields["discounts"] = np.where(fields["terminations"], 0.0, usual)
-        return replace(self, **fields)
+        episode = replace(whole, **fields)
+        if whole is self or not len(episode):
+            return episode
+        last = np.arange(len(episode)) == len(episode) - 1
+        truncations = episode.truncations | (last & ~np.asarray(episode.terminations, bool))
+        has_its_end = np.any(episode.terminations) or np.any(fields.get("truncations", False))
+        complete = fields.get(
+            "complete", bool(np.any(episode.terminations) or (has_its_end and self.complete))
+        )
+        return replace(episode, truncations=truncations, complete=complete)
+
+    def starts_with(self, name: str, rows: Nest) -> bool:
+        """Whether `rows` are the first of its "observations" or its "actions", as `name` says."""
+        return all(
+            np.array_equal(nests.at(rows, path), ours[: len(nests.at(rows, path))])
+            for path, ours in nests.leaves(getattr(self, name))
+        )
+
+    def _cut(self, fields: dict[str, Any]) -> "Episode":
+        steps = len(fields["rewards"])
+        is_start = all(self.starts_with(name, fields[name]) for name in _NESTS if name in fields)
+        has_discounts = (self.discounts != 1.0 - self.terminations).any()
+        needed = [*_NESTS, "terminations", "truncations", *["discounts"] * has_discounts]
+        needed += [name for name in ("infos", "extras") if getattr(self, name)]
+        if not is_start and (lacking := [name for name in needed if name not in fields]):
+            raise ValueError(f"These are not the episode's first steps, so give its {lacking} too.")
+
+        def first(rows: Nest, count: int) -> Nest:
+            return nests.map_values(lambda array: array[:count], rows)
+
+        return replace(
+            self,
+            seed=self.seed if is_start else None,
+            observations=first(self.observations, steps + 1),
+            infos=dict(first(self.infos, steps + 1)),
+            extras=dict(first(self.extras, steps)),
+            **{name: first(getattr(self, name), steps) for name in ("actions", *_COLUMNS)},
+        )
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -87,6 +135,10 @@ class Store(abc.ABC):
     @abc.abstractmethod
     def append(self, episode: Episode) -> None:
         """On return, the episode is safe. If it raises, it can be called again."""
+
+    def is_foreign(self, number: int) -> bool:
+        """Whether another library has added this episode."""
+        return False
 
     def finish(self) -> None:  # noqa: B027
         """Tidies up after the last episode."""

@@ -15,7 +15,7 @@ from ... import storage
 from ...configs.errors import refusal, suggestion
 from ...protocol import nests
 
-VERSION = 3
+VERSION = 4
 FILE = "_envpair.json"  # Parquet readers pass over names that start with an underscore
 MINARI_FILE = "data/metadata.json"
 MAIN_FILE = "data/main_data.hdf5"
@@ -39,8 +39,8 @@ class Manifest:
 
     def write(self, folder: Path) -> None:
         fields = vars(self) | {
-            "observation_space": serialize_space(self.observation_space),
-            "action_space": serialize_space(self.action_space),
+            "observation_space": json.dumps(_described(self.observation_space)),
+            "action_space": json.dumps(_described(self.action_space)),
         }
         storage.write(folder / FILE, json.dumps(fields, indent=2))
 
@@ -61,6 +61,16 @@ class Manifest:
         return dataclasses.replace(self, **fields)
 
 
+def _described(space: Space[Any]) -> dict[str, Any]:
+    """Minari's description of a space, with the keys of each dict, which JSON would make text."""
+    if isinstance(space, spaces.Dict):
+        parts = {str(key): _described(part) for key, part in space.items()}
+        return {"type": "Dict", "subspaces": parts, "keys": list(space)}
+    if isinstance(space, spaces.Tuple):
+        return {"type": "Tuple", "subspaces": list(map(_described, space.spaces))}
+    return json.loads(serialize_space(space))
+
+
 def space_from_json(text: str) -> Space[Any]:
     return _in_order(json.loads(text))
 
@@ -68,7 +78,8 @@ def space_from_json(text: str) -> Space[Any]:
 def _in_order(described: dict[str, Any]) -> Space[Any]:
     """As Minari's own reader, except that a dict's keys keep their order."""
     if described["type"] == "Dict":
-        return nests.dict_space((k, _in_order(part)) for k, part in described["subspaces"].items())
+        parts = described["subspaces"]
+        return nests.dict_space(zip(described.get("keys", parts), map(_in_order, parts.values())))
     if described["type"] == "Tuple":
         return spaces.Tuple(map(_in_order, described["subspaces"]))
     return deserialize_space(described)

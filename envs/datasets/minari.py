@@ -142,6 +142,12 @@ class MinariStore(Store):
             nested = {name: self._read(group, name) for name in self._spaces}
             return Episode(_seed(group), **nested, **{name: group[name][()] for name in _COLUMNS})
 
+    def is_foreign(self, number: int) -> bool:
+        if (self.folder / "data" / _episode_file(number)).exists():
+            return False
+        with self._group(number):  # which raises if the episode is missing
+            return True
+
     def summaries(self) -> list[Summary]:
         summaries = []
         for number in range(self.count()):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ... import storage
+from ...migrations.datasets import has_all_notes
 from . import packing
 from .episode import Episode, Store, Summary
 
@@ -13,7 +14,7 @@ FOLDER = "_notes"  # Parquet readers pass over names that start with an undersco
 
 
 class Annotated(Store):
-    """A store, with a file beside it for each episode that is not of the usual kind.
+    """A store, with a file of notes beside it for each episode.
 
     The file comes first, so one that a kill has left without its episode is simply replaced.
     """
@@ -38,10 +39,7 @@ class Annotated(Store):
         notes |= {name: one for name in ("infos", "extras") if (one := getattr(episode, name))}
         if episode.metadata != self.manifest.metadata:
             notes["metadata"] = episode.metadata
-        if notes:
-            storage.write(self._path(self._next), packing.to_msgpack(notes))
-        else:
-            self._path(self._next).unlink(missing_ok=True)
+        storage.write(self._path(self._next), packing.to_msgpack(notes))
         self._store.append(episode)
         self._next += 1
 
@@ -62,7 +60,10 @@ class Annotated(Store):
         return self._notes(number).get("complete", True)
 
     def _notes(self, number: int) -> dict[str, Any]:
-        if not (path := self._path(number)).exists():
+        path = self._path(number)
+        if self._store.is_foreign(number) or not (
+            has_all_notes(self.manifest.version) or path.exists()
+        ):
             return {}
         with storage.reading(path):
             return packing.from_msgpack(path.read_bytes())

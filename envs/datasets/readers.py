@@ -1,14 +1,14 @@
 """Where a dataset's episodes come from: files, other datasets, or a function of another's."""
 
+import copy
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from ...protocol import nests
+from . import mapping
 from .episode import Episode, Summary
 from .formats import store_of
 from .manifest import FILE, Manifest
@@ -82,7 +82,9 @@ class Mapped:
         return self._reader.count()
 
     def episode(self, number: int) -> Episode:
-        episode = _checked(self._function(self._reader.episode(number)), self.manifest)
+        original = self._reader.episode(number)
+        given = copy.deepcopy(original)  # which the function may change in place
+        episode = mapping.checked(self._function(given), original, self.manifest)
         self._seen[number] = Summary.of(episode), episode.complete
         return episode
 
@@ -96,48 +98,3 @@ class Mapped:
         if number not in self._seen:
             self.episode(number)
         return self._seen[number]
-
-
-def _checked(episode: object, manifest: Manifest) -> Episode:
-    """With its arrays in the types that the formats store."""
-    if not isinstance(episode, Episode):
-        raise TypeError(f"map's function must give an Episode, not a {type(episode).__name__}.")
-    steps = len(episode)
-
-    def rows(
-        name: str, value: object, count: int, shape: Any = None, dtype: DTypeLike = None
-    ) -> np.ndarray:
-        array = np.asarray(value, dtype)
-        wanted = (count, *(array.shape[1:] if shape is None else shape))
-        if array.shape != wanted or not steps:
-            raise ValueError(
-                f"map's function gave {name} of the shape {array.shape}, not {wanted}."
-            )
-        return array
-
-    def nest(name: str, space: object, count: int) -> object:
-        return nests.map_values(
-            lambda leaf, value: rows(
-                name, value, count, leaf.shape, leaf.dtype if nests.is_array(leaf) else object
-            ),
-            space,
-            getattr(episode, name),
-        )
-
-    kinds = {"rewards": float, "discounts": float, "terminations": bool, "truncations": bool}
-    flat = {
-        name: rows(name, getattr(episode, name), steps, (), kind) for name, kind in kinds.items()
-    }
-    ends = flat["terminations"] | flat["truncations"]
-    if ends[:-1].any():
-        raise ValueError(
-            "map's function gave an episode that ends before its last step. Cut it there."
-        )
-    flat["truncations"] = flat["truncations"] | (np.arange(steps) == steps - 1) & ~ends
-    return episode.replace(
-        observations=nest("observations", manifest.observation_space, steps + 1),
-        actions=nest("actions", manifest.action_space, steps),
-        infos={key: rows(key, value, steps + 1) for key, value in episode.infos.items()},
-        extras={key: rows(key, value, steps) for key, value in episode.extras.items()},
-        **flat,
-    )

@@ -159,7 +159,8 @@ class Dataset:
     def map(self, function: Callable[[Episode], Episode]) -> "Dataset":
         """Each episode as `function` gives it back, such as with `episode.replace(rewards=...)`.
 
-        That runs whenever an episode is read. The spaces must stay as they are.
+        That runs whenever an episode is read. What does not fit the dataset's spaces is then a
+        ValueError. An episode whose observations or actions have changed loses its seed.
         """
         return Dataset(Mapped(self._reader, function), self.id)
 

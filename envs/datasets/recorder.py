@@ -19,6 +19,8 @@ from ..vector import edits
 from . import notes
 from .episode import Episode, Store
 
+Shapes = dict[str, tuple[int, ...]]  # by name, that of its first value in an episode
+
 
 class _Moment(NamedTuple):
     """A reset or a step. It is added in one go, so Ctrl-C cannot leave half of it."""
@@ -48,6 +50,8 @@ class _Running:
     moments: list[_Moment] = field(default_factory=list)
     next_action: Nest = None
     next_extras: dict[str, Any] = field(default_factory=dict)
+    info_shapes: Shapes = field(default_factory=dict)
+    extra_shapes: Shapes = field(default_factory=dict)
 
 
 class Recorder(Stage):
@@ -58,6 +62,7 @@ class Recorder(Stage):
     ) -> None:
         self._wishes, self._is_batched, episodes = wishes, core.batched, wishes.episodes
         self._unseen = set(wishes.infos)  # in any info so far
+        self._misfits: dict[str, ValueError | None] = {}  # by info; None once it has been raised
         self._copies = len(core.ids)
         self._observation_space, self._action_space = core.stages.watched_spaces
         copies, self._calls, self._process = len(core.ids), core.calls, os.getpid()
@@ -98,13 +103,23 @@ class Recorder(Stage):
                 )
         for i, running in self._running.items():
             rows = {name: array[i] if self._is_batched else array for name, array in arrays.items()}
-            _check_shapes(rows, running.moments[-1].extras if running.moments else {})
+            for name, row in rows.items():
+                _check_shape(name, row, running.extra_shapes)
             running.next_extras |= rows
 
     def _infos(self, step: Step, row: int, i: int) -> dict[str, Any]:
+        """The infos to store. One that cannot be counts as missing, and `commit` raises for it."""
         info = step.infos[row] if self._wishes.infos else {}
-        found = {key: _numbers(key, info[key]) for key in self._wishes.infos if key in info}
-        self._unseen -= found.keys()
+        found = {}
+        for key in filter(info.__contains__, self._wishes.infos):
+            self._unseen.discard(key)
+            try:
+                value = _numbers(key, info[key])
+                _check_shape(key, value, self._running[i].info_shapes)
+                found[key] = value
+            except ValueError as error:
+                going_on = "The recording goes on, and takes each such value as missing."
+                self._misfits.setdefault(key, ValueError(f"{error} {going_on}"))
         return found | {"physics": self._ask("physics_state", i)} if self._wishes.physics else found
 
     def _read_log(self, i: int, is_starting: bool) -> bool:
@@ -142,6 +157,10 @@ class Recorder(Stage):
             with storage.uninterrupted():
                 self._store.append(self._ended[0])
                 self._ended.popleft()
+        for key, error in self._misfits.items():
+            if error:
+                self._misfits[key] = None
+                raise error
 
     def close(self) -> None:
         if os.getpid() != self._process:  # the files, and the lock on them, are the parent's
@@ -149,6 +168,7 @@ class Recorder(Stage):
         with storage.uninterrupted():
             try:
                 self.interrupt(list(self._running))
+                self._misfits.clear()
                 self.commit()
                 self._store.finish()
             finally:
@@ -218,12 +238,9 @@ def _numbers(name: str, value: object) -> np.ndarray:
     return array
 
 
-def _check_shapes(new: dict[str, Any], earlier: dict[str, Any]) -> None:
-    for name in new.keys() & earlier.keys():
-        if new[name].shape != earlier[name].shape:
-            raise ValueError(
-                f"{name} has the shape {new[name].shape}, and had {earlier[name].shape}."
-            )
+def _check_shape(name: str, value: np.ndarray, shapes: Shapes) -> None:
+    if value.shape != shapes.setdefault(name, value.shape):
+        raise ValueError(f"{name} has the shape {value.shape}, and had {shapes[name]}.")
 
 
 def _columns(rows: Sequence[dict[str, Any]]) -> dict[str, np.ndarray]:

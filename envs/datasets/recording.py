@@ -166,6 +166,10 @@ def _storable(space: gymnasium.Space[Any]) -> gymnasium.Space[Any]:
         other_text = nests.is_text(leaf) and not isinstance(leaf, spaces.Text)
         return spaces.Text(2**20, min_length=0) if other_text else leaf
 
+    paths = [path for path, _ in nests.leaves(space)]
+    is_plain = all(type(key) in (str, int) for path in paths for key in path)
+    if not is_plain or len({tuple(map(str, path)) for path in paths}) < len(paths):
+        raise ValueError(f"A recorded dict's keys must be distinct texts or integers: {space}.")
     return nests.map_space(stored, space)
 
 

@@ -52,11 +52,23 @@ class _Column:
         if self._file is None:
             self._text += [*rows, *[""] * blanks]
         else:
+            self._widen(np.result_type(self.dtype, rows.dtype))
             for part in (
                 rows.astype(self.dtype, copy=False),
                 np.zeros((blanks, *self.shape), self.dtype),
             ):
                 self._file.write(part.tobytes())
+
+    def _widen(self, dtype: np.dtype[Any]) -> None:
+        """Rewrites the rows so far in a type that holds the next ones too."""
+        if dtype == self.dtype or self._file is None:
+            return
+        with self._file as narrow:
+            narrow.seek(0)
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            while chunk := narrow.read(2**20):
+                self._file.write(np.frombuffer(chunk, self.dtype).astype(dtype).tobytes())
+        self.dtype = dtype
 
     def finish(self, count: int) -> np.ndarray:
         self.add(np.zeros((0, *self.shape), self.dtype), 1)

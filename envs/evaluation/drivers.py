@@ -31,10 +31,12 @@ class Driver(abc.ABC):
 
     Attributes:
         observation: The latest, as the outermost wrapper gives it.
+        result: All that the last call of a public driver has given.
         batch_size: None for one unbatched environment.
     """
 
     observation: Nest
+    result: Any
 
     def __init__(self, env: Any, batch_size: int | None) -> None:
         self._env = env
@@ -105,7 +107,7 @@ class _TimeSteps(Driver):
         return bool(has_ended)
 
     def _see(self, time_step: Any) -> None:
-        self._time_step = time_step
+        self._time_step = self.result = time_step
         self.observation = time_step.observation
 
     def numbers(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -119,14 +121,15 @@ class _Flags(Driver):
     """For Gymnasium's environments and pools, and SB3's, which say with flags what has ended."""
 
     def reset(self) -> None:
-        result = self._env.reset()
+        result = self.result = self._env.reset()
         self.observation = result if isinstance(self._env, _vec_env()) else result[0]
         self._step_type = np.full(self.batch_size or 1, FIRST)
         self._reward: Any = 0.0
         self._terminated: Any = False
 
     def step(self, action: Nest) -> None:
-        self.observation, reward, *flags, _ = self._env.step(action)
+        self.result = self._env.step(action)
+        self.observation, reward, *flags, _ = self.result
         self._reward, self._terminated, truncated = map(_on_host, (reward, flags[0], flags[-1]))
         ended = np.logical_or(self._terminated, truncated)
         going_on = np.where(self._step_type == LAST, FIRST, MID)
@@ -170,8 +173,11 @@ def layers_around(env: object) -> list[Any]:
 
 
 def driver_for(env: Any) -> Driver:
-    if isinstance(env, Face):
-        return _Bare(env)
+    return _Bare(env) if isinstance(env, Face) else public_driver_for(env)
+
+
+def public_driver_for(env: Any) -> Driver:
+    """A driver that makes just the calls that a user would."""
     if isinstance(env, (VectorEnv, *_vec_env())):
         return _Flags(env, env.num_envs)
     if isinstance(env, gymnasium.Env):

@@ -1,7 +1,6 @@
 """Dealing an evaluation's episodes to the copies, and keeping their results."""
 
 import collections
-import dataclasses
 import itertools
 from typing import NamedTuple
 
@@ -84,7 +83,7 @@ class Tally(EpisodeSums):
         if type(step.infos) is not Table or step.infos.columns is not self._columns:
             self._note_successes(step.ids, step.infos)
         if self.raw:
-            self.raw.keep(dataclasses.replace(step))  # later stages put other arrays into it
+            self.raw.keep(step)
         super().apply(step)
         if INTERLUDE in step.step_type.tobytes():
             self._paused.update(step.ids[step.step_type == INTERLUDE].tolist())

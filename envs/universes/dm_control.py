@@ -111,7 +111,7 @@ class SuiteSource(Adapter):
         )
         camera, original = CAMERAS.get(self._domain, 0), twin_of.simulation if twin_of else None
         self.simulation = physics.simulation(
-            lambda: self.env.physics, config, camera, self._domain, original, keeps_its_assets=True
+            lambda: self.env, config, camera, self._domain, original, keeps_its_assets=True
         )
         if twin_of is not None and not self._shares_model:
             mujoco.drop_textures(self.simulation.model)

@@ -66,6 +66,11 @@ class Factory:
                 "cannot serve two copies, or both train and eval. Create it inside the function."
             )
         remake = (lambda seed: wrapped(create(seed), config, True)) if takes_seed else None
+        limit = config.max_episode_steps
+        if limit and config.wrappers and isinstance(env, gymnasium.Env):
+            chains.lift_time_limit(env)
+            env = gymnasium.wrappers.TimeLimit(env, limit)  # so that the wrappers see a truncation
+            config = config.replace(max_episode_steps=None, eval={}, evals={})
         source = source_of(wrapped(env, config, any_kind=True), config, seed, remake)
         if several and isinstance(source, DmEnvSource) and source.hides_its_seed:
             source.close()

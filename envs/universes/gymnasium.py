@@ -31,6 +31,13 @@ class Gymnasium(Universe):
 
     def plan(self, config: EnvConfig) -> Plan:
         spec = _find(config.name)
+        if spec.entry_point is None:
+            raise refusal(
+                "name",
+                config.name,
+                "that id makes only a vector environment. Name a single one, and give num_envs or "
+                "tasks. For Meta-World, envpair.suite has 'mt10', 'mt50', 'ml10' and 'ml45'.",
+            )
         registered = spec
         creator: Any = spec.entry_point
         if isinstance(creator, str):

@@ -10,6 +10,8 @@ import mujoco
 
 from ...configs.config import EnvConfig
 from ...configs.errors import missing_dm_control
+from ...foreign import chains
+from ...foreign.dm_control import last_of_reset
 from ..mujoco import log_warnings
 from ..rendering.opengl import dm_contexts
 from ..rendering.simulation import Simulation
@@ -26,23 +28,26 @@ def import_dm_control(module: str) -> ModuleType:
 
 
 def simulation(
-    physics: Callable[[], Any],
+    env: Callable[[], Any],
     config: EnvConfig,
     usual_camera: int,
     domain: str,
     original: Simulation | None = None,
     keeps_its_assets: bool = False,
 ) -> Simulation:
-    """Of whichever physics an environment has now: some make a new one at each reset."""
+    """The simulation of whichever physics `env()` has now: some make a new one at each reset."""
+
+    def physics() -> Any:
+        return env().physics
 
     def present() -> tuple[Any, Any]:
-        data = physics().data
+        data = env().physics.data
         return data.model.ptr, data.ptr
 
     log_warnings()
     dm_contexts.adopt(physics())
     usual = usual_camera if physics().model.ncam else -1
     made = Simulation(present, config, usual, domain, original, keeps_its_assets)
-    made.last_of_reset = lambda: (physics(), "after_reset")
+    made.last_of_reset = lambda: last_of_reset(chains.chain(env())[-1])
     made.look.options.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False  # as dm_control does
     return made

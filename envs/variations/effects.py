@@ -7,6 +7,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from ...configs.errors import refusal
 from ...configs.randomize import Draw
 from . import contacts, model_fields
 
@@ -102,9 +103,15 @@ class _Tint(Effect):
 
 
 class _Friction(Effect):
-    """Of each geom. An explicit pair goes with the larger draw of its two geoms."""
+    """Changes the friction of all contacts by one draw, those of explicit pairs too.
+
+    A contact takes the larger friction of its two geoms, so a draw for each would favour high ones.
+    """
 
     follows: tuple[str, ...] = ("pair_friction",)
+
+    def draw(self, random: np.random.Generator) -> np.ndarray:
+        return super().draw(random)[:1]
 
     def apply(self, fields: Fields, drawn: np.ndarray) -> None:
         super().apply(fields, drawn)
@@ -149,6 +156,18 @@ def effect_of(model: mujoco.MjModel, key: str, value: object, keys: Collection[s
         kind = _Tint
     elif field == "geom_friction":
         kind = _ContactFriction if "/" in key else _Friction
+    if (
+        kind is _Friction
+        and not draw.raw
+        and isinstance(value, dict)
+        and value.get("per") == "element"
+    ):
+        raise refusal(
+            f"randomize.{key}",
+            value,
+            "a contact takes the larger friction of its two geoms, so these draws would favour "
+            "high values. Leave `per` out, name single geoms, or add 'raw': True.",
+        )
     if draw.raw:
         kind = Effect
     return kind(model, field, rows, draw)

@@ -136,6 +136,8 @@ def locate(model: mujoco.MjModel, key: str, value: object) -> tuple[str, np.ndar
     rows = _rows_of(model, field, element) if element else np.arange(len(values))
     if field == "geom_size":
         rows = rows[np.isin(model.geom_type[rows], _PRIMITIVES)]  # a mesh has a size of its own
+    if field in ("body_ipos", "jnt_pos"):
+        _check_not_simple(model, rows if field == "body_ipos" else model.jnt_bodyid[rows], refuse)
     components = components_of(field, values, draw)
     if draw.low.ndim and (draw.per != "component" or draw.low.shape != components):
         raise refuse(f"give one range, or with per='component' bounds of the shape {components}.")
@@ -152,6 +154,20 @@ def locate(model: mujoco.MjModel, key: str, value: object) -> tuple[str, np.ndar
     if re.fullmatch(_NOT_NEGATIVE, field) and lowest < 0:
         raise refuse("it must not be negative. Use a range that keeps it from 0 up.")
     return field, rows
+
+
+def _check_not_simple(
+    model: mujoco.MjModel, bodies: np.ndarray, refuse: Callable[[str], ConfigError]
+) -> None:
+    """Refuses to move the centre or the pivot of a body whose mass matrix is stored as diagonal."""
+    turning = model.jnt_bodyid[model.jnt_type != mujoco.mjtJoint.mjJNT_SLIDE.value]
+    for body in np.intersect1d(bodies, turning):
+        if model.body_simple[body]:
+            raise refuse(
+                f"MuJoCo has compiled the body {model.body(body).name!r} to turn about its centre "
+                "of mass, with no room for another. Name other bodies, or give it an <inertial> "
+                "with a small offset in the model's XML."
+            )
 
 
 def components_of(field: str, values: np.ndarray, draw: Draw) -> tuple[int, ...]:

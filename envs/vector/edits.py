@@ -5,7 +5,6 @@ whether it still restates the task.
 """
 
 import contextlib
-import copy
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -209,7 +208,8 @@ class Edits:
     def _take_picture(self) -> _Picture:
         owners = self.owners()
         attributes = [
-            {name: _kept(value) for name, value in _attributes(owner).items()} for owner in owners
+            {name: nests.detached(value) for name, value in _attributes(owner).items()}
+            for owner in owners
         ]
         if self._simulation is None:
             return _Picture(owners, attributes, {}, b"")
@@ -240,8 +240,3 @@ def _attributes(owner: object) -> dict[str, Any]:
         for name, value in getattr(owner, "__dict__", {}).items()
         if name not in chains.BOOKKEEPING and not nests.is_view(value)
     }
-
-
-def _kept(value: object) -> object:
-    """A copy of a container, so that an edit in place shows."""
-    return copy.copy(value) if isinstance(value, set) else nests.detached(value)

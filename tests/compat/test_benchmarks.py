@@ -25,6 +25,12 @@ OTHERS = {
     "highway_env": ("highway_env:highway-fast-v0", {}),
     "crafter": (benchmarks.crafter, {}),
 }
+FOR_THE_PROMISES = {
+    "gym_aloha": ("gym_aloha:gym_aloha/AlohaTransferCube-v0", {"obs_type": "pixels_agent_pos"}),
+    "gym_pusht": ("gym_pusht:gym_pusht/PushT-v0", {}),
+    "minatar": (benchmarks.minatar, {}),
+    "popgym": ("popgym:popgym-RepeatPreviousEasy-v0", {}),
+}
 
 
 def each(table):
@@ -50,14 +56,15 @@ def test_the_numbers_are_the_packages_own(load, name, keywords):
     from envpair.wrappers.global_streams import Streams
 
     env = load(name, api="gymnasium", env_kwargs=keywords, seed=3)
-    with Streams(3):
-        stock = benchmarks.own_version(name, keywords)
-    with Streams(3):  # the global streams, as envpair seeds them
-        if hasattr(stock.unwrapped, "rng"):  # robosuite's, which its reset leaves alone
-            stock.unwrapped.rng.bit_generator.state = np.random.PCG64(3).state
-        theirs = [stock.reset(seed=3)]
-        actions = [env.action_space.sample() for _ in range(5)]
-        theirs += [stock.step(action.copy()) for action in actions]
+    stock = Streams(3).run(benchmarks.own_version, name, keywords)
+    actions = [env.action_space.sample() for _ in range(5)]
+    if hasattr(stock.unwrapped, "rng"):  # robosuite's, which its reset leaves alone
+        stock.unwrapped.rng.bit_generator.state = np.random.PCG64(3).state
+    if "Meta-World" in str(name):  # which ignores a reset's seed
+        stock.unwrapped.seed(3)
+    theirs = Streams(3).run(  # the global streams, as envpair seeds them
+        lambda: [stock.reset(seed=3), *(stock.step(action.copy()) for action in actions)]
+    )
     for ours, expected in zip([env.reset(), *map(env.step, actions)], theirs):
         space = env.observation_space
         np.testing.assert_allclose(numbers(space, ours[0]), numbers(space, expected[0]), 1e-6, 1e-6)
@@ -128,14 +135,69 @@ def test_the_seed_decides_ogbenchs_mazes(load):
     assert (first == again).all() and (first != other).any()
 
 
-@needs("metaworld")
-def test_mt10_is_one_pool(load_pair):
-    from metaworld.env_dict import MT10_V3
+@each(MUJOCO | OTHERS | FOR_THE_PROMISES)
+def test_the_promises_hold(name, keywords):
+    print(*envpair.testing.check_promises(name, env_kwargs=keywords, seed=0, steps=4), sep="\n")
 
-    tasks = [{"env_kwargs": {"env_name": name, "seed": 0}} for name in MT10_V3]
-    _, evaluation = load_pair(
-        MUJOCO["metaworld"][0], api="gymnasium", tasks=tasks, max_episode_steps=5, backend="serial"
-    )
-    result = envpair.evaluate(lambda _: np.zeros((10, 4)), evaluation)
-    assert list(result.by_task) == list(range(10)) and result.success_rate == 0
-    assert len(set(result.returns)) > 5
+
+@needs("gym_aloha")
+def test_a_held_dm_control_environment_has_cameras_looks_and_snapshots(load):
+    name, keywords = FOR_THE_PROMISES["gym_aloha"]
+    fields = {"api": "gymnasium", "env_kwargs": keywords, "observations": ["pixels"], "seed": 0}
+    variants = {"camera": "top"}, {"camera": "angle"}, {"camera": "top", "randomize": {"colors": 1}}
+    envs = [load(name, **fields, **variant) for variant in variants]
+    assert len({env.reset()[0].tobytes() for env in envs}) == 3
+    assert envs[0].get_state()
+
+
+@needs("gym_pusht")
+def test_pusht_plays_at_its_declared_rate(load):
+    assert load(FOR_THE_PROMISES["gym_pusht"][0], api="gymnasium").metadata["render_fps"] == 10
+
+
+@needs("metaworld")
+def test_the_suites_have_meta_worlds_own_tasks(load, load_pair):
+    from metaworld import env_dict
+
+    def names(tasks):
+        return sorted(dict(task)["env_kwargs"]["env_name"] for task in tasks)
+
+    for suite, theirs in (("mt10", env_dict.MT10_V3), ("mt50", env_dict.MT50_V3)):
+        assert names(map(vars, envpair.suite(suite))) == sorted(theirs)
+    for suite, theirs in (("ml10", env_dict.ML10_V3), ("ml45", env_dict.ML45_V3)):
+        (config,) = envpair.suite(suite)
+        assert names(config.tasks) == sorted(theirs["train"])
+        assert names(config.eval["tasks"]) == sorted(theirs["test"])
+    train, evaluation = load_pair(envpair.suite("ml10")[0], api="gymnasium")
+    seen = evaluation.reset()[0]
+    assert (train.num_envs, len(seen)) == (10, 5) and not seen[:, -3:].any()  # the goal is hidden
+    with pytest.raises(envpair.ConfigError, match="mt10"):
+        load("metaworld:Meta-World/MT10", api="gymnasium")
+
+
+@needs("metaworld")
+def test_the_scripted_experts_succeed_as_in_meta_worlds_own_evaluation(load_pair):
+    import gymnasium
+    from metaworld.evaluation import evaluation as their_evaluation
+    from metaworld.policies import ENV_POLICY_MAP
+
+    tasks = [{"env_kwargs": config.env_kwargs} for config in envpair.suite("mt10")]
+    names = [task["env_kwargs"]["env_name"] for task in tasks]
+    experts = [ENV_POLICY_MAP[name]() for name in names]
+
+    class Agent:
+        def eval_action(self, seen):
+            rows = zip(experts, np.array(seen, float))
+            return np.array([expert.get_action(row) for expert, row in rows]).clip(-1, 1)
+
+        def reset(self, ended):
+            pass
+
+    _, pool = load_pair(MUJOCO["metaworld"][0], api="gymnasium", tasks=tasks, seed=0)
+    ours = envpair.evaluate(Agent().eval_action, pool, 200).by_task
+    stock = gymnasium.make_vec("Meta-World/MT10", vector_strategy="sync", seed=0)
+    theirs = their_evaluation(Agent(), stock, num_episodes=20)[2]
+    rates = [(ours[task].success_rate, theirs[name]) for task, name in enumerate(names)]
+    print(rates)
+    assert all(abs(mine - other) <= 0.2 for mine, other in rates)  # the two draw other goals
+    assert abs(np.subtract(*np.mean(rates, axis=0))) <= 0.04

@@ -26,3 +26,9 @@ def crafter():
 
 def own_version(name, keywords):
     return name() if callable(name) else gymnasium.make(name, **keywords)
+
+
+def minatar():
+    from minatar.gym import BaseEnv
+
+    return BaseEnv("breakout", render_mode="rgb_array")

@@ -61,6 +61,7 @@ def prepare(world: Any, view: Any) -> None:
     _read_camera(world.eyes, scene.camera, view)
     _read_lights(world)
     world.mirror = world.horizon = -1
+    last_flat = at(0, TEXTURE)
     for i in range(scene.ngeom):
         geom, shape = scene.geoms[i], world.shapes[i]
         world.undrawable = world.undrawable or _obstacle(world, geom)
@@ -69,6 +70,12 @@ def prepare(world: Any, view: Any) -> None:
         _read_geom(world, geom, shape)
         if shape.transparent and address_of(shape.texture) and shape.texture.has_alpha:
             world.undrawable = TEXTURE_ALPHA
+        is_mapped = shape.kind == MESH and address_of(shape.triangles.texcoords) != 0
+        if is_mapped and address_of(shape.texture) and shape.texture.is_cube:
+            # OpenGL shows no cube there, but whichever flat texture it has last used, if any.
+            shape.texture = last_flat
+        elif address_of(shape.texture) and not shape.texture.is_cube:
+            last_flat = shape.texture
         reflects = geom.type in (PLANE, BOX) and geom.reflectance > 0 and not shape.transparent
         if reflects and world.mirror < 0:
             world.mirror = i

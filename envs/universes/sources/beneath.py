@@ -1,27 +1,40 @@
-"""Finding the MuJoCo data beneath an environment, whatever its base class."""
+"""Finding MuJoCo beneath an environment, whatever its base class."""
 
+import functools
 import operator
-import sys
 from collections.abc import Callable
 from typing import Any
 
-_DEEPEST = 3  # as in robosuite's `sim.data._data`
+from ....foreign.python import loaded_class
+
+_DEEPEST = 5  # gym-aloha's is `_env._physics._data._data`, and a wrapper may add a level
 
 
 def find_data(env: object) -> Callable[[], Any] | None:
-    """What gives its MjData as that is now: the nearest one among its attributes."""
-    mujoco = sys.modules.get("mujoco")
-    level, seen = [("", env)], set[int]()
-    for _ in range(_DEEPEST if mujoco else 0):
+    """Returns what gives the environment's MjData, as that is at the time."""
+    return _find(env, loaded_class("mujoco", "MjData"))
+
+
+def find_dm_control(env: object) -> Callable[[], Any] | None:
+    """Returns what gives the dm_control environment that it holds, if it holds one."""
+    kinds = loaded_class("dm_control.rl.control", "Environment")
+    return _find(env, kinds + loaded_class("dm_control.composer", "Environment"))
+
+
+def _find(env: object, kinds: tuple[type, ...]) -> Callable[[], Any] | None:
+    """Looks for the nearest of its attributes, and of theirs, that is of one of these kinds."""
+    level = [("", env)]
+    seen = set[int]()
+    for _ in range(_DEEPEST if kinds else 0):
         inner = [
             (f"{path}.{name}", value)
             for path, owner in level
             for name, value in getattr(owner, "__dict__", {}).items()
-            if not isinstance(value, type | type(sys)) and id(value) not in seen
+            if not isinstance(value, type | type(operator)) and id(value) not in seen
         ]
         for path, value in inner:
-            if mujoco and isinstance(value, mujoco.MjData):
-                return lambda get=operator.attrgetter(path[1:]): get(env)  # type: ignore[misc]
+            if isinstance(value, kinds):
+                return functools.partial(operator.attrgetter(path[1:]), env)
         level = inner
         seen.update(id(value) for _, value in inner)
     return None

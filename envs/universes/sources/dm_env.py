@@ -61,7 +61,7 @@ class DmEnvSource(Adapter):
             from .. import physics
 
             self.simulation = physics.simulation(
-                lambda: self.env.physics, config, usual_camera, domain_of(env)
+                lambda: self.env, config, usual_camera, domain_of(env)
             )
         else:
             refuse_mujoco_fields(config)

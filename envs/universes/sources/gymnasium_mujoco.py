@@ -7,16 +7,18 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium.envs.mujoco import MujocoEnv
-from mujoco import MjData, MjvCamera
+from mujoco import MjData, MjvCamera, mjtVisFlag
 
 from ....configs.config import EnvConfig, distraction_of
 from ....configs.randomize import looks_in
-from ....foreign import chains
+from ....foreign import chains, dm_control
 from ....foreign.gymnasium import OBSERVE, apply_visual_options, stock_renderer
 from ....protocol import Camera, Nest, Options, Outcome, Size, State, images
 from ... import attributes, mujoco
 from ...rendering.look import FREE_CAMERA
+from ...rendering.opengl import dm_contexts
 from ...rendering.simulation import Simulation
+from .beneath import find_dm_control
 from .gymnasium import STOCK, GymnasiumSource
 
 _PASSIVE: Any = (
@@ -46,9 +48,13 @@ class MujocoSource(GymnasiumSource):
             lambda: (data().model, data()), config, usual, keeps_its_assets=is_stock
         )
         self.simulation.last_of_reset = lambda: (inner, OBSERVE)
+        if held := find_dm_control(inner):
+            self.simulation.last_of_reset = lambda: dm_control.last_of_reset(held())
+            self.simulation.look.options.flags[mjtVisFlag.mjVIS_RANGEFINDER] = False
+            dm_contexts.adopt(held().physics)
         super().__init__(env, config, seed)
         self._data, self._check_divergence = data, mujoco.DivergenceCheck()
-        self.simulation.look.centres_planes = True
+        self.simulation.look.centres_planes = held is None
         apply_visual_options(inner, self.simulation.look.options)
         self._aim_free_camera(np.zeros(3))
         has_render = any(type(one).render not in _PLAIN_RENDERS for one in self.simulators())

@@ -70,7 +70,7 @@ class Distractions(ModelLayer):
         self._limit = next(layer for layer in layers_of(source) if isinstance(layer, TimeLimit))
         self._steps = 0  # of this episode, that the parts have taken
         # Whether the source draws images of its own, which must show the look too.
-        self._is_watched = any(map(nests.is_image, source.channels.values()))
+        self._is_watched = any(nests.is_image(leaf) for _, leaf in nests.leaves(source.channels))
         if self._is_dynamic or any(part.get(key) for part in values.values() for key in _SPEEDS):
             self.simulation.before_drawing = self._catch_up
         self._make_parts()

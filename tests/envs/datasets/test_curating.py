@@ -64,7 +64,7 @@ def test_a_merged_and_relabelled_dataset_is_saved_in_any_format_with_its_provena
         assert_same(minari.load_dataset("both-v0")[7].rewards, both[7].rewards)
     with pytest.raises(FileExistsError):
         both.save("left-v0")
-    with pytest.raises(ValueError, match="actions of the shape"):
+    with pytest.raises(ValueError, match=r"first steps.*actions"):
         left.map(
             lambda one: one.replace(
                 rewards=one.rewards[1:],
