@@ -5,7 +5,7 @@ GL_PACKAGES := libegl1 libgl1 libgl1-mesa-dri libosmesa6
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test quick compat compat-quick gpu lint docs benchmark learn gl
+.PHONY: run test quick compat compat-quick gpu lint docs benchmark learn study gl
 
 run: .venv/installed
 	$(BIN)/envpair rollout --pair --env pixels-dm-cheetah-run --action_repeat 4 --frame_stack 3 \
@@ -49,9 +49,12 @@ benchmark: gl .venv/installed-all
 	$(BIN)/envpair benchmark --out out/benchmark $(if $(ENVPOOL),--envpool_python $(ENVPOOL))
 
 # ONLY=drqv2 keeps the checks with that in their names.
-learn: gl .venv/installed-all
-	tests/compat/run torch -k test_it_equals
+learn: study .venv/installed-all
 	$(BIN)/python tests/learning_checks.py out/learning $(ONLY)
+
+study: gl
+	tests/compat/run torch -k test_it_equals
+	$${COMPAT_HOME:-build/compat}/torch/bin/python tests/study.py out/study
 
 # Elsewhere than on Debian or Ubuntu, envpair itself says what is missing at the first frame.
 gl:

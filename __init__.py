@@ -44,12 +44,14 @@ if TYPE_CHECKING:
     from .envs.evaluation import Evaluation, evaluate
     from .envs.loaders import load, load_evals, load_pair
     from .envs.vector.errors import WorkerError
+    from .experiments.comparison import Comparison, compare
+    from .experiments.policies import load_policy
     from .experiments.run import Run
     from .experiments.suites import suite
     from .protocol import Layer, Source
-    from .scripts.training.policies import load_policy
 
 __all__ = [
+    "Comparison",
     "ConfigError",
     "Dataset",
     "DmEnv",
@@ -74,6 +76,7 @@ __all__ = [
     "TFAgentsPool",
     "WorkerError",
     "__version__",
+    "compare",
     "concatenate",
     "config_from_flags",
     "define_flags",
@@ -114,10 +117,11 @@ _NAMES = {
     "envs.loaders": "load load_evals load_pair",
     "envs.vector.errors": "WorkerError",
     "envs.evaluation": "Evaluation evaluate",
+    "experiments.comparison": "Comparison compare",
     "experiments.run": "Run",
     "experiments.suites": "suite",
     "protocol": "Layer Source",
-    "scripts.training.policies": "load_policy",
+    "experiments.policies": "load_policy",
 }
 
 if not TYPE_CHECKING:
@@ -142,4 +146,4 @@ def __dir__() -> list[str]:
 _hooks.when_imported(
     "gymnasium", lambda it: importlib.import_module(".envs.ids", __name__).register(it)
 )
-_hooks.when_imported("gin", lambda _: importlib.import_module(".envs.classic", __name__))
+_hooks.when_imported("gin", lambda _: importlib.import_module(".envs.configurables", __name__))

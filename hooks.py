@@ -3,6 +3,7 @@
 import functools
 import importlib.abc
 import importlib.util
+import inspect
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
@@ -68,4 +69,46 @@ def configurable(function: F) -> F:
         return (configured[0] if is_bound else function)(*args, **kwargs)
 
     when_imported("gin", register)
+    return cast(F, call)
+
+
+def configurable_class(name: str, home: str) -> None:
+    """Lets gin files name a class, such as "wrappers.FrameStack", without importing its `home`.
+
+    The class's own constructor must ask for its `bindings`.
+    """
+    module, _, attribute = f"envpair.{name}".rpartition(".")
+
+    def build(*args: object, **kwargs: object) -> Any:
+        return getattr(importlib.import_module(home), attribute)(*args, **kwargs)
+
+    def register(gin: ModuleType) -> None:
+        with gin.unlock_config():
+            gin.configurable(attribute, module=module)(build)
+
+    vars(build)["stands_for"] = f"{home}:{attribute}"
+    when_imported("gin", register)
+
+
+def bindings(name: str) -> dict[str, Any]:
+    """The keywords that gin would give to envpair's configurable of this name."""
+    try:
+        return dict(sys.modules["gin"].get_bindings(f"envpair.{name}"))
+    except (KeyError, AttributeError, ValueError):  # gin is not imported, or has yet to learn of it
+        return {}
+
+
+def with_bindings(init: F) -> F:
+    """Decorates a constructor, so that gin's bindings fill the arguments that are left out."""
+    name = init.__qualname__.partition(".")[0]
+    parameters = list(inspect.signature(init).parameters)
+
+    @functools.wraps(init)
+    def call(*args: object, **kwargs: object) -> None:
+        bound = bindings(f"wrappers.{name}")
+        left_out = {
+            key: value for key, value in bound.items() if key not in parameters[: len(args)]
+        }
+        init(*args, **left_out | kwargs)
+
     return cast(F, call)

@@ -6,6 +6,7 @@ import secrets
 import signal
 import tempfile
 import threading
+import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -52,16 +53,16 @@ def uninterrupted() -> Iterator[None]:
             signal.raise_signal(number)
 
 
-def lock(folder: Path, refusal: str) -> Callable[[], None]:
+def lock(folder: Path, refusal: str | None, name: str = ".lock") -> Callable[[], None]:
     """Takes a folder for this process, until the result is called or the process ends.
 
-    If another has it, it raises RuntimeError with the `refusal`.
+    If another has it, it raises RuntimeError with the `refusal`; or with none, waits.
     """
     import fcntl
 
-    file = (folder / ".lock").open("a")
+    file = (folder / name).open("a")
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(file, fcntl.LOCK_EX | (fcntl.LOCK_NB if refusal else 0))
     except BlockingIOError:
         file.close()
         raise RuntimeError(refusal) from None
@@ -120,3 +121,10 @@ def check_self_contained(folder: Path) -> None:
 def is_inside(path: str | os.PathLike[str], folder: Path) -> bool:
     """Whether `path` lies in `folder` once all links have been followed."""
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def check_archive(path: Path) -> None:
+    """Raises DamagedFile unless a zip file, such as an .npz, matches its checksums."""
+    with reading(path), zipfile.ZipFile(path) as archive:
+        if name := archive.testzip():
+            raise ValueError(f"its {name} has a wrong checksum")

@@ -13,6 +13,7 @@ from typing import Any, Literal, Unpack, cast
 
 import numpy as np
 
+from .. import hooks
 from . import conditions, files, names, parsers, rules, seeds, trust
 from . import distraction as distractions
 from . import randomize as randomizing
@@ -85,7 +86,11 @@ class EnvConfig:
         is_plain=True,
     )
     observations: Sequence[str] | None = declare(
-        None, optional(rules.names), parsers.words, "Channels, such as state,pixels.", Matter.VIEW
+        None,
+        optional(rules.names),
+        parsers.words,
+        'Channels, such as ["state", "pixels"].',
+        Matter.VIEW,
     )
     state_keys: Sequence[str] | None = declare(
         None,
@@ -103,7 +108,7 @@ class EnvConfig:
         84,
         rules.size,
         parsers.size,
-        "Pixels of the observed image, as 84 or HEIGHTxWIDTH.",
+        "Pixels of the observed image, as 84 or (height, width).",
         Matter.VIEW,
         is_plain=True,
     )
@@ -154,7 +159,7 @@ class EnvConfig:
         256,
         rules.size,
         parsers.size,
-        "Pixels of a video frame, as 256 or HEIGHTxWIDTH.",
+        "Pixels of a video frame, as 256 or (height, width).",
         Matter.RUN,
         is_plain=True,
     )
@@ -166,7 +171,7 @@ class EnvConfig:
         None,
         optional(distractions.check),
         parsers.word_or_json,
-        "easy, medium, hard, or a table.",
+        '"easy", "medium", "hard", or a table.',
         Matter.VIEW,
         per_task=True,
         is_plain=True,
@@ -207,7 +212,7 @@ class EnvConfig:
         (),
         rules.wrappers,
         parsers.words,
-        "Your own wrappers, each as module:Class.",
+        'Your own wrappers, each a callable or "module:Class".',
         Matter.EPISODES,
         per_task=True,
     )
@@ -247,7 +252,7 @@ class EnvConfig:
     )
     arrays: Arrays = choice(Arrays, "The arrays of the Gymnasium face", Matter.PLACE)
     device: str = declare(
-        "cpu", rules.device, str, "Where those lie: cpu, cuda or cuda:1.", Matter.PLACE
+        "cpu", rules.device, str, 'Where those lie: "cpu", "cuda" or "cuda:1".', Matter.PLACE
     )
     normalize_observations: bool = switch(
         "Standardise floats with running statistics.", Matter.VIEW
@@ -256,7 +261,7 @@ class EnvConfig:
         None,
         optional(rules.reward_bound),
         parsers.word_or_json,
-        "sign, or a bound.",
+        '"sign", or a bound.',
         Matter.LEARNER,
     )
     normalize_rewards: bool = switch(
@@ -348,6 +353,11 @@ class EnvConfig:
 
 FIELDS = {field.name: field.metadata for field in dataclasses.fields(EnvConfig) if field.metadata}
 RULES: dict[str, rules.Rule] = {"name": rules.text} | {k: v["rule"] for k, v in FIELDS.items()}
+DEFAULTS = {
+    field.name: {} if field.default is dataclasses.MISSING else field.default
+    for field in dataclasses.fields(EnvConfig)
+    if field.metadata
+}
 TASK_FIELDS = ("name", *(name for name, about in FIELDS.items() if about["per_task"]))
 FIELDS_HELP = "\n    Keyword Args:\n" + "".join(
     f"        {name}: {about['meaning']}\n" for name, about in FIELDS.items()
@@ -355,10 +365,12 @@ FIELDS_HELP = "\n    Keyword Args:\n" + "".join(
 
 
 def _with_known_fields(init: Callable[..., None]) -> Callable[..., None]:
-    """Turns the TypeError for a misspelt keyword into a ConfigError with the nearest field."""
+    """Adds gin's bindings, and answers a misspelt keyword with the nearest field."""
 
     @functools.wraps(init)
     def checked(self: EnvConfig, /, *args: object, **fields: object) -> None:
+        bound = hooks.bindings("EnvConfig")
+        fields = {key: value for key, value in bound.items() if key != "name" or not args} | fields
         for key in fields:
             if key not in RULES:
                 raise unknown("field", key, RULES)
@@ -480,7 +492,7 @@ def differences(
         )
 
     def is_same(one: object, other: object) -> bool:
-        is_simple = type(one) is type(other) and type(one) in (str, int, float, bool, type(None))
+        is_simple = type(one) is type(other) and type(one) in (str, int, bool, type(None))
         return one == other if is_simple else one is other or spelt(one) == spelt(other)
 
     return [

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import json
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, get_args
 
@@ -68,7 +69,7 @@ def switch(meaning: str, matter: Matter, **about: bool) -> Any:
 def choice(choices: Any, meaning: str, matter: Matter, **about: bool) -> Any:
     """Declares one of a `Literal`'s words. The first is the default."""
     words = get_args(choices)
-    meaning = f"{meaning}: {', '.join(words)}."
+    meaning = f"{meaning}: {', '.join(map(json.dumps, words))}."
     return declare(words[0], rules.one_of(*words), str, meaning, matter, **about)
 
 

@@ -57,7 +57,8 @@ def missing_tf_agents() -> ImportError:
     if sys.version_info >= (3, 12):
         cure = "it needs Python 3.11, and there envpair's extra 'tf'"
     return ImportError(
-        f"TF-Agents is not installed: {cure}. Or load with api='gymnasium' or api='dm_env'."
+        f"TF-Agents is not installed: {cure}. Or load with api='gymnasium' or api='dm_env', "
+        "which need no extra, or with api='sb3', which needs the extra 'torch'."
     )
 
 

@@ -1,5 +1,6 @@
 """An absl flag for each config field."""
 
+import functools
 import itertools
 import json
 import sys
@@ -9,20 +10,23 @@ from typing import Any
 from absl import flags
 
 from . import files
-from .config import FIELDS, EnvConfig
+from .config import DEFAULTS, FIELDS, EnvConfig
 from .errors import ConfigError, refusal
 from .presets import NAMES, preset_fields
 
 _SOURCES = {
     "env": "The environment's name, such as pixels-dm-cheetah-run.",
-    "config": "A .json or .toml file of fields; flags override it.",
+    "config": "A .json, .toml or .yaml file of fields; flags override it.",
     "preset": f"A published protocol for the environment: {', '.join(NAMES)}.",
 }
 # A script's own flag of one of these names can only mean what the field means.
 _PLAIN_MEANINGS = {"env", *(field for field, about in FIELDS.items() if about["is_plain"])}
 _ANSWERS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _SWITCHES = {field for field, about in FIELDS.items() if about["parse"] is bool}
-_DEFAULTS = vars(EnvConfig("-"))
+_UNTYPED = "untyped_flags"
+HIDDEN = (
+    "envpair's own; there is no need to type it."  # the help of the flags that only serve others
+)
 
 
 class _BadValue(ConfigError, flags.IllegalFlagValueError):
@@ -36,8 +40,14 @@ class _Ours(flags.Flag[Any]):
         self.field, self.prefix = field, prefix
         is_switch = field in _SWITCHES
         meaning = _SOURCES.get(field) or FIELDS[field]["meaning"]
-        parser, default = _Parser(field), _DEFAULTS.get(field)
-        super().__init__(parser, _Serializer(), prefix + field, default, meaning, boolean=is_switch)
+        about = _Parser(field), _Serializer(), prefix + field, DEFAULTS.get(field), meaning
+        super().__init__(*about, boolean=is_switch, allow_override=True)  # by a script's own
+
+    def serialize(self) -> str:
+        """A default is left out of a flag file, where it would count as typed."""
+        if self.using_default_value:
+            return ""
+        return f"--{self.name}=none" if self.value is None else super().serialize()
 
     def parse(self, argument: object) -> None:
         try:
@@ -46,12 +56,47 @@ class _Ours(flags.Flag[Any]):
             raise _BadValue(str(error.__cause__ or error.__context__ or error)) from None
 
 
+class _Spelling(flags.Flag[Any]):
+    """Another name for whichever flag has the name `target` when the flags are parsed."""
+
+    def __init__(self, name: str, target: str, flag_values: flags.FlagValues) -> None:
+        self._target = functools.partial(flag_values.__getitem__, target)
+        about = flags.ArgumentParser(), None, name, None, HIDDEN
+        super().__init__(*about, boolean=self._target().boolean, allow_override=True)
+
+    def parse(self, argument: Any) -> None:
+        self._target().parse(argument)
+        self._target().using_default_value = False
+
+
+class _Untyped(flags.Flag[Any]):
+    """In a flag file, it lists the script's own flags that the file has only for their defaults."""
+
+    def __init__(self, prefix: str, flag_values: flags.FlagValues) -> None:
+        self._prefix = prefix
+        self._flags = flag_values.__getitem__
+        super().__init__(flags.ArgumentParser(), None, prefix + _UNTYPED, None, HIDDEN)
+
+    def serialize(self) -> str:
+        theirs = [self._flags(self._prefix + field) for field in sorted(_PLAIN_MEANINGS)]
+        names = [
+            flag.name for flag in theirs if not (isinstance(flag, _Ours) or self.is_typed(flag))
+        ]
+        return f"--{self.name}={','.join(names)}" if names else ""
+
+    def is_typed(self, flag: flags.Flag[Any]) -> bool:
+        """One that is listed has been parsed once, from the file, unless it was typed too."""
+        is_listed = flag.name in (self.value or "").split(",")
+        is_from_the_file = is_listed and flag.present <= 1 and flag.value == flag.default
+        return not (flag.using_default_value or is_from_the_file)
+
+
 class _Parser(flags.ArgumentParser[Any]):
     def __init__(self, field: str) -> None:
         self._field = field
 
     def parse(self, argument: object) -> Any:
-        return _value(self._field, argument) if self._field in FIELDS else argument
+        return field_value(self._field, argument) if self._field in FIELDS else argument
 
     def flag_type(self) -> str:
         return "field"
@@ -62,7 +107,7 @@ class _Serializer(flags.ArgumentSerializer[Any]):
         return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
-def _value(field: str, given: Any) -> object:
+def field_value(field: str, given: Any) -> object:
     about = FIELDS[field]
     if isinstance(given, str):
         parse = _answer if about["parse"] is bool else about["parse"]
@@ -80,8 +125,8 @@ def _answer(text: str) -> bool:
 def define_flags(flag_values: flags.FlagValues = flags.FLAGS, prefix: str = "") -> None:
     """Defines --env, --config, --preset and a flag for each config field.
 
-    Each can also be typed with dashes, as --frame-stack. A flag that the script has already
-    defined is kept and used if it can only mean the field, as --seed and --action_repeat can.
+    Each can also be typed with dashes, as --frame-stack. A flag that the script defines, before or
+    after this call, is kept and used if it can only mean the field, as --seed can.
 
     Args:
         flag_values: Where to define them; by default absl's global flags.
@@ -98,14 +143,24 @@ def define_flags(flag_values: flags.FlagValues = flags.FLAGS, prefix: str = "") 
         >>> values.action_repeat, config_from_flags(values).action_repeat
         (2, 2)
     """
-    fields = [*_SOURCES, *FIELDS]
-    taken = {
-        field: flag_values[prefix + field] for field in fields if prefix + field in flag_values
-    }
+    _refuse_doubtful(flag_values, prefix)
+    for field in (*_SOURCES, *FIELDS):
+        if prefix + field not in flag_values:  # as the main script's, so that its --help lists it
+            flags.DEFINE_flag(_Ours(field, prefix), flag_values, module_name=sys.argv[0])
+        spellings = [prefix + field, *([f"{prefix}name"] if prefix and field == "env" else [])]
+        for name in (*spellings, *(spelling.replace("_", "-") for spelling in spellings)):
+            if name not in flag_values:
+                flag_values[name] = _Spelling(name, prefix + field, flag_values)
+    if prefix + _UNTYPED not in flag_values:
+        flags.DEFINE_flag(_Untyped(prefix, flag_values), flag_values, module_name=__name__)
+
+
+def _refuse_doubtful(flag_values: flags.FlagValues, prefix: str) -> None:
     doubtful = [
         f"--{prefix}{field}"
-        for field, flag in taken.items()
-        if not isinstance(flag, _Ours)
+        for field in (*_SOURCES, *FIELDS)
+        if prefix + field in flag_values
+        and not isinstance(flag := flag_values[prefix + field], _Ours)
         and (field not in _PLAIN_MEANINGS or _is_other_kind(flag, field))
     ]
     if doubtful:
@@ -113,13 +168,6 @@ def define_flags(flag_values: flags.FlagValues = flags.FLAGS, prefix: str = "") 
             f"The script's own {', '.join(doubtful)} may not mean what envpair's does. Rename it, "
             "or keep the two apart with envpair.define_flags(prefix='env_')."
         )
-    for field in fields:
-        if field not in taken:  # as the main script's, so that its --help lists it
-            flags.DEFINE_flag(_Ours(field, prefix), flag_values, module_name=sys.argv[0])
-        spellings = [prefix + field, *([f"{prefix}name"] if prefix and field == "env" else [])]
-        for name in (*spellings, *(spelling.replace("_", "-") for spelling in spellings)):
-            if name not in flag_values:
-                flag_values[name] = flag_values[prefix + field]
 
 
 def _is_other_kind(flag: flags.Flag[Any], field: str) -> bool:
@@ -154,6 +202,7 @@ def config_from_flags(
     prefix = _only_prefix(flag_values) if prefix is None else prefix
     if f"{prefix}preset" not in flag_values:
         raise ConfigError("Call envpair.define_flags() before the flags are parsed.")
+    _refuse_doubtful(flag_values, prefix)  # the script may have defined more since
     defaults = _fields(flag_values, prefix, typed=False)
     fields = fields_from_flags(flag_values, prefix)
     if (name := fields.pop("name", defaults.pop("name", None))) is None:
@@ -190,14 +239,15 @@ def typed_fields(flag_values: flags.FlagValues, prefix: str = "") -> dict[str, A
 
 def _fields(flag_values: flags.FlagValues, prefix: str, typed: bool) -> dict[str, Any]:
     words = dict(answers(sys.argv, flag_values).values()) if flag_values is flags.FLAGS else {}
+    untyped: Any = flag_values[prefix + _UNTYPED]
     fields = {}
     for field in ("env", *FIELDS):
         flag = flag_values[prefix + field]
         value = words.get(prefix + field, flag.value)
-        if flag.using_default_value == typed or (value is None and not typed):
+        if untyped.is_typed(flag) != typed or (value is None and not typed):
             continue
         if field == "env":
             fields["name"] = value
         else:
-            fields[field] = value if isinstance(flag, _Ours) else _value(field, value)
+            fields[field] = value if isinstance(flag, _Ours) else field_value(field, value)
     return fields

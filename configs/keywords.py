@@ -55,6 +55,7 @@ class Keywords(TypedDict, total=False):
     episode_statistics: bool
     eval: Mapping[str, Any]
     evals: str | Mapping[str, Mapping[str, Any]]
+    render_mode: Literal["rgb_array"] | None  # no field: it is accepted, and changes nothing
 
 
 class AllKeywords(Keywords, total=False):

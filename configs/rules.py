@@ -1,6 +1,7 @@
 """Rules for single values. A rule returns the value in its plain form or raises ConfigError."""
 
 import enum
+import functools
 import math
 import numbers
 import os
@@ -166,6 +167,8 @@ def wrappers(field: str, value: Any) -> tuple[Any, ...]:
 
 
 def _wrapper(field: str, value: object) -> Any:
+    if isinstance(value, functools.partial) and not value.args:
+        value = {"name": value.func, "kwargs": value.keywords}
     if isinstance(value, Mapping) and "name" in value:
         return table({"name": _function, "kwargs": keywords})(field, value)
     return _function(field, value)

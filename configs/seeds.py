@@ -34,6 +34,7 @@ class Stream(enum.IntEnum):
     GLOBALS_IN_VIEWS = 13
     GLOBALS_IN_FILMS = 14
     EVALUATIONS = 15
+    TESTS = 16
 
 
 def draw() -> int:
@@ -62,8 +63,15 @@ def for_copies(seed: int, num_envs: int | None) -> tuple[int, ...]:
 
 
 def for_resume(seed: int, step: int) -> int:
-    """For a run that goes on from this step."""
-    return int(np.random.SeedSequence([seed, step]).generate_state(1)[0])
+    """What a seed becomes in a run that goes on from this step. It keeps its remainder."""
+    if not step:
+        return seed
+    return int(np.random.SeedSequence([seed, step]).generate_state(1)[0]) // 4 * 4 + seed % 4
+
+
+def for_test(seed: int) -> int:
+    """For other episodes than those of `seed`, by which a checkpoint has been chosen."""
+    return next(derive(seed, Stream.TESTS))
 
 
 def for_eval(seed: int) -> int:

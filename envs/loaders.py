@@ -4,21 +4,22 @@ import contextlib
 import dataclasses
 import pickle
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from .. import hooks
 from ..configs import files, names, seeds
-from ..configs.config import FIELDS_HELP, EnvConfig, changed, tasks_of
-from ..configs.errors import ConfigError, Notice, refusal
+from ..configs.config import FIELDS_HELP, RULES, EnvConfig, changed, tasks_of
+from ..configs.errors import ConfigError, Notice, refusal, unknown
 from ..configs.keywords import Keywords
+from ..foreign.gymnasium import limit_given_to_make
 from ..migrations.snapshots import upgraded_pickle
 from ..protocol import Spec
 from ..wrappers.normalize import Normalizer
 from . import stack, universes
 from .apis import api_of, core_of, fields_for, recipe_of
 from .apis.gymnasium import config_in_spec
-from .eval_side import condition_configs, eval_config
+from .eval_side import all_sides, condition_configs, eval_config
 from .recipe import Recipe
 from .universes.factory import Factory
 from .vector.copies import closing_on_failure
@@ -155,6 +156,34 @@ def load_evals(train: Any) -> dict[str, Any]:
     return evals
 
 
+def load_train(config: EnvConfig, api: str, factory: Factory | None) -> Any:
+    """The first of a pair, from just this config, whatever gin binds."""
+    config = changed(config, fields_for(api))
+    if factory:
+        factory.expect_several()
+    return stack.build(_recipe(_fitted(config, eval_config(config))[0], factory, True), api)
+
+
+def load_sides(config: EnvConfig, factory: Factory | None, train: Any) -> Iterator[tuple[Any, Any]]:
+    """Yields eval under None, and each condition under its name, as a pair would have them.
+
+    They have the face and the statistics of `train`; or with None for that, Gymnasium's face.
+    """
+    for name, side in all_sides(config).items():
+        side = _fitted(config, side)[1]
+        if train is None:
+            api = "gymnasium" if side.discount == 1 else "dm_env"
+            yield name, stack.build(_recipe(side, factory, True, video=True), api)
+        else:
+            yield name, eval_of(train, changed(side, fields_for(api_of(train))))
+
+
+def _fitted(config: EnvConfig, for_eval: EnvConfig) -> tuple[EnvConfig, EnvConfig]:
+    if universes.of(config) is universes.of(for_eval):
+        return universes.of(config).check_pair(config, for_eval)
+    return config, for_eval
+
+
 def eval_of(train: Any, config: EnvConfig) -> Any:
     """An eval environment that reads the statistics of `train`."""
     recipe = recipe_of(train)
@@ -211,15 +240,27 @@ def from_spec(
     config: dict[str, Any], render_mode: str | None = None, version: int = 1, **fields: Any
 ) -> Spec:
     """The entry point of our Gymnasium specs. Stored datasets name it, so it must stay here."""
-    if render_mode not in (None, "rgb_array"):
-        raise refusal("render_mode", render_mode, "envpair renders 'rgb_array'.")
-    return load(config_in_spec(config, version), api="gymnasium", **fields)
+    fields["render_mode"] = render_mode
+    return _made(config_in_spec(config, version), limit_given_to_make(), fields)
 
 
 def from_id(name: str, render_mode: str | None = None, **fields: Any) -> Any:
     """The entry point of the ids that `ids` registers, for one environment or for a pool."""
-    if render_mode not in (None, "rgb_array"):
-        raise refusal("render_mode", render_mode, "envpair renders 'rgb_array'.")
+    return _made(name, limit_given_to_make(), fields | {"render_mode": render_mode})
+
+
+class _UnexpectedKeyword(ConfigError, TypeError):
+    """Libraries such as TorchRL try a keyword, and drop it on Python's own error."""
+
+
+def _made(name: Name, limit: int | None, fields: dict[str, Any]) -> Any:
+    """`gymnasium.make` counts its `limit` in agent steps, and -1 means none."""
+    for key in fields.keys() - RULES.keys() - {"render_mode"}:
+        cause = unknown("field", key, RULES)
+        raise _UnexpectedKeyword(f"envpair got an unexpected keyword argument {key!r}. {cause}")
+    if limit is not None:
+        repeat = fields.get("action_repeat", getattr(name, "action_repeat", 1))
+        fields["max_episode_steps"] = 10**9 if limit == -1 else limit * repeat
     return load(name, api="gymnasium", **fields)
 
 
@@ -239,6 +280,9 @@ def rebuilt(parts: bytes, api: str, leader: Normalizer | None, state: Any, kept:
 
 def resolve(name: Any, fields: dict[str, Any]) -> tuple[EnvConfig, Factory | None, bool]:
     """The config with a seed, the user's function if there is one, and whether they gave a seed."""
+    fields = dict(fields)
+    if (render_mode := fields.pop("render_mode", None)) not in (None, "rgb_array"):
+        raise refusal("render_mode", render_mode, "envpair renders 'rgb_array'.")
     if isinstance(name, EnvConfig):
         config = changed(name, fields)
     elif isinstance(name, Mapping):
@@ -280,8 +324,7 @@ def _pair(
     factories: tuple[Factory | None, Factory | None],
     seed_given: bool,
 ) -> tuple[Any, Any]:
-    if universes.of(config) is universes.of(for_eval):
-        config, for_eval = universes.of(config).check_pair(config, for_eval)
+    config, for_eval = _fitted(config, for_eval)
     for field in ("normalize_observations", "normalize_rewards"):
         if getattr(for_eval, field) and not getattr(config, field):
             raise refusal(f"eval.{field}", True, "train has no statistics to read.")

@@ -16,7 +16,7 @@ from torch.distributions import Categorical
 import envpair
 
 STEPS, COPIES, ROLLOUT, EPOCHS, BATCHES = 61_440, 16, 64, 10, 4
-GAMMA, LAMBDA, CLIP, RATE = 0.99, 0.95, 0.2, 1e-3
+GAMMA, LAMBDA, CLIP = 0.99, 0.95, 0.2
 
 
 def network(inputs: int, outputs: int) -> nn.Module:
@@ -35,7 +35,7 @@ def collect(env: Any, seen: Any, actor: nn.Module, critic: nn.Module) -> tuple[A
         reached = later.clone()
         for i in truncated.nonzero().flatten().tolist():
             reached[i] = info["final_obs"][i]
-        error = reward.float() + GAMMA * ~terminated * critic(reached)[:, 0] - critic(seen)[:, 0]
+        error = reward + GAMMA * ~terminated * critic(reached)[:, 0] - critic(seen)[:, 0]
         steps.append((seen, action, choice.log_prob(action), error, terminated | truncated))
         seen = later
     observations, actions, chances, gains, ends = map(torch.stack, zip(*steps))
@@ -45,7 +45,7 @@ def collect(env: Any, seen: Any, actor: nn.Module, critic: nn.Module) -> tuple[A
     return seen, [column.flatten(0, 1) for column in columns]
 
 
-def train(folder: Path, config: envpair.EnvConfig) -> None:
+def train(folder: Path, config: envpair.EnvConfig, learning_rate: float = 1e-3) -> None:
     config = config.replace(
         num_envs=COPIES,
         arrays="torch",
@@ -53,14 +53,15 @@ def train(folder: Path, config: envpair.EnvConfig) -> None:
         normalize_observations=True,
         normalize_rewards=True,
     )
-    with envpair.Run(folder, config, {"agent": "ppo", "learning_rate": RATE}) as run:
+    with envpair.Run(folder, config, {"agent": "ppo", "learning_rate": learning_rate}) as run:
         env = run.load()
         torch.manual_seed(run.config.seed)
         inputs = env.single_observation_space.shape[0]
         actor, critic = network(inputs, env.single_action_space.n), network(inputs, 1)
-        optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], RATE)
+        optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], learning_rate)
         run.keep(actor=actor, critic=critic, optimizer=optimizer)
-        seen, size = env.reset()[0], COPIES * ROLLOUT
+        seen = env.reset()[0]
+        size = COPIES * ROLLOUT
         for step in range(run.step + size, STEPS + 1, size):
             seen, rollout = collect(env, seen, actor, critic)
             for rows in (

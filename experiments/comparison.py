@@ -1,101 +1,166 @@
-"""The rows of a comparison's tables."""
+"""`compare`: the tables and the figures of many runs."""
 
-import itertools
+import os
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
 
-import numpy as np
+from .. import storage
+from ..configs import rules
+from . import plots, results, scoring, tables
+from .tables import Rows
 
-from ..configs import names
-from . import statistics
-from .results import PLAIN, Group
-from .suites import atari_scores
-
-Rows = list[dict[str, Any]]
-Scores = dict[tuple[str, str], list[np.ndarray]]  # by method and condition, an array for each task
-
-_SUITES_BEST = 1000.0
-
-
-def by_task(groups: Sequence[Group]) -> Rows:
-    has_conditions = any(len(group.returns) > 1 for group in groups)
-    rows = []
-    for group in groups:
-        for condition, returns in group.returns.items():
-            last = returns[:, -1]
-            row: dict[str, Any] = {"group": group.label}
-            row |= {"condition": condition or "eval"} if has_conditions else {}
-            row |= {"seeds": len(last), "control_steps": int(group.steps[-1])}
-            row |= {"mean": float(last.mean()), "iqm": float(statistics.interquartile_mean(last))}
-            row |= dict(zip(("low", "high"), _interval(last)))
-            if has_conditions:
-                gaps = last - group.returns[PLAIN][:, -1]
-                gap = (float(gaps.mean()), *_interval(gaps)) if condition else [None] * 3
-                row |= dict(zip(("gap", "gap_low", "gap_high"), gap))
-            if scale := _human_scale(group.task):
-                row["human_normalised"] = (row["mean"] - scale[0]) / (scale[1] - scale[0])
-            rows.append(row)
-    return rows
+_ACROSS = (
+    "Across the tasks that all methods have: the interquartile mean of normalised scores,\n"
+    "with its 95% stratified bootstrap interval. A return is normalised by a human's on Atari,\n"
+    "by 1,000 on dm_control's suite, and elsewhere by the lowest and highest in these runs."
+)
+_CREDIT = "Human-normalised with the random and human scores of DeepMind's dqn_zoo."
+_IN_THE_NOTES = ("task", "method", "limited_by", "success_low", "success_high")
 
 
-def normalised(groups: Sequence[Group]) -> Scores:
-    """The last scores on the tasks that all methods have; none unless there are several."""
-    found = {(group.method, group.task): group for group in groups}
-    methods = dict.fromkeys(group.method for group in groups)
-    tasks = [
-        t for t in dict.fromkeys(g.task for g in groups) if all((m, t) in found for m in methods)
-    ]
-    scales = {task: _scale(task, [found[method, task] for method in methods]) for task in tasks}
-    scores: Scores = {}
-    for method in methods if len(tasks) > 1 else ():
-        for condition in found[method, tasks[0]].returns:
-            if all(condition in found[method, task].returns for task in tasks):
-                scores[method, condition] = [
-                    (found[method, task].returns[condition][:, -1] - low) / (high - low or 1)
-                    for task, (low, high) in scales.items()
-                ]
-    return scores
+class Comparison:
+    """What `compare` has found. It prints as text, and a notebook shows it as tables.
+
+    Each of the three lists has a dict for each row, as `pandas.DataFrame` takes them.
+
+    Attributes:
+        results: For each task, method and condition: the mean over seeds and its 95% interval.
+        aggregate: For each method and condition: the interquartile mean across tasks.
+        improvement: For each two methods: the chance that a run of one beats a run of the other.
+        notes: How the methods were named, and which runs have limited a task's step.
+    """
+
+    def __init__(
+        self, runs: list[results.Results], by: Sequence[str] | None, step: int | None, metric: str
+    ) -> None:
+        groups, keys = results.grouped(runs, by)
+        self._metric = metric
+        self._cuts = scoring.cuts(groups, step)
+        self._groups = scoring.at_their_cuts(groups, self._cuts)
+        self._scores = scoring.normalised(self._groups, self._cuts, metric)
+        steps = sorted({int(cut.step) for cut in self._cuts.values()})
+        span = f"{steps[0]} to {steps[-1]}" if len(steps) > 1 else str(steps[0])
+        self.results: Rows = scoring.by_task(self._groups, self._cuts, metric == "eval_return")
+        self.aggregate: Rows = scoring.across_tasks(self._scores, span)
+        self.improvement: Rows = scoring.improvements(self._scores, span)
+        self.notes = [f"Methods are told apart by {', '.join(keys)}."] if keys else []
+        self.notes += [
+            f"{task} is scored at control step {cut.step:.0f}, where {cut.limited_by} has stopped."
+            for task, cut in self._cuts.items()
+            if cut.limited_by
+        ]
+
+    def __str__(self) -> str:
+        shown = [{k: v for k, v in row.items() if k not in _IN_THE_NOTES} for row in self.results]
+        lines = [
+            tables.plain(shown),
+            "low and high are Student's 95% interval for the mean over seeds.",
+        ]
+        if any(row["seeds"] == 1 for row in shown):
+            lines.append("A group with one seed has no interval.")
+        lines += self.notes
+        if self.aggregate:
+            lines += ["", _ACROSS, tables.plain(self.aggregate)]
+        elif len(self._cuts) > 1:
+            lines.append(
+                "The methods have fewer than two tasks in common, so there is no aggregate."
+            )
+        if self.improvement:
+            lines += ["", "The probability of improvement:", tables.plain(self.improvement)]
+        if any("human_normalised" in row for row in shown):
+            lines.append(_CREDIT)
+        return "\n".join(lines)
+
+    def markdown(self) -> str:
+        """The tables for a paper, in Markdown."""
+        notes = "".join(f"\n{tables.markdown_text(note)}\n" for note in self.notes)
+        return "\n".join(map(tables.markdown, self._tables())) + notes
+
+    def latex(self) -> str:
+        """The same in LaTeX: a `tabular` for each, which needs the package booktabs."""
+        notes = "".join(f"% {tables.printable(note)}\n" for note in self.notes)
+        return notes + "\n\\bigskip\n\n".join(map(tables.latex, self._tables()))
+
+    _repr_markdown_ = markdown
+
+    def write(self, out: str | os.PathLike[str]) -> None:
+        """Writes the tables as CSV, Markdown and LaTeX, and each figure as PDF and PNG."""
+        folder = Path(out).expanduser()
+        for name in ("results", "aggregate", "improvement"):
+            if rows := getattr(self, name):
+                storage.write(folder / f"{name}.csv", tables.comma_separated(rows))
+        storage.write(folder / "results.md", self.markdown())
+        storage.write(folder / "results.tex", self.latex())
+        figures = plots.Figures([group.method for group in self._groups], self._metric, folder)
+        figures.curves(self._groups, self._cuts)
+        if any(row.get("condition", "eval") != "eval" for row in self.results):
+            figures.conditions(self.results)
+        if self._scores:
+            figures.aggregate(self.aggregate, self.improvement)
+            figures.profiles(self._scores)
+
+    def _tables(self) -> list[tables.Table]:
+        plain = [row for row in self.results if row.get("condition", "eval") == "eval"]
+        name = self._metric.replace("_", " ")
+        found = [tables.by_method(f"The {name}", plain, ["task"])]
+        if successes := [row for row in plain if "success" in row]:
+            found.append(tables.by_method("The success rate", successes, ["task"], "success"))
+        if len(plain) < len(self.results):
+            title = f"The {name} under each condition"
+            found.append(tables.by_method(title, self.results, ["task", "condition"]))
+        if self.aggregate:
+            title = "The interquartile mean of normalised scores"
+            found.append(tables.with_bounds(title, self.aggregate, ["method", "condition"], "iqm"))
+        if self.improvement:
+            title = "The probability of improvement"
+            found.append(
+                tables.with_bounds(title, self.improvement, ["method", "beats"], "probability")
+            )
+        return found
 
 
-def across_tasks(scores: Scores) -> Rows:
-    rows = []
-    for (method, condition), tasks in scores.items():
-        low, high = statistics.stratified_interval(statistics.interquartile_mean, tasks)
-        row = {"method": method or "all", "condition": condition or "eval", "tasks": len(tasks)}
-        row |= {"runs": sum(map(len, tasks)), "iqm": float(statistics.interquartile_mean(*tasks))}
-        rows.append(row | {"low": low, "high": high})
-    return rows
+def compare(
+    folders: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+    *,
+    by: str | Sequence[str] | None = None,
+    step: int | None = None,
+    metric: str = "eval_return",
+    out: str | os.PathLike[str] | None = None,
+) -> Comparison:
+    """Compares the runs beneath some folders, as `envpair compare` does.
 
+    All methods of a task are scored at one step. It warns of each run that it cannot use.
 
-def improvements(scores: Scores) -> Rows:
-    """For each two methods, on the plain eval."""
-    plain = {method: tasks for (method, condition), tasks in scores.items() if condition == PLAIN}
-    rows = []
-    for one, other in itertools.combinations(plain, 2):
-        both = [*plain[one], *plain[other]]
-        low, high = statistics.stratified_interval(statistics.improvement, both)
-        chance = float(statistics.improvement(*both))
-        rows.append(
-            {"method": one, "beats": other, "probability": chance, "low": low, "high": high}
-        )
-    return rows
+    Examples:
+        >>> import envpair, tempfile
+        >>> root = tempfile.mkdtemp()
+        >>> for seed in range(2):
+        ...     with envpair.Run(f"{root}/{seed}", "CartPole-v1", seed=seed, method="ours") as run:
+        ...         run.log(100, eval_return=10 + seed)
+        >>> [(row["method"], row["mean"]) for row in compare(root).results]
+        [('ours', 10.5)]
 
+    Args:
+        folders: One folder, or several.
+        by: The hyperparameters and fields that make a method, whatever else differs.
+        step: The control step to score at. By default it is the last that a task's runs all reach.
+        metric: Any logged column.
+        out: A folder for the tables and the figures.
 
-def _interval(values: np.ndarray) -> list[Any]:
-    return statistics.mean_interval(values).tolist() if len(values) > 1 else [None, None]
+    Returns:
+        The tables.
 
-
-def _scale(task: str, groups: list[Group]) -> tuple[float, float]:
-    """The scores that count as 0 and as 1."""
-    if human := _human_scale(task):
-        return human
-    if names.parse(task).task.startswith("dm-") and "-manipulation-" not in task:
-        return 0.0, _SUITES_BEST
-    seen = np.concatenate([group.returns[PLAIN] for group in groups], axis=None)
-    return float(seen.min()), float(seen.max())
-
-
-def _human_scale(task: str) -> tuple[float, float] | None:
-    name = names.parse(task).task
-    game = name.removeprefix("atari-").removeprefix("ALE/").removesuffix("-v5")
-    return atari_scores().get(game) if name.startswith(("atari-", "ALE/")) else None
+    Raises:
+        FileNotFoundError: A folder holds no run.
+        ValueError: No run has the metric, or was evaluated around the step.
+    """
+    if out is not None:
+        storage.check_writable(out, is_folder=True)
+    if isinstance(by, str):
+        by = [key.strip() for key in by.split(",")]
+    step = rules.optional(rules.integer(0, 2**62))("step", step)
+    tops = [folders] if isinstance(folders, str | os.PathLike) else folders
+    comparison = Comparison(results.read(tops, rules.text("metric", metric)), by, step, metric)
+    if out is not None:
+        comparison.write(out)
+    return comparison

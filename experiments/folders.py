@@ -1,5 +1,8 @@
-"""What a run's folder says that the run is."""
+"""What a run's folder says that the run is: its config, hyperparameters, task and method."""
 
+import contextlib
+import dataclasses
+import functools
 import importlib.metadata
 import json
 import os
@@ -10,12 +13,51 @@ from pathlib import Path
 from typing import Any
 
 from .. import storage
+from ..configs import rules
 from ..configs.config import EnvConfig, Matter, differences, fields_of
+from ..migrations import runs
 
-FORMAT = 2
 FILE = "run.json"
-PLACEMENT_FIELDS = fields_of(Matter.PLACE)
-_PACKAGES = ("envpair", "dm-control", "gymnasium", "mujoco", "numpy", "tensorflow", "tf-agents")
+JOB_FILE = ".job.json"  # in which a sweep tells the run its method, its task and its grid's values
+_IDLE_FIELDS = {*fields_of(Matter.PLACE), "episode_statistics"}  # they change no number
+# Hyperparameters that say how long a run goes on or where, and nothing of what it learns.
+INCIDENTAL = frozenset(
+    [
+        "budget",
+        "max_steps",
+        "n_timesteps",
+        "num_environment_steps",
+        "num_frames",
+        "num_iterations",
+        "num_train_frames",
+        "num_train_steps",
+        "steps",
+        "timesteps",
+        "total_frames",
+        "total_steps",
+        "total_timesteps",
+        "train_steps",
+        "cuda",
+        "device",
+        "gpu",
+        "log_dir",
+        "logdir",
+        "num_workers",
+        "out_dir",
+        "output_dir",
+        "root_dir",
+        "run_dir",
+        "run_id",
+        "run_name",
+        "save_dir",
+        "work_dir",
+        "workdir",
+    ]
+)
+_PACKAGES = (
+    "envpair dm-control gymnasium jax mujoco numpy stable-baselines3 tensorflow tf-agents torch"
+)
+_DEEPEST = 8  # of the objects inside a hyperparameter
 
 
 def holds_a_run(folder: str | os.PathLike[str]) -> bool:
@@ -24,7 +66,11 @@ def holds_a_run(folder: str | os.PathLike[str]) -> bool:
 
 @dataclass
 class Description:
-    """`about` is all of run.json, with whatever the trainer has added."""
+    """A run's config.json and run.json.
+
+    Attributes:
+        about: All of run.json, with whatever the trainer has added.
+    """
 
     folder: Path
     config: EnvConfig
@@ -39,16 +85,12 @@ class Description:
         config = EnvConfig.from_file(folder / "config.json")
         try:
             about = json.loads((folder / FILE).read_bytes())
-            if about["format"] in range(1, FORMAT + 1):
-                if "spaces" in about:  # one of `envpair train`, which had only TF-Agents at first
-                    about["hyperparameters"].setdefault("framework", "tf")
-                return cls(
-                    folder, config, about | {"hyperparameters": {**about["hyperparameters"]}}
-                )
+            if about["format"] in range(1, runs.FORMAT + 1):
+                return cls(folder, config, runs.upgraded_about(about))
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(f"{folder / FILE} is damaged: {error}") from None
         raise ValueError(
-            f"{folder} has format {about['format']}; this envpair reads up to {FORMAT}."
+            f"{folder} has format {about['format']}; this envpair reads up to {runs.FORMAT}."
         )
 
     @property
@@ -56,22 +98,19 @@ class Description:
         return self.about["hyperparameters"]
 
     def write(self) -> None:
-        found = ((name, _version(name)) for name in (*_PACKAGES, "torch", "stable-baselines3"))
-        versions = {"python": platform.python_version()} | {k: v for k, v in found if v}
-        about = {"format": FORMAT, **self.about, "versions": versions}
+        """run.json comes last, as it is what makes the folder a run."""
+        about = {"format": runs.FORMAT, **self.about, "versions": _versions()}
         storage.write(self.folder / "config.json", self.config.to_json())
         storage.write(self.folder / FILE, json.dumps(about, indent=2, ensure_ascii=False))
 
-    def check_same(self, config: EnvConfig, hyperparameters: Mapping[str, Any]) -> None:
-        """An older run of `envpair train` may lack some of today's hyperparameters."""
-        ours, theirs = (placed_anywhere(one) for one in (self.config, config))
-        found = differences(ours, theirs)
-        absent = (
-            {}
-            if "spaces" in self.about
-            else dict.fromkeys([*self.hyperparameters, *hyperparameters])
-        )
-        found += differences(absent | self.hyperparameters, absent | dict(hyperparameters))
+    def check_same(self, other: "Description") -> None:
+        """Raises ValueError unless `other` may go on with this run."""
+        found = differences(deciding_fields(self.config), deciding_fields(other.config))
+        stored, given = essential(self.hyperparameters), essential(other.hyperparameters)
+        keys = sorted(runs.comparable(stored, given, self.about))
+        found += differences(*({key: side.get(key) for key in keys} for side in (stored, given)))
+        names = [key for key in ("method", "task") if self.about[key] and other.about[key]]
+        found += differences({key: self.about[key] for key in names}, other.about)
         if found:
             raise ValueError(
                 f"{self.folder} holds another run. This one has {'; '.join(found)}. Use another "
@@ -79,13 +118,64 @@ class Description:
             )
 
 
-def placed_anywhere(config: EnvConfig) -> dict[str, Any]:
-    fields = {key: value for key, value in vars(config).items() if key not in PLACEMENT_FIELDS}
-    return fields | {"eval": {k: v for k, v in config.eval.items() if k not in PLACEMENT_FIELDS}}
+def deciding_fields(config: EnvConfig) -> dict[str, Any]:
+    """The config's fields, without those that only say where it runs."""
+    fields = {key: value for key, value in vars(config).items() if key not in _IDLE_FIELDS}
+    return fields | {"eval": {k: v for k, v in config.eval.items() if k not in _IDLE_FIELDS}}
 
 
-def _version(package: str) -> str | None:
-    try:
-        return importlib.metadata.version(package)
-    except importlib.metadata.PackageNotFoundError:
-        return None
+def essential(hyperparameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the incidental ones. Those in nested tables get names with dots."""
+    found = {}
+    for key, value in hyperparameters.items():
+        if isinstance(value, Mapping) and value:
+            found |= {f"{key}.{inner}": item for inner, item in essential(value).items()}
+        elif key not in INCIDENTAL:
+            found[key] = value
+    return found
+
+
+def plain_hyperparameters(hyperparameters: Any) -> dict[str, Any]:
+    """A mapping, a dataclass or a namespace, as JSON will give it back."""
+    if hasattr(hyperparameters, "flag_values_dict"):  # absl's FLAGS
+        hyperparameters = hyperparameters.flag_values_dict()
+    elif hyperparameters is not None and not hasattr(hyperparameters, "items"):
+        hyperparameters = getattr(hyperparameters, "__dict__", hyperparameters)
+    table = dict(hyperparameters.items()) if hasattr(hyperparameters, "items") else hyperparameters
+    return _plain(rules.keywords("hyperparameters", table or {}), _DEEPEST)
+
+
+def _plain(value: Any, depth: int) -> Any:
+    """An object is described by its class and its settings, and never by its address."""
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, type) or hasattr(value, "__qualname__"):
+        return value.__name__
+    if not depth:
+        return type(value).__name__
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist(), depth)
+    if hasattr(value, "items"):
+        return {str(key): _plain(item, depth - 1) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted((_plain(item, depth - 1) for item in value), key=str)
+    if rules.is_list(value):
+        return [_plain(item, depth - 1) for item in value]
+    if isinstance(value, functools.partial):
+        settings = {"function": value.func, "args": value.args, **value.keywords}
+    elif hasattr(value, "get_config"):  # as Keras' objects have
+        settings = value.get_config()
+    elif dataclasses.is_dataclass(value) or " at 0x" in str(value):
+        settings = {k: v for k, v in getattr(value, "__dict__", {}).items() if k[0] != "_"}
+    else:
+        return str(value)
+    return {"class": type(value).__name__} | _plain(settings, depth)
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES.split():
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[package] = importlib.metadata.version(package)
+    return versions

@@ -1,64 +1,133 @@
 """Reading many runs, and putting them into groups that differ only in their seeds."""
 
 import collections
-import json
 import math
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from . import folders, metrics
+from ..configs.config import conditions_of
+from ..configs.errors import suggestion, unknown
+from . import folders, metrics, naming
 from .folders import Description
 
 PLAIN = ""  # in place of a condition's name
+_OF_A_TASK = ("name", "env_kwargs", "tasks")
 
 
 class Curve(NamedTuple):
-    seed: int | None
-    task: str
-    fields: dict[str, str]
+    """One column of one run."""
+
     steps: np.ndarray  # control steps
-    returns: dict[str, np.ndarray]  # by condition
+    values: np.ndarray
+
+    def spans(self, step: float) -> bool:
+        return self.steps[0] <= step <= self.steps[-1]
+
+    def at(self, steps: np.ndarray | float) -> np.ndarray:
+        return np.interp(steps, self.steps, self.values)
+
+
+class Results(NamedTuple):
+    """One run.
+
+    Attributes:
+        settings: All that matters to its results but the seed: hyperparameters, then fields.
+        curves: The metric, by condition.
+        successes: The success rate, by condition.
+    """
+
+    run: Description
+    settings: dict[str, str]
+    curves: dict[str, Curve]
+    successes: dict[str, Curve]
 
 
 class Group(NamedTuple):
+    """The runs of one method on one task."""
+
     task: str
-    method: str  # the fields in which it differs from the task's other groups
-    steps: np.ndarray  # those of its shortest run
-    returns: dict[str, np.ndarray]  # by condition, with a row for each seed
+    method: str
+    runs: list[Results]
 
     @property
     def label(self) -> str:
         return f"{self.task} {self.method}".strip()
 
+    @property
+    def conditions(self) -> list[str]:
+        return list(dict.fromkeys(name for run in self.runs for name in run.curves))
 
-def groups_in(tops: Sequence[str | os.PathLike[str]]) -> list[Group]:
-    """It warns of each run that it leaves out."""
-    curves = [curve for folder in _run_folders(tops) if (curve := _curve(folder))]
-    if not curves:
-        raise ValueError("None of the runs has results yet.")
-    values = collections.defaultdict(set)
-    keys = list(dict.fromkeys(key for curve in curves for key in curve.fields))
-    for curve in curves:
-        for key in keys:
-            values[key, curve.task].add(curve.fields.get(key))
-    differing = [
-        key for key in keys if key in {k for (k, _), seen in values.items() if len(seen) > 1}
-    ]
-    grouped = collections.defaultdict(list)
-    for curve in curves:
-        words = [f"{key}={curve.fields[key]}" for key in differing if key in curve.fields]
-        grouped[curve.task, " ".join(words)].append(curve)
-    return [_group(*names, members) for names, members in sorted(grouped.items())]
+    def by_seed(self, condition: str, step: float, successes: bool = False) -> dict[object, float]:
+        """Each seed's score, where a run was evaluated around that step. Reruns are averaged."""
+        found = collections.defaultdict(list)
+        for run in self.runs:
+            curve = (run.successes if successes else run.curves).get(condition)
+            if curve and curve.spans(step):
+                found[run.run.config.seed].append(curve.at(step))
+        return {seed: sum(reruns) / len(reruns) for seed, reruns in found.items()}
+
+
+def read(tops: Sequence[str | os.PathLike[str]], metric: str) -> list[Results]:
+    """The runs beneath these folders. It warns of each that it leaves out."""
+    found = []
+    columns: set[str] = set()
+    for folder in _run_folders(tops):
+        try:
+            run = Description.read(folder)
+            rows = metrics.read(folder / metrics.FILE)
+            columns.update(*rows)
+            found.append(_results(run, rows, metric))
+        except (ValueError, OSError) as error:
+            leave_out(error)
+    if not found:
+        raise ValueError(f"None of the runs has any {metric} yet.{suggestion(metric, columns)}")
+    return found
+
+
+def grouped(runs: list[Results], by: Sequence[str] | None) -> tuple[list[Group], list[str]]:
+    """The groups, and the keys by which it has named their methods."""
+    tasks = _task_names(runs)
+    members = collections.defaultdict(list)
+    for task, run in zip(tasks, runs):
+        members[task, run.run.about["method"]].append(run.settings)
+    known = dict.fromkeys(key for run in runs for key in run.settings)
+    for key in set(by or ()) - known.keys():
+        raise unknown("--by key", key, known)
+    keys = {
+        name: naming.separating_keys({key: some for key, some in members.items() if key[1] == name})
+        for name in dict.fromkeys(name for _, name in members)
+    }
+    groups = collections.defaultdict(list)
+    for task, run in zip(tasks, runs):
+        name = run.run.about["method"]
+        derived = naming.words(run.settings, by or keys[name])
+        groups[task, derived if by else f"{name or ''} {derived}".strip()].append(run)
+    _name_conditions(tasks, runs)
+    found = [Group(*names, _without_copies(some)) for names, some in sorted(groups.items())]
+    for group in found:
+        if others := naming.differing([run.settings for run in group.runs]):
+            warnings.warn(
+                f"As --by says, {group.label} joins runs that differ in {others}.", stacklevel=2
+            )
+        if len({run.run.config.seed for run in groups[group[:2]]}) < len(groups[group[:2]]):
+            warnings.warn(
+                f"{group.label} has runs that share a seed. They count as one.", stacklevel=2
+            )
+    return found, list(by or dict.fromkeys(key for some in keys.values() for key in some))
+
+
+def leave_out(cause: object) -> None:
+    warnings.warn(f"{str(cause).rstrip('.')}. That run is left out.", stacklevel=2)
 
 
 def _run_folders(tops: Sequence[str | os.PathLike[str]]) -> list[Path]:
     found: dict[Path, Path] = {}
-    for top in (Path(one).expanduser() for one in tops):
+    for top in (Path(given).expanduser() for given in tops):
         if not (beneath := list(_walk(top)) if top.is_dir() else []):
             raise FileNotFoundError(f"{top} holds no training run.")
         found |= {folder.resolve(): folder for folder in sorted(beneath)}
@@ -67,73 +136,83 @@ def _run_folders(tops: Sequence[str | os.PathLike[str]]) -> list[Path]:
 
 def _walk(top: Path) -> Iterator[Path]:
     seen = set()
-    for folder, inner, files in os.walk(top, followlinks=True, onerror=_leave_out):
+    for folder, inner, files in os.walk(top, followlinks=True, onerror=leave_out):
         if (real := os.path.realpath(folder)) in seen:
             inner.clear()
         elif folders.FILE in files or metrics.FILE in files:
+            inner[:] = [name for name in inner if not os.path.islink(os.path.join(folder, name))]
             yield Path(folder)
         seen.add(real)
 
 
-def _leave_out(cause: object) -> None:
-    warnings.warn(f"{str(cause).rstrip('.')}. That run is left out.", stacklevel=2)
-
-
-def _curve(folder: Path) -> Curve | None:
-    try:
-        run, path = Description.read(folder), folder / metrics.FILE
-        rows = [row for row in metrics.read(path) if row.get("eval_return") is not None]
-        if not rows:
-            raise ValueError(f"{path} has no eval_return yet.")
-        columns = [name for name in rows[0] if name.partition("/")[0] == "eval_return"]
-        columns = [name for name in columns if all(row[name] is not None for row in rows)]
-        for row in rows:
-            for name in columns:
-                if not math.isfinite(row[name] or 0):
-                    raise ValueError(f"{path}: {name} is {row[name]} at step {row['step']}.")
-    except (ValueError, OSError) as error:
-        _leave_out(error)
-        return None
-    fields = folders.placed_anywhere(run.config)
+def _results(run: Description, rows: list[metrics.Row], metric: str) -> Results:
+    curves = _curves(run, rows, metric)
+    if PLAIN not in curves:
+        raise ValueError(f"{run.folder / metrics.FILE} has no {metric} yet.")
+    fields = folders.deciding_fields(run.config)
     fields["eval"].pop("seed", None)
-    settings = {k: v for k, v in fields.items() if k not in ("name", "seed", "evals")}
-    settings |= {k: v for k, v in run.hyperparameters.items() if k != "seed"}
-    spelt = {
-        key: value
-        if isinstance(value, str)
-        else json.dumps(value, sort_keys=True, ensure_ascii=False)
-        for key, value in settings.items()
-    }
-    steps = [
-        row.get("control_steps") or (row["step"] or 0) * run.config.action_repeat for row in rows
-    ]
-    returns = {
-        name.partition("/")[2]: np.array([row[name] for row in rows], float) for name in columns
-    }
-    return Curve(run.config.seed, run.config.name, spelt, np.array(steps, float), returns)
+    settings = folders.essential(run.hyperparameters)
+    settings |= {key if key not in settings else f"config.{key}": v for key, v in fields.items()}
+    unnamed = () if _has_named_task(run) else _OF_A_TASK
+    left_out = {"seed", "config.seed", "evals", "render_size", *unnamed}
+    spelt = {key: naming.spelt(value) for key, value in settings.items() if key not in left_out}
+    successes = _curves(run, rows, "eval_success") if metric == "eval_return" else {}
+    return Results(run, spelt, curves, successes)
 
 
-def _group(task: str, method: str, curves: list[Curve]) -> Group:
-    """Runs with one seed are not independent. A copy is left out, and reruns are averaged."""
-    by_seed: dict[int | None, list[Curve]] = {curve.seed: [] for curve in curves}
-    for curve in sorted(curves, key=lambda curve: -len(curve.steps)):
-        kept, plain = by_seed[curve.seed], curve.returns[PLAIN]
-        if not any(np.array_equal(one.returns[PLAIN][: len(plain)], plain) for one in kept):
-            kept.append(curve)
-    if len(by_seed) < len(curves):
-        label = f"{task} {method}".strip()
-        warnings.warn(f"{label} has runs that share a seed. They count as one.", stacklevel=2)
-    curves = [curve for kept in by_seed.values() for curve in kept]
-    steps = min((curve.steps for curve in curves), key=lambda steps: steps[-1])
-    conditions = dict.fromkeys(name for curve in curves for name in curve.returns)
-    returns = {}
-    for name in conditions:
-        if all(name in curve.returns for curve in curves):
-            rows = (
-                [np.interp(steps, one.steps, one.returns[name]) for one in kept]
-                for kept in by_seed.values()
-            )
-            returns[name] = np.array([np.mean(reruns, axis=0) for reruns in rows])
-        else:
-            warnings.warn(f"Only some runs of {task} have the condition {name!r}.", stacklevel=2)
-    return Group(task, method, steps, returns)
+def _curves(run: Description, rows: list[metrics.Row], metric: str) -> dict[str, Curve]:
+    """The metric's own column, and those of its conditions."""
+    points = collections.defaultdict(list)
+    for row in rows:
+        step = row.get("control_steps", row["step"] * run.config.action_repeat)
+        for name, value in row.items():
+            if name == metric or (metric[:5] == "eval_" and name.startswith(f"{metric}/")):
+                if not math.isfinite(value):
+                    path = run.folder / metrics.FILE
+                    raise ValueError(f"{path}: {name} is {value} at step {row['step']}.")
+                points[name[len(metric) + 1 :]].append((step, value))
+    return {name: Curve(*np.array(sorted(pairs), float).T) for name, pairs in points.items()}
+
+
+def _has_named_task(run: Description) -> bool:
+    return run.about["task"] not in (None, naming.full_name(run.config))
+
+
+def _task_names(runs: list[Results]) -> list[str]:
+    derived = iter(naming.short_names([r.run.config for r in runs if not _has_named_task(r.run)]))
+    return [r.run.about["task"] if _has_named_task(r.run) else next(derived) for r in runs]
+
+
+def _name_conditions(tasks: list[str], runs: list[Results]) -> None:
+    """Where a name stands for different conditions on one task, adds what differs to the name."""
+
+    def meaning(run: Results, name: str) -> dict[str, str]:
+        fields = conditions_of(run.run.config).get(name, {})
+        return {key: naming.spelt(value) for key, value in fields.items()}
+
+    meanings: dict[str, dict[Hashable, list[naming.Settings]]] = collections.defaultdict(dict)
+    for task, run in zip(tasks, runs):
+        for name in run.curves:
+            meanings[name].setdefault(task, []).append(meaning(run, name))
+    keys = {name: naming.separating_keys(by_task) for name, by_task in meanings.items()}
+    for run in runs:
+        for curves in (run.curves, run.successes):
+            for name in [name for name in curves if keys.get(name)]:
+                curves[f"{name} ({naming.words(meaning(run, name), keys[name])})"] = curves.pop(
+                    name
+                )
+
+
+def _without_copies(runs: list[Results]) -> list[Results]:
+    """Leaves out a run that is a copy of another's folder, or of its start."""
+    by_seed: dict[object, list[Results]] = {run.run.config.seed: [] for run in runs}
+    for run in sorted(runs, key=lambda run: -len(run.curves[PLAIN].steps)):
+        kept = by_seed[run.run.config.seed]
+        values = run.curves[PLAIN].values
+        if not any(
+            np.array_equal(other.curves[PLAIN].values[: len(values)], values)
+            and run.curves.keys() <= other.curves.keys()
+            for other in kept
+        ):
+            kept.append(run)
+    return [run for kept in by_seed.values() for run in kept]

@@ -1,60 +1,62 @@
 """`Run`: the folder of one training run, for any training loop."""
 
-import argparse
 import contextlib
-import dataclasses
-import io
 import itertools
 import json
 import os
 import time
 import warnings
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from .. import storage
+from .. import hooks, storage
 from ..configs import rules, seeds
-from ..configs.config import EnvConfig
+from ..configs.config import RULES, EnvConfig, tasks_of
 from ..envs import loaders
-from ..envs.apis import core_of
-from ..envs.eval_side import all_sides
+from ..envs.apis import core_of, recipe_of
 from ..envs.evaluation import Evaluation, Policy, evaluate
-from . import metrics, plots
-from .folders import Description, holds_a_run
-
-_CHECKPOINT = "checkpoint.pt"
+from ..envs.evaluation.drivers import layers_around
+from ..migrations import runs
+from . import checkpoints, folders, metrics, naming, parts, plots
+from .checkpoints import Checkpoint, Checkpoints
+from .events import Events
+from .folders import Description
 
 
 class Run:
     """A context manager that writes a run's folder. Opening that folder again goes on with it.
 
+    The folder is whole at every moment: after a kill or a full disk, it has each row that `log` has
+    taken, and the last checkpoint that was finished.
+
     Examples:
-        >>> import envpair, tempfile
-        >>> config = envpair.EnvConfig("MountainCar-v0", seed=0)
-        >>> with Run(tempfile.mkdtemp(), config, {"learning_rate": 0.1}) as run:
+        >>> import tempfile
+        >>> with Run(tempfile.mkdtemp(), "MountainCar-v0", {"rate": 0.1}, method="ours") as run:
         ...     run.log(100, loss=0.5)
         ...     run.evaluate(100, lambda observation: 1, episodes=2).mean
         -200.0
 
     Args:
         folder: It is made if need be, and locked against other processes.
-        config: That of the pair; or the train environment itself, if you have loaded it.
-        hyperparameters: A mapping, a dataclass or a namespace. `compare` groups runs by them.
-        **about: Anything else for run.json.
+        config: Whatever `load` takes; or the train environment, if you have loaded it yourself.
+        hyperparameters: A mapping, a dataclass or a namespace.
+        method: Its method's name in `compare`, which otherwise derives one.
+        task: Its task's name. By default that is the config's name, `env_kwargs` and `tasks`.
+        **about: Fields of `EnvConfig`, and anything else for run.json.
 
     Attributes:
         folder: As a path.
-        config: With a seed: the stored one, or else a drawn one, if it had none.
+        config: What it runs, with gin's bindings, and with a seed: the stored one if none is given.
         evals: The eval environment under None, and each condition's under its name. They are
             loaded at the first evaluation, unless you have put them here.
         step: Where the run goes on from: the checkpoint's step after `keep`, else the last logged.
 
     Raises:
         ValueError: The folder holds a run with another config, or other hyperparameters.
-        FileExistsError: It holds other files.
+        FileExistsError: It holds results that are of no run.
+        RuntimeError: Another process has it.
     """
 
     def __init__(
@@ -62,27 +64,36 @@ class Run:
         folder: str | os.PathLike[str],
         config: Any,
         hyperparameters: object = None,
-        **about: object,
+        *,
+        method: str | None = None,
+        task: str | None = None,
+        **about: Any,
     ) -> None:
-        self.folder, self._stack = Path(folder).expanduser(), contextlib.ExitStack()
-        self._train = None if isinstance(config, EnvConfig) else config
-        self.config: EnvConfig = config if self._train is None else core_of(config).config
-        self._kept: dict[str, Any] = {}
+        self.folder = Path(folder).expanduser()
         self.evals: dict[str | None, Any] = {}
-        self._stored_normalizer: bytes | None = None
+        self._kept: dict[str, Any] = {}
+        self._checkpoints = Checkpoints(self.folder)
+        self._events = Events(self.folder)
+        self._has_gone_back = False
+        fields = {key: about.pop(key) for key in about.keys() & RULES.keys()}
+        has_seed = self._take_config(config, fields)
+        about["hyperparameters"] = folders.plain_hyperparameters(hyperparameters)
+        about["method"] = rules.optional(rules.text)("method", method)
+        about["task"] = rules.optional(rules.text)("task", task)
         storage.check_writable(self.folder, is_folder=True)
-        self._refuse_other_files()
+        self._refuse_other_results()
         self.folder.mkdir(parents=True, exist_ok=True)
+        storage.check_self_contained(self.folder)
         with contextlib.ExitStack() as stack:
-            stack.callback(
-                storage.lock(self.folder, f"Another process is training in {self.folder}.")
-            )
-            self._open(_plain(hyperparameters), about)
+            refusal = f"Another process is training in {self.folder}."
+            stack.callback(storage.lock(self.folder, refusal))
+            stack.callback(self._events.close)
+            self._describe(about, has_seed)
             self._log = metrics.Log(self.folder)
+            self._checkpoint = self._checkpoints.last(lambda checkpoint: checkpoint)
+            self._add_missing_row()
+            self._go_on_from(int(self._log.rows[-1]["step"]) if self._log.rows else 0)
             self._stack = stack.pop_all()
-        last = self._log.rows[-1] if self._log.rows else {}
-        self.step = int(last.get("step") or 0)
-        self._began = time.monotonic() - (last.get("seconds") or 0)
 
     def __enter__(self) -> Self:
         return self
@@ -96,188 +107,273 @@ class Run:
             self.draw()
 
     def load(self, api: Any = "gymnasium") -> Any:
-        """The train environment, with the face `api`. The eval ones will read its statistics."""
+        """Returns the train environment, with the face `api`. Eval will read its statistics.
+
+        In a resumed run it has the saved statistics, and new episodes whatever seed it is given.
+        """
         if self._train is None:
-            self._train = self._stack.enter_context(loaders.load(self.config, api=api))
-            self._restore_normalizer()
-            if self.step:  # new episodes, and not those of the run's start again
-                core_of(self._train).seed(seeds.for_resume(self.config.seed or 0, self.step))
+            self._train = loaders.load_train(self.config, api, self._factory)
+            self._stack.enter_context(self._train)
+            self._resume_train()
         return self._train
 
-    def log(self, step: int, **numbers: object) -> None:
-        """Adds `numbers`, such as eval_return or loss, to metrics.csv. A kill loses no such row.
+    def log(self, step: Any, **numbers: object) -> None:
+        """Adds `numbers` of any framework, such as a loss, to metrics.csv and TensorBoard's events.
 
         `step` counts agent steps. If it goes back, the later rows move to a file of their own.
+
+        Raises:
+            ValueError: A value is no single number.
+            OSError: The row could not be written, and is not in the file.
         """
-        step = rules.integer(0, 2**62)("step", step)
-        row: dict[str, Any] = {"step": step, "control_steps": step * self.config.action_repeat}
-        row |= {name: _number(name, value) for name, value in numbers.items()}
-        row.setdefault("seconds", round(time.monotonic() - self._began, 1))
-        if self._log.rows and step < (self._log.rows[-1]["step"] or 0):
-            self.go_back([one for one in self._log.rows if (one["step"] or 0) <= step])
-        self._log.add(row)
-        self.step = step
+        row = self._row(step, numbers)
+        if self._normalizer and not self._has_parts and row["step"] != self.step:
+            self._save(row)  # such a run goes on from its last row, and needs that row's statistics
+        self._add(row, numbers)
 
-    def evaluate(
-        self, step: int, policy: Policy, episodes: int = 10, **options: object
-    ) -> Evaluation:
-        """Logs a `policy`'s scores at a `step`, on eval and under each of the config's `evals`.
+    def evaluate(self, step: Any, policy: Policy, episodes: int = 10, **options: Any) -> Evaluation:
+        """Scores a policy on eval and under each of the config's `evals`, and saves a checkpoint.
 
-        It plays so many `episodes` on each, saves what `keep` was given, and returns eval's result.
-        The `options` are those of `envpair.evaluate`; a video is of eval alone.
+        Args:
+            step: The agent steps so far.
+            policy: As for `envpair.evaluate`.
+            episodes: How many to play on each.
+            **options: Those of `envpair.evaluate`. A video is of eval alone.
+
+        Returns:
+            The result on eval.
         """
         result, numbers = self.scores(policy, episodes, **options)
-        self.log(step, **numbers)
-        if self._kept:
-            self._save(step)
+        self.checkpoint(step, **numbers)
         return result
 
-    def keep(self, **parts: Any) -> None:
-        """Saves these `parts` at each `evaluate`, and restores them now if the run has gone before.
+    def checkpoint(self, step: Any, **numbers: object) -> None:
+        """As `log`, but first it saves a checkpoint. The best has the highest eval_return."""
+        row = self._row(step, numbers)
+        self._save(row)
+        self._add(row, numbers)
 
-        Each has `state_dict` and `load_state_dict`, as PyTorch's modules and optimisers do.
+    def keep(self, **kept: Any) -> dict[str, Any]:
+        """Saves these with each checkpoint from now on. In a resumed run, it restores them first.
+
+        Args:
+            **kept: Modules, optimisers, variables, generators, and nests of arrays and numbers,
+                from PyTorch, TensorFlow, JAX and NumPy. A name is restored only the first time.
+
+        Returns:
+            Each by its name. What can change in place has. For what cannot, such as JAX's arrays,
+                go on with these, and call `keep` again with the new values before each `evaluate`.
+
+        Raises:
+            TypeError: One holds something that could not be loaded again.
+            ValueError: One does not fit what was saved under its name.
+            FileNotFoundError: The run has been evaluated, and its checkpoints are gone.
         """
-        import torch
-
-        self._kept, path = parts, self.folder / _CHECKPOINT
-        if not path.exists():
-            if self.step:
-                raise FileNotFoundError(
-                    f"{self.folder} has results but no {_CHECKPOINT} to go on from."
-                )
-            return
-        with storage.reading(path):
-            saved = torch.load(path, map_location="cpu", weights_only=True)
-            for name, part in parts.items():
-                part.load_state_dict(saved["parts"][name])
-        self.step, self._stored_normalizer = saved["step"], saved["normalizer"].encode("latin-1")
-        self.go_back([row for row in self._log.rows if (row["step"] or 0) <= self.step])
-        if self._train is not None:
-            self._restore_normalizer()
-            core_of(self._train).seed(
-                seeds.for_resume(self.config.seed or 0, self.step) if self.step else None
-            )
+        new = {name: part for name, part in kept.items() if name not in self._kept}
+        if new and not self._kept:
+            kept |= self._resume(new)
+        elif new:
+            kept |= self._restored(self._checkpoint if self._is_resuming else None, new)
+        for name in new:
+            if not isinstance(kept[name], parts.SelfSaving):
+                checkpoints.part_bytes(
+                    name, kept[name]
+                )  # so that it is refused before any training
+        self._kept |= kept
+        return kept
 
     def scores(
         self, policy: Policy, episodes: int, **options: Any
     ) -> tuple[Evaluation, dict[str, Any]]:
-        """As `evaluate` for a `policy`, `episodes` and `options`, but it logs nothing."""
+        """Returns eval's result, and the numbers that `evaluate` would log. It writes nothing."""
         results = {}
-        for name, env in (self.evals or self._load_evals()).items():
-            results[name] = evaluate(policy, env, episodes, **options)
-            options.pop("video", None)
         numbers: dict[str, Any] = {}
-        for name, result in results.items():
-            suffix = "" if name is None else f"/{name}"
-            numbers[f"eval_return{suffix}"] = result.mean
-            numbers[f"eval_return_std{suffix}"] = float(result.returns.std())
+        for name, env in (self.evals or self._load_evals()).items():
+            results[name] = result = evaluate(policy, env, episodes, **options)
+            options.pop("video", None)
+            found = {"eval_return": result.mean, "eval_return_std": float(result.returns.std())}
             if result.success_rate is not None:
-                numbers[f"eval_success{suffix}"] = result.success_rate
+                found["eval_success"] = result.success_rate
             if name is not None:
-                numbers[f"eval_gap{suffix}"] = result.mean - results[None].mean
+                found["eval_gap"] = result.mean - results[None].mean
+            tasks = naming.of_pool(tasks_of(core_of(layers_around(env)[-1]).config))
             for task, part in result.by_task.items():
-                numbers[f"eval_task_{task}{suffix}"] = part.mean
+                found[f"eval_return[{tasks[task]}]"] = part.mean
+                if part.success_rate is not None:
+                    found[f"eval_success[{tasks[task]}]"] = part.success_rate
+            suffix = "" if name is None else f"/{name}"
+            numbers |= {column + suffix: value for column, value in found.items()}
         return results[None], numbers
-
-    def _load_evals(self) -> dict[str | None, Any]:
-        if self._train is None and self.config.normalize_observations:
-            raise ValueError(
-                "Eval needs train's normalisation statistics. Take train from run.load(), or give "
-                "it to Run in place of the config."
-            )
-        trained = self.config if self._train is None else core_of(self._train).config
-        configs = all_sides(trained)
-        self.evals = {
-            name: self._stack.enter_context(self._eval(one)) for name, one in configs.items()
-        }
-        return self.evals
-
-    def go_back(self, rows: list[metrics.Row]) -> None:
-        """Makes these `rows` the results. Any that lie past them keep a file of their own."""
-        if self._log.rows and (self._log.rows[-1]["step"] or 0) > (
-            rows[-1]["step"] or 0 if rows else -1
-        ):
-            paths = (self.folder / f"metrics.{number}.csv" for number in itertools.count(1))
-            kept = next(path for path in paths if not path.exists())
-            storage.write(kept, self._log.path.read_bytes())
-            warnings.warn(f"The run has gone back. The results so far are in {kept}.", stacklevel=3)
-        if rows != self._log.rows:
-            self._log.replace(list(rows))
 
     def draw(self) -> None:
         """Writes curve.png."""
-        rows = [row for row in self._log.rows if row.get("eval_return") is not None]
-        if rows:
-            agent = str(self._hyperparameters.get("agent", "")).upper()
-            title = f"{agent}{' on ' * bool(agent)}{self.config.name}, seed {self.config.seed}"
+        if rows := [row for row in self._log.rows if "eval_return" in row]:
+            title = f"{self._title}, seed {self.config.seed}"
             plots.one_run(rows, title, self.folder / "curve.png")
 
-    def _eval(self, config: EnvConfig) -> Any:
-        if self._train is None:
-            return loaders.load_with_video(config, "gymnasium")
-        return loaders.eval_of(self._train, config)
+    @property
+    def _normalizer(self) -> Any:
+        return self._train.normalizer if self._train is not None else None
 
-    def _refuse_other_files(self) -> None:
-        ours = {"config.json"}  # left by a kill between two writes
-        others = [p for p in self.folder.glob("*") if p.name[0] != "." and p.name not in ours]
-        if others and not holds_a_run(self.folder):
+    @property
+    def _has_parts(self) -> bool:
+        return bool(self._kept or (self._checkpoint and self._checkpoint.parts))
+
+    def _take_config(self, given: Any, fields: dict[str, Any]) -> bool:
+        """Sets the config, and the train environment if it is given one. Says if it has a seed."""
+        self._train: Any = None
+        if hasattr(given, "step") and not isinstance(given, type):
+            self._train = layers_around(given)[-1]
+            recipe = recipe_of(self._train)
+            if fields:
+                raise ValueError(f"The environment is loaded, so {list(fields)} cannot change.")
+            self.config: EnvConfig = recipe.config
+            self._factory = recipe.plan.factory
+            return recipe.seed_given
+        bound = {key: value for key, value in hooks.bindings("load").items() if key in RULES}
+        self.config, self._factory, has_seed = loaders.resolve(given, bound | fields)
+        return has_seed
+
+    def _refuse_other_results(self) -> None:
+        names = metrics.FILE, checkpoints.FOLDER, "replay", "curve.png"
+        if not folders.holds_a_run(self.folder) and any((self.folder / n).exists() for n in names):
             raise FileExistsError(f"{self.folder} holds other files. Use a new folder.")
 
-    def _open(self, hyperparameters: dict[str, Any], about: dict[str, Any]) -> None:
-        self._hyperparameters, stored = hyperparameters, None
-        if holds_a_run(self.folder):
+    def _describe(self, about: dict[str, Any], has_seed: bool) -> None:
+        """Writes what the run is, or checks that against what the folder says."""
+        if (job_file := self.folder / folders.JOB_FILE).exists():
+            with storage.reading(job_file):
+                job = json.loads(job_file.read_bytes())
+                about |= {key: about[key] or job[key] for key in ("method", "task")}
+                about["hyperparameters"] = job["keywords"] | about["hyperparameters"]
+        stored = None
+        if folders.holds_a_run(self.folder):
             stored = Description.read(self.folder)
-        elif (self.folder / "config.json").exists():
-            config = EnvConfig.from_file(self.folder / "config.json")
-            stored = Description(self.folder, config, {"hyperparameters": hyperparameters})
-        if self.config.seed is None:
-            self.config = self.config.replace(seed=stored.config.seed if stored else seeds.draw())
+        elif (self.folder / "config.json").exists():  # which a kill between two writes has left
+            stored = Description(
+                self.folder, EnvConfig.from_file(self.folder / "config.json"), about
+            )
+        if stored and not has_seed:
+            self.config = self.config.replace(seed=stored.config.seed)
+        description = Description(self.folder, self.config, about)
         if stored:
-            stored.check_same(self.config, hyperparameters)
-        if not holds_a_run(self.folder):
-            Description(
-                self.folder, self.config, {"hyperparameters": hyperparameters, **about}
-            ).write()
+            stored.check_same(description)
+        if not folders.holds_a_run(self.folder):
+            description.write()
+        method = about["method"] or str(about["hyperparameters"].get("agent", "")).upper()
+        self._title = f"{method}{' on ' * bool(method)}{self.config.name}"
 
-    def _save(self, step: int) -> None:
-        import torch
+    def _add_missing_row(self) -> None:
+        """A checkpoint is saved before its row is logged, and a kill may have come in between."""
+        if self._checkpoint:
+            row = self._checkpoint.row
+            last = self._log.rows[-1] if self._log.rows else {"step": -1}
+            if last["step"] < row["step"] or (last["step"] == row["step"] and row.keys() - last):
+                self._log.add(row)
 
-        normalizer = self._train.normalizer if self._train is not None else None
-        parts = {name: part.state_dict() for name, part in self._kept.items()}
-        statistics = (normalizer.to_bytes() if normalizer else b"").decode("latin-1")
-        torch.save({"step": step, "parts": parts, "normalizer": statistics}, buffer := io.BytesIO())
-        storage.write(self.folder / _CHECKPOINT, buffer.getbuffer())
+    def _resume(self, new: dict[str, Any]) -> dict[str, Any]:
+        """Goes back to the last checkpoint, and returns the first parts as they were there."""
+        if old := None if self._checkpoint else runs.torch_checkpoint(self.folder):
+            row: metrics.Row = {"step": old.step}
+            row = next((logged for logged in self._log.rows if logged["step"] == old.step), row)
+            stored = {name: _Stored(state) for name, state in old.state_dicts.items()}
+            self._checkpoints.save(row, stored, old.statistics or None, before=None)
+        if not self._checkpoints.folder.exists() and any(
+            "eval_return" in r for r in self._log.rows
+        ):
+            raise FileNotFoundError(
+                f"{self.folder} has results but no checkpoint, so it cannot go on, and starting "
+                f"again would replace them. Put {checkpoints.FOLDER}/ back, or use a new folder."
+            )
+        self._checkpoints.folder.mkdir(exist_ok=True)
+        found = self._checkpoints.last(lambda last: (last, self._restored(last, new)))
+        self._checkpoint, restored = found if found and found[0].parts else (None, new)
+        self._go_back(self._checkpoint.step if self._checkpoint else -1)
+        self._go_on_from(self._checkpoint.step if self._checkpoint else 0)
+        return restored
 
-    def _restore_normalizer(self) -> None:
-        if self._stored_normalizer and self._train is not None:
-            self._train.normalizer.from_bytes(self._stored_normalizer, self.folder / _CHECKPOINT)
+    def _restored(self, checkpoint: Checkpoint | None, new: dict[str, Any]) -> dict[str, Any]:
+        if checkpoint is None or not checkpoint.parts:
+            return new
+        if missing := sorted(new.keys() - checkpoint.parts.keys()):
+            raise ValueError(f"{checkpoint.path} has {sorted(checkpoint.parts)}, and no {missing}.")
+        return {name: checkpoint.restore(name, part) for name, part in new.items()}
+
+    def _go_on_from(self, step: int) -> None:
+        self.step = step
+        self._is_resuming = True  # until it logs
+        seconds = next((row["seconds"] for row in reversed(self._log.rows) if "seconds" in row), 0)
+        self._began = time.monotonic() - seconds
+        if step and self._checkpoint and (streams := self._checkpoint.streams()):
+            parts.restore_global_streams(streams, seeds.for_resume(self.config.seed or 0, step))
+        if self._train is not None:
+            self._resume_train()
+
+    def _resume_train(self) -> None:
+        if self._normalizer and self._checkpoint and self._checkpoint.statistics:
+            self._normalizer.load(self._checkpoint.statistics)
+        core_of(self._train).resume_at(self.step)
+
+    def _load_evals(self) -> dict[str | None, Any]:
+        if self._train is None and self.config.normalize_observations:
+            self.load("gymnasium" if self.config.discount == 1 else "dm_env")
+            if not self._normalizer.count:
+                raise ValueError(
+                    "Eval needs train's normalisation statistics. Take train from run.load(), or "
+                    "give it to Run in place of the config."
+                )
+        sides = loaders.load_sides(self.config, self._factory, self._train)
+        self.evals = {name: self._stack.enter_context(env) for name, env in sides}
+        return self.evals
+
+    def _row(self, step: Any, numbers: dict[str, object]) -> metrics.Row:
+        step = rules.integer(0, 2**62)("step", _number("step", step))
+        row: metrics.Row = {"step": step, "control_steps": step * self.config.action_repeat}
+        for name, value in numbers.items():
+            if name != name.strip() or not name.isprintable() or not name:
+                raise ValueError(f"{name!r} cannot name a column of {metrics.FILE}.")
+            if value is not None:
+                row[name] = _number(name, value)
+        row.setdefault("seconds", round(time.monotonic() - self._began, 1))
+        return row
+
+    def _save(self, row: metrics.Row) -> None:
+        self._go_back(row["step"])
+        statistics = self._normalizer.to_bytes() if self._normalizer else None
+        self._checkpoint = self._checkpoints.save(row, self._kept, statistics, self._checkpoint)
+
+    def _add(self, row: metrics.Row, numbers: dict[str, object]) -> None:
+        self._go_back(row["step"])
+        self._log.add(row, columns=["step", "control_steps", *numbers])
+        self._events.add(row, self._has_gone_back)
+        self.step = int(row["step"])
+        self._has_gone_back = False
+        self._is_resuming = False
+
+    def _go_back(self, step: float) -> None:
+        """Drops the rows past a step. The results so far get a file of their own."""
+        if self._log.rows and self._log.rows[-1]["step"] > step:
+            paths = (self.folder / f"metrics.{number}.csv" for number in itertools.count(1))
+            archive = next(path for path in paths if not path.exists())
+            storage.write(archive, self._log.path.read_bytes())
+            warnings.warn(
+                f"The run has gone back. The results so far are in {archive}.", stacklevel=4
+            )
+            self._log.replace([row for row in self._log.rows if row["step"] <= step])
+            self._has_gone_back = True
 
 
-def _plain(hyperparameters: Any) -> dict[str, Any]:
-    """As JSON will give them back."""
-    if dataclasses.is_dataclass(hyperparameters) or isinstance(hyperparameters, argparse.Namespace):
-        hyperparameters = vars(hyperparameters)
+class _Stored:
+    """Stands for a part of which just the state is at hand."""
 
-    def convert(value: Any) -> Any:
-        if isinstance(value, np.ndarray | np.generic):
-            return value.tolist()
-        if isinstance(value, Mapping):
-            return dict(value)
-        if rules.is_list(value):
-            return list(value)
-        return getattr(value, "__name__", str(value))
-
-    return json.loads(
-        json.dumps(rules.keywords("hyperparameters", hyperparameters or {}), default=convert)
-    )
+    def __init__(self, state: object) -> None:
+        self.state_dict = lambda: state
 
 
 def _number(name: str, value: Any) -> Any:
-    if value is None or rules.is_integer(value):
-        return value
-    try:
-        if not isinstance(value, str):
-            return float(value.item() if hasattr(value, "item") else value)
-    except (TypeError, ValueError, RuntimeError):
-        pass
-    raise ValueError(f"run.log takes single numbers, but {name} is {value!r}.")
+    """A Python number, from a number or a tensor of any framework."""
+    with contextlib.suppress(TypeError, ValueError, RuntimeError):
+        number = (value if hasattr(value, "item") else np.asarray(value)).item()
+        if not isinstance(number, str | bytes):
+            return int(number) if isinstance(number, int) else float(number)
+    raise ValueError(f"A run logs single numbers, but {name} is {value!r}.")

@@ -86,6 +86,11 @@ def raised_by_gymnasium_wrapper(error: BaseException) -> bool:
     return frames[-1].f_code is gymnasium.Wrapper.__init__.__code__
 
 
+def raised_by_tf_agents_wrapper(error: BaseException) -> bool:
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return any(frame.f_globals["__name__"] == "tf_agents.environments.wrappers" for frame in frames)
+
+
 def is_tf_agents_default(method: Any) -> bool:
     """Whether it is `PyEnvironment`'s own, which only raises, or a wrapper's, which passes on."""
     home = getattr(method, "__module__", "")

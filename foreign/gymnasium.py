@@ -1,6 +1,11 @@
 """Gymnasium's private attributes."""
 
+import sys
 from typing import Any
+
+import gymnasium
+
+from .python import frame_at
 
 INNER = ("env",)  # where wrappers keep what they wrap
 LIMITS = {(package, "TimeLimit"): "_max_episode_steps" for package in ("gymnasium", "gym")}
@@ -30,3 +35,17 @@ def apply_visual_options(simulator: Any, options: Any) -> None:
 def keyword(env: object, name: str, default: object = None) -> Any:
     """The value of a keyword argument, which Gymnasium's tasks keep under a private name."""
     return getattr(env, f"_{name}") if default is None else getattr(env, f"_{name}", default)
+
+
+def old_gym_spec(env_id: str) -> Any:
+    """The spec of an id in the old Gym's registry, if that is imported and has one."""
+    registry = getattr(sys.modules.get("gym.envs.registration"), "registry", {})
+    specs = getattr(registry, "env_specs", registry)
+    return specs[env_id] if env_id in list(specs) else None
+
+
+def limit_given_to_make() -> int | None:
+    """For an entry point: the `max_episode_steps` that `gymnasium.make` has kept from it."""
+    caller = frame_at(2)
+    is_make = caller.f_code is gymnasium.make.__code__
+    return caller.f_locals["max_episode_steps"] if is_make else None

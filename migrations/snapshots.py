@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..configs import names
-from ..configs.config import EnvConfig
+from ..configs.config import DEFAULTS, EnvConfig
 from ..configs.randomize import physics_in
 from . import randomize
 
@@ -17,7 +17,7 @@ def upgraded(state: dict[str, Any], target: EnvConfig) -> dict[str, Any]:
         raise ValueError(
             f"The state has format {state['format']}; this envpair reads up to {FORMAT}."
         )
-    config = vars(EnvConfig("-")) | state["config"]  # it may be older than some fields
+    config = DEFAULTS | state["config"]  # it may be older than some fields
     if config["name"] == names.FACTORY and ":" in target.name:  # functions once had no names
         config["name"] = target.name
     if state["format"] == FORMAT:

@@ -37,10 +37,13 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     for name, side in all_sides(config).items():
         with loaders.load_with_video(side, "dm_env") as env:
             policy = trained.policy_for(env, values, policy)
-            film, episodes = None if name else values.video, max(values.episodes, len(side.tasks))
-            results[name] = result = play(policy, env, episodes, side.seed, film, name or "eval")
+            film = None if name else values.video
+            seed: Any = side.seed
+            if values.checkpoint == "best":  # eval's own episodes have chosen it
+                seed = seeds.for_test(seed)
+            results[name] = result = play(policy, env, values.episodes, seed, film, name or "eval")
         if name is None:
-            about = {"format": 1, "name": side.name, "seed": side.seed, "step": policy.step}
+            about = {"format": 1, "name": side.name, "seed": seed, "step": policy.step}
             print(f"{side.name} after {policy.step} steps: {result}")
         else:
             print(f"{name}: {result}, a gap of {result.mean - results[None].mean:+.2f}")

@@ -1,9 +1,11 @@
 """One run of a sweep, in a process of its own: here, or on a node of a Ray cluster."""
 
 import contextlib
+import inspect
 import json
 import logging
 import os
+import pickle
 import subprocess
 import sys
 import traceback
@@ -13,29 +15,55 @@ from typing import Any
 
 from .. import storage
 from ..configs import names, trust, working_folder
-from ..configs.config import EnvConfig
+from ..configs.config import EnvConfig, differences
 from ..configs.errors import require_extra
+from ..envs.vector.inheritance import WithInheritance
+from ..envs.vector.process import kill_when_closed
+from ..experiments.folders import JOB_FILE, deciding_fields
 
 Job = dict[str, Any]  # plain data
 Start = Callable[[Job], str]  # it waits for the run, and gives the cause if that has failed
 
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "TF_NUM_INTRAOP_THREADS": "1"}  # as the runs share the cores
+_DONE = ".done"
 _RETRIES = 3  # after the loss of a node
 
 
 def is_done(job: Job) -> bool:
     """Whether this very job has ended well. With more steps it is another, which goes on."""
-    mark = Path(job["folder"]) / ".done"
-    return mark.exists() and mark.read_text() == _mark(job)
+    done = _stored(job, _DONE)
+    return bool(done) and not _differences(done, job) and done["schedule"] == job["schedule"]
 
 
-def _mark(job: Job) -> str:
-    return json.dumps({key: value for key, value in job.items() if key != "folder"}, sort_keys=True)
+def check_folder(job: Job) -> None:
+    """Refuses a job whose folder another has used, as its results would pass for this one's."""
+    earlier = _stored(job, JOB_FILE) or _stored(job, _DONE)
+    if earlier and (found := _differences(earlier, job)):
+        raise ValueError(
+            f"{job['folder']} holds another run. This sweep has {'; '.join(found)}. Give it "
+            "another --root_dir or --method, or vary that with --grid."
+        )
+
+
+def _stored(job: Job, name: str) -> Job:
+    path = Path(job["folder"]) / name
+    with storage.reading(path):
+        return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def _differences(earlier: Job, job: Job) -> list[str]:
+    def settings(of: Job) -> dict[str, Any]:
+        fields = deciding_fields(EnvConfig.from_json(json.dumps(of["config"])))
+        return fields | of["hyperparameters"] | {"function": of["function"]}
+
+    stored, given = settings(earlier), settings(job)
+    absent = dict.fromkeys([*stored, *given])
+    return differences(absent | stored, absent | given)
 
 
 def carry_out(job: Job) -> int:
     """Its output goes into a log beside the run's folder."""
-    from . import main, train
+    from . import main
 
     folder = Path(job["folder"])
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -44,13 +72,16 @@ def carry_out(job: Job) -> int:
             os.dup2(log.fileno(), stream)
     main.quiet_dependencies()
     try:
-        config = EnvConfig.from_json(json.dumps(job["config"]))
-        working_folder.search_for([*trust.code_in(vars(config)), *filter(None, [job["function"]])])
-        if job["function"]:
-            names.find("function", job["function"])(folder, config)
-        else:
-            train.start(folder, config, job["hyperparameters"], job["schedule"])
-        storage.write(folder / ".done", _mark(job))
+        folder.mkdir(exist_ok=True)
+        storage.check_self_contained(folder)
+        unlock = storage.lock(folder, None, ".job.lock")  # another sweep may be on the same job
+        check_folder(job)
+        if not is_done(job):
+            (folder / _DONE).unlink(missing_ok=True)
+            storage.write(folder / JOB_FILE, json.dumps(job))
+            _train(folder, job)
+            storage.write(folder / _DONE, json.dumps(job))
+        unlock()
         return 0
     except Exception:
         traceback.print_exc()
@@ -58,6 +89,20 @@ def carry_out(job: Job) -> int:
     finally:
         sys.stdout.flush()
         sys.stderr.flush()
+
+
+def _train(folder: Path, job: Job) -> None:
+    from . import train
+
+    config = EnvConfig.from_json(json.dumps(job["config"]))
+    working_folder.search_for([*trust.code_in(vars(config)), *filter(None, [job["function"]])])
+    if job["function"]:
+        function = names.find("function", job["function"])
+        taken = inspect.signature(function).parameters
+        fields = {key: vars(config)[key] for key in job["grid_fields"] if key in taken}
+        function(folder, config, **job["keywords"], **fields)
+    else:
+        train.start(folder, config, job["hyperparameters"], job["schedule"])
 
 
 def _cause(job: Job, status: int) -> str:
@@ -69,16 +114,22 @@ def _cause(job: Job, status: int) -> str:
 
 @contextlib.contextmanager
 def local() -> Iterator[Start]:
+    """Starts runs as processes here. The kernel kills them when this one ends, however it ends."""
     running: list[subprocess.Popen[bytes]] = []
 
     def start(job: Job) -> str:
-        command = [sys.executable, "-P", "-m", __name__]
-        running.append(
-            process := subprocess.Popen(
-                command, stdin=subprocess.PIPE, env=_ONE_THREAD | os.environ
+        their_lifeline, lifeline = os.pipe()
+        with open(their_lifeline, "rb"), open(lifeline, "wb"):
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                env=_ONE_THREAD | os.environ,
+                pass_fds=[their_lifeline],
+                start_new_session=True,  # so that whatever it starts dies with it
             )
-        )
-        process.communicate(json.dumps(job).encode())
+            running.append(process)
+            kill_when_closed(their_lifeline, process.pid)
+            process.communicate(pickle.dumps(WithInheritance(job)))
         return _cause(job, process.returncode)
 
     try:
@@ -101,7 +152,7 @@ def on_ray(address: str) -> Iterator[Start]:
 
         def start(job: Job) -> str:
             try:
-                return _cause(job, ray.get(remote.remote(job, os.getcwd())))
+                return _cause(job, ray.get(remote.remote(WithInheritance(job), os.getcwd())))
             except ray.exceptions.RayError as error:
                 return f"Ray has lost it: {type(error).__name__}."
 
@@ -116,4 +167,4 @@ def _in_folder(job: Job, folder: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(carry_out(json.load(sys.stdin)))
+    sys.exit(carry_out(pickle.load(sys.stdin.buffer)))

@@ -11,9 +11,10 @@ from typing import Any
 
 from absl import flags
 
+from .. import __version__
 from ..configs import parsers, trust, working_folder
 from ..configs.errors import unknown
-from ..configs.flags import answers, fields_from_flags
+from ..configs.flags import HIDDEN, answers, fields_from_flags
 
 COMMANDS = {  # the module, how many arguments it takes beside flags, and what it does
     "rollout": ("rollout", 0, "Run episodes of random actions, and write a video."),
@@ -73,6 +74,9 @@ def _dispatch(words: list[str]) -> None:
         print("usage: envpair COMMAND [--flags]; envpair COMMAND --help lists its flags\n")
         print("\n".join(f"  {name:12} {about}" for name, (_, _, about) in COMMANDS.items()))
         return
+    if words[0] == "--version":
+        print(f"envpair {__version__}")
+        return
     if words[0] not in COMMANDS:
         raise unknown("command", words[0], COMMANDS)
     module, most, about = COMMANDS[words[0]]
@@ -81,7 +85,7 @@ def _dispatch(words: list[str]) -> None:
     command.define(values)
     if _HELP.intersection(words):
         print(f"envpair {words[0]}: {about}\n")
-        for flag in (values[name] for name in values if "-" not in name):
+        for flag in (values[name] for name in values if values[name].help != HIDDEN):
             default = "" if flag.default in (None, False, (), {}) else f" Default: {flag.default}"
             print(f"  --{flag.name:24} {flag.help}{default}")
         return

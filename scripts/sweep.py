@@ -2,6 +2,7 @@
 
 import concurrent.futures as futures
 import hashlib
+import inspect
 import json
 import re
 from pathlib import Path
@@ -12,13 +13,13 @@ from tqdm import tqdm
 
 from .. import storage
 from ..configs import names, parsers, rules, seeds, working_folder
-from ..configs.config import EnvConfig
+from ..configs.config import FIELDS, EnvConfig, changed, tasks_of
 from ..configs.flags import config_from_flags, fields_from_flags
 from ..envs import universes
 from ..envs.backends import usable_cores
-from ..experiments import suites
-from . import jobs, train
-from .training.settings import Hyperparameters, Schedule
+from ..experiments import naming, suites
+from ..experiments.agents.settings import Hyperparameters, Schedule
+from . import grids, jobs, train
 
 
 def define(values: flags.FlagValues) -> None:
@@ -29,6 +30,8 @@ def define(values: flags.FlagValues) -> None:
         "ray_address": "A Ray cluster to run on. All its nodes must see --root_dir.",
     }.items():
         flags.DEFINE_string(name, None, meaning, flag_values=values)
+    meaning = "Values to try, such as learning_rate=1e-3,3e-4. Repeat it for another name."
+    flags.DEFINE_multi_string("grid", [], meaning, flag_values=values)
     meaning = "Runs at once. Default: one for each core"
     flags.DEFINE_integer("jobs", None, meaning, lower_bound=1, flag_values=values)
     train.define(values)
@@ -41,7 +44,10 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     root = Path(values.root_dir).expanduser().absolute()
     storage.check_writable(root, is_folder=True)
     every = _jobs(values, root)
-    due, failed = [job for job in every if not jobs.is_done(job)], 0
+    for job in every:
+        jobs.check_folder(job)
+    due = [job for job in every if not jobs.is_done(job)]
+    failed = 0
     runner = jobs.on_ray(values.ray_address) if values.ray_address else jobs.local()
     at_once = values.jobs or (len(due) or 1 if values.ray_address else usable_cores())
     bar = tqdm(total=len(every), initial=len(every) - len(due), unit=" runs")
@@ -73,8 +79,7 @@ def _jobs(values: flags.FlagValues, root: Path) -> list[jobs.Job]:
                 f"--{next(iter(given | timing))} is for envpair's agents, not --function."
             )
         working_folder.search_for([values.function])
-        names.find("function", values.function)
-    Hyperparameters(**given), Schedule(**timing)
+    Schedule(**timing)
     if values.seeds and values["seed"].present:
         raise ValueError("Give --seeds or --seed, not both.")
     listed = [
@@ -83,14 +88,42 @@ def _jobs(values: flags.FlagValues, root: Path) -> list[jobs.Job]:
         if word.strip()
     ]
     found: dict[str, jobs.Job] = {}
-    for config in _configs(values):
-        universes.of(config).plan(config)  # which refuses a misspelt name before any run
-        for seed in rules.several(rules.integer(0, seeds.MAX_SEED))("seeds", listed):
-            folder = str(root / _folder_name(config.name) / f"seed-{seed}")
-            stored = json.loads(config.replace(seed=seed).to_json())
-            job: dict[str, Any] = {"folder": folder, "config": stored, "function": values.function}
-            found[folder] = job | {"hyperparameters": given, "schedule": timing}
+    tasks = _configs(values)
+    for point in grids.points(values.grid):
+        fields = {key: value for key, value in point.items() if key in FIELDS}
+        keywords = {key: value for key, value in point.items() if key not in FIELDS}
+        _check_keywords(values.function, given | keywords)
+        variant = naming.words({key: naming.spelt(value) for key, value in point.items()}, [*point])
+        for task, name in zip(tasks, naming.short_names(tasks)):
+            config = changed(task, fields)
+            for part in tasks_of(config):
+                universes.of(part).plan(part)  # which refuses a misspelt name before any run
+            place = root.joinpath(*map(_folder_name, filter(None, [values.method, name, variant])))
+            for seed in rules.several(rules.integer(0, seeds.MAX_SEED))("seeds", listed):
+                found[str(place / f"seed-{seed}")] = {
+                    "folder": str(place / f"seed-{seed}"),
+                    "config": json.loads(config.replace(seed=seed).to_json()),
+                    "function": values.function,
+                    "hyperparameters": given | keywords,
+                    "schedule": timing,
+                    "keywords": keywords if values.function else {},
+                    "grid_fields": list(fields),
+                    "method": f"{values.method or ''} {variant}".strip() or None,
+                    "task": naming.full_name(task),
+                }
     return list(found.values())
+
+
+def _check_keywords(function: str | None, keywords: dict[str, Any]) -> None:
+    """Refuses, before any run, what the agents or the user's `function` would not take."""
+    taker = names.find("function", function) if function else Hyperparameters
+    try:
+        inspect.signature(taker).bind_partial(**keywords)
+    except TypeError as error:
+        owner = function or "envpair train"
+        raise ValueError(f"--grid names what is no config field, and {owner} {error}.") from None
+    if not function:
+        Hyperparameters(**keywords)
 
 
 def _configs(values: flags.FlagValues) -> list[EnvConfig]:
@@ -109,5 +142,5 @@ def _configs(values: flags.FlagValues) -> list[EnvConfig]:
 
 
 def _folder_name(task: str) -> str:
-    plain = re.sub(r"[^\w-]", "_", task)[:100]
+    plain = re.sub(r"[^\w=-]", "_", task)[:100]
     return plain if plain == task else f"{plain}-{hashlib.sha256(task.encode()).hexdigest()[:6]}"

@@ -9,10 +9,10 @@ from absl import flags
 from .. import storage
 from ..configs.config import EnvConfig, changed
 from ..configs.flags import config_from_flags, define_flags, fields_from_flags
+from ..experiments.agents.run import TrainedRun
+from ..experiments.agents.settings import Hyperparameters, Schedule
 from ..experiments.folders import holds_a_run
 from . import trained
-from .training.run import TrainedRun
-from .training.settings import Hyperparameters, Schedule
 
 
 def define(values: flags.FlagValues) -> None:
@@ -22,6 +22,7 @@ def define(values: flags.FlagValues) -> None:
     for field in (*dataclasses.fields(Schedule), *dataclasses.fields(Hyperparameters)):
         define_flag = getattr(flags, f"DEFINE_{field.metadata['kind']}")
         define_flag(field.name, None, field.metadata["help"], flag_values=values)
+    flags.DEFINE_string("method", None, "Its name in envpair compare.", flag_values=values)
     trained.define_trust(values)
     define_flags(values)
 
@@ -35,7 +36,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         trained.check_trusted(config, values)
     else:
         config = config_from_flags(values)
-    start(folder, config, *settings(values))
+    start(folder, config, *settings(values), method=values.method)
 
 
 def settings(values: flags.FlagValues) -> list[dict[str, Any]]:
@@ -50,8 +51,15 @@ def settings(values: flags.FlagValues) -> list[dict[str, Any]]:
     ]
 
 
-def start(folder: Path, config: EnvConfig, given: dict[str, Any], timing: dict[str, int]) -> None:
-    from .training.loop import train
+def start(
+    folder: Path,
+    config: EnvConfig,
+    given: dict[str, Any],
+    timing: dict[str, int],
+    method: str | None = None,
+) -> None:
+    from .training import train
 
     storage.check_writable(folder, is_folder=True)
-    train(config, given, timing, folder, TrainedRun.open(folder) if holds_a_run(folder) else None)
+    earlier = TrainedRun.open(folder) if holds_a_run(folder) else None
+    train(config, given, timing, folder, earlier, method)

@@ -8,9 +8,9 @@ from ..configs import trust, working_folder
 from ..configs.config import EnvConfig, changed, differences
 from ..configs.errors import refusal
 from ..configs.flags import file_fields, typed_fields
-from .training import require
-from .training.policies import Policy, load_policy
-from .training.run import TrainedRun, spaces_of
+from ..experiments.agents import require
+from ..experiments.agents.run import TrainedRun, spaces_of
+from ..experiments.policies import Policy, load_policy
 
 _RAW = {"normalize_observations": False, "autoreset_mode": "next_step"}  # the policy normalises
 

@@ -66,9 +66,9 @@ def test_mypy_flags_each_planted_mistake_and_nothing_else(tmp_path):
 
 def test_the_typed_keywords_are_the_configs_fields():
     assert (keywords.CONFIGS / "keywords.py").read_text() == keywords.text()
-    assert typing.get_type_hints(AllKeywords) == {
-        field.name: field.type for field in dataclasses.fields(envpair.EnvConfig)
-    }
+    hints = typing.get_type_hints(AllKeywords)
+    del hints["render_mode"]
+    assert hints == {field.name: field.type for field in dataclasses.fields(envpair.EnvConfig)}
 
 
 def test_help_and_the_signature_show_every_field():

@@ -10,6 +10,7 @@ from gymnasium import Space, spaces
 
 from ..configs import rules
 from ..configs.config import RULES
+from ..hooks import with_bindings
 from ..protocol import LAST, Camera, Nest, Spec, images, nests, specs
 from ..protocol.steps import Stage, Step
 from ..protocol.tf_agents import PyEnvironmentSource, TimeStep, to_spec
@@ -39,6 +40,7 @@ class ActionRepeat(Shell):
         ConfigError: `times` is out of range.
     """
 
+    @with_bindings
     def __init__(self, env: object, times: int) -> None:
         super().__init__(env)
         times = rules.integer(2, 1000)("times", times)
@@ -59,6 +61,7 @@ class TimeLimit(Shell):
         ConfigError: `duration` is out of range.
     """
 
+    @with_bindings
     def __init__(self, env: object, duration: int) -> None:
         super().__init__(env)
         duration = rules.integer(1, 10**9)("duration", duration)
@@ -78,6 +81,7 @@ class VideoWrapper(Shell):
         env: The PyEnvironment to wrap.
     """
 
+    @with_bindings
     def __init__(self, env: object) -> None:
         super().__init__(env)
         self._film = _Film(self._inner, (0, 0))
@@ -138,6 +142,7 @@ class RescaleAction(Shell):
         ConfigError: The actions are not floats with finite bounds.
     """
 
+    @with_bindings
     def __init__(self, env: object) -> None:
         super().__init__(env)
         self._rescale = rescale_action.RescaleAction(self._inner.action_space)
@@ -170,6 +175,7 @@ class FrameStack(Shell):
         ConfigError: `count` is out of range, or the observation holds text.
     """
 
+    @with_bindings
     def __init__(self, env: object, count: int) -> None:
         super().__init__(env)
         count = rules.integer(1, 128)("count", count)
@@ -183,6 +189,7 @@ class FlattenObservations(Shell):
         env: The PyEnvironment to wrap.
     """
 
+    @with_bindings
     def __init__(self, env: object) -> None:
         super().__init__(env)
         self._use_stage(Flatten)
@@ -199,6 +206,7 @@ class FilterObservations(Shell):
         ConfigError: The observation lacks a key.
     """
 
+    @with_bindings
     def __init__(self, env: object, keys: Sequence[str]) -> None:
         super().__init__(env)
         self._use_stage(functools.partial(Filter, keys=rules.names("keys", keys)))
@@ -216,6 +224,7 @@ class NormalizeObservations(Shell):
         ConfigError: `clip` is not positive.
     """
 
+    @with_bindings
     def __init__(
         self, env: object, clip: float = 10.0, normalizer: Normalizer | None = None
     ) -> None:
@@ -247,6 +256,7 @@ class PixelObservations(Shell):
         ConfigError: An argument is not allowed.
     """
 
+    @with_bindings
     def __init__(
         self,
         env: object,

@@ -7,12 +7,14 @@ import os
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from .. import storage
 from ..configs.errors import ConfigError
+from ..migrations.statistics import GOALS, OldObject, in_pickle, without_goals
 from ..protocol import AnySpace, Nest, nests
 from ..protocol.steps import Stage, Step
 from .moments import Moments
@@ -78,6 +80,7 @@ class Normalizer(Stage):
         observations: bool = True,
         returns: Returns | None = None,
     ) -> None:
+        space = _with_exact_goals(space)
         self._source_space, self._clip, self._returns = space, clip, returns
         self._observations, self._follows, self._frozen = observations, bool(leader), bool(leader)
         self._shapes = {path: leaf.shape for path, leaf in nests.leaves(space) if self._takes(leaf)}
@@ -188,7 +191,7 @@ class Normalizer(Stage):
     def from_bytes(self, content: bytes, path: str | os.PathLike[str]) -> None:
         """As `load`, for the `content` of the file at `path`."""
         self._refuse_if_following()
-        arrays = _read(content, path)
+        arrays = without_goals(_read(content, path), self._statistics.arrays())
         theirs, ours = (
             {key: array.shape for key, array in side.items()}
             for side in (arrays, self._statistics.arrays())
@@ -219,12 +222,10 @@ class Normalizer(Stage):
             self._returns.values[ids] = state[2]
 
     def __setstate__(self, stored: dict[str, Nest]) -> None:
-        """A pickled eval environment holds train's, which in format 1 had other attributes."""
         vars(self).update(stored)
-        if "_rewards" in stored:
-            old, scale = vars(stored["_statistics"]), stored["_rewards"]
-            moments = {p: Moments(old["count"], old["mean"][p], old["var"][p]) for p in old["mean"]}
-            self._statistics = Statistics(moments, scale and Moments(*scale.moments), old["count"])
+        if old := in_pickle(stored):
+            moments = {path: Moments(*numbers) for path, numbers in old[0].items()}
+            self._statistics = Statistics(moments, old[1] and Moments(*old[1]), old[2])
 
     def _restore(self, arrays: Arrays) -> None:
         vars(self._statistics).update(vars(Statistics.of(arrays)))  # in place: eval holds it too
@@ -234,8 +235,22 @@ class Normalizer(Stage):
             raise RuntimeError("Eval only reads train's statistics. Use train's normalizer.")
 
 
-class _Statistics:
-    """What pickles of format 1 name."""
+_Statistics = OldObject  # which stored pickles name
+
+
+def _with_exact_goals(space: AnySpace) -> AnySpace:
+    """Marks a goal environment's two goals to stay raw, as rewards are computed from them."""
+    if not isinstance(space, spaces.Dict):
+        return space
+    goals = GOALS if set(space) >= GOALS else ()
+
+    def exact(leaf: Any) -> AnySpace:
+        return nests.Exact(leaf.low, leaf.high, dtype=leaf.dtype) if nests.is_float(leaf) else leaf
+
+    return nests.dict_space(
+        (key, nests.map_space(exact, part) if key in goals else _with_exact_goals(part))
+        for key, part in space.items()
+    )
 
 
 def _read(content: bytes, path: str | os.PathLike[str]) -> Arrays:

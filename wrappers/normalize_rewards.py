@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..migrations.statistics import OldObject
 from ..protocol import FIRST
 from ..protocol.steps import Step, rows_of
 from .moments import Moments
@@ -35,5 +36,4 @@ class Returns:
             self.values[:] = 0
 
 
-class RewardScale:
-    """What pickles of format 1 name."""
+RewardScale = OldObject  # which stored pickles name

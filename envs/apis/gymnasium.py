@@ -144,7 +144,7 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         over = step.step_type.item() == LAST
         terminated = over and step.discount.item() == 0
         if library:
-            numbers = step.reward[0], np.bool_(terminated), np.bool_(over != terminated)
+            numbers = np.float32(step.reward[0]), np.bool_(terminated), np.bool_(over != terminated)
             return observation, *library.tensors(numbers), step.infos[0]
         return observation, step.reward.item(), terminated, over != terminated, step.infos[0]
 
@@ -247,7 +247,7 @@ class GymnasiumPool(_Tensors, PoolFace, VectorEnv[Any, Any, Any]):  # type: igno
             terminated, truncated = np.zeros(len(step.ids), bool), np.zeros(len(step.ids), bool)
         numbers = step.reward, terminated, truncated
         if self._library:
-            numbers = self._library.tensors(numbers)
+            numbers = self._library.tensors((step.reward.astype(np.float32), terminated, truncated))
         return self._values(step), *numbers, infos.merged(step.infos) | final
 
     def _final_infos(self, final: Step, over: np.ndarray) -> dict[str, Any]:

@@ -14,13 +14,16 @@ from ...protocol import Nest, nests
 from ...protocol.steps import Step
 from ..core.environment import Environment
 from ..recipe import Recipe
-from .face import Face, Filming
+from .face import Filming
 
 Indices = int | Iterable[int] | None
 
 
-class SB3Pool(Face, VecEnv):
-    """A pool, as a `VecEnv`. Without `num_envs`, it holds the one environment that `load` gives."""
+class SB3Pool(Filming, VecEnv):
+    """A pool, as a `VecEnv`. Without `num_envs`, it holds the one environment that `load` gives.
+
+    Train and eval have this one class, as SB3's `EvalCallback` expects. Only eval can film.
+    """
 
     _api, _restarts_at_once = "sb3", True
 
@@ -32,25 +35,25 @@ class SB3Pool(Face, VecEnv):
         fps = 1 / (core.pool.traits.control_timestep * core.config.action_repeat)
         self.metadata = {"render_modes": ["rgb_array"] * renders, "render_fps": fps}
         self.reset_infos: list[dict[str, Any]] = [{} for _ in core.ids]
-        self._seeds: list[int | None] = [None] * self.num_envs
         self._options: list[dict[str, Any]] = [{} for _ in core.ids]
         super().__init__(core, recipe)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """For the next `reset`. As in SB3, copy i gets `seed + i`."""
-        first = seeds.draw() if seed is None else seed
-        self._seeds = [first + i for i in range(self.num_envs)]
-        return self._seeds
+        """Seeds the next episodes, and returns each copy's seed. No two seeds share a copy."""
+        seed = seeds.draw() if seed is None else seed
+        self._core.seed(seed)
+        return list(seeds.for_copies(seed, self.config.num_envs))
 
     def reset(self) -> Any:
         """Starts an episode in every copy, with what `seed` and `set_options` were given."""
-        core, given, options = self._core, self._seeds, self._options
-        self._seeds, self._options = [None] * self.num_envs, [{} for _ in core.ids]
+        core = self._core
+        options = self._options
+        self._options = [{} for _ in core.ids]
         if any(options):
-            steps = [core.reset(given, one or None, [i]) for i, one in enumerate(options)]
+            steps = [core.reset(None, theirs or None, [i]) for i, theirs in enumerate(options)]
             step = Step.join(core.observation_space, steps)
         else:
-            step = core.reset(given)
+            step = core.reset()
         self.reset_infos = [dict(info) for info in step.infos]
         return step.observation
 
@@ -126,5 +129,4 @@ class SB3Pool(Face, VecEnv):
         )
 
 
-class SB3EvalPool(SB3Pool, Filming):
-    """An `SB3Pool` with the video calls."""
+SB3EvalPool = SB3Pool

@@ -77,8 +77,11 @@ def _leaf(space: Any, action: Nest, rows: int | None, ignored: list[int]) -> np.
         return _objects(space, [action] if rows is None else action, rows or 1, ignored)
     try:
         array = np.array(action)
-    except ValueError:
-        raise _bad(action, "be a regular array of numbers") from None
+    except (ValueError, TypeError, RuntimeError) as error:
+        need = "be a regular array of numbers"
+        if not isinstance(error, ValueError):  # a tensor that NumPy cannot read
+            need += ", or a tensor on an environment that was loaded with `arrays`"
+        raise _bad(action, need) from None
     shape = space.shape if rows is None else (rows, *space.shape)
     kind = array.dtype.kind
     if kind not in "fiub":

@@ -76,7 +76,10 @@ class _Torch(Library):
         return self._torch.cuda.mem_get_info(self._device)[0]
 
     def _array(self, value: object) -> object:
-        return value.detach().cpu().numpy() if isinstance(value, self._torch.Tensor) else value
+        if not isinstance(value, self._torch.Tensor):
+            return value
+        is_short = value.is_floating_point() and value.element_size() < 4  # such as bfloat16
+        return (value.float() if is_short else value).detach().cpu().numpy()
 
 
 class _Jax(Library):
@@ -106,7 +109,9 @@ class _Jax(Library):
         return memory["bytes_limit"] - memory["bytes_in_use"]
 
     def _array(self, value: object) -> object:
-        return np.asarray(value) if isinstance(value, self._jax.Array) else value
+        if not isinstance(value, self._jax.Array):
+            return value
+        return np.asarray(value, np.float32 if value.dtype.kind == "V" else None)  # as bfloat16 is
 
 
 def library(name: str, device: str) -> Library:

@@ -45,6 +45,7 @@ class Environment:
         # A mask of the copies whose next step starts an episode, or None if there is none.
         self._over: np.ndarray | None = np.ones(len(self.ids), bool)
         self._next_seeds: dict[int, int] = {}
+        self._resumed_at = 0
 
     def seed(self, seed: Seed, ids: np.ndarray | None = None) -> None:
         """Sets the seeds of the next episodes of the copies `ids`, or of all."""
@@ -55,7 +56,15 @@ class Environment:
         else:
             return
         listed = (self.ids if ids is None else ids).tolist()
-        self._next_seeds.update((i, given[i]) for i in listed if given[i] is not None)
+        for i in listed:
+            if given[i] is not None:
+                self._next_seeds[i] = seeds.for_resume(given[i], self._resumed_at)
+
+    def resume_at(self, step: int) -> None:
+        """Makes its config's seed, and any later one, give other episodes than at step 0."""
+        if step != self._resumed_at:
+            self._resumed_at = step
+            self.seed(self.config.seed)
 
     def reset(self, seed: Seed = None, options: Options = None, env_ids: Ids = None) -> Step:
         with self.gate:

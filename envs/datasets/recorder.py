@@ -12,8 +12,10 @@ import numpy as np
 from ... import storage
 from ...configs import seeds
 from ...configs.errors import Notice
+from ...foreign.python import loaded_class
 from ...protocol import ABORTED, INTERLUDE, LAST, AnySpace, Nest, nests
 from ...protocol.steps import Request, Stage, Start, Step
+from ..core import arrays
 from ..core.environment import Environment
 from ..vector import edits
 from . import notes
@@ -95,14 +97,16 @@ class Recorder(Stage):
         request.given = {i: start for i, start in starts.items() if start != Start()}
 
     def annotate(self, values: dict[str, Any]) -> None:
-        arrays = {name: _numbers(name, value) for name, value in values.items()}
-        for name, array in arrays.items():
+        numbers = {name: _numbers(name, value) for name, value in values.items()}
+        for name, array in numbers.items():
             if self._is_batched and array.shape[:1] != (self._copies,):
                 raise ValueError(
                     f"{name} needs a row for each of {self._copies} copies, not {array.shape}."
                 )
         for i, running in self._running.items():
-            rows = {name: array[i] if self._is_batched else array for name, array in arrays.items()}
+            rows = {
+                name: array[i] if self._is_batched else array for name, array in numbers.items()
+            }
             for name, row in rows.items():
                 _check_shape(name, row, running.extra_shapes)
             running.next_extras |= rows
@@ -232,7 +236,8 @@ def _row(space: AnySpace, batch: Nest, row: int) -> Nest:
 
 
 def _numbers(name: str, value: object) -> np.ndarray:
-    array = np.array(value.detach().cpu().numpy() if hasattr(value, "detach") else value)
+    is_torch = isinstance(value, loaded_class("torch", "Tensor"))
+    array = np.array(arrays.library("torch", "cpu").arrays(value) if is_torch else value)
     if array.dtype.kind not in "biuf":
         raise ValueError(f"Only numbers can be recorded, and {name} is a {type(value).__name__}.")
     return array

@@ -9,7 +9,16 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from ...configs import trust
-from ...configs.config import RULES, EnvConfig, Matter, changed, differences, fields_of, is_storable
+from ...configs.config import (
+    DEFAULTS,
+    RULES,
+    EnvConfig,
+    Matter,
+    changed,
+    differences,
+    fields_of,
+    is_storable,
+)
 from ...configs.errors import refusal
 from .. import ids, universes
 from ..apis.face import Face
@@ -20,7 +29,7 @@ from ..backends import supervised
 _ABOVE_THE_RECORDER = {"normalize_observations", "normalize_rewards", "num_envs", "eval", "evals"}
 _ONE_COPY = {
     field: default
-    for field, default in vars(EnvConfig("-")).items()
+    for field, default in DEFAULTS.items()
     if field in fields_of(Matter.LEARNER, Matter.PLACE) - {"raw_rewards"} | _ABOVE_THE_RECORDER
 }
 

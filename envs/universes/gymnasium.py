@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import importlib
 import inspect
 import re
@@ -14,10 +15,12 @@ from gymnasium.envs import registration
 from ...configs import names
 from ...configs.config import EnvConfig
 from ...configs.errors import ConfigError, refusal, require_extra, say_once
+from ...foreign.gymnasium import old_gym_spec
 from ...protocol import Source
 from .. import ids, native
 from ..native.library import Library
 from . import Plan, Universe, unknown_name
+from .factory import Factory
 from .sources.detect import source_of
 from .wrapping import wrapped
 
@@ -30,6 +33,9 @@ class Gymnasium(Universe):
         return _ids()
 
     def plan(self, config: EnvConfig) -> Plan:
+        if _is_old_gyms(config.name):
+            env_id = names.parse(config.name).task.rpartition(":")[2]
+            return Factory(functools.partial(_from_old_gym, env_id), env_id).plan(config)
         spec = _find(config.name)
         if spec.entry_point is None:
             raise refusal(
@@ -96,6 +102,8 @@ class Gymnasium(Universe):
 
     def eval_side(self, config: EnvConfig, asked: Mapping[str, Any]) -> EnvConfig:
         """An Atari id in which nothing is random gets random starts."""
+        if _is_old_gyms(config.name):
+            return config
         spec = _find(config.name)
         arguments = spec.kwargs | dict(config.env_kwargs)
         is_fixed = arguments.get("repeat_action_probability") == 0
@@ -117,6 +125,24 @@ def _ids() -> list[str]:
         and spec.namespace != "envpair"
         and not ids.needs_mujoco_py(spec)
     ]
+
+
+def _is_old_gyms(name: str) -> bool:
+    """Whether somebody has given the id to `gym.register`, and not to Gymnasium."""
+    task = names.parse(name).task
+    if ":" in task:
+        names.import_module("name", task)
+    env_id = task.rpartition(":")[2]
+    spec = old_gym_spec(env_id)
+    is_stock = str(getattr(spec, "entry_point", "")).startswith(("gym.envs.", "ale_py"))
+    return spec is not None and not is_stock and env_id not in gymnasium.registry
+
+
+def _from_old_gym(env_id: str, **env_kwargs: object) -> Any:
+    require_extra("tf", "tf_agents")
+    from tf_agents.environments import suite_gym
+
+    return suite_gym.load(env_id, gym_kwargs=env_kwargs)
 
 
 def _find(name: str) -> registration.EnvSpec:

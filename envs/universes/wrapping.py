@@ -37,7 +37,7 @@ _KINDS = {  # how to name each kind of environment, and the wrappers that fit it
 _CURES = {
     "gymnasium": "Or put it around what envpair.load(..., api='gymnasium') gives.",
     "dm_env": "Or put it around what envpair.load(..., api='dm_env') gives.",
-    "tf_agents": "Or put it around what envpair.load gives.",
+    "tf_agents": "For TF-Agents' own, give the class itself or a functools.partial of it.",
     "envpair": "Name the subclass of Layer itself, and no function that applies it.",
 }
 
@@ -83,6 +83,7 @@ def _entries(config: EnvConfig, *places: int) -> Iterator[tuple[Any, Mapping[str
     for entry in config.wrappers:
         about = entry if isinstance(entry, Mapping) else {"name": entry}
         wrapper, before = _found(about["name"]), place
+        wrapper = _found(getattr(wrapper, "stands_for", wrapper))  # for one of gin's references
         kind = _fits(wrapper) if isinstance(wrapper, type) else None
         place = {"envpair": _SOURCE, "tf_agents": _COPY, None: place}.get(kind, _SIMULATOR)
         if place < before and len(places) == 1:
@@ -124,6 +125,10 @@ def _wrap(env: object, name: Any, kwargs: Mapping[str, Any]) -> Any:
         raise _misfit(name, kind, _fits(wrapper))
     try:
         result = wrapper(env, **kwargs)
+    except AttributeError as error:
+        if kind == "tf_agents" or not chains.raised_by_tf_agents_wrapper(error):
+            raise
+        raise _misfit(name, kind, "tf_agents") from None
     except (AssertionError, TypeError) as error:
         if kind == "gymnasium" or not chains.raised_by_gymnasium_wrapper(error):
             raise

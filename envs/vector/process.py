@@ -60,8 +60,7 @@ class ProcessLink(Link):
                 start_new_session=True,  # Ctrl-C is for the parent to handle
             )
             self._end = weakref.finalize(self, _end, os.getpid(), self._process, kept.pop_all())
-            if hasattr(fcntl, "F_SETSIG"):
-                _kill_when_closed(their_lifeline, self._process.pid)
+            kill_when_closed(their_lifeline, self._process.pid)
 
     @property
     def is_excused(self) -> bool:
@@ -111,11 +110,13 @@ def _nameless_file(closing: contextlib.ExitStack) -> int:
     return fd
 
 
-def _kill_when_closed(read_end: int, pid: int) -> None:
+def kill_when_closed(read_end: int, pid: int) -> None:
     """Has the kernel kill a worker's group when the pipe's other end closes, as at our death.
 
     This needs no help from the worker, which may be stuck in a simulator's C code by then.
     """
+    if not hasattr(fcntl, "F_SETSIG"):
+        return
     fcntl.fcntl(read_end, fcntl.F_SETOWN, -pid)
     fcntl.fcntl(read_end, fcntl.F_SETSIG, signal.SIGKILL)
     fcntl.fcntl(read_end, fcntl.F_SETFL, os.O_ASYNC)

@@ -17,6 +17,7 @@ from ...protocol import nests
 from ...protocol.steps import Request, Step
 from . import restarts, wire
 from .copies import Copy
+from .inheritance import WithInheritance
 from .link import Link
 from .observations import Observations
 from .pool import Answers, Arguments, Pool, Promise
@@ -61,7 +62,10 @@ class RemotePool(Pool):
         """Each of `patches` names a patch to a library here, which the workers would not have."""
         self._patches = patches
         self.backend, self.seeds, self.num_workers = link.backend, list(seeds), workers
-        self._build, self._link, self.owner, self.is_whole = build, link, os.getpid(), True
+        self._build = WithInheritance(build)
+        self._link = link
+        self.owner = os.getpid()
+        self.is_whole = True
         self._memory = restarts.Memory() if config.restart_workers else None
         self._workers: list[Supervised] = []
         self._observations: dict[Supervised, Observations] = {}
@@ -213,7 +217,7 @@ class RemotePool(Pool):
     def _read(self, worker: Supervised, job: Job) -> None:
         job.result = wire.read_part(job.result, job.ids, self._observations[worker])
         if self._memory:
-            self._memory.keep_step(self._step_of([job], np.array(job.ids)))  # a copy of its own
+            self._memory.keep_step(self._step_of([job], np.array(job.ids)))
 
     def _step_of(self, jobs: list[Job], ids: np.ndarray) -> Step:
         space = self.traits.observation_space

@@ -5,7 +5,7 @@ import pytest
 from dm_env import specs
 
 import envpair
-from envpair.scripts.training.replay import FrameReplay, Frames
+from envpair.experiments.agents.replay import FrameReplay, Frames
 
 
 def test_returns_stop_at_an_episodes_end_and_each_frame_is_stored_once(tmp_path):
@@ -34,7 +34,7 @@ def test_returns_stop_at_an_episodes_end_and_each_frame_is_stored_once(tmp_path)
 
 @pytest.mark.slow
 def test_a_shift_is_a_crop_of_the_padded_stack():
-    from envpair.scripts.training.drqv2 import shifted
+    from envpair.experiments.agents.drqv2 import shifted
 
     random = np.random.default_rng(0)
     stack = random.integers(256, size=(2, 9, 11, 3), dtype=np.uint8)
@@ -45,8 +45,8 @@ def test_a_shift_is_a_crop_of_the_padded_stack():
 
 @pytest.mark.slow
 def test_only_the_critic_trains_the_encoder(load):
-    from envpair.scripts.training.drqv2 import DrQV2
-    from envpair.scripts.training.settings import Hyperparameters
+    from envpair.experiments.agents.drqv2 import DrQV2
+    from envpair.experiments.agents.settings import Hyperparameters
 
     env = load("pixels-dm-cartpole-swingup", api="dm_env", image_size=8, render_quality="fast")
     agent = DrQV2(env, Hyperparameters.fitted({"hidden_sizes": (8,)}, env))
@@ -73,8 +73,8 @@ def test_only_the_critic_trains_the_encoder(load):
 def test_the_gradients_are_those_of_the_papers_losses(load):
     import tensorflow as tf
 
-    from envpair.scripts.training.drqv2 import DrQV2
-    from envpair.scripts.training.settings import Hyperparameters
+    from envpair.experiments.agents.drqv2 import DrQV2
+    from envpair.experiments.agents.settings import Hyperparameters
 
     env = load("Pendulum-v1", api="dm_env")
     agent = DrQV2(env, Hyperparameters(agent="drqv2", hidden_sizes=(8,), target_tau=0.25))
@@ -105,8 +105,8 @@ def test_the_gradients_are_those_of_the_papers_losses(load):
 
 @pytest.mark.slow
 def test_a_batch_reaches_the_losses_in_the_agents_units(load):
-    from envpair.scripts.training.drqv2 import DrQV2
-    from envpair.scripts.training.settings import Hyperparameters
+    from envpair.experiments.agents.drqv2 import DrQV2
+    from envpair.experiments.agents.settings import Hyperparameters
 
     env, given = load("Pendulum-v1", api="dm_env", action_repeat=2), []
     agent = DrQV2(env, Hyperparameters(agent="drqv2", hidden_sizes=(8,), noise_steps=10))

@@ -18,9 +18,9 @@ from tensorflow.core.util.event_pb2 import Event
 from tf_agents.trajectories import PolicyStep, time_step
 
 import envpair
-from envpair.scripts.training.learning import OnPolicy, tf
-from envpair.scripts.training.replay import Replay
-from envpair.scripts.training.settings import Hyperparameters
+from envpair.experiments.agents.learning import OnPolicy, tf
+from envpair.experiments.agents.replay import Replay
+from envpair.experiments.agents.settings import Hyperparameters
 
 pytestmark = pytest.mark.slow
 

@@ -19,7 +19,8 @@ from .declaring import Arrays, Autoreset, Backend, Difficulty, Layout, Quality, 
 class Keywords(TypedDict, total=False):
     """All but the name, and `num_envs`, which decides what `load` returns."""
 
-{}
+{}    render_mode: Literal["rgb_array"] | None  # no field: it is accepted, and changes nothing
+
 
 class AllKeywords(Keywords, total=False):
     name: str

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-import envpair
-from envpair.protocol import Nest, Spec, nests
-from envpair.wrappers.normalize import Statistics
-
-from . import specs
-from .protocol import new_agent
-from .run import TrainedRun, spaces_of
+from ..configs.config import EnvConfig
+from ..envs import loaders
+from ..protocol import Nest, Spec, nests
+from ..wrappers.normalize import Statistics
+from .agents import specs
+from .agents.protocol import new_agent
+from .agents.run import TrainedRun, spaces_of
+from .checkpoints import Checkpoint
 
 
 def load_policy(
@@ -31,7 +32,8 @@ def load_policy(
             environment, to tell the policy's spaces.
 
     Returns:
-        A function from an observation to an action, or from a batch to a batch.
+        A function from an observation to an action, or from a batch to a batch. It also has the
+            calls of TF-Agents' `PyPolicy` that a `PyDriver` makes.
 
     Raises:
         FileNotFoundError: The folder holds no run, or the run no checkpoint.
@@ -59,7 +61,7 @@ def greedy(agent: Any, spec: Spec) -> Callable[[Any], Any]:
 
 
 class Policy:
-    """`step` is that of its checkpoint."""
+    """A trained policy, as `load_policy` gives it. `step` is that of its checkpoint."""
 
     normalises = True  # so `evaluate` gives it raw observations
 
@@ -69,7 +71,24 @@ class Policy:
         agent = new_agent(interface, run.hyper)
         self._act = greedy(agent, interface.observations)
         self._normalizer = _StoredNormalizer() if run.config.normalize_observations else None
-        self.step = run.checkpoints.restore(agent, self._normalizer, checkpoint).step
+
+        def restore(saved: Checkpoint) -> int:
+            if self._normalizer:
+                self._normalizer.load(saved.statistics or saved.path / "its statistics")
+            saved.restore("agent", agent)
+            return saved.step
+
+        self.step = run.checkpoints.choose(checkpoint, restore)
+
+    def get_initial_state(self, batch_size: int | None = None) -> tuple[()]:
+        """It has no state."""
+        return ()
+
+    def action(self, time_step: Any, policy_state: Any = (), seed: int | None = None) -> Any:
+        """The action for one of TF-Agents' time steps, as its `PolicyStep`."""
+        from tf_agents.trajectories import PolicyStep
+
+        return PolicyStep(np.asarray(self(time_step.observation)), policy_state, ())
 
     def fits(self, env: object) -> bool:
         """Whether it can act in an environment with the dm_env face, whose observations are raw."""
@@ -95,9 +114,9 @@ class _StoredNormalizer:
         )
 
 
-def _interface_of(config: envpair.EnvConfig, trust: bool) -> specs.Interface:
+def _interface_of(config: EnvConfig, trust: bool) -> specs.Interface:
     config = config.replace(backend="serial", restart_workers=False, worker_timeout=None, eval={})
     if not trust:
         config.check_safe()
-    with envpair.load(config, api="dm_env") as env:
+    with loaders.load_with_video(config, "dm_env") as env:
         return specs.Interface.of(env)

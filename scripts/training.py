@@ -1,7 +1,6 @@
 """The training loop: collect on train, evaluate on eval, and save after each evaluation."""
 
 import contextlib
-import time
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +11,13 @@ import envpair
 from envpair.configs import seeds
 from envpair.envs.evaluation import NoImages
 
-from . import require, specs, usual_framework
-from .checkpoints import Checkpoints, Progress
-from .policies import greedy
-from .protocol import FACES, new_agent
-from .replay import Frames, row_bytes, row_spec
-from .run import TrainedRun, spaces_of
-from .settings import Hyperparameters, Schedule
+from ..experiments.agents import require, specs, usual_framework
+from ..experiments.agents.protocol import FACES, new_agent
+from ..experiments.agents.replay import Frames, row_bytes, row_spec
+from ..experiments.agents.run import TrainedRun, spaces_of
+from ..experiments.agents.settings import Hyperparameters, Schedule
+from ..experiments.metrics import FILE, read
+from ..experiments.policies import greedy
 
 
 def train(
@@ -27,6 +26,7 @@ def train(
     timing: dict[str, int],
     folder: Path,
     earlier: TrainedRun | None,
+    method: str | None,
 ) -> None:
     """`given` are hyperparameters, and `timing` the schedule's. An `earlier` run has the rest."""
     if earlier:
@@ -48,13 +48,7 @@ def train(
                 raise ValueError(f"Train has {spaces}, but {name} has {theirs}.")
         _check_room(hyper, interface, folder)
         about = {"spaces": spaces, "specs": specs.to_json(interface[1:]), "schedule": timing}
-        config = env.config.replace(episode_statistics=config.episode_statistics)
-        run = stack.enter_context(envpair.Run(folder, config, hyper, **about))
-        if (folder / "metrics.csv").exists() and not Checkpoints(folder).kept():
-            raise FileNotFoundError(
-                f"{folder} has results but no checkpoint, so it cannot go on, and starting "
-                "again would overwrite them. Put checkpoints/ back, or use a new --root_dir."
-            )
+        run = stack.enter_context(envpair.Run(folder, env, hyper, method=method, **about))
         run.evals.update([(None, evaluation), *conditions.items()])
         _Trainer(run, env, hyper, schedule).train()
 
@@ -70,66 +64,52 @@ class _Trainer:
     def __init__(
         self, run: envpair.Run, env: Any, hyper: Hyperparameters, schedule: Schedule
     ) -> None:
-        self._run, self._env, self._schedule, seed = run, env, schedule, env.config.seed
-        interface, self._checkpoints = specs.Interface.of(env), Checkpoints(run.folder)
+        self._run = run
+        self._schedule = schedule
+        interface = specs.Interface.of(env)
+        seed = env.config.seed
         # A framework takes seconds to load, so every mistake has been refused by now.
-        self._agent, self._progress = new_agent(interface, hyper, seed), Progress()
-        if self._checkpoints.kept():
-            self._progress = self._checkpoints.restore(self._agent, env.normalizer)
-        step, rows = self._progress.step, self._progress.replay_rows
-        # After a resume: new episodes and new noise, not those of the run's start again.
-        self._agent.begin(
-            env, run.folder, step, rows, seeds.for_resume(seed, step) if step else seed
-        )
+        self._agent = new_agent(interface, hyper, seed)
+        run.keep(agent=self._agent)
+        self._agent.begin(env, run.folder, run.step, seeds.for_resume(seed, run.step))
         self._policy = greedy(self._agent, interface.observations)
-        earlier_seconds = self._progress.metrics[-1]["seconds"] if self._progress.metrics else 0
-        self._began = time.monotonic() - earlier_seconds
+        self._step = run.step
         self._returns: list[float] = []  # of the train episodes since the last evaluation
+        rows = read(run.folder / FILE) if (run.folder / FILE).exists() else []
+        self._scores: dict[str, Any] = rows[-1] if rows else {}
 
     def train(self) -> None:
-        progress, schedule, run = self._progress, self._schedule, self._run
-        if progress.metrics:
-            print(f"Resuming {run.folder} from step {progress.step}.", flush=True)
-            run.go_back(progress.metrics)
+        run = self._run
+        schedule = self._schedule
+        if self._scores:
+            print(f"Resuming {run.folder} from step {run.step}.", flush=True)
         else:
             self._evaluate()
-        with tqdm(total=schedule.steps, initial=progress.step, unit=" steps", mininterval=1) as bar:
+        with tqdm(total=schedule.steps, initial=run.step, unit=" steps", mininterval=1) as bar:
 
             def report(steps: int, returns: list[float]) -> None:
-                progress.step += steps
+                self._step += steps
                 self._returns += returns
                 bar.update(steps)
 
-            while progress.step < schedule.steps:
+            while self._step < schedule.steps:
                 bar.set_postfix_str(self._last_return())
-                due = (progress.step // schedule.eval_interval + 1) * schedule.eval_interval
+                due = (self._step // schedule.eval_interval + 1) * schedule.eval_interval
                 self._agent.learn(min(due, schedule.steps), report)
                 self._evaluate()
         with contextlib.suppress(NoImages):
             envpair.evaluate(self._policy, run.evals[None], 1, video=run.folder / "eval.mp4")
-        print(f"Step {progress.step}: {self._last_return()}. See {run.folder}.")
+        print(f"Step {run.step}: {self._last_return()}. See {run.folder}.")
         for name in filter(None, run.evals):
-            mean, gap = (progress.metrics[-1][f"eval_{key}/{name}"] for key in ("return", "gap"))
+            mean, gap = (self._scores[f"eval_{key}/{name}"] for key in ("return", "gap"))
             print(f"  {name}: {mean:.2f}, a gap of {gap:+.2f}")
 
     def _last_return(self) -> str:
-        return f"eval return {self._progress.metrics[-1]['eval_return']:.2f}"
+        return f"eval return {self._scores['eval_return']:.2f}"
 
     def _evaluate(self) -> None:
-        """The checkpoint comes first, so that no row is ever without one."""
-        progress, run = self._progress, self._run
-        row: dict[str, Any] = {
-            "step": progress.step,
-            "control_steps": progress.step * run.config.action_repeat,
-        }
-        row |= run.scores(self._policy, self._schedule.eval_episodes)[1]
-        row |= {
-            "train_return": float(np.mean(self._returns)) if self._returns else None,
-            "seconds": round(time.monotonic() - self._began, 1),
-        }
-        self._returns, progress.replay_rows = [], self._agent.rows
-        progress.metrics.append(row)
-        self._checkpoints.save(self._agent, self._env.normalizer, progress)
-        run.log(**row)
-        self._agent.note(row)
-        run.draw()
+        self._scores = self._run.scores(self._policy, self._schedule.eval_episodes)[1]
+        train_return = float(np.mean(self._returns)) if self._returns else None
+        self._run.checkpoint(self._step, **self._scores, train_return=train_return)
+        self._returns = []
+        self._run.draw()

@@ -13,10 +13,10 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from envpair import storage
-from envpair.protocol import Nest
-from envpair.protocol.specs import to_space
-
+from ... import storage
+from ...protocol import Nest
+from ...protocol.specs import to_space
+from . import protocol
 from .protocol import Report
 from .replay import mapped
 from .settings import Hyperparameters
@@ -33,7 +33,7 @@ class _Spaces(gymnasium.Env[Any, Any]):
         self.observation_space, self.action_space = map(to_space, interface[1:])
 
 
-class Agent:
+class Agent(protocol.Agent):
     def __init__(self, interface: Interface, hyper: Hyperparameters, seed: int | None) -> None:
         self._hyper, self._copies = hyper, interface.config.num_envs or 1
         spaces = DummyVecEnv([lambda: _Spaces(interface)] * self._copies)
@@ -78,12 +78,13 @@ class Agent:
     def exploit(self, observations: Nest) -> Nest:
         return self._model.predict(observations, deterministic=True)[0]
 
-    def begin(self, env: Any, folder: Path, step: int, rows: int, seed: int) -> None:
+    def begin(self, env: Any, folder: Path, step: int, seed: int) -> None:
+        rows = self.saved_rows
         model, hyper = self._model, self._hyper
         model.set_env(env)
         model.num_timesteps, self.rows = step, rows
         if step:
-            model.set_random_seed(seed)
+            model.action_space.seed(seed)
         if hyper.agent == "dqn":  # SB3's own goes by the length of one call to learn
             model.exploration_schedule = lambda _: max(
                 1 - model.num_timesteps / hyper.epsilon_steps, hyper.epsilon
@@ -120,13 +121,15 @@ class Agent:
         steps = until - self._model.num_timesteps
         self._model.learn(steps, after_a_step, log_interval=None, reset_num_timesteps=False)
 
-    def save(self, checkpoint: Path) -> None:
+    def save(self, checkpoint: Path) -> dict[str, Any]:
         entropy = getattr(self._model, "log_ent_coef", None)
         saved = {"parameters": self._model.get_parameters(), "log_ent_coef": entropy}
         torch.save(saved, buffer := io.BytesIO())
         storage.write(checkpoint / _FILE, buffer.getbuffer())
+        return {"rows": self.rows}
 
-    def restore(self, checkpoint: Path) -> None:
+    def restore(self, checkpoint: Path, notes: dict[str, Any]) -> None:
+        self.saved_rows = notes["rows"]
         try:
             saved = torch.load(checkpoint / _FILE, map_location="cpu", weights_only=True)
             self._model.set_parameters(saved["parameters"])
@@ -134,6 +137,3 @@ class Agent:
             raise ValueError(str(error)) from None
         if saved["log_ent_coef"] is not None:
             self._model.log_ent_coef.data.copy_(saved["log_ent_coef"])
-
-    def note(self, row: dict[str, Any]) -> None:
-        """It keeps no log beside metrics.csv."""

@@ -12,9 +12,8 @@ from dm_env import StepType
 from dm_env import specs as dm_specs
 from numpy.typing import DTypeLike
 
-from envpair import EnvConfig
-from envpair.protocol import Nest, Spec, nests
-
+from ...configs.config import EnvConfig
+from ...protocol import Nest, Spec, nests
 from . import specs
 
 _UNUSED = -1

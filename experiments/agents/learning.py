@@ -8,11 +8,10 @@ import tensorflow as tf
 from gymnasium import spaces
 from tf_agents.trajectories import PolicyStep, TimeStep, Trajectory, trajectory
 
-from envpair.protocol import Nest
-from envpair.protocol.specs import to_space
-
-from .agents import Learner
+from ...protocol import Nest
+from ...protocol.specs import to_space
 from .drqv2 import DrQV2
+from .learners import Learner
 from .replay import FrameReplay, Frames, Replay, row_spec
 from .settings import Hyperparameters
 

@@ -1,46 +1,37 @@
 """The agents on TensorFlow, behind the loop's protocol."""
 
-import atexit
-import contextlib
 import functools
-import shutil
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from envpair.protocol import Nest, nests
-
-from . import specs
+from ...protocol import Nest, nests
+from .. import parts
+from . import protocol, specs
 from .learning import TimeStep, learner_for, method_for, tf
 from .protocol import Report
 from .settings import Hyperparameters
 
 
-class Agent:
+class Agent(protocol.Agent):
     def __init__(
         self, interface: specs.Interface, hyper: Hyperparameters, seed: int | None
     ) -> None:
         if seed is not None:
             tf.keras.utils.set_random_seed(seed)
         self._hyper, self._learner = hyper, learner_for(interface, hyper)
-        self.exploit = self._learner.exploit
 
-    @property
-    def rows(self) -> int:
-        return self._method.rows
+    def exploit(self, observations: Nest) -> Nest:
+        return self._learner.exploit(observations)
 
-    def begin(self, env: Any, folder: Path, step: int, rows: int, seed: int) -> None:
-        if step:
-            tf.random.set_seed(seed)
-        self._method = method_for(self._learner, self._hyper, env, folder / "replay", rows, seed)
-        self._env, self._step = _Batched(env), step
-        self._now = self._env.reset(seed if step else None)
-        with _writing(folder / "tensorboard"):
-            self._events = tf.summary.create_file_writer(str(folder / "tensorboard"))
-        self._folder = folder
+    def begin(self, env: Any, folder: Path, step: int, seed: int) -> None:
+        replay = folder / "replay"
+        self._method = method_for(self._learner, self._hyper, env, replay, self.saved_rows, seed)
+        self._env = _Batched(env)
+        self._step = step
+        self._now = self._env.reset()
 
     def learn(self, until: int, report: Report) -> None:
         while self._step < until:
@@ -52,11 +43,13 @@ class Agent:
             self._method.learn(now, acted, then, self._step)
             report(taken, self._env.returns() if then.is_last().any() else [])
 
-    def save(self, checkpoint: Path) -> None:
-        with _writing(checkpoint.parent):
+    def save(self, checkpoint: Path) -> dict[str, Any]:
+        with parts.tensorflow_writing(checkpoint.parent):
             self._learner.checkpoint.write(_prefix(checkpoint))
+        return {"rows": self._method.rows}
 
-    def restore(self, checkpoint: Path) -> None:
+    def restore(self, checkpoint: Path, notes: dict[str, Any]) -> None:
+        self.saved_rows = notes["rows"]
         prefix = _prefix(checkpoint)
         try:
             reader = tf.train.load_checkpoint(prefix)
@@ -66,13 +59,6 @@ class Agent:
         except (RuntimeError, IndexError, tf.errors.OpError) as error:
             raise ValueError(str(error)) from None
 
-    def note(self, row: dict[str, Any]) -> None:
-        with _writing(self._folder / "tensorboard"), self._events.as_default(step=row["step"]):
-            for name, value in row.items():
-                if value is not None and name not in ("step", "seconds"):
-                    tf.summary.scalar(name, value)
-            self._events.flush()
-
 
 class _Batched:
     """The agents take TF-Agents' time steps, with a leading axis even for one copy."""
@@ -81,8 +67,8 @@ class _Batched:
         self._env, self._is_pool = env, env.config.num_envs is not None
         self._bounds = specs.bounds(env.action_spec())
 
-    def reset(self, seed: int | None) -> Any:
-        return self._converted(self._env.reset(seed))
+    def reset(self) -> Any:
+        return self._converted(self._env.reset())
 
     def step(self, actions: Nest) -> Any:
         actions = np.clip(actions, *self._bounds)  # PPO's have none
@@ -102,23 +88,10 @@ class _Batched:
         return TimeStep(np.array(kind, np.int32), *numbers, observation)
 
 
-@contextlib.contextmanager
-def _writing(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except tf.errors.OpError as error:
-        cause = error.message.partition(" [Op:")[0].splitlines()[0].rpartition("; ")[2]
-        raise OSError(f"Cannot write in {folder}: {cause}") from None
-
-
 @functools.cache
 def _plain_name(folder: Path) -> Path:
-    """A link to an absolute folder, since TensorFlow takes a checkpoint's path for a pattern.
-
-    It lasts until the exit: an optimiser's state is read only at its first update.
-    """
-    links = Path(tempfile.mkdtemp())
-    atexit.register(shutil.rmtree, links, ignore_errors=True)
+    """A link to an absolute folder, since TensorFlow takes a checkpoint's path for a pattern."""
+    links = Path(tempfile.mkdtemp(dir=parts.lasting_folder()))
     (links / "folder").symlink_to(folder)
     return links / "folder"
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from envpair import EnvConfig
-from envpair.experiments.folders import FILE, Description
-
+from ...configs.config import EnvConfig
+from ..checkpoints import Checkpoints
+from ..folders import FILE, Description
 from . import specs
-from .checkpoints import Checkpoints
 from .settings import Hyperparameters
 
 

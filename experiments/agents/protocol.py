@@ -1,12 +1,13 @@
 """What the training loop needs of an agent."""
 
+import abc
 import importlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-from envpair.protocol import Nest
-
+from ...protocol import Nest
+from ..parts import SelfSaving
 from . import require
 from .settings import Hyperparameters
 from .specs import Interface
@@ -15,28 +16,26 @@ from .specs import Interface
 Report = Callable[[int, list[float]], None]
 
 
-class Agent(Protocol):
-    """Each framework's module has a class `Agent(interface, hyperparameters, seed)`."""
+class Agent(SelfSaving):
+    """Each framework's module has a subclass `Agent(interface, hyperparameters, seed)`.
 
-    rows: int  # of its replay buffer, so far
+    Attributes:
+        saved_rows: Those that its replay buffer had at the checkpoint that it was restored from.
+    """
 
+    saved_rows = 0
+
+    @abc.abstractmethod
     def exploit(self, observations: Nest) -> Nest:
         """The actions for a batch, without exploration."""
 
-    def begin(self, env: Any, folder: Path, step: int, rows: int, seed: int) -> None:
-        """Prepares to learn from `env`, where a checkpoint of this step and these rows left off."""
+    @abc.abstractmethod
+    def begin(self, env: Any, folder: Path, step: int, seed: int) -> None:
+        """Prepares to learn from `env`, where a checkpoint of this step has left off."""
 
+    @abc.abstractmethod
     def learn(self, until: int, report: Report) -> None:
         """Collects and learns, up to that step or a little past it."""
-
-    def save(self, checkpoint: Path) -> None:
-        """Writes into that folder. Raises OSError if it cannot."""
-
-    def restore(self, checkpoint: Path) -> None:
-        """Raises ValueError if its files there are damaged."""
-
-    def note(self, row: dict[str, Any]) -> None:
-        """Is told each row of results, for any log of the framework's own."""
 
 
 FACES = {"tf": "dm_env", "torch": "sb3"}

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from envpair.protocol import Nest, nests
-
+from ...protocol import Nest, nests
 from . import specs
 from .replay import Frames
 from .settings import Hyperparameters

@@ -18,9 +18,8 @@ from tf_agents.trajectories import StepType, TimeStep
 from tf_agents.trajectories.time_step import time_step_spec
 from tf_agents.utils import common
 
-from envpair import EnvConfig
-from envpair.protocol import Nest, Spec, nests
-
+from ...configs.config import EnvConfig
+from ...protocol import Nest, Spec, nests
 from . import specs
 from .settings import Hyperparameters
 

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 from dm_env import specs as dm_specs
 
-from envpair import ConfigError
-from envpair.envs.vector import memory
-from envpair.protocol import Spec, nests
-
+from ...configs.errors import ConfigError
+from ...envs.vector import memory
+from ...protocol import Spec, nests
 from . import specs
 
 AGENTS = ("dqn", "sac", "ppo", "drqv2")

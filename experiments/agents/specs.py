@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from dm_env import specs
 
-from envpair import EnvConfig
-from envpair.protocol import Nest, Spec, nests
-from envpair.protocol.specs import to_spec
+from ...configs.config import EnvConfig
+from ...protocol import Nest, Spec, nests
+from ...protocol.specs import to_spec
 
 
 def is_image(spec: Spec, config: EnvConfig) -> bool:

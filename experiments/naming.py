@@ -1,0 +1,91 @@
+"""Names for tasks and methods that have not been given one."""
+
+import collections
+import json
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+from ..configs.config import EnvConfig
+
+Settings = Mapping[str, str]  # each value as `spelt` gives it
+
+
+def spelt(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, sort_keys=True, ensure_ascii=False, default=repr)
+
+
+def words(settings: Settings, keys: Sequence[str]) -> str:
+    """Such as "agent=sac learning_rate=0.001"."""
+    return " ".join(f"{key}={settings[key]}" for key in keys if key in settings)
+
+
+def differing(members: Sequence[Settings]) -> list[str]:
+    """The keys whose values are not the same in all."""
+    keys = dict.fromkeys(key for settings in members for key in settings)
+    return [key for key in keys if len({settings.get(key) for settings in members}) > 1]
+
+
+def simulated(config: EnvConfig) -> dict[str, str]:
+    """What makes a task, beside its name."""
+    found = {key: spelt(value) for key, value in config.env_kwargs.items()}
+    return found | ({"tasks": spelt(config.tasks)} if config.tasks else {})
+
+
+def full_name(config: EnvConfig) -> str:
+    settings = simulated(config)
+    return f"{config.name} {words(settings, sorted(settings))}".strip()
+
+
+def short_names(configs: Sequence[EnvConfig]) -> list[str]:
+    """Each task's name, with just what tells it from the others of that name."""
+    by_name = collections.defaultdict(list)
+    for config in configs:
+        by_name[config.name].append(simulated(config))
+    keys = {name: differing(members) for name, members in by_name.items()}
+    return [f"{c.name} {words(simulated(c), keys[c.name])}".strip() for c in configs]
+
+
+def of_pool(tasks: Sequence[EnvConfig]) -> list[str]:
+    """Names for the tasks of one pool, as parts of the names of columns."""
+    members = [
+        {key: spelt(value) for key, value in {**vars(task), **task.env_kwargs}.items()}
+        for task in tasks
+    ]
+    keys = [key for key in differing(members) if key != "env_kwargs"] or ["name"]
+    found = [
+        (
+            settings.get(keys[0], "")
+            if keys[0].endswith("name") and len(keys) == 1
+            else words(settings, keys)
+        )
+        for settings in members
+    ]
+    is_distinct = len(set(found)) == len(found)
+    return [
+        (name if is_distinct else f"{i} {name}").replace("/", "_") for i, name in enumerate(found)
+    ]
+
+
+def separating_keys(groups: Mapping[Hashable, Sequence[Settings]]) -> list[str]:
+    """A few keys that tell apart all settings that differ within a group, such as a task.
+
+    Keys with the fewest values over all groups come first. So a setting that each method tunes for
+    each task is passed over where another, such as the agent's name, does the job.
+    """
+    distinct: dict[Hashable, list[Any]] = {
+        group: list({frozenset(settings.items()): settings for settings in members}.values())
+        for group, members in groups.items()
+    }
+    everyone = [settings for members in distinct.values() for settings in members]
+    candidates = dict.fromkeys(key for members in distinct.values() for key in differing(members))
+
+    def count(keys: list[str]) -> int:
+        return len({(g, *map(s.get, keys)) for g, members in distinct.items() for s in members})
+
+    chosen: list[str] = []
+    for key in sorted(candidates, key=lambda key: len({s.get(key) for s in everyone})):
+        if count([*chosen, key]) > count(chosen):
+            chosen.append(key)
+    return chosen

@@ -1,0 +1,66 @@
+"""gin's private tables. Importing this module does not import gin."""
+
+import copy
+import importlib
+import sys
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+
+class Bindings(NamedTuple):
+    """All that gin has been told, in a form that another process can take."""
+
+    config: dict[tuple[str, str], dict[str, Any]]  # by scope and selector
+    constants: dict[str, Any]
+    scope: list[str]
+
+
+class _Reference:
+    """Stands for `@name` or `%name`. gin copies a value to use it, and only then is it imported."""
+
+    def __init__(self, text: str, module: str) -> None:
+        self._text = text
+        self._module = module
+
+    def __deepcopy__(self, _: object) -> Any:
+        if self._module == "__main__":
+            raise RuntimeError(
+                f"A gin binding names {self._text}, which the script itself defines, and a worker "
+                "does not run the script. Move it to a module, or use backend='serial'."
+            )
+        importlib.import_module(self._module)
+        return copy.deepcopy(sys.modules["gin.config"].parse_value(self._text))
+
+
+def bindings() -> Bindings | None:
+    module: Any = sys.modules.get("gin.config")
+    if module is None or not module._CONFIG:
+        return None
+
+    def portable(value: Any) -> Any:
+        if isinstance(value, module.ConfigurableReference):
+            return _Reference(repr(value), value.configurable.wrapped.__module__)
+        if type(value) is dict:
+            return {key: portable(item) for key, item in value.items()}
+        return type(value)(map(portable, value)) if type(value) in (list, tuple) else value
+
+    constants = {name: value for name, value in module._CONSTANTS.items() if name[:4] != "gin."}
+    return Bindings(portable(dict(module._CONFIG)), constants, module.current_scope())
+
+
+def adopt(theirs: Bindings) -> None:
+    """Unlike parsing a config, this needs no configurable to be imported yet."""
+    module: Any = importlib.import_module("gin.config")
+    module._CONFIG.update(theirs.config)
+    for name, value in theirs.constants.items():
+        module._CONSTANTS[name] = value
+    module._SCOPE_MANAGER.enter_scope(theirs.scope)
+
+
+def keep_short_names(package: str, names: Iterable[str]) -> None:
+    """Keeps a bare name for a `package`'s configurable, though envpair has one so named."""
+    registry = sys.modules["gin.config"]._REGISTRY
+    for name in names:
+        for selector in registry.matching_selectors(name):
+            if selector.startswith(f"{package}."):
+                registry[name] = registry[f"wrappers.{name}"] = registry[selector]
