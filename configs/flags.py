@@ -61,8 +61,16 @@ class _Spelling(flags.Flag[Any]):
 
     def __init__(self, name: str, target: str, flag_values: flags.FlagValues) -> None:
         self._target = functools.partial(flag_values.__getitem__, target)
-        about = flags.ArgumentParser(), None, name, None, HIDDEN
-        super().__init__(*about, boolean=self._target().boolean, allow_override=True)
+        is_boolean = self._target().boolean
+        super().__init__(
+            flags.ArgumentParser(),
+            None,
+            name,
+            None,
+            HIDDEN,
+            boolean=is_boolean,
+            allow_override=True,
+        )
 
     def parse(self, argument: Any) -> None:
         self._target().parse(argument)

@@ -1,9 +1,11 @@
 """What all MuJoCo sources share: warnings, divergence and snapshots."""
 
+import contextlib
 import ctypes
 import logging
 import mmap
 import operator
+from collections.abc import Iterator
 
 import mujoco
 import numpy as np
@@ -96,6 +98,18 @@ def changed_fields(model: mujoco.MjModel, saved: State) -> list[str]:
         for name, value in saved["model"].items()
         if name in _MODEL_FIELDS and _field(model, name).tobytes() != value.tobytes()
     ]
+
+
+@contextlib.contextmanager
+def data_unchanged(data: mujoco.MjData) -> Iterator[None]:
+    """Puts the data's arrays back after the block, as a `mj_forward` in it changes later steps."""
+    arrays = [getattr(data, name) for name in versions.DATA_FIELDS]
+    copies = [array.copy() for array in arrays]
+    try:
+        yield
+    finally:
+        for array, before in zip(arrays, copies):
+            array[...] = before
 
 
 def restore(simulation: Simulation, saved: State) -> None:

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def _builder(recipe: Recipe) -> Callable[[int, int, Adopt | None, int | None], C
         streams = None if plan.is_stock and not config.wrappers else Streams(seed)
         if streams:
             streams.heed(wrapping.code_of(config, plan.factory))
-        run = streams.run if streams else operator.call
+        run: Callable[..., Any] = streams.run if streams else operator.call
         source = run(plan.make, seed, index)  # with the wrappers of its own library
         with closing_on_failure(source):
             if adopt:

@@ -116,7 +116,7 @@ class Checkpoints:
         step = int(row["step"])
         draft = self.folder / ".partial"
         shutil.rmtree(draft, ignore_errors=True)
-        notes = {}
+        notes: dict[str, dict[str, Any]] = {}
         storage.write(draft / _STREAMS, trees.to_bytes(parts.global_streams()))
         if statistics is None and before and before.statistics:
             statistics = before.statistics.read_bytes()

@@ -126,7 +126,7 @@ def deciding_fields(config: EnvConfig) -> dict[str, Any]:
 
 def essential(hyperparameters: Mapping[str, Any]) -> dict[str, Any]:
     """Without the incidental ones. Those in nested tables get names with dots."""
-    found = {}
+    found: dict[str, Any] = {}
     for key, value in hyperparameters.items():
         if isinstance(value, Mapping) and value:
             found |= {f"{key}.{inner}": item for inner, item in essential(value).items()}

@@ -8,7 +8,7 @@ import random
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,7 @@ def restored(part: Any, state: Any) -> Any:
         items = {key: restored(part.get(key), item) for key, item in state.items()}
         if missing := part.keys() - items.keys():
             raise ValueError(f"it has no {sorted(missing)}")
-        if not hasattr(part, "update"):
+        if not isinstance(part, MutableMapping):
             return type(part)(items)  # type: ignore[call-arg]
         part.update(items)
     elif isinstance(part, list):

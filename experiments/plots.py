@@ -22,7 +22,7 @@ _LETTERS = 92  # that fit that width
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", ":", "-.")
 _MARKERS = "osD^vPX"
-_STYLE = {
+_STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 8,
     "xtick.labelsize": 7,
@@ -43,7 +43,7 @@ def one_run(rows: Sequence[Row], title: str, path: Path) -> None:
     """Draws the eval returns of one run, with a line for each condition."""
     with _figure([title], panel_height=3) as (figure, (axes,)):
         steps = [row["step"] for row in rows]
-        lines = {}
+        lines: dict[str, Any] = {}
         for name in [name for name in rows[-1] if name.partition("/")[0] == "eval_return"]:
             means = np.array([row.get(name) for row in rows], float)
             style = _style(len(lines)) | {"marker": "o", "markersize": 2}

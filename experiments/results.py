@@ -69,7 +69,7 @@ class Group(NamedTuple):
             curve = (run.successes if successes else run.curves).get(condition)
             if curve and curve.spans(step):
                 found[run.run.config.seed].append(curve.at(step))
-        return {seed: sum(reruns) / len(reruns) for seed, reruns in found.items()}
+        return {seed: float(sum(reruns) / len(reruns)) for seed, reruns in found.items()}
 
 
 def read(tops: Sequence[str | os.PathLike[str]], metric: str) -> list[Results]:

@@ -18,6 +18,7 @@ from ..envs import loaders
 from ..envs.apis import core_of, recipe_of
 from ..envs.evaluation import Evaluation, Policy, evaluate
 from ..envs.evaluation.drivers import layers_around
+from ..envs.universes.factory import Factory
 from ..migrations import runs
 from . import checkpoints, folders, metrics, naming, parts, plots
 from .checkpoints import Checkpoint, Checkpoints
@@ -75,6 +76,8 @@ class Run:
         self._checkpoints = Checkpoints(self.folder)
         self._events = Events(self.folder)
         self._has_gone_back = False
+        self._train: Any = None
+        self._factory: Factory | None = None
         fields = {key: about.pop(key) for key in about.keys() & RULES.keys()}
         has_seed = self._take_config(config, fields)
         about["hyperparameters"] = folders.plain_hyperparameters(hyperparameters)
@@ -176,9 +179,7 @@ class Run:
             kept |= self._restored(self._checkpoint if self._is_resuming else None, new)
         for name in new:
             if not isinstance(kept[name], parts.SelfSaving):
-                checkpoints.part_bytes(
-                    name, kept[name]
-                )  # so that it is refused before any training
+                checkpoints.part_bytes(name, kept[name])  # which refuses it before any training
         self._kept |= kept
         return kept
 
@@ -221,7 +222,6 @@ class Run:
 
     def _take_config(self, given: Any, fields: dict[str, Any]) -> bool:
         """Sets the config, and the train environment if it is given one. Says if it has a seed."""
-        self._train: Any = None
         if hasattr(given, "step") and not isinstance(given, type):
             self._train = layers_around(given)[-1]
             recipe = recipe_of(self._train)

@@ -30,7 +30,7 @@ class Cut(NamedTuple):
 
 def cuts(groups: Sequence[Group], step: float | None) -> dict[str, Cut]:
     """By task: `step`, or else the last one that all its runs have reached."""
-    by_task = collections.defaultdict(list)
+    by_task: dict[str, list[Any]] = collections.defaultdict(list)
     for group in groups:
         by_task[group.task] += group.runs
     found = {}

@@ -124,8 +124,8 @@ def latex(table: Table) -> str:
         texts = ("".join(_LATEX.get(c, c) for c in printable(cell)) for cell in cells)
         return " & ".join(texts) + r" \\"
 
-    body = []
-    for before, cells in zip([[None], *table.lines], table.lines):
+    body: list[str] = []
+    for before, cells in zip([[""], *table.lines], table.lines):
         is_same = table.labels > 1 and cells[0] == before[0]
         if table.labels > 1 and body and not is_same:
             body.append(r"\addlinespace")

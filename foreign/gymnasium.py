@@ -1,6 +1,7 @@
 """Gymnasium's private attributes."""
 
 import sys
+import traceback
 from typing import Any
 
 import gymnasium
@@ -12,6 +13,12 @@ LIMITS = {(package, "TimeLimit"): "_max_episode_steps" for package in ("gymnasiu
 COUNTERS = ("_elapsed_steps", "_has_reset")  # all the state of the wrappers that `make` adds
 OBSERVE = "_get_obs"  # the method with which MuJoCo tasks observe, by convention
 RANDOM = ("_np_random", "_np_random_seed")
+
+
+def is_seeding_a_space() -> bool:
+    """Whether a space's `seed` is among the callers, as when a new space is first sampled."""
+    frames = (frame for frame, _ in traceback.walk_stack(None))
+    return any(frame.f_code is gymnasium.Space.seed.__code__ for frame in frames)
 
 
 def stock_renderer(simulator: Any) -> Any:

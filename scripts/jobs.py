@@ -148,7 +148,7 @@ def on_ray(address: str) -> Iterator[Start]:
         if not ray.is_initialized():
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
             stack.callback(ray.shutdown)
-        remote = ray.remote(max_calls=1, max_retries=_RETRIES)(_in_folder)
+        remote: Any = ray.remote(max_calls=1, max_retries=_RETRIES)(_in_folder)
 
         def start(job: Job) -> str:
             try:

@@ -98,7 +98,8 @@ def _jobs(values: flags.FlagValues, root: Path) -> list[jobs.Job]:
             config = changed(task, fields)
             for part in tasks_of(config):
                 universes.of(part).plan(part)  # which refuses a misspelt name before any run
-            place = root.joinpath(*map(_folder_name, filter(None, [values.method, name, variant])))
+            levels = [level for level in (values.method, name, variant) if level]
+            place = root.joinpath(*map(_folder_name, levels))
             for seed in rules.several(rules.integer(0, seeds.MAX_SEED))("seeds", listed):
                 found[str(place / f"seed-{seed}")] = {
                     "folder": str(place / f"seed-{seed}"),

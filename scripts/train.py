@@ -36,7 +36,8 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         trained.check_trusted(config, values)
     else:
         config = config_from_flags(values)
-    start(folder, config, *settings(values), method=values.method)
+    hyperparameters, schedule = settings(values)
+    start(folder, config, hyperparameters, schedule, values.method)
 
 
 def settings(values: flags.FlagValues) -> list[dict[str, Any]]:

@@ -21,7 +21,11 @@ UNSCALED = {
     "clip_rewards": None,
     "clip_normalized_rewards": None,
 }
-IN_THIS_PROCESS = {"backend": "serial", "restart_workers": False, "worker_timeout": None}
+IN_THIS_PROCESS: dict[str, Any] = {
+    "backend": "serial",
+    "restart_workers": False,
+    "worker_timeout": None,
+}
 
 
 class Moment(NamedTuple):
@@ -42,7 +46,7 @@ class Subject:
 
     def __init__(self, name: Any, api: str | None, steps: int, fields: dict[str, Any]) -> None:
         config, factory, _ = loaders.resolve(name, fields)
-        self._function = factory and factory.function
+        self._function = factory.function if factory else None
         self.api = api or ("gymnasium" if config.discount == 1 else "dm_env")
         self.config = config.replace(arrays="numpy", device="cpu")
         self.steps = steps
@@ -75,7 +79,12 @@ class Subject:
         """The config of one copy, which with `tasks` is of the first."""
         task = self.config.tasks[0] if self.config.tasks else {}
         for_eval = {key: value for key, value in self.config.eval.items() if key != "tasks"}
-        alone = {"tasks": (), "num_envs": None, "autoreset_mode": "next_step", "evals": {}}
+        alone: dict[str, Any] = {
+            "tasks": (),
+            "num_envs": None,
+            "autoreset_mode": "next_step",
+            "evals": {},
+        }
         for key in (*alone, *fields):
             for_eval.pop(key, None)
         return changed(self.config, {**task, **alone, "eval": for_eval, **fields})  # type: ignore[dict-item]

@@ -190,7 +190,8 @@ def check_evaluation(subject: Subject) -> str | None:
             compare(env, "while it is recorded")
     with subject.load(side, num_envs=2, **IN_THIS_PROCESS) as pool:
         compare(pool, "with two copies")
-    _require(are_equal(after, untouched), "Evaluating changes the later episodes.", _SEED_IT)
+    cure = f"Carry nothing over from one episode to the next. {_SEED_IT}"
+    _require(are_equal(after, untouched), "Evaluating changes the later episodes.", cure)
     return None
 
 
@@ -288,7 +289,7 @@ def check_snapshots(subject: Subject) -> str | None:
         steps = [core.step(policy(None, starts)) for _ in range(2 * subject.steps)]
         return [(step.step_type, step.reward, step.observation) for step in steps]
 
-    fields = {"autoreset_mode": "next_step"}
+    fields: dict[str, Any] = {"autoreset_mode": "next_step"}
     with subject.load(**fields) as env:
         list(subject.moments(env, subject.steps // 2, lambda _: None))
         try:

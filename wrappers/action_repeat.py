@@ -41,7 +41,7 @@ class SuccessLatch(Layer):
 
     def advance(self, action: Nest) -> Outcome:
         outcome = self.source.advance(action)
-        success = self.source.info().get("success")
+        success: Any = self.source.info().get("success")
         if np.size(success) == 1 and success and not (self._success and self._success >= success):
             self._success = success
         return outcome

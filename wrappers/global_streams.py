@@ -18,6 +18,7 @@ import numpy as np
 
 from ..configs.seeds import Stream
 from ..foreign import streams as global_streams
+from ..foreign.gymnasium import is_seeding_a_space
 from ..foreign.streams import Alarm, Contents
 from ..protocol import Camera, Layer, Nest, Options, Outcome, Size, Source, State, adapters
 
@@ -44,7 +45,7 @@ class Streams:
         self._displaced: Contents | None = None
         self._is_in_place = False
         self.is_eager = False
-        self.entropy: Callable[[int], int] | None = None
+        self.entropy: Callable[[int], int | None] | None = None
         self.seed(seed)
 
     def seed(self, seed: int) -> None:
@@ -172,12 +173,17 @@ class GlobalStreams(Layer):
             for streams in (self._steps, self._views, self._films):
                 streams.seed(seed)
             self._entropy = seed, 0
-        self._steps.entropy = self._next_entropy if seed is None and self._has_begun else None
+        is_seeded = seed is not None or not self._has_begun
+        self._steps.entropy = self._entropy_for_spaces if is_seeded else self._next_entropy
         self._has_begun = True
         try:
             self._steps.run(self.source.reset, seed, options)
         finally:
             self._steps.entropy = None
+
+    def _entropy_for_spaces(self, bits: int) -> int | None:
+        """A reset may sample a space that it has just made, as OGBench's cubes do."""
+        return self._next_entropy(bits) if is_seeding_a_space() else None
 
     def _next_entropy(self, bits: int) -> int:
         seed, count = self._entropy

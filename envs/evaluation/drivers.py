@@ -183,7 +183,9 @@ def public_driver_for(env: Any) -> Driver:
     if isinstance(env, gymnasium.Env):
         return _Flags(env, None)
     core = core_of(layers_around(env)[-1])
-    return _TimeSteps(env, len(core.ids) if core.batched or getattr(env, "batched", 0) else None)
+    return _TimeSteps(
+        env, len(core.ids) if core.batched or getattr(env, "batched", False) else None
+    )
 
 
 @contextlib.contextmanager

@@ -22,7 +22,7 @@ class Loan:
         self.on_touch = on_touch
         for item, kind in self._classes:
             _LOANS[id(item)] = self
-            item.__class__ = _lent(kind)
+            item.__class__ = _lent(kind)  # type: ignore[arg-type]
 
     def end(self) -> None:
         for item, kind in self._classes:

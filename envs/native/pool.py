@@ -98,8 +98,9 @@ class ThreadedPool(SerialPool):
         return True
 
     def close(self) -> None:
-        for part in filter(None, (self._threads, self._observer)):
-            part.close()
+        for part in (self._threads, self._observer):
+            if part is not None:
+                part.close()
         super().close()
         for name in ("_engine", "_statuses", "_observer"):  # which hold the simulators
             vars(self)[name] = None

@@ -1,5 +1,7 @@
 """The tasks of Meta-World's ML benchmarks, for which it registers only vector environments."""
 
+from typing import Any
+
 import gymnasium
 
 
@@ -10,5 +12,5 @@ def hidden_goal(env_name: str, seed: int = 0) -> gymnasium.Env:
 
     benchmark = metaworld.ML1(env_name, seed=seed)
     env = benchmark.train_classes[env_name](render_mode="rgb_array")
-    limited = gymnasium.wrappers.TimeLimit(env, env.max_path_length)
+    limited: gymnasium.Env[Any, Any] = gymnasium.wrappers.TimeLimit(env, env.max_path_length)
     return RandomTaskSelectWrapper(limited, benchmark.train_tasks)

@@ -137,7 +137,14 @@ def test_the_seed_decides_ogbenchs_mazes(load):
 
 @each(MUJOCO | OTHERS | FOR_THE_PROMISES)
 def test_the_promises_hold(name, keywords):
-    print(*envpair.testing.check_promises(name, env_kwargs=keywords, seed=0, steps=4), sep="\n")
+    def check():
+        return envpair.testing.check_promises(name, env_kwargs=keywords, seed=0, steps=4)
+
+    if name is benchmarks.minatar:  # its sticky action outlasts a reset, and it draws in floats
+        with pytest.raises(AssertionError, match=r"^evaluation +fails.*\nlooks +fails.*uint8.*$"):
+            check()
+    else:
+        print(*check(), sep="\n")
 
 
 @needs("gym_aloha")

@@ -148,15 +148,22 @@ def test_an_episode_replays_with_the_edits_and_the_options_that_it_had(load, tmp
     assert dataset[1].seed is None and not dataset.complete.any()
 
 
-def test_an_edit_under_randomize_is_to_the_nominal_value(load):
+@pytest.mark.parametrize("backend", ["serial", "native"])
+@pytest.mark.parametrize("mass", [3.0, 3.14159])
+def test_under_randomize_set_attr_is_nominal_and_an_edit_in_place_is_refused(load, backend, mass):
     def double(env):
-        env.physics.named.model.body_mass["torso"] *= 2
+        env.physics.named.model.body_mass["cart"] *= 2
 
-    env, plain = (
-        load("dm-walker-walk", api="dm_env", randomize=t) for t in ({"body_mass": 1.5}, {})
-    )
-    env.reset(), env.call(double), env.reset(), env.reset()
-    assert env.physics.model.body_mass[1] == pytest.approx(3 * plain.physics.model.body_mass[1])
+    table = {"body_mass/cart": 2.0}
+    env = load("dm-cartpole-swingup", api="dm_env", randomize=table, backend=backend)
+    env.reset()
+    env.set_attr("physics.model.body_mass", np.array([0, mass, 0.1]))
+    env.reset()
+    assert env.physics.model.body_mass[1] == 2 * mass
+    with pytest.raises(ValueError, match=r"body_mass was edited in place.*set_attr"):
+        env.call(double)
+    env.reset()
+    assert env.physics.model.body_mass[1] == 2 * mass
 
 
 def test_a_scripts_default_yields_to_the_file_and_a_doubtful_flag_is_refused(tmp_path):

@@ -94,7 +94,7 @@ def test_runs_are_grouped_by_what_differs_apart_from_the_seed_and_the_placement(
     assert list(many.values())[:5] == ["CartPole-v1 city=Zürich", "4", "4", "30.0", "15.0"]
     interval = stats.ttest_1samp(lasts, 0).confidence_interval()
     assert [float(many[key]) for key in ("low", "high")] == pytest.approx(list(interval))
-    assert (one["mean"], one["low"]) == ("3.0", "") and "one seed has no interval" in printed
+    assert (one["mean"], one["low"]) == ("2.0", "") and "one seed has no interval" in printed
     assert r"a\_b\|\$5" in (tmp_path / "report/results.md").read_text()
     assert r"a\_b\textbar{}\$5" in (tmp_path / "report/results.tex").read_text()
     assert Image.open(tmp_path / "report/curves.png").format == "PNG"

@@ -6,20 +6,19 @@ import toys
 from checks import assert_same
 
 import envpair
+from envpair.configs import seeds
 
 
 def lean(observation):
     return (observation[..., 2] > 0).astype(np.int32)
 
 
-def by_hand(seed, episodes):
-    env, returns = gymnasium.make("CartPole-v1"), []
-    for episode in range(episodes):
-        steps = [(env.reset(seed=None if episode else seed)[0], 0, False, False)]
-        while not any(steps[-1][2:4]):
-            steps.append(env.step(int(lean(steps[-1][0]))))
-        returns.append(len(steps) - 1.0)
-    return returns
+def by_hand(seed):
+    env = gymnasium.make("CartPole-v1")
+    steps = [(env.reset(seed=seed)[0], 0, False, False)]
+    while not any(steps[-1][2:4]):
+        steps.append(env.step(int(lean(steps[-1][0]))))
+    return len(steps) - 1.0
 
 
 @pytest.mark.parametrize(
@@ -34,8 +33,8 @@ def by_hand(seed, episodes):
 )
 def test_each_copy_plays_its_share_for_raw_returns_and_the_same_each_time(load, api, fields):
     env = load("CartPole-v1", api=api, seed=4, **fields)
-    played = [by_hand(seed, 7) for seed in env.seeds]
-    expected = np.array(played).T.ravel()[:7]
+    episode_seeds = seeds.derive(4, seeds.Stream.EVALUATIONS)
+    expected = np.array([by_hand(next(episode_seeds)) for _ in range(7)])
     for _ in range(2):
         result = envpair.evaluate(lean, env, 7)
         assert_same(result.returns, expected)
@@ -140,7 +139,7 @@ def test_each_copy_of_several_tasks_equals_its_task_alone(load_pair, load, backe
         alone = load(envpair.EnvConfig(**tasks[i % 2]), seed=seed, backend="serial", **fields)
         assert_same((observations[i], rewards[i]), alone.reset() and alone.step(np.ones(6))[:2])
     by_task = envpair.evaluate(lambda _: np.ones((3, 6)), evaluation, 3).by_task
-    assert [len(part.returns) for part in by_task.values()] == [2, 1]
+    assert [len(part.returns) for part in by_task.values()] == [2, 2]
     assert evaluation.get_attr("task._move_speed") == (1, 8, 1)
 
 

@@ -53,8 +53,9 @@ class TestARun:
         )
         policy, returns = envpair.load_policy(run), []
         env = load("Pendulum-v1", api="gymnasium", seed=seeds.for_eval(0))
+        episode_seeds = seeds.derive(seeds.for_eval(0), seeds.Stream.EVALUATIONS)
         for _ in range(2):
-            steps = [(env.reset()[0], 0)]
+            steps = [(env.reset(seed=next(episode_seeds))[0], 0)]
             for _ in range(6):
                 steps.append(env.step(policy(steps[-1][0])))
             returns.append(sum(step[1] for step in steps))
@@ -90,8 +91,8 @@ class TestARun:
 def test_the_best_checkpoint_may_be_the_untrained_one(command, tmp_path):
     pytest.importorskip("tf_agents")
     command("train", *FLAGS.split(), "--steps=6", f"--root_dir={tmp_path}")
-    path = tmp_path / "checkpoints/step-000000000006/progress.json"
+    path = tmp_path / "checkpoints/step-000000000000/progress.json"
     progress = json.loads(path.read_text())
-    progress["metrics"][0]["eval_return"] = 1e9
+    progress["row"]["eval_return"] = 1e9
     path.write_text(json.dumps(progress))
     assert envpair.load_policy(tmp_path, "best").step == 0

@@ -121,7 +121,8 @@ class MujocoSource(GymnasiumSource):
             return draw()
         usual, self._draw = self._draw, draw
         try:
-            return self._simulator.render()
+            with mujoco.data_unchanged(self._data()):
+                return self._simulator.render()
         finally:
             self._draw = usual
 
