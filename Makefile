@@ -20,6 +20,7 @@ quick: gl .venv/installed-all
 # Each builds an environment of its own. newest needs python3.13, and conda micromamba.
 compat: gl
 	for name in oldest newest conda torch benchmarks myosuite; do tests/compat/run $$name || exit; done
+	$${COMPAT_HOME:-build/compat}/oldest/bin/pytest --quiet tests/compat/test_readme.py
 
 KERNELS := (test_gymnasium_kernels or test_conditions) and (Hopper or CartPole or Pendulum)
 compat-quick: gl

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import hooks as _hooks
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 if TYPE_CHECKING:
     from . import testing, wrappers

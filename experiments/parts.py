@@ -136,10 +136,31 @@ def _is_tensorflows(part: object) -> bool:
     return isinstance(part, loaded_class("tensorflow.python.trackable.base", "Trackable"))
 
 
+def introduce(kept: Mapping[str, Any]) -> None:
+    """Shows each of TensorFlow's legacy optimisers the other parts.
+
+    Such an optimiser saves its moments only for those variables that are in the same checkpoint.
+    """
+    trackables = {name: part for name, part in kept.items() if _is_tensorflows(part)}
+    for optimizer in filter(_has_slots, trackables.values()):
+        for name, part in trackables.items():
+            setattr(_root(optimizer), f"beside_{name}", part)
+
+
+def _has_slots(part: object) -> bool:
+    return hasattr(part, "get_slot_names")
+
+
+def _root(part: object) -> Any:
+    """The `tf.train.Checkpoint` that saves a part. A legacy optimiser always has the same one."""
+    root = sys.modules["tensorflow"].train.Checkpoint(part=part)
+    return vars(part).setdefault("_envpair_root", root) if _has_slots(part) else root
+
+
 def _tensorflow_files(part: object) -> dict[str, bytes]:
     """TensorFlow's own checkpoint of it, which knows of variables that are made only later."""
     with tempfile.TemporaryDirectory() as folder, tensorflow_writing(Path(folder)):
-        sys.modules["tensorflow"].train.Checkpoint(part=part).write(f"{folder}/part")
+        _root(part).write(f"{folder}/part")
         return {path.suffix: path.read_bytes() for path in Path(folder).iterdir()}
 
 
@@ -147,7 +168,7 @@ def _restore_tensorflow(part: object, files: dict[str, bytes]) -> None:
     folder = Path(tempfile.mkdtemp(dir=lasting_folder()))
     for suffix, content in files.items():
         (folder / "part").with_suffix(suffix).write_bytes(content)
-    status = sys.modules["tensorflow"].train.Checkpoint(part=part).read(str(folder / "part"))
+    status = _root(part).read(str(folder / "part"))
     status.expect_partial().assert_existing_objects_matched()
 
 

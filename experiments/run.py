@@ -181,6 +181,7 @@ class Run:
             if not isinstance(kept[name], parts.SelfSaving):
                 checkpoints.part_bytes(name, kept[name])  # which refuses it before any training
         self._kept |= kept
+        parts.introduce(self._kept)
         return kept
 
     def scores(

@@ -17,7 +17,7 @@ RANDOM = ("_np_random", "_np_random_seed")
 
 def is_seeding_a_space() -> bool:
     """Whether a space's `seed` is among the callers, as when a new space is first sampled."""
-    frames = (frame for frame, _ in traceback.walk_stack(None))
+    frames = (frame for frame, _ in traceback.walk_stack(frame_at(0)))
     return any(frame.f_code is gymnasium.Space.seed.__code__ for frame in frames)
 
 

@@ -1,6 +1,7 @@
 """Every example in the README, the manual and the docstrings runs, and prints what it says."""
 
 import dataclasses
+import importlib.util
 import re
 import shlex
 from pathlib import Path
@@ -20,6 +21,7 @@ SHORTER = {  # a later flag overrides an earlier one
     "train": ["--steps=60", "--initial_steps=50", "--rollout_steps=32", "--eval_episodes=1"],
     "sweep": ["--steps=20", "--initial_steps=50", "--eval_episodes=1", "--seeds=0"],
     "evaluate": ["--episodes=1"],
+    "check": ["--steps=3"],
     "benchmark": ["--seconds=0.1"],
 }
 BEFORE = {
@@ -44,7 +46,16 @@ with contextlib.redirect_stdout(sys.stderr):
 
 
 def blocks(page):
-    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    """Without the README's section for a framework that is not installed."""
+    text = page.read_text()
+    for heading, package in (("For a TF-Agents lab", "tf_agents"), ("For PyTorch", "torch")):
+        if not importlib.util.find_spec(package):
+            text = re.sub(rf"### {heading}\n.*?(?=\n##)", "", text, flags=re.DOTALL)
+    return blocks_in(text)
+
+
+def blocks_in(text):
+    return re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
 def as_python(language, text):

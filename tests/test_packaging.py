@@ -16,6 +16,7 @@ FOLDERS = (
     "envs",
     "experiments",
     "foreign",
+    "migrations",
     "protocol",
     "scripts",
     "testing",
@@ -51,7 +52,8 @@ def wheel(repository, tmp_path_factory):
 def test_the_wheel_holds_the_whole_package_and_nothing_else(wheel):
     names = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     sources = [path.relative_to(ROOT) for top in FOLDERS for path in (ROOT / top).rglob("*.py")]
-    others = "__init__.py", "hooks.py", "storage.py", "py.typed", "experiments/atari_scores.csv"
+    others = ["__init__.py", "__main__.py", "hooks.py", "storage.py", "py.typed"]
+    others.append("experiments/atari_scores.csv")
     assert names == {f"envpair/{path}" for path in (*sources, *others)}
 
 

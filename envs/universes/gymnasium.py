@@ -134,8 +134,12 @@ def _is_old_gyms(name: str) -> bool:
         names.import_module("name", task)
     env_id = task.rpartition(":")[2]
     spec = old_gym_spec(env_id)
-    is_stock = str(getattr(spec, "entry_point", "")).startswith(("gym.envs.", "ale_py"))
-    return spec is not None and not is_stock and env_id not in gymnasium.registry
+    if spec is None or env_id in gymnasium.registry:
+        return False
+    # Gym's own ids, such as Hopper-v2, are earlier versions of Gymnasium's.
+    is_gyms_code = str(spec.entry_point).startswith(("gym.envs.", "ale_py"))
+    family = env_id.rpartition("-v")[0]
+    return not (is_gyms_code and any(family == known.name for known in gymnasium.registry.values()))
 
 
 def _from_old_gym(env_id: str, **env_kwargs: object) -> Any:

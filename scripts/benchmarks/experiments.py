@@ -24,7 +24,12 @@ def experiments(options: Options) -> Iterator[Row]:
         yield _evaluation(name)
     with tempfile.TemporaryDirectory() as root:
         few, many = (_compare(Path(root, str(count)), count) for count in (100, 1000))
-    yield Row("compare 1,000 runs", "100 runs", "s", many, few, at_most=10)
+        yield Row("compare 1,000 runs", "100 runs", "s", many, few, at_most=10)
+        small = _read(Path(root, "small"), rows=2000, columns=30)
+        long = _read(Path(root, "long"), rows=20_000, columns=30)
+        wide = _read(Path(root, "wide"), rows=2000, columns=300)
+    yield Row("compare a run of 20,000 rows", "2,000 rows", "s", long, small, at_most=12)
+    yield Row("compare a run of 300 columns", "30 columns", "s", wide, small, at_most=12)
 
 
 def saving(options: Options) -> Iterator[Row]:
@@ -85,6 +90,20 @@ def _compare(root: Path, count: int) -> float:
         returns = np.random.default_rng(number).normal(size=50).cumsum()
         rows = "".join(f"{step},{value}\n" for step, value in enumerate(returns))
         (run.folder / "metrics.csv").write_text(f"step,eval_return\n{rows}")
+    return _seconds_to_compare(root)
+
+
+def _read(folder: Path, rows: int, columns: int) -> float:
+    """The seconds that `compare` takes for one run with a metrics.csv of that size."""
+    Run(folder, "CartPole-v1").close()
+    names = ["step", "eval_return", *(f"loss{number}" for number in range(columns - 2))]
+    table = np.random.default_rng(0).random((rows, columns))
+    table[:, 0] = np.arange(rows)
+    np.savetxt(folder / "metrics.csv", table, "%.6g", ",", header=",".join(names), comments="")
+    return _seconds_to_compare(folder)
+
+
+def _seconds_to_compare(root: Path) -> float:
     times = []
     for _ in range(2):  # the first has the imports
         began = time.perf_counter()

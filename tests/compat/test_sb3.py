@@ -24,7 +24,8 @@ from envpair.scripts.main import main
 def test_it_equals_sb3s_own_vec_env(load, name, copies):
     ours = load(name, api="sb3", num_envs=copies, max_episode_steps=14)
     theirs = make_vec_env(lambda: gymnasium.make(name, max_episode_steps=14), copies or 1)
-    assert ours.seed(7) == theirs.seed(7)
+    theirs._seeds = ours.seed(7)  # where SB3 counts up from 7, and so shares copies with seed 8
+    assert not {*theirs._seeds} & {*ours.seed(8)} and ours.seed(7) == theirs._seeds
     np.testing.assert_allclose(ours.reset(), theirs.reset(), 1e-6, 1e-6)
     for _ in range(40):
         actions = np.array([ours.action_space.sample() for _ in range(ours.num_envs)])
@@ -67,6 +68,21 @@ def test_sb3s_wrappers_and_ppo_take_a_pair(load_pair):
         len(theirs) == 4
         and envpair.evaluate(lambda seen: model.predict(seen)[0], evaluation, 4).mean > 5
     )
+
+
+def test_evaluate_goes_through_vec_normalize_and_a_pair_has_one_type(load_pair):
+    train, evaluation = load_pair("Pendulum-v1", api="sb3", num_envs=2, seed=0, max_episode_steps=9)
+    wrapped = VecNormalize(evaluation, clip_obs=0.1)
+    seen = []
+
+    def policy(observations):
+        seen.append(np.abs(observations).max())
+        return np.zeros((2, 1))
+
+    scaled = envpair.evaluate(policy, wrapped, 2).mean
+    assert max(seen) <= 0.1 + 1e-6 and wrapped.obs_rms.count < 1
+    assert scaled == envpair.evaluate(policy, evaluation, 2).mean
+    assert type(train) is type(evaluation)
 
 
 def test_the_reward_scale_can_be_sb3s(load):

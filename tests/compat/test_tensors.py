@@ -177,3 +177,38 @@ def test_the_statistics_are_rliables():
     )
     ours = statistics.stratified_interval(statistics.interquartile_mean, list(one.T))
     assert ours == pytest.approx(intervals["a"].ravel(), abs=0.015)
+
+
+def test_torchrl_takes_our_ids_and_our_tensors(closing, load):
+    from torchrl.envs import GymEnv, GymWrapper, check_env_specs
+
+    check_env_specs(closing(GymEnv("envpair:envpair/Pendulum-v1")))
+    fields = {"api": "gymnasium", "arrays": "torch", "num_envs": 2, "autoreset_mode": "same_step"}
+    check_env_specs(GymWrapper(load("Pendulum-v1", **fields)))
+    pool = load("Pendulum-v1", **fields)
+    pool.reset()
+    assert pool.step(torch.zeros((2, 1), dtype=torch.bfloat16))[1].dtype == torch.float32
+
+
+def test_a_run_keeps_pytorchs_and_jaxs_parts_and_pytorchs_stream(tmp_path):
+    def build(value):
+        network = torch.nn.Linear(2, 1)
+        return {
+            "network": network,
+            "adam": torch.optim.Adam(network.parameters(), np.logspace(-2, -1, 2)[0]),
+            "alpha": torch.full((1,), value, dtype=torch.bfloat16, requires_grad=True),
+            "tree": {"key": jax.random.key(value), "weights": jax.numpy.full(2, value)},
+        }
+
+    def learn(network, adam, alpha, tree):
+        adam.zero_grad(), network(torch.rand(2)).backward(), adam.step()
+        drawn = jax.random.normal(tree["key"]) + tree["weights"]
+        return network.weight.tolist(), alpha.item(), drawn.tolist()
+
+    with envpair.Run(tmp_path, "CartPole-v1") as run:
+        parts = run.keep(**build(1))
+        learn(**parts)
+        run.checkpoint(torch.tensor(1), loss=jax.numpy.ones(()))
+    expected = learn(**parts)
+    with envpair.Run(tmp_path, "CartPole-v1") as run:
+        assert learn(**run.keep(**build(2))) == expected

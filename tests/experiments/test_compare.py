@@ -7,7 +7,7 @@ import textwrap
 
 import numpy as np
 import pytest
-from checks import script_command, wait_until
+from checks import is_gone, script_command, wait_until
 from PIL import Image
 from scipy import stats
 
@@ -130,8 +130,58 @@ def test_across_tasks_it_gives_the_iqm_the_improvement_and_each_conditions_gap(c
     assert Image.open(tmp_path / "report/profiles.png").format == "PNG"
 
 
-def test_atari_scores_are_human_normalised(compare, tmp_path):
-    write_run(tmp_path / "runs/pong", [-21, 14.6], "atari-Pong", seed=0)  # a human's score
+def test_all_methods_are_scored_at_the_step_of_the_run_that_stopped_first(tmp_path):
+    for method in "ab":
+        for seed in range(2):
+            returns = [0, 10, 20][: 2 if (method, seed) == ("b", 1) else 3]
+            hyper = {"agent": method, "root_dir": f"runs/{method}{seed}"}
+            write_run(tmp_path / f"{method}{seed}", returns, hyper=hyper, seed=seed)
+    comparison = envpair.compare(tmp_path)
+    assert [(row["seeds"], row["mean"]) for row in comparison.results] == [(2, 10), (2, 10)]
+    assert "by agent" in comparison.notes[0] and "b1 has stopped" in comparison.notes[1]
+    assert [row["mean"] for row in envpair.compare(tmp_path, step=2).results] == [5, 5]
+    with pytest.raises(ValueError, match="step"):
+        envpair.compare(tmp_path, step=99)
+
+
+def test_a_suites_protocol_splits_no_method_and_keywords_tell_tasks_apart(tmp_path):
+    for number, config in enumerate(envpair.suite("dmc100k")[:3]):
+        write_run(tmp_path / f"drq/{number}", [1], **vars(config) | {"seed": 0})
+    (row,) = envpair.compare(tmp_path / "drq").aggregate
+    assert row["iqm"] == pytest.approx(0.001)
+    for g in (1.0, 9.0):
+        write_run(tmp_path / f"g/{g}", [g], "Pendulum-v1", env_kwargs={"g": g}, seed=0)
+    rows = envpair.compare(tmp_path / "g").results
+    assert len({row["task"] for row in rows}) == 2 and rows[0]["method"] == rows[1]["method"]
+
+
+def test_two_conditions_with_one_name_are_not_averaged(tmp_path):
+    for seed, delay in enumerate((1, 8)):
+        evals = {"late": {"action_delay": delay}}
+        write_run(tmp_path / str(seed), [0], conditions={"late": -delay}, evals=evals, seed=seed)
+    means = [row["mean"] for row in envpair.compare(tmp_path).results if row["condition"] != "eval"]
+    assert sorted(means) == [-8, -1]
+
+
+def test_success_stands_beside_returns_and_any_column_can_be_the_metric(tmp_path):
+    with envpair.Run(tmp_path, "CartPole-v1") as run:
+        run.log(1, eval_return=3, eval_success=0.5, loss=7)
+    assert envpair.compare(tmp_path).results[0]["success"] == 0.5
+    assert envpair.compare(tmp_path, metric="loss").results[0]["mean"] == 7
+
+
+def test_thousands_are_read_as_such_or_refused(tmp_path):
+    path = tmp_path / "metrics.csv"
+    path.write_text('step,eval_return\n"12,500",0.25')
+    assert metrics.read(path)[0]["step"] == 12500
+    path.write_text('step,eval_return\n1,"12,500"')
+    with pytest.raises(ValueError, match="ambiguous"):
+        metrics.read(path)
+
+
+@pytest.mark.parametrize("name", ["atari-Pong", "PongNoFrameskip-v4", "ALE/Pong-v5"])
+def test_atari_scores_are_human_normalised(compare, tmp_path, name):
+    write_run(tmp_path / "runs/pong", [-21, 14.6], name, seed=0)  # a human's score
     lines = compare().out.splitlines()
     assert lines[1].split()[-1] == "1.00" and "dqn_zoo" in lines[-1]
 
@@ -178,9 +228,12 @@ def test_no_run_is_left_out_in_silence_even_behind_a_link(compare, tmp_path, fil
 
 LOOP = """
     import os, time, envpair
-    def train(folder, config):
+    def train(folder, config, rate=0):
         with envpair.Run(folder, config) as run:
-            run.log(run.step + 1, eval_return=config.seed)
+            run.log(run.step + 1, eval_return=config.seed + rate)
+            if os.path.exists("hang"):
+                (folder / "pid").write_text(str(os.getpid()))
+                time.sleep(600)
             if config.seed == 1 and os.path.exists("fail"):
                 raise ValueError("seed 1 is cursed")
             if run.step == 1 and os.path.exists("linger"):
@@ -212,6 +265,22 @@ def test_a_sweep_goes_past_a_failed_run_and_then_skips_what_is_done(tmp_path):
         in sweep(tmp_path, "--env=CartPole-v1,Acrobot-v1").communicate()[0]
     )
     assert steps_in(tmp_path) == [1, 2, 1, 2]
+
+
+@pytest.mark.slow
+def test_no_run_outlives_its_sweep_and_done_means_this_very_job(tmp_path):
+    words = "--env=CartPole-v1", "--seeds=0", "--grid=rate=1e-3,2", "--grid=action_repeat=2"
+    (tmp_path / "hang").touch()
+    with sweep(tmp_path, *words) as first:
+        wait_until(lambda: any(path.read_text() for path in tmp_path.rglob("pid")))
+        first.kill()
+    pids = [int(text) for path in tmp_path.rglob("pid") if (text := path.read_text())]
+    wait_until(lambda: all(map(is_gone, pids)))
+    (tmp_path / "hang").unlink()
+    assert "2 of 2 runs are done; 0 were before" in sweep(tmp_path, *words).communicate()[0]
+    rows = envpair.compare(tmp_path / "runs").results
+    assert [row["mean"] for row in rows] == [0.001, 2] and "rate=2" in rows[1]["method"]
+    assert "frame_stack: 2" in sweep(tmp_path, *words, "--frame_stack=2").communicate()[0]
 
 
 @pytest.mark.slow

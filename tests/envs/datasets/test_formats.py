@@ -205,7 +205,7 @@ def test_trajectories_equal_those_of_a_tf_agents_driver(format):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_the_stored_samples_open_and_replay(format, version, closing):
     dataset = envpair.load_dataset(f"{format}-v0", TESTS / f"samples/datasets-{version}")
     simulator = gymnasium.make("CartPole-v1")

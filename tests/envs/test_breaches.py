@@ -1,0 +1,170 @@
+"""Cases in which a promise of the manual once failed, each with its right value."""
+
+import awkward
+import gymnasium
+import h5py
+import mujoco
+import numpy as np
+import pytest
+import toys
+
+import envpair
+from envpair.envs.eval_side import all_sides
+
+
+class Passing(awkward.Drift):
+    """It is a success at its first step only."""
+
+    def reset(self, **keywords):
+        self.taken = 0
+        return super().reset(**keywords)
+
+    def step(self, action):
+        self.taken += 1
+        return *super().step(action)[:4], {"success": self.taken == 1}
+
+
+def test_a_success_inside_an_action_repeat_counts(load):
+    env = load(Passing, api="gymnasium", action_repeat=2, max_episode_steps=4)
+    assert envpair.evaluate(lambda _: env.action_space.sample(), env, 2).success_rate == 1
+
+
+def test_an_evaluation_that_never_ends_stops_with_the_cure(load):
+    with pytest.raises(envpair.ConfigError, match="max_episode_steps"):
+        envpair.evaluate(lambda _: 0, load("CliffWalking-v1", api="gymnasium"), 1)
+
+
+def test_returns_are_raw_under_a_wrapper_that_clips(load):
+    clip = [{"name": "gymnasium.wrappers:ClipReward", "kwargs": {"max_reward": 0.1}}]
+    result = envpair.evaluate(lambda _: 0, load("CartPole-v1", api="gymnasium", wrappers=clip), 2)
+    assert result.returns.tolist() == result.lengths.tolist()
+
+
+def test_a_condition_keeps_the_keys_of_a_table_that_it_does_not_name():
+    evals = {"red": {"randomize": {"colors": 1.0}}}
+    config = envpair.EnvConfig("dm-walker-walk", randomize={"body_mass": 2.0}, evals=evals, seed=0)
+    assert set(all_sides(config)["red"].randomize) == {"body_mass", "colors"}
+
+
+@pytest.mark.slow
+def test_a_manipulation_task_takes_a_physics_key(load):
+    masses = []
+    for table in ({}, {"body_mass": 2.0}):
+        env = load("dm-manipulation-reach_site_features", api="dm_env", randomize=table)
+        env.reset(), env.reset()
+        masses.append(env.physics.model.body_mass.sum())
+    assert masses[1] == pytest.approx(2 * masses[0])
+
+
+def test_a_moved_centre_of_mass_equals_a_model_compiled_with_it(load, small_sky):
+    from dm_control.suite import ball_in_cup
+
+    table = {"body_ipos/ball": {"range": 0.02, "operation": "add"}}
+    env = load("dm-ball_in_cup-catch", api="dm_env", randomize=table, seed=0)
+    env.reset()
+    model, data = env.physics.model.ptr, env.physics.data.ptr
+    ball = model.body("ball")
+    numbers = [" ".join(map(str, row)) for row in (ball.ipos, ball.mass, ball.inertia)]
+    inertial = '<inertial pos="{}" mass="{}" diaginertia="{}"/><geom name="ball"'.format(*numbers)
+    xml, assets = ball_in_cup.get_model_and_assets()
+    compiled = mujoco.MjModel.from_xml_string(
+        xml.decode().replace('<geom name="ball"', inertial), assets
+    )
+    theirs = mujoco.MjData(compiled)
+    theirs.qpos = data.qpos
+    assert ball.ipos.any()
+    for _ in range(20):
+        env.step(np.zeros(2))
+        mujoco.mj_step(compiled, theirs, 10)
+    np.testing.assert_allclose(data.qpos, theirs.qpos, atol=1e-6)
+
+
+def test_friction_is_one_draw_so_that_contacts_have_its_mean(load):
+    nominal, varied = (
+        load("Hopper-v5", api="gymnasium", randomize=table)
+        for table in ({}, {"geom_friction": [0.5, 1.5]})
+    )
+    varied.reset()
+    factors = varied.model.geom_friction[:, 0] / nominal.model.geom_friction[:, 0]
+    assert factors[0] != 1 and factors == pytest.approx(factors[0])
+
+
+def test_the_statistics_wrapper_sees_the_time_limit_on_a_users_class(load):
+    wrappers = [gymnasium.wrappers.RecordEpisodeStatistics]
+    env = load(awkward.Drift, api="gymnasium", wrappers=wrappers, max_episode_steps=1)
+    env.reset()
+    assert env.step(env.action_space.sample())[4]["episode"]["l"] == 1
+
+
+def test_a_masked_reset_ignores_what_the_user_did_to_the_last_array(load):
+    pool = load("CartPole-v1", api="gymnasium", num_envs=2, autoreset_mode="disabled")
+    seen = pool.reset()[0]
+    expected = seen[1].tolist()
+    seen[:] = 9
+    assert pool.reset(options={"reset_mask": np.array([True, False])})[0][1].tolist() == expected
+
+
+@pytest.fixture
+def recorded(load, tmp_path):
+    def record(name, steps=3, **fields):
+        env = load(name, api="gymnasium", max_episode_steps=steps, seed=0, **fields)
+        with envpair.record(env, "a-v0", root=tmp_path):
+            env.reset(seed=1)
+            for _ in range(steps):
+                env.step(env.action_space.sample())
+        return envpair.load_dataset("a-v0", tmp_path)
+
+    return record
+
+
+def test_map_casts_nothing_with_loss_and_a_changed_episode_loses_its_seed(recorded, tmp_path):
+    dataset = recorded("pixels-CartPole-v1", image_size=16)
+    scaled = dataset.map(lambda episode: episode.replace(observations=episode.observations / 255))
+    with pytest.raises(ValueError, match="uint8, cannot hold"):
+        scaled.save("b-v0", root=tmp_path)
+    dimmed = dataset.map(lambda episode: episode.replace(observations=episode.observations // 2))
+    assert (dimmed[0].seed, dataset[0].seed) == (None, 1)
+
+
+def test_replace_cuts_an_episode(recorded, tmp_path):
+    dataset = recorded("Pendulum-v1").map(lambda whole: whole.replace(rewards=whole.rewards[:2]))
+    (cut,) = dataset.save("b-v0", root=tmp_path)
+    assert (len(cut.observations), cut.seed, cut.complete) == (3, 1, False)
+    assert cut.truncations.tolist() == [False, True]
+
+
+def test_an_annotation_that_starts_as_an_integer_keeps_later_fractions(load, tmp_path):
+    with envpair.record(load("Pendulum-v1", api="gymnasium"), "a-v0", root=tmp_path) as env:
+        env.reset()
+        for epsilon in (1, 0.5):
+            env.annotate(epsilon=epsilon)
+            env.step(np.zeros(1))
+    assert envpair.load_dataset("a-v0", tmp_path)[0].extras["epsilon"].tolist() == [1, 0.5]
+
+
+def test_a_dict_with_integer_keys_is_read_back(recorded):
+    space = gymnasium.spaces.Dict({1: gymnasium.spaces.Box(0, 1), 2: gymnasium.spaces.Discrete(3)})
+    assert list(recorded(lambda: toys.Sampler(space))[0].observations) == [1, 2]
+
+
+def test_a_missing_note_is_an_error(recorded, tmp_path):
+    recorded("Pendulum-v1")
+    (tmp_path / "a-v0/_notes/0.msgpack").unlink()
+    with pytest.raises(ValueError, match="_notes"):
+        envpair.load_dataset("a-v0", tmp_path)[0]
+
+
+@pytest.mark.parametrize("way", ["external storage", "link"])
+def test_a_dataset_reads_nothing_outside_its_folder(recorded, tmp_path, way):
+    recorded("Pendulum-v1")
+    episode, secret = tmp_path / "a-v0/data/episodes/0.hdf5", tmp_path / "secret"
+    if way == "link":
+        episode.rename(secret), episode.symlink_to(secret)
+    else:
+        secret.write_bytes(bytes(24))
+        with h5py.File(episode, "a") as file:
+            group = file if "rewards" in file else next(iter(file.values()))
+            del group["rewards"]
+            group.create_dataset("rewards", (3,), float, external=[(str(secret), 0, 24)])
+    with pytest.raises(ValueError, match=r"outside|another file"):
+        envpair.load_dataset("a-v0", tmp_path)[0]
