@@ -1,5 +1,6 @@
 """Finding the random generators that a simulator and its wrappers hold, to seed or restore them."""
 
+import contextvars
 import inspect
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -46,7 +47,8 @@ def _contents(item: object) -> Any:
     if isinstance(item, type) or inspect.ismodule(item) or inspect.isroutine(item):
         return ()
     if isinstance(item, gymnasium.Space):
-        item.np_random  # noqa: B018  # which makes its generator, if it has none yet
+        # This makes its generator, if it has none yet, with no draw from the environment's entropy.
+        contextvars.Context().run(getattr, item, "np_random")
     contents = getattr(item, "__dict__", ())
     return contents if isinstance(contents, dict) else ()
 

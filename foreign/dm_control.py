@@ -40,7 +40,7 @@ def keep_in_episode(env: Any) -> None:
 def last_of_reset(env: Any) -> tuple[Any, str]:
     """The object and the method that a reset calls on its model, before it first observes."""
     if hasattr(env, "_observation_updater"):  # composer's, whose reset compiles a new physics
-        return env._hooks, "initialize_episode"
+        return env.task, "initialize_episode"
     return env.physics, "after_reset"
 
 

@@ -8,19 +8,18 @@ import pytest
 from checks import TESTS, run_script
 
 ROOT = TESTS.parent
-_BASE = {"configs", "foreign", "protocol", "storage"}
-MAY_IMPORT = {
-    "configs": set(),
-    "foreign": set(),
-    "protocol": _BASE,
-    "wrappers": _BASE,
-    "testing": _BASE | {"wrappers"},
-    "envs": _BASE | {"hooks", "wrappers"},
-    "experiments": _BASE | {"envs"},
-}
+_PARTS = (
+    "hooks storage configs foreign protocol migrations wrappers envs testing experiments scripts"
+)
+_IN_ENVS = (
+    "patience ids compiled rendering mujoco attributes generators variations vector native core "
+    "universes recipe backends eval_side apis stack loaders evaluation classic configurables "
+    "datasets"
+)
+ORDERS = {"envpair": _PARTS.split(), "envpair.envs": _IN_ENVS.split()}  # each may use those before
 
 
-def imported_folders(path):
+def imported_parts(path, parent):
     package = ".".join(["envpair", *path.relative_to(ROOT).parts[:-1]])
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom):
@@ -28,17 +27,26 @@ def imported_folders(path):
             names = [f"{module}.{alias.name}" for alias in node.names]
         else:
             names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        yield from ([*n.split("."), ""][1] for n in names if n.split(".")[0] == "envpair")
+        inside = [name for name in names if name.startswith(f"{parent}.")]
+        yield from (name.removeprefix(f"{parent}.").split(".")[0] for name in inside)
 
 
-@pytest.mark.parametrize("folder", MAY_IMPORT)
-def test_imports_go_one_way(folder):
-    found = {name for path in (ROOT / folder).rglob("*.py") for name in imported_folders(path)}
-    assert found - {folder, "__version__"} <= MAY_IMPORT[folder]
+@pytest.mark.parametrize(("parent", "order"), ORDERS.items(), ids=ORDERS)
+def test_imports_go_one_way(parent, order):
+    folder = ROOT.joinpath(*parent.split(".")[1:])
+    for place, part in enumerate(order):
+        paths = [*folder.glob(f"{part}.py"), *folder.glob(f"{part}/**/*.py")]
+        imported = {name for path in paths for name in imported_parts(path, parent)}
+        assert paths and imported <= {*order[: place + 1], "__version__"}, part
+
+
+def test_every_part_of_envs_has_a_place_in_the_order():
+    parts = {path.stem for path in (ROOT / "envs").iterdir() if not path.name.startswith("_")}
+    assert parts == set(ORDERS["envpair.envs"])
 
 
 def test_training_reaches_into_no_environment():
-    paths = list((ROOT / "scripts/training").glob("*.py"))
+    paths = [ROOT / "scripts/training.py", *(ROOT / "experiments/agents").glob("*.py")]
     for path in paths:
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr):

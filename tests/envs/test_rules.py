@@ -88,19 +88,17 @@ class Timed(gymnasium.Wrapper):
         super().__init__(env)
         self.clock = Clock()
 
-    def step(self, action):
-        self.clock.ticks += 1
-        observation, _, *rest = super().step(action)
-        return observation, float(self.clock.ticks), *rest
 
-
-def test_a_snapshot_knows_no_class_by_its_name(load):
-    clip = [{"name": "gymnasium.wrappers:ClipReward", "kwargs": {"max_reward": 9}}]
-    env = load("CartPole-v1", api="gymnasium", wrappers=[Timed, *clip])
-    env.reset(), env.step(0)
-    state = env.get_state()
-    env.step(0), env.set_state(state)
-    assert env.step(0)[1] == 2
+def test_a_snapshot_takes_plain_data_and_refuses_the_rest_by_name(load):
+    clip = {"name": "gymnasium.wrappers:ClipReward", "kwargs": {"max_reward": 0.5}}
+    clipped, timed = (load("CartPole-v1", api="gymnasium", wrappers=[w]) for w in (clip, Timed))
+    clipped.reset(), timed.reset()
+    state = clipped.get_state()
+    expected = clipped.step(0)[0]
+    clipped.set_state(state)
+    assert_close(clipped.step(0)[0], expected)
+    with pytest.raises(NotImplementedError, match="its 'clock' is a Clock"):
+        timed.get_state()
 
 
 class Napping(awkward.Drift):
