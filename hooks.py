@@ -14,10 +14,14 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 class _Waiting(importlib.abc.MetaPathFinder):
-    """It finds nothing itself, and leaves `sys.meta_path` once its module has been imported."""
+    """An import hook that waits for one module.
+
+    It finds nothing itself, and leaves `sys.meta_path` once that is imported.
+    """
 
     def __init__(self, name: str) -> None:
-        self.name, self._is_searching = name, False
+        self.name = name
+        self._is_searching = False
         self.callbacks: list[Callable[[ModuleType], object]] = []
 
     def find_spec(self, name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
@@ -43,7 +47,7 @@ class _Waiting(importlib.abc.MetaPathFinder):
 
 
 def when_imported(name: str, callback: Callable[[Any], object]) -> None:
-    """Calls it with that module: now, or just after somebody else has imported it."""
+    """Calls `callback` with the module `name`: now, or just after somebody else has imported it."""
     if sys.modules.get(name) is not None:
         callback(sys.modules[name])
         return
@@ -54,8 +58,12 @@ def when_imported(name: str, callback: Callable[[Any], object]) -> None:
 
 
 def configurable(function: F) -> F:
-    """As `gin.configurable`, but it needs no gin, and leaves a call alone if nothing is bound."""
-    selector, configured = f"envpair.{function.__name__}", []
+    """Makes a function configurable by gin, without importing gin.
+
+    It leaves a call alone if nothing is bound.
+    """
+    selector = f"envpair.{function.__name__}"
+    configured = []
 
     def register(gin: ModuleType) -> None:
         with gin.unlock_config():

@@ -1,1 +1,6 @@
-"""What to build: the config, names, seeds, presets and absl flags."""
+"""What to build.
+
+`config` holds `EnvConfig`, whose fields are written with `declaring`, checked by `rules`, and read
+from `files` and `flags`. `names`, `seeds`, `presets`, `distraction` and `randomize` each explain
+one kind of value, and `trust` says what a stored config may name.
+"""

@@ -57,9 +57,9 @@ def _tasks(field: str, value: Any) -> tuple[Any, ...]:
     task = rules.table({key: RULES[key] for key in TASK_FIELDS})
     if rules.is_list(value) and not len(value):
         return ()
-    return rules.several(lambda f, one: task(f, {"name": one} if isinstance(one, str) else one))(
-        field, value
-    )
+    return rules.several(
+        lambda f, entry: task(f, {"name": entry} if isinstance(entry, str) else entry)
+    )(field, value)
 
 
 @dataclass(frozen=True)
@@ -318,7 +318,9 @@ class EnvConfig:
         return changed(self, fields)
 
     def check_safe(self) -> None:
-        """Call it before you load a config that somebody else wrote.
+        """Refuses a config that names code or a file.
+
+        Call it before you load one that somebody else wrote.
 
         Raises:
             ConfigError: It names something other than a built-in name, a registered id or a
@@ -386,22 +388,24 @@ EnvConfig.__doc__ = (EnvConfig.__doc__ or "").rstrip(" ") + FIELDS_HELP
 
 
 def fields_of(*matters: Matter) -> set[str]:
-    """The names of the fields that matter to one of these, and to no more than that."""
+    """Returns the names of the fields that are declared with one of these kinds of `Matter`."""
     return {name for name, about in FIELDS.items() if about["matter"] in matters}
 
 
 def changed(config: EnvConfig, fields: Mapping[str, Any]) -> EnvConfig:
-    """`replace`, for fields that are known only at run time."""
+    """Returns the config with other `fields`, like `replace`, but untyped, for names known at run
+    time.
+    """
     return EnvConfig(**{**vars(config), **fields})
 
 
 def conditions_of(config: EnvConfig) -> dict[str, dict[str, Any]]:
-    """`evals`, which its rule has made a table."""
+    """Returns the config's `evals` as a table of fields by condition."""
     return cast(dict[str, dict[str, Any]], config.evals)
 
 
 def tasks_of(config: EnvConfig) -> list[EnvConfig]:
-    """A config for each of `tasks`; or just this one."""
+    """Returns a config for each of the config's `tasks`, or just the config if it has none."""
     tasks = cast(Sequence[Mapping[str, Any]], config.tasks)
     return [changed(config, {**task, "tasks": ()}) for task in tasks] or [config]
 
@@ -409,12 +413,12 @@ def tasks_of(config: EnvConfig) -> list[EnvConfig]:
 def _nameless(config: EnvConfig) -> list[object]:
     """The wrappers that are functions with no name to import them by."""
     entries = [entry for part in trust.parts_of(vars(config)) for entry in part.get("wrappers", ())]
-    found = [entry["name"] if isinstance(entry, Mapping) else entry for entry in entries]
-    return list(filter(callable, found))
+    wrappers = [entry["name"] if isinstance(entry, Mapping) else entry for entry in entries]
+    return list(filter(callable, wrappers))
 
 
 def is_storable(config: EnvConfig) -> bool:
-    """Whether all of its functions have names."""
+    """Whether every function in the config has a name by which it can be imported again."""
     return names.parse(config.name).task != names.FACTORY and not _nameless(config)
 
 
@@ -461,21 +465,27 @@ def _check_together(config: EnvConfig) -> None:
         )
 
 
-def channels_of(config: EnvConfig, usual: Sequence[str]) -> Sequence[str]:
-    """What is observed: the universe's `usual` channels, unless the config or its name says."""
+def channels_of(config: EnvConfig, defaults: Sequence[str]) -> Sequence[str]:
+    """Returns the channels to observe: those that the config or its name asks for, else the
+    `defaults`.
+    """
     if config.observations is not None:
         return config.observations
     if config.layout == "joint":
         return ("state", "pixels")
     if names.parse(config.name).pixels:
         return ("state", "pixels") if config.layout == "source" else ("pixels",)
-    return usual
+    return defaults
 
 
 def distraction_of(config: EnvConfig) -> dict[str, Any] | None:
     """The distractions that the name and the field ask for together."""
-    given: Any = config.distraction
-    return distractions.DISTRACTOR | (given or {}) if names.parse(config.name).distractor else given
+    from_field: Any = config.distraction
+    return (
+        distractions.DISTRACTOR | (from_field or {})
+        if names.parse(config.name).distractor
+        else from_field
+    )
 
 
 def differences(
@@ -488,12 +498,12 @@ def differences(
             value,
             sort_keys=True,
             ensure_ascii=False,
-            default=lambda one: names.FACTORY if callable(one) else repr(one),
+            default=lambda setting: names.FACTORY if callable(setting) else repr(setting),
         )
 
-    def is_same(one: object, other: object) -> bool:
-        is_simple = type(one) is type(other) and type(one) in (str, int, bool, type(None))
-        return one == other if is_simple else one is other or spelt(one) == spelt(other)
+    def is_same(setting: object, other: object) -> bool:
+        is_simple = type(setting) is type(other) and type(setting) in (str, int, bool, type(None))
+        return setting == other if is_simple else setting is other or spelt(setting) == spelt(other)
 
     return [
         f"{key}: {spelt(theirs[key])}, not {spelt(value)}"

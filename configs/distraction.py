@@ -60,7 +60,10 @@ def _part(values: dict[str, rules.Rule]) -> rules.Rule:
 
 
 def check(field: str, value: object) -> dict[str, Any]:
-    """The rule for the field. A bare difficulty is short for `{"difficulty": ...}`."""
+    """Checks a value of the field `distraction`.
+
+    A bare difficulty is short for `{"difficulty": ...}`.
+    """
     keys = {"difficulty": rules.one_of(*LEVELS), "dynamic": rules.boolean}
     parts = {name: _part(values) for name, values in _PARTS.items()}
     return rules.table(keys | parts)(
@@ -69,7 +72,8 @@ def check(field: str, value: object) -> dict[str, Any]:
 
 
 def resolve(distraction: dict[str, Any], domain: str) -> dict[str, dict[str, Any]]:
-    """Every value of each part that is on.
+    """Returns all the settings of each distraction that is switched on, with the defaults filled
+    in.
 
     With a difficulty, a part is on unless it is false. Without one, the parts that are named are
     on, or all three if none is, and the values that they leave out are those of "hard".
@@ -102,10 +106,10 @@ def resolve(distraction: dict[str, Any], domain: str) -> dict[str, dict[str, Any
         },
         "color": {"max_delta": scale, "step_std": 0.03 * moving},
     }
-    given = {part: distraction.get(part, everything) for part in _PARTS}
+    by_part = {part: distraction.get(part, everything) for part in _PARTS}
     return {
         part: defaults[part] | ({} if values is True else values)
-        for part, values in given.items()
+        for part, values in by_part.items()
         if values is not False
     }
 
@@ -116,7 +120,9 @@ def names_videos(distraction: dict[str, Any] | None) -> bool:
 
 
 def held_out(distraction: dict[str, Any], trained: dict[str, Any] | None) -> dict[str, Any]:
-    """`distraction`, on backgrounds that training under the distractions `trained` never sees."""
+    """Returns `distraction` with backgrounds that training under the distractions `trained` never
+    sees.
+    """
     parts = resolve(distraction, domain="")
     if "background" not in parts:
         return distraction
@@ -132,6 +138,6 @@ def held_out(distraction: dict[str, Any], trained: dict[str, Any] | None) -> dic
             "videos": "all" if ours["videos"] == seen else "val",
             "exclude": tuple(dict.fromkeys((*ours["exclude"], *seen))),
         }
-    given = {part: distraction.get(part, part in parts) for part in _PARTS}
-    background = {} if given["background"] is True else given["background"]
-    return distraction | given | {"background": background | unseen}
+    by_part = {part: distraction.get(part, part in parts) for part in _PARTS}
+    background = {} if by_part["background"] is True else by_part["background"]
+    return distraction | by_part | {"background": background | unseen}

@@ -17,7 +17,7 @@ class ConfigError(ValueError):
 
 
 class Notice(UserWarning):
-    """envpair does not do quite what a config seems to ask for."""
+    """A warning that envpair does not do quite what a config seems to ask for."""
 
 
 _SAID: dict[int, set[str]] = {}

@@ -30,21 +30,25 @@ HIDDEN = (
 
 
 class _BadValue(ConfigError, flags.IllegalFlagValueError):
-    """`app.run` reports it in one line."""
+    """A flag's value is not allowed. `app.run` reports this error in one line."""
 
 
 class _Ours(flags.Flag[Any]):
     """A flag whose value has its field's type. It takes such a value as well as text."""
 
     def __init__(self, field: str, prefix: str) -> None:
-        self.field, self.prefix = field, prefix
+        self.field = field
+        self.prefix = prefix
         is_switch = field in _SWITCHES
         meaning = _SOURCES.get(field) or FIELDS[field]["meaning"]
         about = _Parser(field), _Serializer(), prefix + field, DEFAULTS.get(field), meaning
         super().__init__(*about, boolean=is_switch, allow_override=True)  # by a script's own
 
     def serialize(self) -> str:
-        """A default is left out of a flag file, where it would count as typed."""
+        """Returns the flag's line in a flag file.
+
+        A default has none, as there it would count as typed.
+        """
         if self.using_default_value:
             return ""
         return f"--{self.name}=none" if self.value is None else super().serialize()
@@ -78,7 +82,7 @@ class _Spelling(flags.Flag[Any]):
 
 
 class _Untyped(flags.Flag[Any]):
-    """In a flag file, it lists the script's own flags that the file has only for their defaults."""
+    """A hidden flag that names the script's flags which a flag file has only as defaults."""
 
     def __init__(self, prefix: str, flag_values: flags.FlagValues) -> None:
         self._prefix = prefix
@@ -93,7 +97,10 @@ class _Untyped(flags.Flag[Any]):
         return f"--{self.name}={','.join(names)}" if names else ""
 
     def is_typed(self, flag: flags.Flag[Any]) -> bool:
-        """One that is listed has been parsed once, from the file, unless it was typed too."""
+        """Whether the user has typed a flag.
+
+        One that is listed here was parsed once from the file anyway.
+        """
         is_listed = flag.name in (self.value or "").split(",")
         is_from_the_file = is_listed and flag.present <= 1 and flag.value == flag.default
         return not (flag.using_default_value or is_from_the_file)
@@ -115,15 +122,15 @@ class _Serializer(flags.ArgumentSerializer[Any]):
         return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
-def field_value(field: str, given: Any) -> object:
+def field_value(field: str, typed: Any) -> object:
     about = FIELDS[field]
-    if isinstance(given, str):
+    if isinstance(typed, str):
         parse = _answer if about["parse"] is bool else about["parse"]
         try:
-            given = None if given.lower() in ("none", "null") else parse(given)
+            typed = None if typed.lower() in ("none", "null") else parse(typed)
         except ValueError:
-            raise refusal(field, given, about["meaning"]) from None
-    return about["rule"](field, given)
+            raise refusal(field, typed, about["meaning"]) from None
+    return about["rule"](field, typed)
 
 
 def _answer(text: str) -> bool:
@@ -183,14 +190,17 @@ def _is_other_kind(flag: flags.Flag[Any], field: str) -> bool:
 
 
 def answers(words: Sequence[str], flag_values: flags.FlagValues) -> dict[int, tuple[str, bool]]:
-    """Each switch that a word such as False follows, by its place. absl would ignore the word."""
-    found = {}
+    """Finds each boolean flag that a word such as False follows, by its place among the `words`.
+
+    absl would ignore that word.
+    """
+    by_place = {}
     for place, (word, following) in enumerate(itertools.pairwise(words)):
         name = word.lstrip("-").replace("-", "_")
         is_switch = word.startswith("-") and name in flag_values and flag_values[name].boolean
         if is_switch and following.lower() in _ANSWERS:
-            found[place] = name, _ANSWERS[following.lower()]
-    return found
+            by_place[place] = name, _ANSWERS[following.lower()]
+    return by_place
 
 
 def config_from_flags(
@@ -231,7 +241,7 @@ def _only_prefix(flag_values: flags.FlagValues) -> str:
 
 
 def fields_from_flags(flag_values: flags.FlagValues, prefix: str = "") -> dict[str, Any]:
-    """Only the fields that the --config file and the typed flags give."""
+    """Returns just the fields that the --config file and the typed flags give."""
     return file_fields(flag_values, prefix) | typed_fields(flag_values, prefix)
 
 
@@ -241,7 +251,7 @@ def file_fields(flag_values: flags.FlagValues, prefix: str = "") -> dict[str, An
 
 
 def typed_fields(flag_values: flags.FlagValues, prefix: str = "") -> dict[str, Any]:
-    """A value that the script has assigned counts as typed."""
+    """Returns the fields whose flags were typed, or were assigned by the script."""
     return _fields(flag_values, prefix, typed=True)
 
 

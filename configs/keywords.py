@@ -11,7 +11,7 @@ from .declaring import Arrays, Autoreset, Backend, Difficulty, Layout, Quality, 
 
 
 class Keywords(TypedDict, total=False):
-    """All but the name, and `num_envs`, which decides what `load` returns."""
+    """The keywords of all fields but `name`, and `num_envs`, which decides what `load` returns."""
 
     seed: int | None
     observations: Sequence[str] | None

@@ -27,14 +27,17 @@ def parse(name: str) -> Name:
 
 
 def of(function: object) -> str | None:
-    """`module:name`, if that finds the very same object in another process."""
-    module, name = getattr(function, "__module__", ""), getattr(function, "__qualname__", "<")
+    """Returns a function's `module:name`, or None unless that finds the same object in another
+    process.
+    """
+    module = getattr(function, "__module__", "")
+    name = getattr(function, "__qualname__", "<")
     if module == "__main__" or getattr(sys.modules.get(module), "__spec__", None) is None:
         return None
-    found: Any = sys.modules[module]
+    target: Any = sys.modules[module]
     for part in name.split("."):
-        found = getattr(found, part, None)
-    return f"{module}:{name}" if found is function else None
+        target = getattr(target, part, None)
+    return f"{module}:{name}" if target is function else None
 
 
 def import_module(field: str, name: str) -> ModuleType:
@@ -53,13 +56,13 @@ def find(field: str, name: str) -> Any:
             f"{field}={name!r} stands for a function, which a stored config cannot hold. "
             "Pass the function itself to envpair.load."
         )
-    found = import_module(field, name)
+    target = import_module(field, name)
     for part in name.rpartition(":")[2].split("."):
-        if not hasattr(found, part):
+        if not hasattr(target, part):
             raise ConfigError(
-                f"{field}={name!r}: there is no {part!r}.{suggestion(part, dir(found))}"
+                f"{field}={name!r}: there is no {part!r}.{suggestion(part, dir(target))}"
             )
-        found = getattr(found, part)
-    if not callable(found):
+        target = getattr(target, part)
+    if not callable(target):
         raise ConfigError(f"{field}={name!r} must name a function or a class.")
-    return found
+    return target

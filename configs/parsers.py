@@ -6,7 +6,7 @@ from typing import Any
 
 
 def integer(text: str) -> int:
-    """It takes 1e6 too."""
+    """Reads an integer, which may be written as 1e6."""
     if re.fullmatch(r"[\d.]+[eE]\+?\d{1,2}", text) and float(text).is_integer():
         return int(float(text))
     return int(text)
@@ -18,7 +18,7 @@ def size(text: str) -> int | list[int]:
 
 
 def words(text: str) -> list[Any]:
-    """A JSON list, or items between commas."""
+    """Reads a JSON list, or items between commas."""
     if re.match(r'\s*\[\s*(["{\]]|-?\d+\s*,\s*")', text):
         return json.loads(text)
     return [word.strip().strip("'\"") for word in text.strip("[]").split(",")]

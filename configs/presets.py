@@ -92,7 +92,7 @@ def preset(protocol: str, task: str, **fields: Unpack[AllKeywords]) -> EnvConfig
 
 
 def preset_fields(protocol: str, task: str, fields: dict[str, Any]) -> dict[str, Any]:
-    """Only those that the protocol sets, under `fields`."""
+    """Returns the fields that a protocol sets for a task, overridden by `fields`."""
     if protocol not in NAMES:
         raise unknown("protocol", protocol, NAMES)
     build = _for_atari if protocol in ATARI_PROTOCOLS else _for_control
@@ -101,13 +101,14 @@ def preset_fields(protocol: str, task: str, fields: dict[str, Any]) -> dict[str,
 
 def _for_atari(protocol: str, game: str, fields: dict[str, Any]) -> dict[str, Any]:
     row = ATARI_PROTOCOLS[protocol]
-    usual = {"name": f"atari-{game.removeprefix('atari-')}", "action_repeat": 4, "grayscale": True}
+    common = {"name": f"atari-{game.removeprefix('atari-')}", "action_repeat": 4, "grayscale": True}
     arguments = row.env_kwargs | rules.keywords("env_kwargs", fields.get("env_kwargs", {}))
-    return usual | row._asdict() | fields | {"env_kwargs": arguments}
+    return common | row._asdict() | fields | {"env_kwargs": arguments}
 
 
 def _for_control(protocol: str, task: str, fields: dict[str, Any]) -> dict[str, Any]:
-    row, task = PROTOCOLS[protocol], task.removeprefix("dm-")
+    row = PROTOCOLS[protocol]
+    task = task.removeprefix("dm-")
     on_suite = not re.search(r"-v\d+$|^(manipulation|atari)-", task)
     plain = task.removesuffix("-distractor")
     repeat = row.repeats.get(plain, row.other_repeat) if on_suite else row.repeats.get(task)

@@ -16,7 +16,7 @@ _NUMBER = rules.number(-1e12, 1e12)
 
 
 class Draw(NamedTuple):
-    """A value of the field, with all that it leaves out filled in."""
+    """One entry of `randomize`, with the defaults filled in."""
 
     low: Any  # a number, or one for each component
     high: Any
@@ -36,7 +36,7 @@ class Draw(NamedTuple):
 
 
 def _bounds(field: str, value: Any) -> Any:
-    """A number, or a lower and an upper bound. Each may have a number for each component."""
+    """Checks a range: a number, or two bounds. Each may have a number for each component."""
     if not rules.is_list(value):
         return _NUMBER(field, value)
     rule = rules.several(_NUMBER) if any(map(rules.is_list, value)) else _NUMBER
@@ -58,7 +58,10 @@ _TABLE = rules.table(
 
 
 def check(field: str, value: object) -> dict[str, Any]:
-    """The rule for the field. TOML turns a bare `opt.gravity` into a table, which is undone."""
+    """Checks a value of the field `randomize`.
+
+    TOML turns a bare `opt.gravity` into a table, which is undone.
+    """
     checked: dict[str, Any] = {}
     for key, item in rules.keywords(field, value).items():
         if key in LOOKS:
@@ -88,9 +91,9 @@ def physics_in(table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def looks_in(table: Mapping[str, Any]) -> dict[str, float]:
-    """The strength of each that changes anything."""
-    given = {key: table[key] for key in LOOKS if key in table}
+    """Returns the strength of each look in a `randomize` table that changes anything."""
+    entries = {key: table[key] for key in LOOKS if key in table}
     strengths = {
-        k: v.get("strength", 1.0) if isinstance(v, Mapping) else v for k, v in given.items()
+        k: v.get("strength", 1.0) if isinstance(v, Mapping) else v for k, v in entries.items()
     }
     return {key: strength for key, strength in strengths.items() if strength}

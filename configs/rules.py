@@ -24,7 +24,7 @@ def is_integer(value: object) -> bool:
 
 
 def is_list(value: object) -> bool:
-    """Any sequence will do, such as OmegaConf's."""
+    """Whether a value is a sequence other than text, such as a list of OmegaConf's."""
     if isinstance(value, np.ndarray):
         return value.ndim > 0
     return isinstance(value, Sequence) and not isinstance(value, str | bytes)
@@ -66,7 +66,7 @@ def optional(rule: Rule) -> Rule:
 
 
 def several(rule: Rule, count: int | None = None) -> Rule:
-    """A list whose items each meet `rule`: `count` of them, or at least one."""
+    """Returns the rule for a list whose items meet `rule`: `count` of them, or at least one."""
 
     def check(field: str, value: object) -> tuple[Any, ...]:
         items = value.tolist() if isinstance(value, np.ndarray) else value
@@ -126,7 +126,7 @@ def switch_or(rule: Rule) -> Rule:
 
 
 def each_value(rule: Rule) -> Rule:
-    """A dict with any text keys, whose values each meet `rule`."""
+    """Returns the rule for a dict with any text keys, whose values each meet `rule`."""
     return lambda field, value: {
         key: rule(f"{field}.{key}", item) for key, item in keywords(field, value).items()
     }
@@ -200,7 +200,7 @@ def _detached(value: Any) -> Any:
 
 
 def table(rules: Mapping[str, Rule]) -> Rule:
-    """A dict that has some of the keys of `rules`, and no others."""
+    """Returns the rule for a dict that has some of the keys of `rules`, and no others."""
 
     def check(field: str, value: object) -> dict[str, Any]:
         checked = {}

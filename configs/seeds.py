@@ -43,12 +43,12 @@ def draw() -> int:
 
 
 def narrowed(seed: int) -> int:
-    """For a simulator that takes only 32 bits."""
+    """Maps any seed to one of 32 bits, for a simulator that takes no more."""
     return seed if seed <= MAX_SEED else int(np.random.SeedSequence(seed).generate_state(1)[0])
 
 
 def derive(seed: int, stream: Stream, skip: int = 0) -> Iterator[int]:
-    """Distinct seeds, none of them `seed`, from place `skip` of the stream onwards."""
+    """Yields distinct seeds, none of them `seed`, from place `skip` of the stream onwards."""
     start, stride = np.random.SeedSequence(seed, spawn_key=(stream,)).generate_state(2).tolist()
     for place in itertools.count(skip):
         derived = (start + place * (stride | 1)) % _CYCLE * 4 + seed % 4
@@ -63,14 +63,14 @@ def for_copies(seed: int, num_envs: int | None) -> tuple[int, ...]:
 
 
 def for_resume(seed: int, step: int) -> int:
-    """What a seed becomes in a run that goes on from this step. It keeps its remainder."""
+    """Returns the seed that stands in for `seed` in a run that resumes at `step`."""
     if not step:
         return seed
     return int(np.random.SeedSequence([seed, step]).generate_state(1)[0]) // 4 * 4 + seed % 4
 
 
 def for_test(seed: int) -> int:
-    """For other episodes than those of `seed`, by which a checkpoint has been chosen."""
+    """Returns a seed for other episodes than those of `seed`, by which a checkpoint was chosen."""
     return next(derive(seed, Stream.TESTS))
 
 

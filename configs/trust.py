@@ -110,9 +110,9 @@ def argument_doubts(value: object, key: str = "") -> Iterator[Doubt]:
             yield Doubt(value, f"as {key!r}, it may be a file, a host or code")
 
 
-def refuse(found: Iterator[Doubt], vouched: Collection[Doubt] = ()) -> None:
+def refuse(raised: Iterator[Doubt], vouched: Collection[Doubt] = ()) -> None:
     """Raises ConfigError for the first doubt that the user has not `vouched` for."""
-    for doubt in found:
+    for doubt in raised:
         if doubt not in vouched:
             raise ConfigError(
                 f"The stored config names {doubt.named!r}, which envpair does not use unasked: "

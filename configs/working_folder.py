@@ -14,7 +14,10 @@ _FOLDERS: dict[str, str] = {}  # by top-level module
 
 
 class _Finder:
-    """It comes after the installed packages. A named module may import its neighbours."""
+    """Finds the named modules in the working folder, after the installed packages have been tried.
+
+    A named module may import its neighbours.
+    """
 
     @staticmethod
     def find_spec(name: str, path: Any, target: object = None) -> ModuleSpec | None:
@@ -40,7 +43,7 @@ def search_for(code: Iterable[str]) -> None:
 
 
 def searched() -> dict[str, str]:
-    """What a worker must `adopt` to find the same modules."""
+    """Returns what a worker must `adopt` to find the same modules."""
     return dict(_FOLDERS)
 
 

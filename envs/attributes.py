@@ -42,30 +42,32 @@ _CURE = "Give the outermost environment the methods get_state() and set_state(st
 
 def with_helpers(owners: Sequence[Any]) -> list[Any]:
     """The owners, and the objects of their own package that they hold, such as controllers."""
-    found = {id(owner): owner for owner in owners}
+    by_id = {id(owner): owner for owner in owners}
     packages = {type(owner).__module__.partition(".")[0] for owner in owners} - {"gymnasium"}
     packages.add("dm_control")  # whose environment and task a Gymnasium one may hold
 
     def visit(value: object) -> None:
-        if isinstance(value, dict) and id(value) not in found and _mixes_arrays_in(value):
-            found[id(value)] = table = _Table()
+        if isinstance(value, dict) and id(value) not in by_id and _mixes_arrays_in(value):
+            by_id[id(value)] = table = _Table()
             table.__dict__ = value
         if isinstance(value, dict | list | tuple):
             for part in value.values() if isinstance(value, dict) else value:
                 visit(part)
-        elif id(value) not in found and hasattr(value, "__dict__") and not _is_fixed(value):
+        elif id(value) not in by_id and hasattr(value, "__dict__") and not _is_fixed(value):
             is_theirs = type(value).__module__.partition(".")[0] in packages
-            if is_theirs and len(found) < _MOST_HELPERS:
-                found[id(value)] = value
+            if is_theirs and len(by_id) < _MOST_HELPERS:
+                by_id[id(value)] = value
                 visit(list(vars(value).values()))
 
     for owner in owners:
         visit(list(vars(owner).values()))
-    return list(found.values())
+    return list(by_id.values())
 
 
 class _Table:
-    """It has a dict's entries as its attributes, so that its arrays can be saved by themselves."""
+    """An object with a dict's entries as its attributes, so that its arrays can be saved one by
+    one.
+    """
 
 
 def _mixes_arrays_in(table: dict[Any, Any]) -> bool:
@@ -166,7 +168,10 @@ def _is_fixed(value: object) -> bool:
 
 
 def _is_stateless(value: Any, known: set[int], cells: list[types.CellType]) -> bool:
-    """Whether it holds nothing but `known` objects, and constants in `cells`, to which it adds."""
+    """Whether a value holds only `known` objects and constants.
+
+    It adds a closure's constants to `cells`.
+    """
     if id(value) in known:
         return True
     if inspect.isfunction(value):

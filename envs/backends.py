@@ -26,7 +26,7 @@ def usable_cores() -> int:
 
 
 def start(recipe: Recipe, build: Callable[..., Copy]) -> Pool:
-    """`build(seed, index)` makes a copy."""
+    """Starts the pool that a recipe asks for. `build(seed, index)` makes one copy."""
     pool = _start(recipe, build)
     with closing_on_failure(pool):
         if recipe.tasks:
@@ -37,7 +37,8 @@ def start(recipe: Recipe, build: Callable[..., Copy]) -> Pool:
 def _start(recipe: Recipe, build: Callable[..., Copy]) -> Pool:
     config = recipe.config
     assert config.seed is not None
-    copy_seeds, backend = seeds.for_copies(config.seed, config.num_envs), _choose(recipe, build)
+    copy_seeds = seeds.for_copies(config.seed, config.num_envs)
+    backend = _choose(recipe, build)
     workers = min(config.num_workers or usable_cores(), len(copy_seeds))
     if backend == "serial":
         return SerialPool(build, copy_seeds)
@@ -64,7 +65,8 @@ def _check_tasks(recipe: Recipe, pool: Pool) -> None:
     promise.wait(None)
     for index, traits in promise.answers()[0].items():
         for field in ("observation_space", "action_space"):
-            first, other = getattr(pool.traits, field), getattr(traits, field)
+            first = getattr(pool.traits, field)
+            other = getattr(traits, field)
             if first != other:
                 raise ConfigError(
                     f"tasks: all need one {field}, but task 0, {recipe.tasks[0].config.name}, has "
@@ -91,8 +93,11 @@ def kernel_obstacle(recipe: Recipe) -> str | None:
 
 
 def _choose(recipe: Recipe, build: Callable[..., Copy]) -> str:
-    config, plan, obstacle = recipe.config, recipe.plan, kernel_obstacle(recipe)
-    backend, copies = config.backend, config.num_envs or 1
+    config = recipe.config
+    plan = recipe.plan
+    obstacle = kernel_obstacle(recipe)
+    backend = config.backend
+    copies = config.num_envs or 1
     traces = recipe.draws and config.render_quality == "fast" and config.num_envs is not None
     traces = traces and not recipe.tasks
     if supervised(config) and backend in ("serial", "native"):
@@ -119,7 +124,7 @@ def _choose(recipe: Recipe, build: Callable[..., Copy]) -> str:
 
 
 def _stays(recipe: Recipe, build: Callable[..., Copy]) -> str | None:
-    """Why the copies must stay in this process."""
+    """Returns the reason why the copies must stay in this process, if there is one."""
     for task in recipe.tasks or (recipe,):
         if patch := task.plan.library.patch():
             return f"{patch} has been replaced here, and workers would have the original."

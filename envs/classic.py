@@ -29,7 +29,7 @@ def load_environments(
     action_repeat: int = 1,
     **fields: object,
 ) -> tuple[Any, Any]:
-    """(py_env, eval_py_env), whose observation is an OrderedDict of `state` and `pixels`.
+    """Returns (py_env, eval_py_env), whose observation is an OrderedDict of `state` and `pixels`.
 
     Examples:
         >>> train, evaluation = load_environments("gym", "Pendulum-v1", seed=0)
@@ -77,7 +77,7 @@ def load_env(
     obs_type: str = "pixels",
     **fields: Any,
 ) -> tuple[Any, Any]:
-    """(TFPyEnvironment, state_env). A repeat of 0 means 1.
+    """Returns (TFPyEnvironment, state_env). A repeat of 0 means 1.
 
     `state_env` is None, except for a `pixels-dm-` name with `obs_type="state"`. The observation is
     then the joint image, and `state_env` gives the flat state of the same episodes.
@@ -123,7 +123,7 @@ def load_dm_env(
     distractor: bool = False,
     **fields: Any,
 ) -> Any:
-    """One PyEnvironment with dm_control's dict of observations.
+    """Returns one PyEnvironment with dm_control's dict of observations.
 
     With `pixels`, an image goes under the key `obs_type`: alone if that is "pixels", and otherwise
     beside the state's keys.
@@ -173,7 +173,8 @@ def load_meta_environments(
     auto_reset_task_each_episode: bool = False,
     **fields: Any,
 ) -> tuple[Any, ...]:
-    """(py_env, eval_py_env), followed by (train_tasks, eval_tasks) for the shelf or when asked.
+    """Returns (py_env, eval_py_env), and then (train_tasks, eval_tasks) for the shelf or when
+    asked.
 
     The arguments that are not listed here are those of `load_environments`.
 
@@ -245,7 +246,9 @@ def load_multiple_mugs_env(
     auto_reset_task_each_episode: bool = False,
     **fields: Any,
 ) -> tuple[Any, ...]:
-    """(py_env, eval_py_env, train_tasks, eval_tasks) for the shelf. A task is [weight, goal x].
+    """Returns (py_env, eval_py_env, train_tasks, eval_tasks) for the shelf.
+
+    A task is [weight, goal x].
 
     It takes what `load_meta_environments` takes.
 
@@ -296,7 +299,7 @@ def load_carla_env(
     seed: int | None = None,
     **fields: Any,
 ) -> tuple[Any, Any]:
-    """(py_env, eval_py_env) on CARLA. docs/carla.md explains the arguments.
+    """Returns (py_env, eval_py_env) on CARLA. docs/carla.md explains the arguments.
 
     Raises:
         ConfigError: A value is not allowed.

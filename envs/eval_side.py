@@ -58,7 +58,10 @@ def eval_config(
 
 
 def condition_configs(train: EnvConfig) -> dict[str, EnvConfig]:
-    """One for each of `evals`. They have eval's seed, so their episodes start as eval's do."""
+    """Returns an eval config for each of `evals`.
+
+    They have eval's seed, so their episodes start as eval's do.
+    """
     return {
         name: eval_config(train, condition=fields) for name, fields in conditions_of(train).items()
     }
@@ -68,19 +71,21 @@ def _under(condition: Mapping[str, Any], train: EnvConfig) -> dict[str, Any]:
     """What is asked of eval under a condition. Tables are merged, and an empty one means none."""
     asked = {**train.eval, **condition}
     for field, table in condition.items():
-        usual = train.eval.get(field, None if field == "env_kwargs" else vars(train)[field])
-        if table and isinstance(table, dict) and isinstance(usual, dict):
-            asked[field] = _merged(usual, table)
+        inherited = train.eval.get(field, None if field == "env_kwargs" else vars(train)[field])
+        if table and isinstance(table, dict) and isinstance(inherited, dict):
+            asked[field] = _merged(inherited, table)
     return asked
 
 
 def all_sides(train: EnvConfig) -> dict[str | None, EnvConfig]:
-    """The plain eval under None, and then the conditions."""
+    """Returns the plain eval's config under None, and each condition's under its name."""
     return dict([(None, eval_config(train)), *condition_configs(train).items()])
 
 
 def _with_tasks(train: EnvConfig, condition: Mapping[str, Any]) -> EnvConfig:
-    """Each task gets the eval side that it would have alone."""
+    """Returns the eval config of a pool of tasks, in which each task has the eval side that it
+    would have alone.
+    """
     tasks = {**train.eval, **condition}.get("tasks")
     asked = {key: value for key, value in train.eval.items() if key != "tasks"}
     condition = {key: value for key, value in condition.items() if key != "tasks"}
@@ -104,11 +109,11 @@ def _with_tasks(train: EnvConfig, condition: Mapping[str, Any]) -> EnvConfig:
     return common.replace(tasks=listed)
 
 
-def _differs(one: object, other: object) -> bool:
-    return one is not other and repr(one) != repr(other)  # `env_kwargs` may hold arrays
+def _differs(first: object, other: object) -> bool:
+    return first is not other and repr(first) != repr(other)  # `env_kwargs` may hold arrays
 
 
-def _merged(usual: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+def _merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Joins two tables key by key, and so too the tables inside them."""
-    tables = [key for key in given if type(given[key]) is type(usual.get(key)) is dict]
-    return {**usual, **given} | {key: _merged(usual[key], given[key]) for key in tables}
+    tables = [key for key in overrides if type(overrides[key]) is type(base.get(key)) is dict]
+    return {**base, **overrides} | {key: _merged(base[key], overrides[key]) for key in tables}

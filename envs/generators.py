@@ -54,17 +54,20 @@ def _contents(item: object) -> Any:
 
 
 def seed_all(owners: Sequence[object], seed: int, but: object = None) -> bool:
-    """Seeds each generator apart, the first with `seed` itself. Says whether there was one."""
-    found = {id(place.generator): place.generator for place in find(owners)}
-    found.pop(id(but), None)
-    for number, generator in enumerate(found.values(), but is not None):
+    """Gives each generator a seed of its own, and the first `seed` itself.
+
+    Returns whether there was any.
+    """
+    by_id = {id(place.generator): place.generator for place in find(owners)}
+    by_id.pop(id(but), None)
+    for number, generator in enumerate(by_id.values(), but is not None):
         derived = int(np.random.SeedSequence([seed, number]).generate_state(1)[0])
         reseed(generator, derived if number else seed)
-    return bool(found)
+    return bool(by_id)
 
 
 def reseed(generator: Any, seed: int) -> None:
-    """Seeds it in place, as others may hold it too."""
+    """Seeds a generator in place, as others may hold it too."""
     bits = getattr(generator, "bit_generator", generator)
     if isinstance(bits, np.random.BitGenerator):
         bits.state = type(bits)(seed).state

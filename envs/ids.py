@@ -43,20 +43,24 @@ SUITE = {domain: tuple(tasks.split()) for domain, tasks in _SUITE.items()}
 
 
 def names(gymnasium: ModuleType) -> list[str]:
-    found = [f"dm-{domain}-{task}" for domain, tasks in SUITE.items() for task in tasks]
-    found += [
+    every_name = [f"dm-{domain}-{task}" for domain, tasks in SUITE.items() for task in tasks]
+    every_name += [
         f"dm-manipulation-{t}_{s}" for t in _MANIPULATION.split() for s in ("features", "vision")
     ]
-    found += ["dm-manipulation-stack_3_bricks_random_order_features", *_OTHERS.split(), *_games()]
+    every_name += [
+        "dm-manipulation-stack_3_bricks_random_order_features",
+        *_OTHERS.split(),
+        *_games(),
+    ]
     for name, spec in gymnasium.registry.items():
         is_bundled = str(spec.entry_point).startswith("gymnasium.envs.") and spec.namespace is None
         if is_bundled and not needs_mujoco_py(spec):
-            found.append(name)
-    return found
+            every_name.append(name)
+    return every_name
 
 
 def needs_mujoco_py(spec: Any) -> bool:
-    """Gymnasium 1.1 still has the ids of that dead package."""
+    """Whether an id needs mujoco_py. Gymnasium 1.1 still has the ids of that dead package."""
     return str(spec.entry_point).startswith("gymnasium.envs.mujoco.") and (spec.version or 4) < 4
 
 

@@ -151,13 +151,13 @@ def load_evals(train: Any) -> dict[str, Any]:
     """
     with contextlib.ExitStack() as loaded:
         configs = condition_configs(recipe_of(train).config)
-        evals = {name: loaded.enter_context(eval_of(train, one)) for name, one in configs.items()}
+        evals = {name: loaded.enter_context(eval_of(train, side)) for name, side in configs.items()}
         loaded.pop_all()
     return evals
 
 
 def load_train(config: EnvConfig, api: str, factory: Factory | None) -> Any:
-    """The first of a pair, from just this config, whatever gin binds."""
+    """Loads a train environment from just this config, whatever gin binds."""
     config = changed(config, fields_for(api))
     if factory:
         factory.expect_several()
@@ -185,7 +185,7 @@ def _fitted(config: EnvConfig, for_eval: EnvConfig) -> tuple[EnvConfig, EnvConfi
 
 
 def eval_of(train: Any, config: EnvConfig) -> Any:
-    """An eval environment that reads the statistics of `train`."""
+    """Loads an eval environment that reads the statistics of `train`."""
     recipe = recipe_of(train)
     for field in ("normalize_observations", "normalize_rewards"):
         if getattr(config, field) and not getattr(recipe.config, field):
@@ -205,7 +205,7 @@ def _eval(train: Any, recipe: Recipe) -> Any:
 
 
 def load_two(train: Name, evaluation: Name, api: str, **fields: object) -> tuple[Any, Any]:
-    """A pair whose sides are described apart, as a dataset's are. `fields` go to both."""
+    """Loads a pair whose sides are described apart, as a dataset's are. `fields` go to both."""
     config, factory, seed_given = resolve(train, fields := fields_for(api) | fields)
     described, eval_factory, _ = resolve(evaluation, fields)
     for_eval = eval_config(config, described)
@@ -213,7 +213,7 @@ def load_two(train: Name, evaluation: Name, api: str, **fields: object) -> tuple
 
 
 def load_eval(train: EnvConfig | None, evaluation: Name, api: str, **fields: object) -> Any:
-    """The second of `load_two`, without the first. With no `train`, it keeps its own seed."""
+    """Loads just the eval side of what `load_two` gives. With no `train`, it keeps its own seed."""
     described, factory, seed_given = resolve(evaluation, fields := fields_for(api) | fields)
     if train is None:
         config = eval_config(described.replace(eval={"seed": described.seed, **described.eval}))
@@ -225,7 +225,7 @@ def load_eval(train: EnvConfig | None, evaluation: Name, api: str, **fields: obj
 
 
 def load_with_video(config: EnvConfig, api: str, function: Callable[..., Any] | None = None) -> Any:
-    """`load`, with the video calls that otherwise only eval has.
+    """Loads an environment that has the video calls, which otherwise only eval has.
 
     `function` is the one that the config's name stands for, if it has no name to import it by.
     """
@@ -250,11 +250,17 @@ def from_id(name: str, render_mode: str | None = None, **fields: Any) -> Any:
 
 
 class _UnexpectedKeyword(ConfigError, TypeError):
-    """Libraries such as TorchRL try a keyword, and drop it on Python's own error."""
+    """An unknown keyword, worded as Python's own error.
+
+    Libraries such as TorchRL try a keyword, and drop it on that error.
+    """
 
 
 def _made(name: Name, limit: int | None, fields: dict[str, Any]) -> Any:
-    """`gymnasium.make` counts its `limit` in agent steps, and -1 means none."""
+    """Loads an environment for `gymnasium.make`, whose `limit` counts agent steps.
+
+    A limit of -1 means none.
+    """
     for key in fields.keys() - RULES.keys() - {"render_mode"}:
         cause = unknown("field", key, RULES)
         raise _UnexpectedKeyword(f"envpair got an unexpected keyword argument {key!r}. {cause}")
@@ -268,7 +274,7 @@ from_id.metadata = {"render_modes": ["rgb_array"], "render_fps": 30}  # type: ig
 
 
 def rebuilt(parts: bytes, api: str, leader: Normalizer | None, state: Any, kept: Any) -> Any:
-    """What a pickled environment becomes. Stored pickles name it, so it must stay here."""
+    """Rebuilds a pickled environment. Stored pickles name this function, so it must stay here."""
     config, factory, video, seed_given = pickle.loads(parts)
     config, state = upgraded_pickle(config, state)
     face = stack.build(_recipe(config, factory, seed_given, video), api, leader)

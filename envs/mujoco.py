@@ -43,7 +43,7 @@ def divergence(data: mujoco.MjData) -> str:
 
 
 class DivergenceCheck:
-    """MuJoCo answers a NaN or a huge value by silently going back to the start pose."""
+    """Notices a diverged simulation, which MuJoCo silently takes back to the start pose."""
 
     def __init__(self) -> None:
         self._data: mujoco.MjData | None = None
@@ -51,7 +51,8 @@ class DivergenceCheck:
     def __call__(self, data: mujoco.MjData) -> None:
         if data is not self._data:
             fatal = data.warning.number[mujoco.mjtWarning.mjWARN_BADQPOS.value :]
-            self._data, self._counters = data, memoryview(fatal)
+            self._data = data
+            self._counters = memoryview(fatal)
         if any(self._counters):
             raise RuntimeError(divergence(data))
 
@@ -59,7 +60,8 @@ class DivergenceCheck:
 def drop_textures(model: mujoco.MjModel) -> None:
     """Gives the memory of a model's textures, which is nearly all of it, back to the system."""
     start = model.tex_data.ctypes.data
-    first, end = -(-start // mmap.PAGESIZE), (start + model.tex_data.nbytes) // mmap.PAGESIZE
+    first = -(-start // mmap.PAGESIZE)
+    end = (start + model.tex_data.nbytes) // mmap.PAGESIZE
     if hasattr(mmap, "MADV_DONTNEED") and end > first:
         pages = (
             ctypes.c_void_p(first * mmap.PAGESIZE),
@@ -74,7 +76,9 @@ def model_fields(model: mujoco.MjModel) -> dict[str, np.ndarray]:
 
 
 def write_model(model: mujoco.MjModel, fields: dict[str, np.ndarray]) -> None:
-    """Leaves out the fields that do not fit, as those of a model that has been rebuilt."""
+    """Writes fields into a model, but for those that do not fit, as after the model has been
+    rebuilt.
+    """
     for name, value in fields.items():
         if name in _MODEL_FIELDS and _field(model, name).shape == np.shape(value):
             owner = model.opt if name.startswith("opt.") else model
@@ -113,7 +117,10 @@ def data_unchanged(data: mujoco.MjData) -> Iterator[None]:
 
 
 def restore(simulation: Simulation, saved: State) -> None:
-    """Of a snapshot from another MuJoCo, it takes the fields that this one has in that shape."""
+    """Puts a snapshot into a simulation.
+
+    Of one from another MuJoCo, it takes the fields that this one has in the same shape.
+    """
     model, data = simulation.present()
     if data.qpos.shape != np.shape(saved["data"].get("qpos", ())):
         raise ValueError("The snapshot is of a model with other joints than this one has now.")
@@ -138,15 +145,19 @@ def restore(simulation: Simulation, saved: State) -> None:
 
 
 def model_arrays(model: mujoco.MjModel) -> list[np.ndarray]:
-    """Those that a snapshot has, but for the options."""
+    """Returns the model's arrays that a snapshot has, without the options."""
     arrays = (_field(model, name) for name in _MODEL_FIELDS if "." not in name)
     return [array for array in arrays if array.ndim and array.size]
 
 
 def data_arrays(data: mujoco.MjData) -> dict[str, np.ndarray]:
-    """Those that a snapshot has."""
+    """Returns the data's arrays that a snapshot has."""
     arrays = {name: getattr(data, name) for name in sorted(versions.DATA_FIELDS)}
-    return {name: one for name, one in arrays.items() if isinstance(one, np.ndarray) and one.size}
+    return {
+        name: array
+        for name, array in arrays.items()
+        if isinstance(array, np.ndarray) and array.size
+    }
 
 
 def _field(model: mujoco.MjModel, name: str) -> np.ndarray:

@@ -13,7 +13,7 @@ def report_to(flag: Any) -> None:
 
 @contextlib.contextmanager
 def excused() -> Iterator[None]:
-    """The time in the block does not count against `worker_timeout`."""
+    """Keeps the time in the block from counting against `worker_timeout`."""
     for flag in _FLAGS:
         flag[0] += 1
     try:

@@ -10,7 +10,7 @@ from .universes import Plan
 
 @dataclass(frozen=True)
 class Recipe:
-    """It has been checked as far as it can be without a simulator."""
+    """A config with its universe's plan, checked as far as it can be without a simulator."""
 
     config: EnvConfig
     plan: Plan

@@ -41,7 +41,10 @@ Adopt = Callable[[Source], Source]
 
 
 def build(recipe: Recipe, api: str, leader: Normalizer | None = None) -> Face:
-    """`leader` has the statistics that an eval environment reads."""
+    """Builds an environment with the face `api`.
+
+    `leader` has the statistics that an eval environment reads.
+    """
     face = apis.face_class(api, recipe.config, recipe.video)
     mode = "same_step" if apis.restarts_at_once(face) else recipe.config.autoreset_mode
     builders = [_builder(task) for task in recipe.tasks or (recipe,)]
@@ -57,17 +60,24 @@ def build(recipe: Recipe, api: str, leader: Normalizer | None = None) -> Face:
 
 
 def _builder(recipe: Recipe) -> Callable[[int, int, Adopt | None, int | None], Copy]:
-    config, plan, channels = recipe.config, recipe.plan, recipe.channels
-    physics, looks = variations.physics(config), variations.looks(config)
+    config = recipe.config
+    plan = recipe.plan
+    channels = recipe.channels
+    physics = variations.physics(config)
+    looks = variations.looks(config)
     if recipe.draws:
         wrapping.check_pixels_follow(config, channels)
 
     def copy(seed: int, index: int, adopt: Adopt | None, task: int | None) -> Copy:
-        """It runs in each worker. A pool with compiled code will `adopt` the source."""
+        """Builds one copy, here or in a worker.
+
+        A pool with compiled code will `adopt` the source.
+        """
         streams = None if plan.is_stock and not config.wrappers else Streams(seed)
+        run: Callable[..., Any] = operator.call
         if streams:
             streams.heed(wrapping.code_of(config, plan.factory))
-        run: Callable[..., Any] = streams.run if streams else operator.call
+            run = streams.run
         source = run(plan.make, seed, index)  # with the wrappers of its own library
         with closing_on_failure(source):
             if adopt:
@@ -111,7 +121,9 @@ def _builder(recipe: Recipe) -> Callable[[int, int, Adopt | None, int | None], C
 
 
 def _stages(recipe: Recipe, pool: Pool, leader: Normalizer | None, same_step: bool) -> Stages:
-    config, seeds, name = recipe.config, pool.seeds, recipe.channels[0]
+    config = recipe.config
+    seeds = pool.seeds
+    name = recipe.channels[0]
     stages = Stages(pool.traits.observation_space, pool.traits.action_space)
     if config.rescale_actions:
         stages.add("action rescaling", RescaleAction(stages.action_space))

@@ -8,7 +8,9 @@ import numpy as np
 
 import envpair
 
-COPIES, HORIZON, NOISE = 64, 25, 0.4
+COPIES = 64
+HORIZON = 25
+NOISE = 0.4
 
 if __name__ == "__main__":
     env = envpair.load(
@@ -19,9 +21,11 @@ if __name__ == "__main__":
         seed=0,
     )
     pool = envpair.load("dm-cartpole-swingup", api="gymnasium", action_repeat=5, num_envs=COPIES)
-    random, plan = np.random.default_rng(0), np.zeros((HORIZON, 1, 1))
+    random = np.random.default_rng(0)
+    plan = np.zeros((HORIZON, 1, 1))
     env.reset()
-    total, is_over = 0.0, False
+    total = 0.0
+    is_over = False
     while not is_over:
         noise = (
             NOISE
@@ -34,5 +38,6 @@ if __name__ == "__main__":
         returns = np.sum([pool.step(actions)[1] for actions in tries], axis=0)
         plan = tries[:, [returns.argmax()]]
         _, reward, _, is_over, _ = env.step(plan[0, 0])
-        total, plan = total + reward, np.concatenate([plan[1:], 0 * plan[:1]])
+        total = total + reward
+        plan = np.concatenate([plan[1:], 0 * plan[:1]])
     print(f"return {total:.0f}")

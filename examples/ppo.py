@@ -15,8 +15,14 @@ from torch.distributions import Categorical
 
 import envpair
 
-STEPS, COPIES, ROLLOUT, EPOCHS, BATCHES = 61_440, 16, 64, 10, 4
-GAMMA, LAMBDA, CLIP = 0.99, 0.95, 0.2
+STEPS = 61_440
+COPIES = 16
+ROLLOUT = 64
+EPOCHS = 10
+BATCHES = 4
+GAMMA = 0.99
+LAMBDA = 0.95
+CLIP = 0.2
 
 
 def network(inputs: int, outputs: int) -> nn.Module:
@@ -57,7 +63,8 @@ def train(folder: Path, config: envpair.EnvConfig, learning_rate: float = 1e-3) 
         env = run.load()
         torch.manual_seed(run.config.seed)
         inputs = env.single_observation_space.shape[0]
-        actor, critic = network(inputs, env.single_action_space.n), network(inputs, 1)
+        actor = network(inputs, env.single_action_space.n)
+        critic = network(inputs, 1)
         optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], learning_rate)
         run.keep(actor=actor, critic=critic, optimizer=optimizer)
         seen = env.reset()[0]

@@ -18,7 +18,9 @@ from .metrics import Row
 
 FOLDER = "checkpoints"
 _NAME = re.compile(r"step-(\d{12,})(\.old)?")  # it is old while another of its step takes its place
-_PROGRESS, _STATISTICS, _STREAMS = "progress.json", "normalizer.npz", "streams.npz"
+_PROGRESS = "progress.json"
+_STATISTICS = "normalizer.npz"
+_STREAMS = "streams.npz"
 
 T = TypeVar("T")
 
@@ -53,7 +55,10 @@ class Checkpoint:
         return trees.read(self.path / _STREAMS) if (self.path / _STREAMS).exists() else None
 
     def check(self) -> "Checkpoint":
-        """Returns it. Raises ValueError if one of envpair's own files in it is damaged."""
+        """Returns the checkpoint.
+
+        Raises ValueError if one of envpair's own files in it is damaged.
+        """
         for path in [_file(self.path, name) for name, notes in self.parts.items() if not notes]:
             storage.check_archive(path)
         for path in self.path.glob("*.npz"):
@@ -78,13 +83,13 @@ class Checkpoints:
         self.folder = run_folder / FOLDER
 
     def kept(self) -> dict[int, Path]:
-        """The folder of each, by rising step."""
+        """Returns the folder of each checkpoint, by rising step."""
         paths = sorted(self.folder.iterdir(), reverse=True) if self.folder.is_dir() else []
-        found = {int(m[1]): path for path in paths if (m := _NAME.fullmatch(path.name))}
-        return dict(sorted(found.items()))
+        by_step = {int(m[1]): path for path in paths if (m := _NAME.fullmatch(path.name))}
+        return dict(sorted(by_step.items()))
 
     def last(self, use: Callable[[Checkpoint], T]) -> T | None:
-        """What `use` gives for the last one. A damaged one gives way to the one before it."""
+        """Calls `use` on the last checkpoint. A damaged one gives way to the one before it."""
         kept = list(self.kept().values())
         while kept:
             try:
@@ -97,7 +102,7 @@ class Checkpoints:
         return None
 
     def choose(self, which: str | int, use: Callable[[Checkpoint], T]) -> T:
-        """What `use` gives for the "last" one, the "best" one, or that of a step."""
+        """Calls `use` on the "last" checkpoint, the "best" one, or that of a step."""
         kept = self.kept()
         if not kept:
             raise FileNotFoundError(f"{self.folder.parent} has no checkpoint yet.")
@@ -112,7 +117,10 @@ class Checkpoints:
     def save(
         self, row: Row, kept: Mapping[str, Any], statistics: bytes | None, before: Checkpoint | None
     ) -> Checkpoint:
-        """Saves one at the row's step. What is not given now is taken from the one `before`."""
+        """Saves a checkpoint at the row's step.
+
+        What is not given now is taken from the one `before`.
+        """
         step = int(row["step"])
         draft = self.folder / ".partial"
         shutil.rmtree(draft, ignore_errors=True)
@@ -165,7 +173,7 @@ class Checkpoints:
         return max(scores)[1] if scores else None
 
     def _remove(self, path: Path) -> None:
-        """It is hidden first, so that half a checkpoint is never seen."""
+        """Removes a checkpoint. It is hidden first, so that half a checkpoint is never seen."""
         hidden = self.folder / ".removed"
         if path.exists():
             shutil.rmtree(hidden, ignore_errors=True)

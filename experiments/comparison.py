@@ -77,7 +77,7 @@ class Comparison:
         return "\n".join(map(tables.markdown, self._tables())) + notes
 
     def latex(self) -> str:
-        """The same in LaTeX: a `tabular` for each, which needs the package booktabs."""
+        """The tables in LaTeX: a `tabular` for each, which needs the package booktabs."""
         notes = "".join(f"% {tables.printable(note)}\n" for note in self.notes)
         return notes + "\n\\bigskip\n\n".join(map(tables.latex, self._tables()))
 
@@ -102,21 +102,25 @@ class Comparison:
     def _tables(self) -> list[tables.Table]:
         plain = [row for row in self.results if row.get("condition", "eval") == "eval"]
         name = self._metric.replace("_", " ")
-        found = [tables.by_method(f"The {name}", plain, ["task"])]
+        paper_tables = [tables.by_method(f"The {name}", plain, ["task"])]
         if successes := [row for row in plain if "success" in row]:
-            found.append(tables.by_method("The success rate", successes, ["task"], "success"))
+            paper_tables.append(
+                tables.by_method("The success rate", successes, ["task"], "success")
+            )
         if len(plain) < len(self.results):
             title = f"The {name} under each condition"
-            found.append(tables.by_method(title, self.results, ["task", "condition"]))
+            paper_tables.append(tables.by_method(title, self.results, ["task", "condition"]))
         if self.aggregate:
             title = "The interquartile mean of normalised scores"
-            found.append(tables.with_bounds(title, self.aggregate, ["method", "condition"], "iqm"))
+            paper_tables.append(
+                tables.with_bounds(title, self.aggregate, ["method", "condition"], "iqm")
+            )
         if self.improvement:
             title = "The probability of improvement"
-            found.append(
+            paper_tables.append(
                 tables.with_bounds(title, self.improvement, ["method", "beats"], "probability")
             )
-        return found
+        return paper_tables
 
 
 def compare(

@@ -19,7 +19,7 @@ class Events:
         self._writer: Any = None
 
     def add(self, row: Row, goes_back: bool = False) -> None:
-        """If the run `goes_back`, TensorBoard drops what it has from this step on."""
+        """Writes a row. If the run `goes_back`, TensorBoard drops what it has from this step on."""
         EventsWriter, Event, SessionLog = _tensorboardx()
         events = [Event(wall_time=time.time(), step=int(row["step"]))]
         for name, value in row.items():
@@ -49,7 +49,7 @@ class Events:
 
 @functools.cache
 def _tensorboardx() -> tuple[Any, Any, Any]:
-    """Imports its three classes, and takes back the environment variable that the import sets."""
+    """Imports tensorboardX, and takes back the environment variable that the import sets."""
     was_set = "CRC32C_SW_MODE" in os.environ
     from tensorboardX.event_file_writer import EventsWriter
     from tensorboardX.proto.event_pb2 import Event, SessionLog

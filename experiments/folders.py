@@ -98,23 +98,26 @@ class Description:
         return self.about["hyperparameters"]
 
     def write(self) -> None:
-        """run.json comes last, as it is what makes the folder a run."""
+        """Writes the two files. run.json comes last, as it is what makes the folder a run."""
         about = {"format": runs.FORMAT, **self.about, "versions": _versions()}
         storage.write(self.folder / "config.json", self.config.to_json())
         storage.write(self.folder / FILE, json.dumps(about, indent=2, ensure_ascii=False))
 
     def check_same(self, other: "Description") -> None:
         """Raises ValueError unless `other` may go on with this run."""
-        found = differences(deciding_fields(self.config), deciding_fields(other.config))
-        stored, given = essential(self.hyperparameters), essential(other.hyperparameters)
-        keys = sorted(runs.comparable(stored, given, self.about))
-        found += differences(*({key: side.get(key) for key in keys} for side in (stored, given)))
+        mismatches = differences(deciding_fields(self.config), deciding_fields(other.config))
+        stored = essential(self.hyperparameters)
+        proposed = essential(other.hyperparameters)
+        keys = sorted(runs.comparable(stored, proposed, self.about))
+        mismatches += differences(
+            *({key: side.get(key) for key in keys} for side in (stored, proposed))
+        )
         names = [key for key in ("method", "task") if self.about[key] and other.about[key]]
-        found += differences({key: self.about[key] for key in names}, other.about)
-        if found:
+        mismatches += differences({key: self.about[key] for key in names}, other.about)
+        if mismatches:
             raise ValueError(
-                f"{self.folder} holds another run. This one has {'; '.join(found)}. Use another "
-                "folder, or the run's own settings."
+                f"{self.folder} holds another run. This one has {'; '.join(mismatches)}. "
+                "Use another folder, or the run's own settings."
             )
 
 
@@ -125,14 +128,17 @@ def deciding_fields(config: EnvConfig) -> dict[str, Any]:
 
 
 def essential(hyperparameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Without the incidental ones. Those in nested tables get names with dots."""
-    found: dict[str, Any] = {}
+    """Returns the hyperparameters that are not `INCIDENTAL`.
+
+    Those in nested tables get names with dots.
+    """
+    flattened: dict[str, Any] = {}
     for key, value in hyperparameters.items():
         if isinstance(value, Mapping) and value:
-            found |= {f"{key}.{inner}": item for inner, item in essential(value).items()}
+            flattened |= {f"{key}.{inner}": item for inner, item in essential(value).items()}
         elif key not in INCIDENTAL:
-            found[key] = value
-    return found
+            flattened[key] = value
+    return flattened
 
 
 def plain_hyperparameters(hyperparameters: Any) -> dict[str, Any]:
@@ -146,7 +152,10 @@ def plain_hyperparameters(hyperparameters: Any) -> dict[str, Any]:
 
 
 def _plain(value: Any, depth: int) -> Any:
-    """An object is described by its class and its settings, and never by its address."""
+    """Returns a value as plain data.
+
+    An object is described by its class and its settings, and never by its address.
+    """
     if value is None or type(value) in (bool, int, float, str):
         return value
     if isinstance(value, type) or hasattr(value, "__qualname__"):

@@ -80,7 +80,10 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
 
 
 def _names(cells: list[str]) -> list[str]:
-    """Takes "Eval return" for envpair's eval_return, unless that is there too. Others stay."""
+    """Returns the columns' names.
+
+    It takes "Eval return" for envpair's eval_return, unless that is there too.
+    """
     names = [cell.strip() for cell in cells]
     present = set(names)
     for place, name in enumerate(names):
@@ -96,7 +99,7 @@ class _Ambiguous(ValueError):
 
 
 def _decimal_mark(cells: Iterable[str]) -> str | None:
-    """The one that the file's unambiguous numbers show, if they agree."""
+    """Returns the decimal mark that the file's unambiguous numbers show, if they agree."""
     marks = set()
     for cell in cells:
         match = re.fullmatch(r"\s*-?(\d+)([.,])(\d+)([eE][-+]?\d+)?\s*", cell)
@@ -133,7 +136,7 @@ class Log:
         self._columns: dict[str, None] = {}  # none until this process has written the file its way
 
     def add(self, row: Row, columns: Iterable[str] = ()) -> None:
-        """`columns` may name more than the row has."""
+        """Appends a row. `columns` may name more than the row has."""
         added = [name for name in dict.fromkeys([*columns, *row]) if name not in self._columns]
         if not self._columns:
             self.replace([*self.rows, row], added)

@@ -17,20 +17,20 @@ def spelt(value: object) -> str:
 
 
 def words(settings: Settings, keys: Sequence[str]) -> str:
-    """Such as "agent=sac learning_rate=0.001"."""
+    """Spells out some settings, as in "agent=sac learning_rate=0.001"."""
     return " ".join(f"{key}={settings[key]}" for key in keys if key in settings)
 
 
 def differing(members: Sequence[Settings]) -> list[str]:
-    """The keys whose values are not the same in all."""
+    """Returns the keys whose values are not the same in all the `members`."""
     keys = dict.fromkeys(key for settings in members for key in settings)
     return [key for key in keys if len({settings.get(key) for settings in members}) > 1]
 
 
 def simulated(config: EnvConfig) -> dict[str, str]:
-    """What makes a task, beside its name."""
-    found = {key: spelt(value) for key, value in config.env_kwargs.items()}
-    return found | ({"tasks": spelt(config.tasks)} if config.tasks else {})
+    """Returns the settings that make a config's task, beside its name."""
+    settings = {key: spelt(value) for key, value in config.env_kwargs.items()}
+    return settings | ({"tasks": spelt(config.tasks)} if config.tasks else {})
 
 
 def full_name(config: EnvConfig) -> str:
@@ -54,7 +54,7 @@ def of_pool(tasks: Sequence[EnvConfig]) -> list[str]:
         for task in tasks
     ]
     keys = [key for key in differing(members) if key != "env_kwargs"] or ["name"]
-    found = [
+    task_names = [
         (
             settings.get(keys[0], "")
             if keys[0].endswith("name") and len(keys) == 1
@@ -62,9 +62,10 @@ def of_pool(tasks: Sequence[EnvConfig]) -> list[str]:
         )
         for settings in members
     ]
-    is_distinct = len(set(found)) == len(found)
+    is_distinct = len(set(task_names)) == len(task_names)
     return [
-        (name if is_distinct else f"{i} {name}").replace("/", "_") for i, name in enumerate(found)
+        (name if is_distinct else f"{i} {name}").replace("/", "_")
+        for i, name in enumerate(task_names)
     ]
 
 

@@ -26,11 +26,17 @@ class SelfSaving(abc.ABC):
 
     @abc.abstractmethod
     def restore(self, checkpoint: Path, notes: dict[str, Any]) -> None:
-        """Raises ValueError if its files there are damaged."""
+        """Reads the part back from a checkpoint.
+
+        Raises ValueError if its files there are damaged.
+        """
 
 
 def state_of(part: Any) -> Any:
-    """A nest that `trees` can store. Raises TypeError for a part of no known kind."""
+    """Returns a part's state, as a nest that `trees` can store.
+
+    Raises TypeError for a part of no known kind.
+    """
     if hasattr(part, "state_dict"):
         return part.state_dict()
     if _is_tensorflows(part):
@@ -101,7 +107,10 @@ def global_streams() -> dict[str, Any]:
 
 
 def restore_global_streams(streams: dict[str, Any], tensorflow_seed: int) -> None:
-    """TensorFlow's random operations have no state that can be read, so they get a new seed."""
+    """Restores what `global_streams` gave.
+
+    TensorFlow's random operations have no state that can be read, so they get a new seed.
+    """
     random.setstate(streams["python"])
     if streams["numpy"]["bit_generator"] == np.random.get_state(legacy=False)["bit_generator"]:
         np.random.set_state(streams["numpy"])
@@ -158,7 +167,10 @@ def _root(part: object) -> Any:
 
 
 def _tensorflow_files(part: object) -> dict[str, bytes]:
-    """TensorFlow's own checkpoint of it, which knows of variables that are made only later."""
+    """Returns the files of TensorFlow's own checkpoint of a part.
+
+    That format also restores variables that are made only later.
+    """
     with tempfile.TemporaryDirectory() as folder, tensorflow_writing(Path(folder)):
         _root(part).write(f"{folder}/part")
         return {path.suffix: path.read_bytes() for path in Path(folder).iterdir()}
@@ -174,7 +186,9 @@ def _restore_tensorflow(part: object, files: dict[str, bytes]) -> None:
 
 @functools.cache
 def lasting_folder() -> Path:
-    """A temporary one that lasts until the exit: TensorFlow reads a variable when it makes it."""
+    """Returns a temporary folder that lasts until the exit, as TensorFlow reads a variable only
+    when it makes it.
+    """
     folder = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder

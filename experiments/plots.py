@@ -65,7 +65,9 @@ class Figures:
         self._folder = folder
 
     def curves(self, groups: Sequence["Group"], cuts: Mapping[str, "Cut"]) -> None:
-        """A panel for each task: the mean over seeds on the plain eval, and its standard error."""
+        """Draws a panel for each task: the mean over seeds on the plain eval, and its standard
+        error.
+        """
         from matplotlib.ticker import EngFormatter, MaxNLocator
 
         tasks = list(dict.fromkeys(group.task for group in groups))
@@ -92,7 +94,7 @@ class Figures:
             self._save(figure, lines, "curves")
 
     def conditions(self, rows: "Rows") -> None:
-        """A panel for each task: each method's mean and interval under each condition."""
+        """Draws a panel for each task: each method's mean and interval under each condition."""
         tasks = list(dict.fromkeys(row["task"] for row in rows))
         conditions = list(dict.fromkeys(row["condition"] for row in rows))
         height = 0.7 + 0.13 * len(conditions) * (len(self._styles) + 0.5)
@@ -109,7 +111,7 @@ class Figures:
             self._save(figure, marks, "conditions")
 
     def aggregate(self, aggregate: "Rows", improvement: "Rows") -> None:
-        """Each method's interquartile mean, and the probability of improvement, as intervals."""
+        """Draws each method's interquartile mean and probability of improvement, as intervals."""
         plain = [row for row in aggregate if row["condition"] == "eval"]
         pairs = [f"{row['method']} > {row['beats']}" for row in improvement]
         panels = {
@@ -129,7 +131,7 @@ class Figures:
             self._save(figure, {}, "aggregate")
 
     def profiles(self, scores: "Scores") -> None:
-        """For each score, the share of a method's runs above it, on the plain eval."""
+        """Draws, for each score, the share of a method's runs above it, on the plain eval."""
         from .statistics import profile
 
         plain = {method or "all": tasks for (method, name), tasks in scores.items() if not name}
@@ -160,7 +162,9 @@ class Figures:
 
 
 def _by_seed(group: "Group") -> tuple[np.ndarray, np.ndarray]:
-    """The steps around which all its runs were evaluated, and a row of values for each seed."""
+    """Returns the steps around which all of a group's runs were evaluated, and a row of values for
+    each seed.
+    """
     curves = [run.curves[""] for run in group.runs]
     steps = np.unique(np.concatenate([curve.steps for curve in curves]))
     steps = steps[steps >= max(curve.steps[0] for curve in curves)]

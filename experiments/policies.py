@@ -1,4 +1,4 @@
-"""`load_policy`."""
+"""`load_policy`: the policy of a finished or a running `envpair train`."""
 
 import os
 from collections.abc import Callable
@@ -67,7 +67,8 @@ class Policy:
 
     def __init__(self, run: TrainedRun, checkpoint: str | int, trust: bool) -> None:
         interface = run.interface or _interface_of(run.config, trust)
-        self.observation_spec, self.action_spec = interface.observation_spec, interface.action_spec
+        self.observation_spec = interface.observation_spec
+        self.action_spec = interface.action_spec
         agent = new_agent(interface, run.hyper)
         self._act = greedy(agent, interface.observations)
         self._normalizer = _StoredNormalizer() if run.config.normalize_observations else None
@@ -81,7 +82,7 @@ class Policy:
         self.step = run.checkpoints.choose(checkpoint, restore)
 
     def get_initial_state(self, batch_size: int | None = None) -> tuple[()]:
-        """It has no state."""
+        """Returns the empty state, as the policy has none."""
         return ()
 
     def action(self, time_step: Any, policy_state: Any = (), seed: int | None = None) -> Any:
@@ -102,7 +103,7 @@ class Policy:
 
 
 class _StoredNormalizer:
-    """The file says which arrays are normalised."""
+    """Normalises by a run's stored statistics, whose file says which arrays it covers."""
 
     def load(self, path: Path) -> None:
         self._statistics = Statistics.from_file(path)

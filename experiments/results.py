@@ -33,7 +33,7 @@ class Curve(NamedTuple):
 
 
 class Results(NamedTuple):
-    """One run.
+    """What one run has logged, and the settings that it ran with.
 
     Attributes:
         settings: All that matters to its results but the seed: hyperparameters, then fields.
@@ -64,29 +64,29 @@ class Group(NamedTuple):
 
     def by_seed(self, condition: str, step: float, successes: bool = False) -> dict[object, float]:
         """Each seed's score, where a run was evaluated around that step. Reruns are averaged."""
-        found = collections.defaultdict(list)
+        scores = collections.defaultdict(list)
         for run in self.runs:
             curve = (run.successes if successes else run.curves).get(condition)
             if curve and curve.spans(step):
-                found[run.run.config.seed].append(curve.at(step))
-        return {seed: float(sum(reruns) / len(reruns)) for seed, reruns in found.items()}
+                scores[run.run.config.seed].append(curve.at(step))
+        return {seed: float(sum(reruns) / len(reruns)) for seed, reruns in scores.items()}
 
 
 def read(tops: Sequence[str | os.PathLike[str]], metric: str) -> list[Results]:
     """The runs beneath these folders. It warns of each that it leaves out."""
-    found = []
+    runs = []
     columns: set[str] = set()
     for folder in _run_folders(tops):
         try:
             run = Description.read(folder)
             rows = metrics.read(folder / metrics.FILE)
             columns.update(*rows)
-            found.append(_results(run, rows, metric))
+            runs.append(_results(run, rows, metric))
         except (ValueError, OSError) as error:
             leave_out(error)
-    if not found:
+    if not runs:
         raise ValueError(f"None of the runs has any {metric} yet.{suggestion(metric, columns)}")
-    return found
+    return runs
 
 
 def grouped(runs: list[Results], by: Sequence[str] | None) -> tuple[list[Group], list[str]]:
@@ -99,7 +99,7 @@ def grouped(runs: list[Results], by: Sequence[str] | None) -> tuple[list[Group],
     for key in set(by or ()) - known.keys():
         raise unknown("--by key", key, known)
     keys = {
-        name: naming.separating_keys({key: some for key, some in members.items() if key[1] == name})
+        name: naming.separating_keys({key: part for key, part in members.items() if key[1] == name})
         for name in dict.fromkeys(name for _, name in members)
     }
     groups = collections.defaultdict(list)
@@ -108,8 +108,8 @@ def grouped(runs: list[Results], by: Sequence[str] | None) -> tuple[list[Group],
         derived = naming.words(run.settings, by or keys[name])
         groups[task, derived if by else f"{name or ''} {derived}".strip()].append(run)
     _name_conditions(tasks, runs)
-    found = [Group(*names, _without_copies(some)) for names, some in sorted(groups.items())]
-    for group in found:
+    listed = [Group(*names, _without_copies(part)) for names, part in sorted(groups.items())]
+    for group in listed:
         if others := naming.differing([run.settings for run in group.runs]):
             warnings.warn(
                 f"As --by says, {group.label} joins runs that differ in {others}.", stacklevel=2
@@ -118,7 +118,7 @@ def grouped(runs: list[Results], by: Sequence[str] | None) -> tuple[list[Group],
             warnings.warn(
                 f"{group.label} has runs that share a seed. They count as one.", stacklevel=2
             )
-    return found, list(by or dict.fromkeys(key for some in keys.values() for key in some))
+    return listed, list(by or dict.fromkeys(key for part in keys.values() for key in part))
 
 
 def leave_out(cause: object) -> None:
@@ -126,12 +126,12 @@ def leave_out(cause: object) -> None:
 
 
 def _run_folders(tops: Sequence[str | os.PathLike[str]]) -> list[Path]:
-    found: dict[Path, Path] = {}
-    for top in (Path(given).expanduser() for given in tops):
+    by_real_path: dict[Path, Path] = {}
+    for top in (Path(location).expanduser() for location in tops):
         if not (beneath := list(_walk(top)) if top.is_dir() else []):
             raise FileNotFoundError(f"{top} holds no training run.")
-        found |= {folder.resolve(): folder for folder in sorted(beneath)}
-    return list(found.values())
+        by_real_path |= {folder.resolve(): folder for folder in sorted(beneath)}
+    return list(by_real_path.values())
 
 
 def _walk(top: Path) -> Iterator[Path]:

@@ -151,13 +151,18 @@ class Run:
         return result
 
     def checkpoint(self, step: Any, **numbers: object) -> None:
-        """As `log`, but first it saves a checkpoint. The best has the highest eval_return."""
+        """Saves a checkpoint, and then logs `numbers`.
+
+        The best checkpoint is that of the highest eval_return.
+        """
         row = self._row(step, numbers)
         self._save(row)
         self._add(row, numbers)
 
     def keep(self, **kept: Any) -> dict[str, Any]:
-        """Saves these with each checkpoint from now on. In a resumed run, it restores them first.
+        """Saves these parts with each checkpoint from now on.
+
+        In a resumed run, it restores them first.
 
         Args:
             **kept: Modules, optimisers, variables, generators, and nests of arrays and numbers,
@@ -193,18 +198,18 @@ class Run:
         for name, env in (self.evals or self._load_evals()).items():
             results[name] = result = evaluate(policy, env, episodes, **options)
             options.pop("video", None)
-            found = {"eval_return": result.mean, "eval_return_std": float(result.returns.std())}
+            columns = {"eval_return": result.mean, "eval_return_std": float(result.returns.std())}
             if result.success_rate is not None:
-                found["eval_success"] = result.success_rate
+                columns["eval_success"] = result.success_rate
             if name is not None:
-                found["eval_gap"] = result.mean - results[None].mean
+                columns["eval_gap"] = result.mean - results[None].mean
             tasks = naming.of_pool(tasks_of(core_of(layers_around(env)[-1]).config))
             for task, part in result.by_task.items():
-                found[f"eval_return[{tasks[task]}]"] = part.mean
+                columns[f"eval_return[{tasks[task]}]"] = part.mean
                 if part.success_rate is not None:
-                    found[f"eval_success[{tasks[task]}]"] = part.success_rate
+                    columns[f"eval_success[{tasks[task]}]"] = part.success_rate
             suffix = "" if name is None else f"/{name}"
-            numbers |= {column + suffix: value for column, value in found.items()}
+            numbers |= {column + suffix: value for column, value in columns.items()}
         return results[None], numbers
 
     def draw(self) -> None:
@@ -221,10 +226,13 @@ class Run:
     def _has_parts(self) -> bool:
         return bool(self._kept or (self._checkpoint and self._checkpoint.parts))
 
-    def _take_config(self, given: Any, fields: dict[str, Any]) -> bool:
-        """Sets the config, and the train environment if it is given one. Says if it has a seed."""
-        if hasattr(given, "step") and not isinstance(given, type):
-            self._train = layers_around(given)[-1]
+    def _take_config(self, subject: Any, fields: dict[str, Any]) -> bool:
+        """Sets the config, and the train environment if it is given one.
+
+        Returns whether a seed was given.
+        """
+        if hasattr(subject, "step") and not isinstance(subject, type):
+            self._train = layers_around(subject)[-1]
             recipe = recipe_of(self._train)
             if fields:
                 raise ValueError(f"The environment is loaded, so {list(fields)} cannot change.")
@@ -232,7 +240,7 @@ class Run:
             self._factory = recipe.plan.factory
             return recipe.seed_given
         bound = {key: value for key, value in hooks.bindings("load").items() if key in RULES}
-        self.config, self._factory, has_seed = loaders.resolve(given, bound | fields)
+        self.config, self._factory, has_seed = loaders.resolve(subject, bound | fields)
         return has_seed
 
     def _refuse_other_results(self) -> None:
@@ -265,7 +273,9 @@ class Run:
         self._title = f"{method}{' on ' * bool(method)}{self.config.name}"
 
     def _add_missing_row(self) -> None:
-        """A checkpoint is saved before its row is logged, and a kill may have come in between."""
+        """Logs the last checkpoint's row, if a kill has come between saving the one and logging the
+        other.
+        """
         if self._checkpoint:
             row = self._checkpoint.row
             last = self._log.rows[-1] if self._log.rows else {"step": -1}
@@ -287,8 +297,8 @@ class Run:
                 f"again would replace them. Put {checkpoints.FOLDER}/ back, or use a new folder."
             )
         self._checkpoints.folder.mkdir(exist_ok=True)
-        found = self._checkpoints.last(lambda last: (last, self._restored(last, new)))
-        self._checkpoint, restored = found if found and found[0].parts else (None, new)
+        latest = self._checkpoints.last(lambda last: (last, self._restored(last, new)))
+        self._checkpoint, restored = latest if latest and latest[0].parts else (None, new)
         self._go_back(self._checkpoint.step if self._checkpoint else -1)
         self._go_on_from(self._checkpoint.step if self._checkpoint else 0)
         return restored

@@ -29,23 +29,28 @@ class Cut(NamedTuple):
 
 
 def cuts(groups: Sequence[Group], step: float | None) -> dict[str, Cut]:
-    """By task: `step`, or else the last one that all its runs have reached."""
+    """Returns the step at which each task is scored: `step`, or else the last that all its runs
+    have reached.
+    """
     by_task: dict[str, list[Any]] = collections.defaultdict(list)
     for group in groups:
         by_task[group.task] += group.runs
-    found = {}
+    by_name = {}
     for task, runs in by_task.items():
         ends = [run.curves[PLAIN].steps[-1] for run in runs]
         shortest = runs[int(np.argmin(ends))].run.folder if min(ends) < max(ends) else None
-        found[task] = Cut(min(ends), shortest) if step is None else Cut(step, None)
-    return found
+        by_name[task] = Cut(min(ends), shortest) if step is None else Cut(step, None)
+    return by_name
 
 
-def at_their_cuts(groups: Sequence[Group], found: dict[str, Cut]) -> list[Group]:
-    """Without the runs that were not evaluated around their task's step. It warns of each."""
+def at_their_cuts(groups: Sequence[Group], task_cuts: dict[str, Cut]) -> list[Group]:
+    """Returns the groups without the runs that were not evaluated around their task's step.
+
+    It warns of each.
+    """
     kept = []
     for group in groups:
-        step = found[group.task].step
+        step = task_cuts[group.task].step
         runs = [run for run in group.runs if run.curves[PLAIN].spans(step)]
         for run in group.runs:
             if not (curve := run.curves[PLAIN]).spans(step):
@@ -57,11 +62,11 @@ def at_their_cuts(groups: Sequence[Group], found: dict[str, Cut]) -> list[Group]
     return kept
 
 
-def by_task(groups: Sequence[Group], found: dict[str, Cut], are_returns: bool) -> Rows:
+def by_task(groups: Sequence[Group], task_cuts: dict[str, Cut], are_returns: bool) -> Rows:
     has_conditions = any(len(group.conditions) > 1 for group in groups)
     rows = []
     for group in groups:
-        step, limited_by = found[group.task]
+        step, limited_by = task_cuts[group.task]
         plain = group.by_seed(PLAIN, step)
         for condition in group.conditions:
             if not (by_seed := group.by_seed(condition, step)):
@@ -87,11 +92,11 @@ def by_task(groups: Sequence[Group], found: dict[str, Cut], are_returns: bool) -
     return rows
 
 
-def normalised(groups: Sequence[Group], found: dict[str, Cut], metric: str) -> Scores:
+def normalised(groups: Sequence[Group], task_cuts: dict[str, Cut], metric: str) -> Scores:
     """The scores on the tasks that all methods have; none unless there are several."""
     by_names = {(group.method, group.task): group for group in groups}
     methods = dict.fromkeys(group.method for group in groups)
-    tasks = [task for task in found if all((method, task) in by_names for method in methods)]
+    tasks = [task for task in task_cuts if all((method, task) in by_names for method in methods)]
     scales = {
         task: _scale([by_names[method, task] for method in methods], metric) for task in tasks
     }
@@ -99,7 +104,7 @@ def normalised(groups: Sequence[Group], found: dict[str, Cut], metric: str) -> S
     for method in methods if len(tasks) > 1 else ():
         for condition in by_names[method, tasks[0]].conditions:
             by_seed = [
-                by_names[method, task].by_seed(condition, found[task].step) for task in tasks
+                by_names[method, task].by_seed(condition, task_cuts[task].step) for task in tasks
             ]
             if all(by_seed):
                 scores[method, condition] = [

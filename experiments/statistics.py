@@ -21,7 +21,7 @@ def mean_interval(values: np.ndarray) -> np.ndarray:
 
 
 def interquartile_mean(*scores: np.ndarray, axis: int = -1) -> np.ndarray:
-    """Over all runs of all tasks."""
+    """Returns the mean of the middle half of the scores, over all runs of all tasks."""
     return stats.trim_mean(np.concatenate(scores, axis), 0.25, axis)
 
 
@@ -46,7 +46,7 @@ def stratified_interval(statistic: Callable[..., np.ndarray], scores: Scores) ->
     """The 95% percentile interval, with the seeds drawn anew within each task."""
     if min(map(len, scores)) < 2:
         return None, None
-    found = stats.bootstrap(
+    bootstrap = stats.bootstrap(
         scores,
         statistic,
         n_resamples=RESAMPLES,
@@ -55,5 +55,5 @@ def stratified_interval(statistic: Callable[..., np.ndarray], scores: Scores) ->
         method="percentile",
         random_state=0,
     )
-    low, high = found.confidence_interval
+    low, high = bootstrap.confidence_interval
     return float(low), float(high)

@@ -34,7 +34,9 @@ class Table(NamedTuple):
 
 
 def by_method(title: str, rows: Rows, labels: Sequence[str], column: str = "mean") -> Table:
-    """A line for each of the `labels`, such as each task, and a column for each method."""
+    """Returns a table with a line for each of the `labels`, such as each task, and a column for
+    each method.
+    """
     methods = list(dict.fromkeys(row["method"] for row in rows))
     by_line: dict[tuple[str, ...], dict[str, Any]] = {}
     for row in rows:
@@ -60,7 +62,7 @@ def by_method(title: str, rows: Rows, labels: Sequence[str], column: str = "mean
 
 
 def with_bounds(title: str, rows: Rows, labels: Sequence[str], column: str) -> Table:
-    """A line for each row, with an interval that need not be even on both sides."""
+    """Returns a table with a line for each row, whose interval need not be even on both sides."""
     lines = []
     for row in rows:
         cell = _fixed(row[column], 2)
@@ -96,7 +98,7 @@ def plain(rows: Rows) -> str:
 
 
 def comma_separated(rows: Rows) -> str:
-    """A spreadsheet would take text that starts with = for a formula."""
+    """Returns rows as CSV. Text that a spreadsheet would take for a formula is marked as text."""
     writer = csv.DictWriter(text := io.StringIO(), _columns(rows), lineterminator="\n")
     writer.writeheader()
     for row in rows:

@@ -17,7 +17,10 @@ _TABLES = {"Counter": collections.Counter, "OrderedDict": collections.OrderedDic
 
 
 def to_bytes(tree: object) -> bytes:
-    """Raises TypeError for a value that could not be loaded again."""
+    """Returns a nest as the bytes of an .npz file.
+
+    Raises TypeError for a value that could not be loaded again.
+    """
     arrays: list[np.ndarray] = []
     outline = json.dumps(_outline(tree, arrays)).encode()
     np.savez(buffer := io.BytesIO(), *arrays, outline=np.frombuffer(outline, np.uint8))

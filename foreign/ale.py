@@ -20,23 +20,31 @@ _SYMBOLS = {
 
 
 def address(emulator: Any) -> int:
-    """Of the C++ object. nanobind keeps its offset after the Python object's header."""
+    """Returns the address of the emulator's C++ object.
+
+    nanobind keeps its offset after the Python object's header.
+    """
     return id(emulator) + ctypes.c_int32.from_address(id(emulator) + 16).value
 
 
 @functools.cache
 def methods() -> dict[str, int] | None:
-    """The address of each. None unless they are there, and agree with the public calls."""
+    """Returns the address of each C++ method; or None unless all are there, and agree with the
+    public calls.
+    """
     import ale_py
 
     if sys.platform != "linux" or ale_py.__version__ != _RELEASE:
         return None
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-    library, emulator = ctypes.CDLL(sys.modules["ale_py._ale_py"].__file__), ale_py.ALEInterface()
-    found = {name: getattr(library, symbol, None) for name, symbol in _SYMBOLS.items()}
-    if not all(found.values()) or not 16 < address(emulator) - id(emulator) <= 64:
+    library = ctypes.CDLL(sys.modules["ale_py._ale_py"].__file__)
+    emulator = ale_py.ALEInterface()
+    functions: Any = {name: getattr(library, symbol, None) for name, symbol in _SYMBOLS.items()}
+    if not all(functions.values()) or not 16 < address(emulator) - id(emulator) <= 64:
         return None
-    addresses: Any = {name: ctypes.cast(one, ctypes.c_void_p).value for name, one in found.items()}  # type: ignore[arg-type]
+    addresses: Any = {
+        name: ctypes.cast(function, ctypes.c_void_p).value for name, function in functions.items()
+    }
     emulator.loadROM(ale_py.roms.get_rom_path("breakout"))  # type: ignore[arg-type]
     screen, ram = (_call(addresses[name], emulator) for name in ("screen", "ram"))
     if tuple((ctypes.c_int32 * 2).from_address(screen)) != emulator.getScreenDims():
@@ -48,7 +56,7 @@ def methods() -> dict[str, int] | None:
 
 
 def screen_of(emulator: Any) -> np.ndarray:
-    """Its palette indices, in place."""
+    """Returns the emulator's screen as palette indices, with no copy."""
     screen = _call((methods() or {})["screen"], emulator)
     pixels = ctypes.POINTER(ctypes.c_uint8).from_address(screen + 8)
     return np.ctypeslib.as_array(pixels, emulator.getScreenDims())

@@ -24,15 +24,15 @@ _LIMITS = {kind: name for library in _LIBRARIES for kind, name in library.LIMITS
 
 def chain(env: object) -> list[Any]:
     """`env` and the environments inside it, outermost first."""
-    found = [env]
+    envs = [env]
     while True:
-        attributes = getattr(found[-1], "__dict__", {})
+        attributes = getattr(envs[-1], "__dict__", {})
         inner = next(
             (attributes[name] for name in INNER if hasattr(attributes.get(name), "step")), None
         )
-        if inner is None or any(inner is outer for outer in found):
-            return found
-        found.append(inner)
+        if inner is None or any(inner is outer for outer in envs):
+            return envs
+        envs.append(inner)
 
 
 def inside(env: object) -> Any | None:
@@ -81,7 +81,7 @@ def control_timestep(env: object) -> float | None:
 
 
 def raised_by_gymnasium_wrapper(error: BaseException) -> bool:
-    """Whether it comes from the check in `gymnasium.Wrapper` on what it is to wrap."""
+    """Whether an error comes from the check in `gymnasium.Wrapper` on what it is to wrap."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     return frames[-1].f_code is gymnasium.Wrapper.__init__.__code__
 
@@ -92,7 +92,9 @@ def raised_by_tf_agents_wrapper(error: BaseException) -> bool:
 
 
 def is_tf_agents_default(method: Any) -> bool:
-    """Whether it is `PyEnvironment`'s own, which only raises, or a wrapper's, which passes on."""
+    """Whether a method is `PyEnvironment`'s own, which only raises, or a wrapper's, which passes
+    on.
+    """
     home = getattr(method, "__module__", "")
     return home in ("tf_agents.environments.py_environment", "tf_agents.environments.wrappers")
 
@@ -124,7 +126,10 @@ def has_snapshots(env: object) -> bool:
 
 
 def writes_own_snapshots(env: object) -> bool:
-    """TF-Agents gives every environment the two methods, which by default only raise."""
+    """Whether `env` implements `get_state` and `set_state`.
+
+    TF-Agents gives every environment the two, which by default only raise.
+    """
     method = getattr(type(env), "get_state", None)
     return method is not None and not method.__module__.startswith("tf_agents.")
 

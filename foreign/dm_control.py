@@ -47,17 +47,23 @@ def last_of_reset(env: Any) -> tuple[Any, str]:
 def twin(env: Any, seed: int, share_model: bool) -> Any:
     """Another environment of the suite, without compiling its model again."""
     other = copy.copy(env)
-    other._physics, other._task = _copied(env.physics, share_model), copy.copy(env.task)
+    other._physics = _copied(env.physics, share_model)
+    other._task = copy.copy(env.task)
     other._task._random = np.random.RandomState(seed)
     return other
 
 
 def _copied(physics: Any, share_model: bool) -> Any:
-    """As `physics.copy`, most of whose time goes into indexing hundreds of fields by name."""
+    """Copies a physics.
+
+    It is faster than `physics.copy`, most of whose time goes into indexing hundreds of fields by
+    name.
+    """
     if sum("_reload_from_data" in vars(kind) for kind in type(physics).__mro__) > 1:
         return physics.copy(share_model)  # a subclass sets up more
     other = physics.__new__(type(physics))
-    other._warnings_cause_exception, other._data = True, physics.data._make_copy(share_model)
+    other._warnings_cause_exception = True
+    other._data = physics.data._make_copy(share_model)
     other._warnings = other.data.warning.number
     other._warnings_before = np.empty_like(other._warnings)
     other._new_warnings = np.empty(len(other._warnings), bool)
@@ -73,15 +79,16 @@ class _Named:
     __slots__ = ("_like", "_made", "_struct")
 
     def __init__(self, struct: object, like: Any) -> None:
-        self._struct, self._made = struct, dict[str, Any]()
+        self._struct = struct
+        self._made = dict[str, Any]()
         self._like: Any = getattr(like, "_like", like)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
         if name not in self._made:
-            usual = getattr(self._like, name)
-            self._made[name] = type(usual)(self._struct, name, usual._axes)
+            template = getattr(self._like, name)
+            self._made[name] = type(template)(self._struct, name, template._axes)
         return self._made[name]
 
     def __dir__(self) -> list[str]:
@@ -92,7 +99,7 @@ class _Named:
 
 
 def warning_handler() -> Any:
-    """The one that dm_control gives MuJoCo at its import."""
+    """Returns the warning handler that dm_control gives MuJoCo at its import."""
     return getattr(sys.modules.get("dm_control.mujoco.wrapper.core"), "_warning_callback", None)
 
 
@@ -117,7 +124,8 @@ def make_contexts_with(physics: Any, make: Callable[[Any], Any]) -> None:
         with contextlib.suppress(ReferenceError):
             weak._contexts = None
 
-    physics._make_rendering_contexts, physics._free_rendering_contexts = create, free
+    physics._make_rendering_contexts = create
+    physics._free_rendering_contexts = free
 
 
 def free_contexts(physics: Any) -> None:
@@ -127,8 +135,12 @@ def free_contexts(physics: Any) -> None:
 
 @contextlib.contextmanager
 def no_new_contexts(physics: Any) -> Iterator[None]:
-    """A task that asks whether there are contexts, to send them its terrain, would create them."""
-    make, physics._make_rendering_contexts = physics._make_rendering_contexts, lambda: None
+    """Keeps `physics` from creating GL contexts.
+
+    A task that asks whether there are any, to send them its terrain, would create them.
+    """
+    make = physics._make_rendering_contexts
+    physics._make_rendering_contexts = lambda: None
     try:
         yield
     finally:

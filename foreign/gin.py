@@ -49,7 +49,10 @@ def bindings() -> Bindings | None:
 
 
 def adopt(theirs: Bindings) -> None:
-    """Unlike parsing a config, this needs no configurable to be imported yet."""
+    """Takes over another process's bindings.
+
+    Unlike parsing a config, this needs no configurable to be imported yet.
+    """
     module: Any = importlib.import_module("gin.config")
     module._CONFIG.update(theirs.config)
     for name, value in theirs.constants.items():

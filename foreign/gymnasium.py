@@ -52,7 +52,9 @@ def old_gym_spec(env_id: str) -> Any:
 
 
 def limit_given_to_make() -> int | None:
-    """For an entry point: the `max_episode_steps` that `gymnasium.make` has kept from it."""
+    """Returns, inside an entry point, the `max_episode_steps` that `gymnasium.make` has kept from
+    it.
+    """
     caller = frame_at(2)
     is_make = caller.f_code is gymnasium.make.__code__
     return caller.f_locals["max_episode_steps"] if is_make else None

@@ -15,7 +15,9 @@ def address(model_or_data: Any) -> int:
 
 
 def new_gl_context(backend: Any) -> Any:
-    """A context's destructor reads its handle, even after a failed start."""
+    """Creates a GL context whose destructor is safe after a failed start, when it still reads its
+    handle.
+    """
     context = backend.GLContext.__new__(backend.GLContext)
     forget(context)
     context.__init__(1, 1)  # MuJoCo draws into a framebuffer of its own

@@ -65,7 +65,7 @@ def editing(model: mujoco.MjModel, scratch: mujoco.MjData, by_hand: bool = False
 
 
 def _set_constants(model: mujoco.MjModel, scratch: mujoco.MjData) -> None:
-    """`mj_setConst`, which refuses a "simple" body whose centre has moved.
+    """Calls `mj_setConst`, which would refuse a "simple" body whose centre has moved.
 
     Such a body that only slides keeps its diagonal mass matrix, so it is shown as any other.
     """
@@ -77,7 +77,10 @@ def _set_constants(model: mujoco.MjModel, scratch: mujoco.MjData) -> None:
 
 
 def _follow_by_hand(model: mujoco.MjModel, sizes: np.ndarray, moved: dict[str, np.ndarray]) -> None:
-    """A body's tree of boxes cannot follow, so collisions go without those trees."""
+    """Updates the geoms' bounds on older MuJoCos.
+
+    A body's tree of boxes cannot follow, so collisions go without those trees.
+    """
     ratio = np.divide(model.geom_size, sizes, out=np.zeros(sizes.shape), where=sizes > 0).max(
         axis=1
     )
@@ -115,7 +118,8 @@ def error_trap() -> tuple[int, int, int, int]:
 # What the tracer reads of a scene. It compiles the functions.
 
 _GEOM, _LIGHT = (set(_members(name, False)) for name in ("mjvGeom", "mjvLight"))
-_ROLES, _RGB = mujoco.mjtTextureRole.mjNTEXROLE.value, mujoco.mjtTextureRole.mjTEXROLE_RGB.value
+_ROLES = mujoco.mjtTextureRole.mjNTEXROLE.value
+_RGB = mujoco.mjtTextureRole.mjTEXROLE_RGB.value
 SPOT, DIRECTIONAL = 0, 1  # the kinds of light that OpenGL has
 
 if "texid" in _GEOM:

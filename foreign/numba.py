@@ -31,7 +31,10 @@ class _Bytes:
 def c_function(
     function: Callable[..., Any], signature: Any, options: Any, stored: bytes | None
 ) -> tuple[Any, bytes]:
-    """Compiles, unless it is given what an earlier call has stored. Returns both."""
+    """Compiles a function, or loads what an earlier call has `stored`.
+
+    Returns the function and its bytes.
+    """
     compiled: Any = CFunc(function, (signature.args, signature.return_type), {}, options)
     cache = compiled._cache = _Bytes(stored)
     with _jit_on():
@@ -42,7 +45,10 @@ def c_function(
 
 @contextlib.contextmanager
 def _jit_on() -> Iterator[None]:
-    """NUMBA_DISABLE_JIT is for debugging one's own functions. Ours exist only compiled."""
+    """Switches compiling on.
+
+    NUMBA_DISABLE_JIT is for debugging one's own functions, and ours exist only compiled.
+    """
     before = vars(config)["DISABLE_JIT"]
     vars(config)["DISABLE_JIT"] = 0
     try:

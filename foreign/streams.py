@@ -96,7 +96,10 @@ class Alarm:
         return Contents.of(np.random.get_bit_generator(), _SPARE_NORMAL.tobytes(), _PYTHON)
 
     def write(self, contents: Contents) -> None:
-        """It waits for any draw under way: NumPy makes those without the GIL."""
+        """Replaces the global streams' state.
+
+        It waits for any draw under way: NumPy makes those without the GIL.
+        """
         with self._lock:
             np.random.set_bit_generator(contents.bits)
             self.rearm()

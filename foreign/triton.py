@@ -9,7 +9,10 @@ from pathlib import Path
 
 @functools.cache
 def load_before_mesa() -> None:
-    """A CUDA build of PyTorch loads Triton with its first optimiser. After Mesa, that segfaults."""
+    """Imports Triton now, as a CUDA build of PyTorch would with its first optimiser.
+
+    After Mesa has loaded, that segfaults.
+    """
     package = importlib.util.find_spec("triton") if sys.platform == "linux" else None
     if package and package.origin and "libLLVM" not in Path("/proc/self/maps").read_text():
         for library in Path(package.origin).parent.glob("_C/libtriton*.so"):

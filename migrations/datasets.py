@@ -10,7 +10,10 @@ from . import randomize
 
 
 def upgraded_config(config: EnvConfig, spec_version: int) -> EnvConfig:
-    """The config in a dataset's spec. Datasets up to version 2 have specs of version 1."""
+    """Returns the config of a dataset's spec in today's form.
+
+    Datasets up to version 2 have specs of version 1.
+    """
     if spec_version > 1:
         return config
     return config.replace(randomize=randomize.upgraded(config.randomize))

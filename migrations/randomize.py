@@ -11,7 +11,9 @@ _SETTLED = r"(opt\.gravity|dof_(damping|armature|frictionloss)|actuator_gear|jnt
 
 
 def upgraded(table: Mapping[str, Any]) -> dict[str, Any]:
-    """Marks the other factors as raw: each changed its own field, with nothing moving along."""
+    """Marks a stored table's factors as raw, as each changed its own field with nothing moving
+    along.
+    """
     return {
         key: value
         if key in LOOKS or re.fullmatch(_SETTLED, key) or isinstance(value, Mapping)

@@ -17,24 +17,27 @@ class TorchCheckpoint(NamedTuple):
 
 
 def upgraded_about(about: dict[str, Any]) -> dict[str, Any]:
-    """The content of run.json."""
+    """Returns the content of run.json in today's form."""
     hyperparameters = dict(about["hyperparameters"])
     if "spaces" in about:  # one of `envpair train`, which had only TF-Agents at first
         hyperparameters.setdefault("framework", "tf")
     return {"method": None, "task": None} | about | {"hyperparameters": hyperparameters}
 
 
-def comparable(stored: dict[str, Any], given: dict[str, Any], about: dict[str, Any]) -> set[str]:
+def comparable(stored: dict[str, Any], proposed: dict[str, Any], about: dict[str, Any]) -> set[str]:
     """The hyperparameters by which a stored run can be told from another.
 
     An older run of `envpair train` lacks the newer ones, and an object was stored as its address.
     """
-    keys = stored.keys() & given.keys() if "spaces" in about else stored.keys() | given.keys()
+    keys = stored.keys() & proposed.keys() if "spaces" in about else stored.keys() | proposed.keys()
     return {key for key in keys if not re.search(r" at 0x[0-9a-f]+>", str(stored.get(key)))}
 
 
 def upgraded_progress(progress: dict[str, Any]) -> dict[str, Any]:
-    """A checkpoint's progress.json, which in a run of `envpair train` had all rows so far."""
+    """Returns a checkpoint's progress.json in today's form.
+
+    In a run of `envpair train` it had all rows so far.
+    """
     if "metrics" not in progress:
         return progress
     notes = {"agent": {"rows": progress["replay_rows"]}}

@@ -42,7 +42,9 @@ def upgraded_pickle(config: EnvConfig, state: dict[str, Any]) -> tuple[EnvConfig
 
 
 def _named_stages(config: dict[str, Any], listed: list[Any], normalizer: object) -> dict[str, Any]:
-    """Format 1 lists by position the states of those stages that its config has."""
+    """Names the stages' states of format 1, which lists them by position for the stages that its
+    config has.
+    """
     present = {
         "frame stack": config["frame_stack"] != 1,
         "channels first": config["channels_first"],

@@ -75,7 +75,7 @@ class Source(abc.ABC):
         raise NotImplementedError(f"A {type(self).__name__} draws no images.")
 
     def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray:
-        """As `render`, but for an agent. `kind` is "pixels", "gray", "depth" or "segmentation"."""
+        """Draws an image for the agent. `kind` is "pixels", "gray", "depth" or "segmentation"."""
         image = self.render(size, camera)
         return images.to_gray(image) if kind == "gray" else image
 

@@ -9,7 +9,7 @@ from . import Camera, Layer, Nest, Size, Source
 
 
 class Adapter(Source):
-    """What envpair's own sources have beyond a user's.
+    """The base of envpair's own sources, with what they have beyond a user's.
 
     Attributes:
         simulation: For MuJoCo, a `rendering.Simulation`.
@@ -43,7 +43,7 @@ class Adapter(Source):
         return []
 
     def claim_model(self) -> None:
-        """Is told that a layer or a user edits the model, which no other copy may then share."""
+        """Gives this copy a model of its own, as a layer or a user is about to edit it."""
 
 
 def is_users(layer: Source) -> bool:
@@ -52,12 +52,12 @@ def is_users(layer: Source) -> bool:
 
 
 def layers_of(source: Source) -> list[Source]:
-    """It and all that lies beneath it, innermost first."""
+    """Returns a source and all that lies beneath it, innermost first."""
     return [*layers_of(source.source), source] if isinstance(source, Layer) else [source]
 
 
 def simulation_of(source: Source) -> Any:
-    """Its `rendering.Simulation`, or None."""
+    """Returns the source's `rendering.Simulation`, or None if it is not on MuJoCo."""
     innermost = layers_of(source)[0]
     return innermost.simulation if isinstance(innermost, Adapter) else None
 

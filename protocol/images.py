@@ -32,12 +32,12 @@ def room(leaf: Any, rows: int, in_planes: bool) -> np.ndarray:
 
 
 def to_gray(image: np.ndarray) -> np.ndarray:
-    """One channel for each three."""
+    """Turns an image grey, with one channel for each three."""
     return (image.reshape(*image.shape[:-1], -1, 3) @ _LUMA // 1000)[..., 0].astype(np.uint8)
 
 
 def checked(image: Any) -> np.ndarray:
-    """What another library's `render()` gave, if it is a picture."""
+    """Returns what another library's `render()` gave, or raises if it is no picture."""
     if not (isinstance(image, np.ndarray) and image.ndim in (2, 3)):
         raise ValueError(f"render() must give an image, but it gave a {type(image).__name__}.")
     if image.dtype != np.uint8:

@@ -37,7 +37,8 @@ class Table(Infos):
     def __getitem__(self, row: Any) -> Any:
         if not self.columns and row < len(self.values):
             return {}
-        values, is_step = self.values[row].tolist(), self.resets is None or not self.resets[row]
+        values = self.values[row].tolist()
+        is_step = self.resets is None or not self.resets[row]
         return {k: kind(values[at]) for k, kind, at, always in self.columns if always or is_step}
 
 
@@ -56,12 +57,15 @@ class Extended(Infos):
     def __getitem__(self, row: Any) -> Any:
         if not self.mask[row]:
             return self.usual[row]
-        return self.usual[row] | {self.key: {k: one.item(row) for k, one in self.columns.items()}}
+        return self.usual[row] | {
+            self.key: {k: column.item(row) for k, column in self.columns.items()}
+        }
 
 
 def numbers_of(infos: Infos) -> tuple[tuple[str, ...], tuple[type, ...], list[float]] | None:
     """The keys, their types and all values, if every info holds the same kinds of plain number."""
-    keys, values = tuple(infos[0]), [value for info in infos for value in info.values()]
+    keys = tuple(infos[0])
+    values = [value for info in infos for value in info.values()]
     kinds = tuple(map(type, values))
     first = kinds[: len(keys)]
     same = kinds == first * len(infos) and tuple(itertools.chain(*infos)) == keys * len(infos)
@@ -127,9 +131,9 @@ def _fill(
 
 def join(parts: Sequence[Infos]) -> Infos:
     tables = [part for part in parts if type(part) is Table and part.resets is None]
-    if len(tables) < len(parts) or any(one.columns != tables[0].columns for one in tables):
+    if len(tables) < len(parts) or any(table.columns != tables[0].columns for table in tables):
         return [info for part in parts for info in part]
-    return Table(tables[0].columns, np.concatenate([one.values for one in tables]))
+    return Table(tables[0].columns, np.concatenate([table.values for table in tables]))
 
 
 def merged(infos: Infos, only: np.ndarray | None = None) -> Info:
@@ -141,7 +145,8 @@ def merged(infos: Infos, only: np.ndarray | None = None) -> Info:
     if type(infos) is Extended:
         entry: Info = {}
         for key, column in infos.columns.items():
-            entry[key], entry[f"_{key}"] = column, infos.mask.copy()
+            entry[key] = column
+            entry[f"_{key}"] = infos.mask.copy()
         return merged(infos.usual, only) | {infos.key: entry, f"_{infos.key}": infos.mask.copy()}
     if type(infos) is Table:
         for key, kind, place, at_reset in infos.columns:
@@ -153,21 +158,23 @@ def merged(infos: Infos, only: np.ndarray | None = None) -> Info:
                 column[~mask] = 0
                 if not mask.any():
                     continue
-            result[key], result[f"_{key}"] = column, mask
+            result[key] = column
+            result[f"_{key}"] = mask
         return result
     if only is not None:
         infos = [infos[row] if wanted else {} for row, wanted in enumerate(only.tolist())]
     for key in dict.fromkeys(itertools.chain(*infos)):
         mask = np.array([key in info for info in infos])
-        result[key], result[f"_{key}"] = _column([i[key] for i in infos if key in i], mask), mask
+        result[key] = _column([i[key] for i in infos if key in i], mask)
+        result[f"_{key}"] = mask
     return result
 
 
 def _column(values: list[Any], mask: np.ndarray) -> Any:
     """An array that holds each value whole. Gymnasium casts them all to the first one's type."""
     if all(isinstance(value, dict) for value in values):
-        given = iter(values)
-        return merged([next(given) if has else {} for has in mask.tolist()])
+        remaining = iter(values)
+        return merged([next(remaining) if has else {} for has in mask.tolist()])
     if all(isinstance(value, int | float | np.number | np.bool_ | np.ndarray) for value in values):
         stacked = np.array(values) if len({np.shape(value) for value in values}) == 1 else None
         if stacked is not None and (stacked.dtype.kind != "f" or not any(map(_is_huge, values))):
@@ -178,7 +185,7 @@ def _column(values: list[Any], mask: np.ndarray) -> Any:
 
 
 def _is_huge(value: object) -> bool:
-    """Whether a float would round it."""
+    """Whether a value is an integer that a float would round."""
     return isinstance(value, int | np.integer) and abs(int(value)) > 2**53
 
 

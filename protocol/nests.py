@@ -25,12 +25,12 @@ class Exact(spaces.Box):
 
 
 def is_array(space: Space[Any]) -> bool:
-    """False for the leaves with no fixed shape (Text, Sequence, Graph, OneOf)."""
+    """Whether a space's values are arrays of one shape. Text, Sequence, Graph and OneOf are not."""
     return isinstance(space, _ARRAYS)
 
 
 def is_text(space: Space[Any]) -> bool:
-    """Text, or any other space of strings, such as MiniGrid's missions."""
+    """Whether a space is Text, or any other space of strings, such as MiniGrid's missions."""
     return isinstance(space, spaces.Text) or (space.dtype is not None and space.dtype.kind == "U")
 
 
@@ -117,7 +117,7 @@ def put(space: Space[Any], batch: Nest, rows: Any, values: Nest) -> None:
 
 
 def stack(space: Space[Any], values: Sequence[Any]) -> Nest:
-    """Values with no leading axis as one that has."""
+    """Joins values into a batch, along a new leading axis."""
     return map_values(
         lambda leaf, *rows: np.array(rows, None if is_array(leaf) else object), space, *values
     )
@@ -153,7 +153,9 @@ def as_float32(space: Space[Any]) -> Space[Any]:
 
 
 def widener(space: Space[Any]) -> Callable[[Any], Any] | None:
-    """Takes the bounds of `as_float32(space)` back to those of `space`. None if they agree."""
+    """Returns a function that takes the bounds of `as_float32(space)` back to those of `space`, or
+    None if they agree.
+    """
 
     def rounds(leaf: AnySpace) -> bool:
         narrow: Any = as_float32(leaf)
@@ -177,7 +179,7 @@ def unbounded(shape: tuple[int, ...]) -> spaces.Box:
 
 
 def is_plain(value: object) -> bool:
-    """Whether it is only numbers and text, in arrays and containers."""
+    """Whether a value holds only numbers and text, in arrays and containers."""
     if isinstance(value, dict):
         return all(map(is_plain, value.values()))
     if isinstance(value, list | tuple | deque | set | frozenset):
@@ -202,7 +204,7 @@ def is_same(value: Any, other: Any) -> bool:
 
 
 def shape_of(value: object) -> tuple[int, ...] | None:
-    """None unless it is a regular array of numbers, or could be one."""
+    """Returns the shape of a regular array of numbers, or of what could be one; otherwise None."""
     try:
         return np.asarray(value, float).shape if is_plain(value) and value is not None else None
     except (TypeError, ValueError):
@@ -210,7 +212,7 @@ def shape_of(value: object) -> tuple[int, ...] | None:
 
 
 def is_view(value: object) -> bool:
-    """Whether it is an array in memory that something else owns, such as MuJoCo."""
+    """Whether a value is an array in memory that something else owns, such as MuJoCo."""
     while isinstance(value, np.ndarray) and value.base is not None:
         value = value.base
         if not isinstance(value, np.ndarray):

@@ -25,7 +25,8 @@ def to_space(spec: Spec) -> Space[Any]:
             f"An environment's spec must be a nest of array specs, not a {type(spec).__name__}. "
             "On a mock, set observation_spec.return_value and action_spec.return_value."
         )
-    shape, dtype = tuple(spec.shape), np.dtype(getattr(spec.dtype, "as_numpy_dtype", spec.dtype))
+    shape = tuple(spec.shape)
+    dtype = np.dtype(getattr(spec.dtype, "as_numpy_dtype", spec.dtype))
     if dtype.kind in "OSU":
         return spaces.Text(2**20, min_length=0)
     if dtype.kind == "b":
@@ -36,20 +37,24 @@ def to_space(spec: Spec) -> Space[Any]:
         count = int(spec.maximum) - int(spec.minimum) + 1
         if count <= np.iinfo(dtype).max:
             return _discrete(count, int(spec.minimum), dtype)
-        low, high = spec.minimum, spec.maximum
+        low = spec.minimum
+        high = spec.maximum
     else:
-        low, high = spec.minimum, spec.maximum
+        low = spec.minimum
+        high = spec.maximum
     return spaces.Box(np.full(shape, low, dtype), np.full(shape, high, dtype), dtype=dtype.type)
 
 
 def _discrete(count: int, start: int, dtype: np.dtype[Any]) -> Space[Any]:
     space: Any = spaces.Discrete(count)  # which takes no dtype in Gymnasium 1.1
-    space.dtype, space.n, space.start = dtype, dtype.type(count), dtype.type(start)
+    space.dtype = dtype
+    space.n = dtype.type(count)
+    space.start = dtype.type(start)
     return space
 
 
 def is_spec(spec: Spec) -> bool:
-    """False for what a bare mock gives."""
+    """Whether this is a real spec, and not what a bare mock gives."""
     if isinstance(spec, Space | Mapping | list | tuple):
         return True
     dtype = getattr(spec, "dtype", None)
@@ -103,5 +108,7 @@ def _widest(dtype: np.dtype[Any]) -> tuple[float, float]:
 
 
 def _collapsed(bound: np.ndarray) -> np.ndarray:
-    """One number where all entries agree, which is how specs are usually written."""
+    """Returns a bound as one number where all its entries agree, which is how specs are usually
+    written.
+    """
     return bound.flat[0] if bound.size and (bound == bound.flat[0]).all() else bound

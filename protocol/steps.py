@@ -13,7 +13,8 @@ Errors = dict[int, BaseException]  # by copy
 Rows = np.ndarray | slice
 
 LAST_ARRAY = np.array(LAST, np.int8)  # NumPy takes it in half the time of a Python number
-_STARTING, _GOING_ON = bytes([FIRST]), bytes([FIRST, MID])
+_STARTING = bytes([FIRST])
+_GOING_ON = bytes([FIRST, MID])
 
 
 class Start(NamedTuple):
@@ -44,7 +45,9 @@ class Request:
 
 @dataclass(slots=True)
 class Step:
-    """A row for each of `ids`. The arrays are new, and the rows of failed copies mean nothing.
+    """The results of a step, with a row for each of `ids`.
+
+    The arrays are new, and the rows of failed copies mean nothing.
 
     Attributes:
         step_type: int8.
@@ -123,20 +126,20 @@ class Stage:
         """Runs once a step has counted, so what it raises costs no episode."""
 
     def restart(self) -> None:
-        """Is told that the user resets all copies."""
+        """Is called when the user resets all copies."""
 
     def interrupt(self, ids: Iterable[int]) -> None:
-        """Is told that these copies' episodes will not go on."""
+        """Is called when the episodes of the copies `ids` will not go on."""
 
     def get_state(self) -> Nest:
-        """Dicts and tuples, of arrays and lists that have a row for each copy."""
+        """Returns its state: dicts and tuples of arrays and lists, with a row for each copy."""
         return None
 
     def set_state(self, state: Nest) -> None:
         """Restores what `get_state` gave."""
 
     def take_rows(self, state: Nest, rows: np.ndarray) -> Nest:
-        """That part of a state."""
+        """Returns the part of a state that belongs to these rows."""
         return _each_table(lambda table: _taken(table, rows), state)
 
     def put_rows(self, ids: np.ndarray, state: Nest) -> None:
@@ -154,7 +157,9 @@ class Stage:
         return lambda: None
 
     def forget(self, ids: Iterable[int]) -> None:
-        """Is told that these copies have been restored from a state that has nothing for it."""
+        """Is called when the copies `ids` have been restored from a state that has nothing for this
+        stage.
+        """
 
     def close(self) -> None:
         """Frees what it holds."""

@@ -68,7 +68,10 @@ class PyEnvironmentSource(Source):
 
     @functools.cached_property
     def has_spec(self) -> bool:
-        """If not, as for a bare mock, the first observation stands in for it."""
+        """Whether the environment has a real spec.
+
+        A bare mock has none, and its first observation stands in.
+        """
         return specs.is_spec(getattr(self.env, "observation_spec", lambda: None)())
 
     @functools.cached_property
@@ -96,7 +99,7 @@ class PyEnvironmentSource(Source):
             raise ValueError(f"camera={camera!r} is not allowed: this environment has no cameras.")
         image = self.env.render(mode="rgb_array")
         if is_batched(self.env):
-            return np.stack([images.resized(one, size) for one in image])
+            return np.stack([images.resized(frame, size) for frame in image])
         return images.resized(image, size)
 
     def get_state(self) -> State:

@@ -1,4 +1,4 @@
-"""envpair benchmark"""
+"""`envpair benchmark`: measures envpair against its peers."""
 
 import importlib
 import multiprocessing
@@ -62,15 +62,16 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.out:
         storage.check_writable(values.out, is_folder=True)
-    usual = [suite for suite in SUITES if "envpool" not in suite or values.envpool_python]
+    available = [suite for suite in SUITES if "envpool" not in suite or values.envpool_python]
     suites = rules.several(rules.one_of(*SUITES))(
-        "suites", values.suites or [one for one in usual if one != "gpu"]
+        "suites", values.suites or [choice for choice in available if choice != "gpu"]
     )
-    if not set(suites) <= set(usual):
+    if not set(suites) <= set(available):
         raise ValueError("A suite against EnvPool needs --envpool_python. docs/speed.md says how.")
     if sys.platform == "linux":
         os.environ.setdefault("MUJOCO_GL", "egl")  # the peers find no headless back end themselves
-    options, rows = Options(values.seconds, values.envpool_python), []
+    options = Options(values.seconds, values.envpool_python)
+    rows = []
     print(report.HEADING, flush=True)
     for suite in suites:
         try:

@@ -1,4 +1,4 @@
-"""envpair check"""
+"""`envpair check`: tries envpair's promises on a config."""
 
 from absl import flags
 

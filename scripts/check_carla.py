@@ -1,4 +1,4 @@
-"""envpair check-carla"""
+"""`envpair check-carla`: tries the driving environment on a real CARLA server."""
 
 import numpy as np
 from absl import flags

@@ -1,4 +1,4 @@
-"""envpair compare"""
+"""`envpair compare`: makes the tables and the figures of many runs."""
 
 from absl import flags
 

@@ -1,4 +1,4 @@
-"""envpair dataset"""
+"""`envpair dataset`: lists the datasets under a root, or describes one."""
 
 import json
 from typing import Any
@@ -46,7 +46,8 @@ def _show(dataset: Any, stored: Any) -> None:
     rows["observation"] = "; ".join(describe_space(dataset.observation_space))
     rows["action"] = "; ".join(describe_space(dataset.action_space))
     _table(dataset.id, rows | dataset.metadata)
-    for_collection, for_eval = stored.env_spec, stored.eval_env_spec
+    for_collection = stored.env_spec
+    for_eval = stored.eval_env_spec
     if for_collection is None:
         print("\nThe collection environment cannot be rebuilt from this dataset.")
     else:

@@ -1,4 +1,4 @@
-"""envpair describe"""
+"""`envpair describe`: says what a config builds, and where it runs."""
 
 import numpy as np
 from absl import flags
@@ -17,7 +17,8 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     config = config_from_flags(values)
     with loaders.load(config, api=face_for(config)) as env:
-        core, config = core_of(env), env.config
+        core = core_of(env)
+        config = env.config
         universe = universes.of(config)
         workers = f" ({core.pool.num_workers} workers)" if core.pool.num_workers > 1 else ""
         print(f"name: {config.name}")
@@ -34,7 +35,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
 
 
 def describe_space(space: AnySpace) -> list[str]:
-    """A line for each array."""
+    """Describes a space, with a line for each array."""
     lines = []
     for path, leaf in nests.leaves(space):
         text = str(leaf)

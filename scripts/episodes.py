@@ -10,7 +10,10 @@ from ..envs.apis import core_of
 
 
 def random_policy(env: Any, played: int = 0) -> Callable[[Any], Any]:
-    """After so many episodes `played` before, it draws other actions."""
+    """Returns a policy of random actions.
+
+    It draws other ones for each number of episodes `played` before.
+    """
     core = core_of(env)
     space = copy.deepcopy(core.action_space)
     space = batch_space(space, len(core.ids)) if core.batched else space
@@ -19,5 +22,7 @@ def random_policy(env: Any, played: int = 0) -> Callable[[Any], Any]:
 
 
 def face_for(config: Any) -> Any:
-    """One that takes all of a config's fields, for a command that only needs the numbers."""
+    """Returns a face that takes all of a config's fields, for a command that only needs the
+    numbers.
+    """
     return "dm_env" if config.discount != 1 else "gymnasium"

@@ -1,4 +1,4 @@
-"""envpair evaluate"""
+"""`envpair evaluate`: scores a run's checkpoint on eval and under each condition."""
 
 import json
 from typing import Any
@@ -33,7 +33,8 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         storage.check_writable(values.out)
     config = trained.config_of(values, for_eval=True)
     config = config if config.seed is not None else config.replace(seed=seeds.draw())
-    results, policy = {}, None
+    results = {}
+    policy = None
     for name, side in all_sides(config).items():
         with loaders.load_with_video(side, "dm_env") as env:
             policy = trained.policy_for(env, values, policy)
@@ -50,7 +51,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         for index, part in result.by_task.items():
             print(f"  task {index}, {tasks_of(side)[index].name}: {part}")
     if values.out:
-        conditions = {name: _numbers(one) for name, one in results.items() if name}
+        conditions = {name: _numbers(outcome) for name, outcome in results.items() if name}
         about |= _numbers(results[None]) | ({"conditions": conditions} if conditions else {})
         storage.write(values.out, json.dumps(about, indent=2, ensure_ascii=False))
 

@@ -26,7 +26,7 @@ def points(axes: Sequence[str]) -> list[dict[str, Any]]:
 
 
 def _values(listed: str) -> list[Any]:
-    """Each is JSON, which may have commas of its own, or a bare word."""
+    """Parses an axis's values. Each is JSON, which may have commas of its own, or a bare word."""
     try:
         return json.loads(f"[{listed}]")
     except ValueError:

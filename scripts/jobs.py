@@ -38,9 +38,9 @@ def is_done(job: Job) -> bool:
 def check_folder(job: Job) -> None:
     """Refuses a job whose folder another has used, as its results would pass for this one's."""
     earlier = _stored(job, JOB_FILE) or _stored(job, _DONE)
-    if earlier and (found := _differences(earlier, job)):
+    if earlier and (mismatches := _differences(earlier, job)):
         raise ValueError(
-            f"{job['folder']} holds another run. This sweep has {'; '.join(found)}. Give it "
+            f"{job['folder']} holds another run. This sweep has {'; '.join(mismatches)}. Give it "
             "another --root_dir or --method, or vary that with --grid."
         )
 
@@ -56,13 +56,17 @@ def _differences(earlier: Job, job: Job) -> list[str]:
         fields = deciding_fields(EnvConfig.from_json(json.dumps(of["config"])))
         return fields | of["hyperparameters"] | {"function": of["function"]}
 
-    stored, given = settings(earlier), settings(job)
-    absent = dict.fromkeys([*stored, *given])
-    return differences(absent | stored, absent | given)
+    stored = settings(earlier)
+    proposed = settings(job)
+    absent = dict.fromkeys([*stored, *proposed])
+    return differences(absent | stored, absent | proposed)
 
 
 def carry_out(job: Job) -> int:
-    """Its output goes into a log beside the run's folder."""
+    """Runs a job, and returns its exit status.
+
+    Its output goes into a log beside the run's folder.
+    """
     from . import main
 
     folder = Path(job["folder"])
@@ -160,7 +164,7 @@ def on_ray(address: str) -> Iterator[Start]:
 
 
 def _in_folder(job: Job, folder: str) -> int:
-    """The sweep's working folder, where the user's modules lie, if this node has it."""
+    """Runs a job in the sweep's working folder, with the user's modules, if this node has it."""
     with contextlib.suppress(OSError):
         os.chdir(folder)
     return carry_out(job)

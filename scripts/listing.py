@@ -1,4 +1,4 @@
-"""envpair list"""
+"""`envpair list`: prints the names that can be loaded."""
 
 import fnmatch
 
@@ -9,17 +9,20 @@ from ..envs import universes
 
 
 def define(values: flags.FlagValues) -> None:
-    """It has no flags."""
+    """Defines the command's flags, of which it has none."""
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
-    """A pattern matches any part of a name, or the whole name if it has a wildcard."""
+    """Prints the names that match.
+
+    A pattern matches any part of a name, or the whole name if it has a wildcard.
+    """
     pattern = "".join(arguments).lower()
     glob = pattern if set(pattern) & set("*?[") else f"*{pattern}*"
     names = universes.all_names()
     if "pixels" in pattern:
         names = [f"pixels-{name}" for name in names]
-    found = [name for name in names if fnmatch.fnmatchcase(name.lower(), glob)]
-    if not found:
+    matches = [name for name in names if fnmatch.fnmatchcase(name.lower(), glob)]
+    if not matches:
         raise ValueError(f"No name matches {pattern!r}.{suggestion(pattern, names)}")
-    print("\n".join(found))
+    print("\n".join(matches))

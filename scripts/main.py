@@ -102,7 +102,7 @@ def _dispatch(words: list[str]) -> None:
 
 
 def _as_absl_takes_them(words: list[str], values: flags.FlagValues) -> list[str]:
-    """People type --eval-episodes, --append True and --steps 1e6."""
+    """Rewrites what people type, such as --append True and --steps 1e6, for absl."""
     switches = answers(words, values)
     result: list[str] = []
     for place, word in enumerate(words):

@@ -1,4 +1,4 @@
-"""envpair record"""
+"""`envpair record`: writes a dataset of random episodes, or of a trained policy's."""
 
 from typing import Any
 

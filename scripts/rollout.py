@@ -1,4 +1,4 @@
-"""envpair rollout"""
+"""`envpair rollout`: plays random episodes, and may film them."""
 
 import contextlib
 

@@ -1,4 +1,4 @@
-"""envpair sweep"""
+"""`envpair sweep`: trains on several tasks, seeds and settings."""
 
 import concurrent.futures as futures
 import hashlib
@@ -72,11 +72,11 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
 
 
 def _jobs(values: flags.FlagValues, root: Path) -> list[jobs.Job]:
-    given, timing = train.settings(values)
+    hyperparameters, timing = train.settings(values)
     if values.function:
-        if given or timing:
+        if hyperparameters or timing:
             raise ValueError(
-                f"--{next(iter(given | timing))} is for envpair's agents, not --function."
+                f"--{next(iter(hyperparameters | timing))} is for envpair's agents, not --function."
             )
         working_folder.search_for([values.function])
     Schedule(**timing)
@@ -87,12 +87,12 @@ def _jobs(values: flags.FlagValues, root: Path) -> list[jobs.Job]:
         for word in (values.seeds or str(values.seed or 0)).split(",")
         if word.strip()
     ]
-    found: dict[str, jobs.Job] = {}
+    by_folder: dict[str, jobs.Job] = {}
     tasks = _configs(values)
     for point in grids.points(values.grid):
         fields = {key: value for key, value in point.items() if key in FIELDS}
         keywords = {key: value for key, value in point.items() if key not in FIELDS}
-        _check_keywords(values.function, given | keywords)
+        _check_keywords(values.function, hyperparameters | keywords)
         variant = naming.words({key: naming.spelt(value) for key, value in point.items()}, [*point])
         for task, name in zip(tasks, naming.short_names(tasks)):
             config = changed(task, fields)
@@ -101,18 +101,18 @@ def _jobs(values: flags.FlagValues, root: Path) -> list[jobs.Job]:
             levels = [level for level in (values.method, name, variant) if level]
             place = root.joinpath(*map(_folder_name, levels))
             for seed in rules.several(rules.integer(0, seeds.MAX_SEED))("seeds", listed):
-                found[str(place / f"seed-{seed}")] = {
+                by_folder[str(place / f"seed-{seed}")] = {
                     "folder": str(place / f"seed-{seed}"),
                     "config": json.loads(config.replace(seed=seed).to_json()),
                     "function": values.function,
-                    "hyperparameters": given | keywords,
+                    "hyperparameters": hyperparameters | keywords,
                     "schedule": timing,
                     "keywords": keywords if values.function else {},
                     "grid_fields": list(fields),
                     "method": f"{values.method or ''} {variant}".strip() or None,
                     "task": naming.full_name(task),
                 }
-    return list(found.values())
+    return list(by_folder.values())
 
 
 def _check_keywords(function: str | None, keywords: dict[str, Any]) -> None:

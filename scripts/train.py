@@ -1,4 +1,4 @@
-"""envpair train"""
+"""`envpair train`: trains one of the built-in agents."""
 
 import dataclasses
 from pathlib import Path
@@ -30,9 +30,10 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if not values.root_dir:
         raise ValueError("Name the run's folder with --root_dir.")
-    folder, given = Path(values.root_dir).expanduser(), fields_from_flags(values)
-    if holds_a_run(folder) and "name" not in given and values.preset is None:
-        config = changed(TrainedRun.open(folder).config, given)
+    folder = Path(values.root_dir).expanduser()
+    fields = fields_from_flags(values)
+    if holds_a_run(folder) and "name" not in fields and values.preset is None:
+        config = changed(TrainedRun.open(folder).config, fields)
         trained.check_trusted(config, values)
     else:
         config = config_from_flags(values)
@@ -55,7 +56,7 @@ def settings(values: flags.FlagValues) -> list[dict[str, Any]]:
 def start(
     folder: Path,
     config: EnvConfig,
-    given: dict[str, Any],
+    hyperparameters: dict[str, Any],
     timing: dict[str, int],
     method: str | None = None,
 ) -> None:
@@ -63,4 +64,4 @@ def start(
 
     storage.check_writable(folder, is_folder=True)
     earlier = TrainedRun.open(folder) if holds_a_run(folder) else None
-    train(config, given, timing, folder, earlier, method)
+    train(config, hyperparameters, timing, folder, earlier, method)

@@ -44,11 +44,9 @@ def config_of(values: flags.FlagValues, for_eval: bool) -> EnvConfig:
     require(TrainedRun.open(values.root_dir).hyper.framework)
     if values.preset is not None:
         raise refusal("preset", values.preset, "a run has its config. Override single fields.")
-    stored, filed, typed = (
-        TrainedRun.open(values.root_dir).config,
-        file_fields(values),
-        typed_fields(values),
-    )
+    stored = TrainedRun.open(values.root_dir).config
+    filed = file_fields(values)
+    typed = typed_fields(values)
     renewed = {key for key, value in filed.items() if differences(vars(stored), {key: value})}
     renewed |= {"seed"} & typed.keys()
     overrides = {key: value for key, value in stored.eval.items() if key not in renewed}
@@ -63,7 +61,7 @@ def config_of(values: flags.FlagValues, for_eval: bool) -> EnvConfig:
 
 
 def policy_for(env: Any, values: flags.FlagValues, policy: Policy | None = None) -> Policy:
-    """The run's, unless it has been loaded already."""
+    """Returns the run's policy, which it loads unless `policy` has it already."""
     named = {*trust.doubts(vars(env.config))}  # which has passed `check_trusted`, and runs already
     stored = {*trust.doubts(vars(TrainedRun.open(values.root_dir).config))}
     policy = policy or load_policy(

@@ -22,27 +22,33 @@ from ..experiments.policies import greedy
 
 def train(
     config: envpair.EnvConfig,
-    given: dict[str, Any],
+    hyperparameters: dict[str, Any],
     timing: dict[str, int],
     folder: Path,
     earlier: TrainedRun | None,
     method: str | None,
 ) -> None:
-    """`given` are hyperparameters, and `timing` the schedule's. An `earlier` run has the rest."""
+    """Trains an agent in a run's folder.
+
+    `timing` has the settings of the schedule, and an `earlier` run has whatever is not given.
+    """
     if earlier:
         config = config.replace(seed=earlier.config.seed) if config.seed is None else config
-        given, timing = vars(earlier.hyper) | given, earlier.schedule | timing
-    schedule, given = Schedule(**timing), {"framework": usual_framework()} | given
-    require(Hyperparameters(**given).framework)
-    api: Any = FACES[given["framework"]]
+        hyperparameters = vars(earlier.hyper) | hyperparameters
+        timing = earlier.schedule | timing
+    schedule = Schedule(**timing)
+    hyperparameters = {"framework": usual_framework()} | hyperparameters
+    require(Hyperparameters(**hyperparameters).framework)
+    api: Any = FACES[hyperparameters["framework"]]
     with contextlib.ExitStack() as stack:
         pair = envpair.load_pair(config, api=api, episode_statistics=True)  # for raw returns
         env, evaluation = map(stack.enter_context, pair)
         conditions = {
-            name: stack.enter_context(one) for name, one in envpair.load_evals(env).items()
+            name: stack.enter_context(side) for name, side in envpair.load_evals(env).items()
         }
         interface = specs.Interface.of(env)
-        hyper, spaces = Hyperparameters.fitted(given, interface), spaces_of(interface)
+        hyper = Hyperparameters.fitted(hyperparameters, interface)
+        spaces = spaces_of(interface)
         for name, other in {"eval": evaluation, **conditions}.items():
             if (theirs := spaces_of(specs.Interface.of(other))) != spaces:
                 raise ValueError(f"Train has {spaces}, but {name} has {theirs}.")

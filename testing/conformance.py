@@ -60,8 +60,10 @@ def check_environment(env: object, steps: int = 100, seed: int = 0) -> None:
     seen = subject.reset()
     _check(subject, seen, np.ones(np.shape(seen.step_type), bool), "the reset")
     for number in range(1, steps + 1):
-        when, ended = f"step {number}", np.asarray(seen.step_type) == LAST
-        action, observation = sampler.sample(), seen.observation
+        when = f"step {number}"
+        ended = np.asarray(seen.step_type) == LAST
+        action = sampler.sample()
+        observation = seen.observation
         action_before, observation_before = copy.deepcopy((action, observation))
         seen = subject.step(action, ended)
         _require(data_equivalence(action, action_before, exact=True), when, "it changed its action")
@@ -99,7 +101,8 @@ def _check_value(space: Any, value: Any, when: str, name: str) -> None:
         for index, part in enumerate(space.spaces):
             _check_value(part, value[index], when, f"{name}[{index}]")
     elif nests.is_array(space):
-        array, (low, high) = np.asarray(value), nests.bounds(space)
+        array = np.asarray(value)
+        (low, high) = nests.bounds(space)
         _require(
             array.shape == space.shape,
             when,
@@ -136,7 +139,7 @@ def _time_steps(env: Any) -> _Subject:
 
 
 def _as_arrays(value: Any) -> Nest:
-    """A `TFPyEnvironment` gives tensors."""
+    """Converts the tensors that a `TFPyEnvironment` gives to arrays."""
     if isinstance(value, Mapping):
         return {key: _as_arrays(part) for key, part in value.items()}
     if isinstance(value, tuple):
@@ -156,7 +159,10 @@ def _batched(space: Space[Any], copies: int) -> Space[Any]:
 
 
 def _in_containers(spec: Spec, action: Nest) -> Nest:
-    """A bare array is passed as it is, so that a change to it shows."""
+    """Puts an action into its spec's containers.
+
+    A bare array is passed as it is, so that a change to it shows.
+    """
     return action if isinstance(action, np.ndarray) else specs.shaped_like(spec, action)
 
 

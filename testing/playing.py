@@ -76,7 +76,7 @@ class Subject:
         return loaders.load_with_video(config, api or self.api, self._function)
 
     def single(self, **fields: Any) -> EnvConfig:
-        """The config of one copy, which with `tasks` is of the first."""
+        """Returns the config of one copy. With `tasks`, that is of the first task."""
         task = self.config.tasks[0] if self.config.tasks else {}
         for_eval = {key: value for key, value in self.config.eval.items() if key != "tasks"}
         alone: dict[str, Any] = {
@@ -102,7 +102,7 @@ class Subject:
         return act
 
     def play(self, env: Any, after: Callable[[Any], object] = lambda _: None) -> list[Moment]:
-        """Resets it, and plays a few episodes. `after` is given what each call has returned."""
+        """Resets `env`, and plays a few episodes. `after` is given what each call has returned."""
         return list(self.moments(env, EPISODES * (self.steps + 1), after))
 
     def moments(self, env: Any, count: int, after: Callable[[Any], object]) -> Iterator[Moment]:
@@ -150,7 +150,8 @@ def are_equal(ours: Any, theirs: Any, tolerance: float = 0.0) -> bool:
             theirs.ravel() if isinstance(theirs, np.ndarray) and theirs.dtype == object else theirs,
         )
         return len(ours) == len(theirs) and all(are_equal(*pair, tolerance) for pair in pairs)
-    ours, theirs = np.asarray(ours), np.asarray(theirs)
+    ours = np.asarray(ours)
+    theirs = np.asarray(theirs)
     if ours.shape != theirs.shape:
         return False
     if ours.dtype.kind == "f":

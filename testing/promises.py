@@ -70,7 +70,7 @@ def check_seeds(subject: Subject) -> str | None:
         cure = "Leave out hashes of text, the order of sets, the clock and process ids."
         _require(are_equal(here, there), f"{ignored} in two processes.", cure)
     assert alone.seed is not None
-    usual = _run(subject, alone, api)
+    reference = _run(subject, alone, api)
     others = {
         "Another seed": [(alone.seed + gap) % seeds.MAX_SEED for gap in (1, 2)],
         "Another copy": seeds.for_copies(alone.seed, 2),
@@ -79,10 +79,10 @@ def check_seeds(subject: Subject) -> str | None:
     alike = [
         who
         for who, their_seeds in others.items()
-        if all(are_equal(usual, _run(subject, alone, api, seed=seed)) for seed in their_seeds)
+        if all(are_equal(reference, _run(subject, alone, api, seed=seed)) for seed in their_seeds)
     ]
-    starts = [place for place, moment in enumerate(usual) if moment.step_type[0] == FIRST]
-    episodes = [usual[start:end] for start, end in itertools.pairwise(starts)]
+    starts = [place for place, moment in enumerate(reference) if moment.step_type[0] == FIRST]
+    episodes = [reference[start:end] for start, end in itertools.pairwise(starts)]
     if alike and all(are_equal(episodes[0], episode) for episode in episodes):
         return "Nothing in these episodes is random."
     if alike:

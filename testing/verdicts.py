@@ -54,10 +54,10 @@ def check_promises(
         AssertionError: A promise fails. It gives the cause and the cure of each that does.
         ConfigError: The environment cannot be loaded.
     """
-    found = list(verdicts(name, api, promises, steps, fields))
-    if failed := [str(verdict) for verdict in found if verdict.outcome == "fails"]:
+    results = list(verdicts(name, api, promises, steps, fields))
+    if failed := [str(verdict) for verdict in results if verdict.outcome == "fails"]:
         raise AssertionError("\n".join(failed))
-    return found
+    return results
 
 
 def verdicts(

@@ -28,7 +28,10 @@ class ChannelsFirst(Stage):
 
 
 def has_channels(leaf: AnySpace) -> bool:
-    """Whether it is an image or a grid. Several cameras' calibration has three axes too."""
+    """Whether a leaf is an image or a grid.
+
+    Several cameras' calibration has three axes too, and is neither.
+    """
     is_calibration = isinstance(leaf, nests.Exact)
     return nests.is_array(leaf) and len(leaf.shape or ()) == 3 and not is_calibration
 

@@ -123,7 +123,7 @@ class VideoWrapper(Shell):
 
 
 class _Film(video.Video):
-    """Its frames have the size that the wrapped environment gives them."""
+    """A wrapped environment as a source of frames, which have the size that it gives them."""
 
     source: PyEnvironmentSource
 
@@ -293,7 +293,9 @@ class _Photograph(Stage):
         grayscale: bool,
         space: Space[Any],
     ) -> None:
-        self._source, self._size, self._camera = source, size, camera
+        self._source = source
+        self._size = size
+        self._camera = camera
         self._kind = "gray" if grayscale else "pixels"
         cameras = len(camera) if isinstance(camera, tuple) else 1
         self._image: spaces.Box = images.space(self._kind, size, cameras)

@@ -13,7 +13,10 @@ from .draws import RandomStage
 
 
 class _Delay(RandomStage):
-    """Each copy has a ring of its episode's last values, and a delay for that episode."""
+    """The base of both delays.
+
+    Each copy has a ring of its episode's last values, and a delay for that episode.
+    """
 
     def __init__(
         self,
@@ -25,7 +28,9 @@ class _Delay(RandomStage):
     ) -> None:
         super().__init__(seeds, stream)
         self._low, self._high = (delay, delay) if isinstance(delay, int) else delay
-        self._space, self._size, count = space, self._high + 1, len(seeds)
+        self._space = space
+        self._size = self._high + 1
+        count = len(seeds)
         self._delays, self._ages = np.zeros((2, count), int)
         self._rings = nests.map_values(
             lambda leaf: (
@@ -43,7 +48,8 @@ class _Delay(RandomStage):
 
     def _late(self, ids: np.ndarray, values: Nest) -> Nest:
         """Keeps the values, and gives the earlier ones; or the episode's first."""
-        ages, rings = self._ages[ids], ids * self._size
+        ages = self._ages[ids]
+        rings = ids * self._size
         nests.put(self._space, self._rings, rings + ages % self._size, values)
         self._ages[ids] += 1
         earlier = np.maximum(ages - self._delays[ids], 0)
@@ -60,7 +66,8 @@ class _Delay(RandomStage):
 
     def set_state(self, state: Nest) -> None:
         super().set_state(state)
-        self._delays[:], self._ages[:] = state["delays"], state["ages"]
+        self._delays[:] = state["delays"]
+        self._ages[:] = state["ages"]
         self._rings = nests.map_values(_refilled, self._space, self._rings, state["rings"])
 
 
@@ -71,7 +78,7 @@ def _refilled(_: AnySpace, ring: np.ndarray, saved: np.ndarray) -> np.ndarray:
 
 
 class ObservationDelay(_Delay):
-    """An episode starts with copies of its first observation."""
+    """Shows the agent earlier observations. An episode starts with copies of its first."""
 
     def __init__(
         self, space: AnySpace, delay: int | Sequence[int], seeds: Sequence[int], in_planes: bool
@@ -88,7 +95,10 @@ class ObservationDelay(_Delay):
 
 
 class ActionDelay(_Delay):
-    """An episode's first action is held until the second one arrives."""
+    """Gives the simulator earlier actions.
+
+    An episode's first action is held until the second one arrives.
+    """
 
     def __init__(self, space: AnySpace, delay: int | Sequence[int], seeds: Sequence[int]) -> None:
         if not all(nests.is_array(leaf) for _, leaf in nests.leaves(space)):
@@ -106,7 +116,7 @@ class ActionDelay(_Delay):
         if request.actions is not None:
             late = self._late(ids, request.actions)
             request.actions = nests.map_values(
-                lambda _, new, given: new.astype(given.dtype),
+                lambda _, new, original: new.astype(original.dtype),
                 self._space,
                 late,
                 request.actions,

@@ -17,7 +17,8 @@ class RandomStage(Stage):
     """A stage with a SplitMix64 generator for each copy, all of them in one array."""
 
     def __init__(self, seeds: Sequence[int], stream: Stream) -> None:
-        self._stream, self._copies = stream, len(seeds)
+        self._stream = stream
+        self._copies = len(seeds)
         self._places = np.array([self._first_place(seed) for seed in seeds], np.uint64)
 
     def prepare(self, request: Request) -> None:

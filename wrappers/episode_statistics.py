@@ -20,7 +20,8 @@ class EpisodeSums(Stage):
 
     def __init__(self, copies: int) -> None:
         self._copies = copies
-        self._returns, self._began = np.zeros(copies), np.full(copies, time.perf_counter())
+        self._returns = np.zeros(copies)
+        self._began = np.full(copies, time.perf_counter())
         self._rounds = 0  # the steps that all copies took together,
         self._lengths = np.zeros(copies, np.int64)  # which these leave out
         self._goes_on: np.ndarray | None = None  # a mask of the games that an episode has paused
@@ -49,14 +50,17 @@ class EpisodeSums(Stage):
 
     def _start(self, ids: np.ndarray, counted: bool) -> None:
         if self._goes_on is not None:
-            goes_on, self._goes_on[ids] = self._goes_on[ids], False
+            goes_on = self._goes_on[ids]
+            self._goes_on[ids] = False
             self._lengths[ids[goes_on]] -= counted  # a reset is no step
             ids = ids[~goes_on]
-        self._returns[ids], self._lengths[ids] = 0.0, -self._rounds
+        self._returns[ids] = 0.0
+        self._lengths[ids] = -self._rounds
         self._began[ids] = time.perf_counter()
 
     def _report(self, step: Step, rows: Rows) -> None:
-        over, kinds = step.ended(), step.step_type.tobytes()
+        over = step.ended()
+        kinds = step.step_type.tobytes()
         if ABORTED in kinds:
             self._lengths[rows] -= step.step_type == ABORTED
         if INTERLUDE in kinds:
@@ -94,5 +98,6 @@ class EpisodeStatistics(EpisodeSums):
 
     def set_state(self, state: Nest) -> None:
         self._returns[:], self._lengths[:], goes_on = zip(*state)
-        self._rounds, self._began[:] = 0, time.perf_counter()
+        self._rounds = 0
+        self._began[:] = time.perf_counter()
         self._goes_on = np.array(goes_on) if any(goes_on) else None

@@ -12,7 +12,7 @@ from ..protocol.steps import Stage, Step
 
 
 class Filter(Stage):
-    """The keys asked for, in the order given."""
+    """Keeps some keys of a dict observation, in the order given."""
 
     def __init__(self, space: Space[Any], keys: Sequence[str]) -> None:
         if not isinstance(space, spaces.Dict):

@@ -11,7 +11,7 @@ from ..protocol.steps import Stage, Step
 
 
 class Flatten(Stage):
-    """One float32 vector, in sorted key order."""
+    """Joins an observation into one float32 vector, in sorted key order."""
 
     def __init__(self, space: Space[Any]) -> None:
         leaves = sorted(nests.leaves(space), key=lambda item: item[0])
@@ -20,7 +20,8 @@ class Flatten(Stage):
         self._paths = [path for path, _ in leaves]
         ends = np.cumsum([np.prod(leaf.shape, dtype=int) for _, leaf in leaves]).tolist()
         places = dict(zip(self._paths, map(slice, [0, *ends], ends)))
-        self._nested, self._places = space, [places[path] for path, _ in nests.leaves(space)]
+        self._nested = space
+        self._places = [places[path] for path, _ in nests.leaves(space)]
         sides = zip(*(nests.bounds(leaf) for _, leaf in leaves))
         low, high = (np.concatenate(side, axis=None, dtype=np.float32) for side in sides)
         self.space: spaces.Box = spaces.Box(low, high)
@@ -31,10 +32,10 @@ class Flatten(Stage):
 
     def many(self, observations: Nest) -> np.ndarray:
         parts = [nests.at(observations, path) for path in self._paths]
-        return np.concatenate([one.reshape(len(one), -1) for one in parts], 1, dtype=np.float32)
+        return np.concatenate([part.reshape(len(part), -1) for part in parts], 1, dtype=np.float32)
 
     def undone(self, vectors: np.ndarray) -> Nest:
-        """The nest again, as views. The vectors may have a leading axis."""
+        """Splits vectors into the nest again, as views. They may have a leading axis."""
         places = iter(self._places)
         return nests.map_values(
             lambda leaf: vectors[..., next(places)].reshape((*vectors.shape[:-1], *leaf.shape)),

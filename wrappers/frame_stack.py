@@ -20,7 +20,10 @@ class FrameStack(Stage):
     """
 
     def __init__(self, space: AnySpace, count: int, copies: int, in_planes: bool = False) -> None:
-        """With `in_planes`, stacked images lie in memory with their channels first."""
+        """Stacks `count` observations.
+
+        With `in_planes`, stacked images lie in memory with their channels first.
+        """
         if not all(nests.is_array(leaf) for _, leaf in nests.leaves(space)):
             raise refusal("frame_stack", count, f"only arrays can be stacked, not {space}.")
 
@@ -28,7 +31,9 @@ class FrameStack(Stage):
             is_grey = bound.ndim == 2 and bound.dtype == np.uint8
             return np.tile(bound[..., None] if is_grey else bound, count)
 
-        self._count, self._copies, self._unfilled = count, copies, set[int]()
+        self._count = count
+        self._copies = copies
+        self._unfilled = set[int]()
         self.space: AnySpace = nests.map_space(lambda leaf: nests.rearranged(leaf, stacked), space)
         self._stacks = nests.map_values(
             lambda leaf: images.room(leaf, copies, in_planes), self.space
@@ -134,7 +139,10 @@ class NamedFrameStacks(Stage):
 def frame_stack(
     space: AnySpace, count: int | Mapping[str, int], copies: int, name: str, in_planes: bool
 ) -> Stage:
-    """`name` is the channel of an observation that is no dict."""
+    """Returns the stage that stacks frames.
+
+    `name` is the channel of an observation that is no dict.
+    """
     if isinstance(count, int):
         return FrameStack(space, count, copies, in_planes)
     known = list(space) if isinstance(space, spaces.Dict) else []

@@ -103,7 +103,7 @@ class Streams:
         return Contents.of(self._alarm.generator(sequence), None, python)
 
     def get_state(self) -> Nest:
-        """The seed, until something has been drawn."""
+        """Returns the streams' state, which is just the seed until something has been drawn."""
         if self._contents is None:
             return self._seed
         return self._contents.bits.state, self._contents.spare_normal, self._contents.python_state()
@@ -182,7 +182,9 @@ class GlobalStreams(Layer):
             self._steps.entropy = None
 
     def _entropy_for_spaces(self, bits: int) -> int | None:
-        """A reset may sample a space that it has just made, as OGBench's cubes do."""
+        """Gives entropy only to a space that a reset has just made and samples, as OGBench's cubes
+        do.
+        """
         return self._next_entropy(bits) if is_seeding_a_space() else None
 
     def _next_entropy(self, bits: int) -> int:
@@ -223,7 +225,10 @@ class GlobalStreams(Layer):
         }
 
     def _set_streams(self, state: State) -> None:
-        """A snapshot may lack any of the three: it may be older, or of a built-in source."""
+        """Restores the streams.
+
+        A snapshot may lack any of the three: it may be older, or of a built-in source.
+        """
         for key, streams in (("global streams", self._steps), ("in views", self._views)):
             if key in state:
                 streams.set_state(state[key])

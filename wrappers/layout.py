@@ -21,7 +21,10 @@ _MISSING = {
 
 
 class Layout(NamedTuple):
-    """`assemble` is given a way to observe each channel: of one copy, or of a batch."""
+    """The form of an observation.
+
+    `assemble` builds one, given a way to observe each channel: of one copy, or of a batch.
+    """
 
     space: Space[Any]
     assemble: Callable[[Observe], Any]
@@ -48,10 +51,10 @@ def layout(
             keys[name] = pixels_key if name == "pixels" else name
 
     def entries(observe: Observe) -> list[tuple[str, Any]]:
-        found = []
+        items = []
         for channel, key in keys.items():
-            found += observe(channel).items() if key is None else [(key, observe(channel))]
-        return found
+            items += observe(channel).items() if key is None else [(key, observe(channel))]
+        return items
 
     described = entries(channels.__getitem__)
     if len(dict(described)) < len(described):
@@ -60,7 +63,9 @@ def layout(
 
 
 def _joint(state_space: Space[Any], image_space: Space[Any]) -> Layout:
-    """Each state value as a constant channel of the image, then the pixels, all float32."""
+    """Returns the joint layout: each state value as a constant channel of the image, then the
+    pixels, all float32.
+    """
     flatten = Flatten(state_space)
 
     def join(state: np.ndarray, image: np.ndarray) -> np.ndarray:

@@ -13,15 +13,17 @@ class Moments(NamedTuple):
     var: np.ndarray
 
     def joined_by(self, batch: np.ndarray) -> "Moments":
-        """With the rows of a batch too (Chan's formula)."""
+        """Returns the moments with the rows of a batch added, by Chan's formula."""
         count = self.count + len(batch)
         share = len(batch) / count
         if len(batch) == 1:
-            shift, within = batch[0] - self.mean, (1 - share) * self.var
+            shift = batch[0] - self.mean
+            within = (1 - share) * self.var
         else:
             mean = np.add.reduce(batch) / len(batch)
             var = np.add.reduce(np.square(batch - mean)) / len(batch)
-            shift, within = mean - self.mean, (1 - share) * self.var + share * var.astype(float)
+            shift = mean - self.mean
+            within = (1 - share) * self.var + share * var.astype(float)
         return Moments(count, self.mean + share * shift, within + share * (1 - share) * shift**2)
 
     def deviation(self) -> np.ndarray:

@@ -27,7 +27,10 @@ class _Noise(RandomStage):
 
 
 class ObservationNoise(_Noise):
-    """It stays within the space's bounds. For an image of bytes, 1 is the whole range of 255."""
+    """Adds Gaussian noise to observations, within the space's bounds.
+
+    For an image of bytes, 1 is the whole range of 255.
+    """
 
     def __init__(
         self,
@@ -37,9 +40,14 @@ class ObservationNoise(_Noise):
         name: str,
         in_planes: bool,
     ) -> None:
-        """`name` is the channel of an observation that is no dict."""
+        """Takes a deviation, or one for each observation.
+
+        `name` is the channel of an observation that is no dict.
+        """
         super().__init__(seeds, Stream.OBSERVATION_NOISE)
-        self._space, self._in_planes, self._deviations = space, in_planes, []
+        self._space = space
+        self._in_planes = in_planes
+        self._deviations = []
         keys = [str(path[0]) if path else name for path, _ in nests.leaves(space)]
         for key in deviation if isinstance(deviation, Mapping) else ():
             if key not in keys:
@@ -55,7 +63,8 @@ class ObservationNoise(_Noise):
             raise refusal("observation_noise", deviation, f"{space} has no floats and no pixels.")
 
     def apply(self, step: Step) -> None:
-        rows, deviations = rows_of(step.ids, self._copies), iter(self._deviations)
+        rows = rows_of(step.ids, self._copies)
+        deviations = iter(self._deviations)
 
         def noisy(leaf: AnySpace, values: np.ndarray) -> np.ndarray:
             if not (deviation := next(deviations)):
@@ -66,7 +75,9 @@ class ObservationNoise(_Noise):
         step.observation = nests.map_values(noisy, self._space, step.observation)
 
     def _grainy(self, _: AnySpace, images: np.ndarray, rows: Rows, deviation: float) -> np.ndarray:
-        """Fresh numbers for each pixel would take longer than drawing it."""
+        """Adds noise from a long table to images, as fresh numbers for each pixel would take longer
+        than drawing it.
+        """
         starts = (self.uniform(rows, 1)[:, 0] * _GRAIN).astype(int)
         count, height, width, values = images.shape
         noise = _grain(deviation, images[0].size)[starts]
@@ -86,11 +97,12 @@ def _grain(deviation: float, size: int) -> np.ndarray:
 
 
 class ActionNoise(_Noise):
-    """In the agent's units. The result stays within the space's bounds."""
+    """Adds Gaussian noise to actions, in the agent's units and within the space's bounds."""
 
     def __init__(self, space: AnySpace, deviation: float, seeds: Sequence[int]) -> None:
         super().__init__(seeds, Stream.ACTION_NOISE)
-        self._space, self._deviation = space, deviation
+        self._space = space
+        self._deviation = deviation
         if not any(nests.is_float(leaf) for _, leaf in nests.leaves(space)):
             raise refusal("action_noise", deviation, f"it needs float actions, not {space}.")
 

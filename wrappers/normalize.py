@@ -28,7 +28,10 @@ Arrays = dict[str, np.ndarray]  # as the file has them
 
 @dataclass
 class Statistics:
-    """Its values are replaced whole, so a signal handler never finds half an update."""
+    """The running statistics.
+
+    Its values are replaced whole, so a signal handler never finds half an update.
+    """
 
     observations: dict[nests.Path, Moments]
     returns: Moments | None
@@ -40,7 +43,8 @@ class Statistics:
 
     @classmethod
     def of(cls, arrays: Arrays) -> "Statistics":
-        count, paths = int(arrays["count"]), [key[3:] for key in arrays if key.startswith("var")]
+        count = int(arrays["count"])
+        paths = [key[3:] for key in arrays if key.startswith("var")]
         observations = {
             tuple(json.loads(path)): Moments(count, arrays[f"mean{path}"], arrays[f"var{path}"])
             for path in paths
@@ -53,18 +57,19 @@ class Statistics:
         if self.returns:
             arrays["reward_moments"] = np.array(self.returns, float)
         for path, (_, mean, var) in self.observations.items():
-            arrays[f"mean{json.dumps(path)}"], arrays[f"var{json.dumps(path)}"] = mean, var
+            arrays[f"mean{json.dumps(path)}"] = mean
+            arrays[f"var{json.dumps(path)}"] = var
         return {key: array.copy() for key, array in arrays.items()}
 
     def standardized(self, path: nests.Path, array: Nest, clip: float = CLIP) -> Nest:
-        """An array for which there are no statistics stays as it is."""
+        """Standardises and clips an array. One for which there are no statistics stays as it is."""
         if (moments := self.observations.get(path)) is None:
             return array
         return np.minimum(np.maximum((array - moments.mean) / moments.deviation(), -clip), clip)
 
 
 class Normalizer(Stage):
-    """(x - mean) / sqrt(var + 1e-8), clipped, with float64 statistics over all copies.
+    """Turns x into (x - mean) / sqrt(var + 1e-8), clipped, with float64 statistics over all copies.
 
     Each observation joins the statistics before it is normalised, unless `frozen` is set. With a
     `leader`, it reads the leader's statistics and never changes them. With `returns`, it scales
@@ -81,8 +86,12 @@ class Normalizer(Stage):
         returns: Returns | None = None,
     ) -> None:
         space = _with_exact_goals(space)
-        self._source_space, self._clip, self._returns = space, clip, returns
-        self._observations, self._follows, self._frozen = observations, bool(leader), bool(leader)
+        self._source_space = space
+        self._clip = clip
+        self._returns = returns
+        self._observations = observations
+        self._follows = bool(leader)
+        self._frozen = bool(leader)
         self._shapes = {path: leaf.shape for path, leaf in nests.leaves(space) if self._takes(leaf)}
         if observations and leader is not None and leader._shapes != self._shapes:
             raise ConfigError(
@@ -114,17 +123,21 @@ class Normalizer(Stage):
 
     @property
     def mean(self) -> Nest:
-        """Nested like the observation, with only the arrays that are normalised."""
-        return _nested({path: one.mean for path, one in self._statistics.observations.items()})
+        """The running mean, nested like the observation, with only the normalised arrays."""
+        return _nested(
+            {path: moments.mean for path, moments in self._statistics.observations.items()}
+        )
 
     @property
     def var(self) -> Nest:
-        """Nested like `mean`."""
-        return _nested({path: one.var for path, one in self._statistics.observations.items()})
+        """The running variance, nested like `mean`."""
+        return _nested(
+            {path: moments.var for path, moments in self._statistics.observations.items()}
+        )
 
     @property
     def frozen(self) -> bool:
-        """Set it to stop the statistics from changing."""
+        """Whether the statistics have stopped changing. You may set it."""
         return self._frozen
 
     @frozen.setter
@@ -134,7 +147,9 @@ class Normalizer(Stage):
         self._frozen = bool(value)
 
     def normalize(self, observation: Nest) -> Nest:
-        """A raw `observation`, or a batch, under the present statistics, which it leaves alone."""
+        """Normalises a raw `observation`, or a batch, by the present statistics, which it leaves
+        alone.
+        """
         paths = iter(self._paths)
 
         def normalized(space: AnySpace, array: np.ndarray) -> np.ndarray:
@@ -164,7 +179,8 @@ class Normalizer(Stage):
         return self._observations and nests.is_float(space) and not is_marked
 
     def _update(self, observation: Nest, rows: int) -> None:
-        statistics, joined = self._statistics, {}
+        statistics = self._statistics
+        joined = {}
         for path, moments in statistics.observations.items():
             batch = np.asarray(nests.at(observation, path), float)
             if not math.isfinite(np.add.reduce(batch, None)):
@@ -172,7 +188,8 @@ class Normalizer(Stage):
                     "An observation holds a NaN or an infinity; it cannot be normalised."
                 )
             joined[path] = moments.joined_by(batch)
-        statistics.observations, statistics.count = joined, statistics.count + rows
+        statistics.observations = joined
+        statistics.count = statistics.count + rows
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the statistics in NumPy's .npz format, under exactly the name `path`."""
@@ -183,13 +200,14 @@ class Normalizer(Stage):
         self.from_bytes(Path(path).expanduser().read_bytes(), path)
 
     def to_bytes(self) -> bytes:
-        """What `save` writes."""
-        buffer, version = io.BytesIO(), FORMATS[self._statistics.returns is not None]
+        """Returns the bytes that `save` writes."""
+        buffer = io.BytesIO()
+        version = FORMATS[self._statistics.returns is not None]
         np.savez(buffer, format=version, **self._statistics.arrays())
         return buffer.getvalue()
 
     def from_bytes(self, content: bytes, path: str | os.PathLike[str]) -> None:
-        """As `load`, for the `content` of the file at `path`."""
+        """Reads the statistics from the `content` of a file, whose `path` is for the errors."""
         self._refuse_if_following()
         arrays = without_goals(_read(content, path), self._statistics.arrays())
         theirs, ours = (
@@ -217,7 +235,7 @@ class Normalizer(Stage):
         return state and (*state[:2], *(returns[rows] for returns in state[2:]))
 
     def put_rows(self, ids: np.ndarray, state: Nest) -> None:
-        """The statistics are all copies', so restoring some copies leaves them alone."""
+        """Does nothing, as the statistics belong to all copies together."""
         if state is not None and self._returns and not self._follows:
             self._returns.values[ids] = state[2]
 

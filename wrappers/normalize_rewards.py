@@ -17,17 +17,23 @@ class Returns:
     """
 
     def __init__(self, gamma: float, copies: int | None, same_step: bool) -> None:
-        self._gamma, self._batched, self._same_step = gamma, copies is not None, same_step
+        self._gamma = gamma
+        self._batched = copies is not None
+        self._same_step = same_step
         self.values = np.zeros(copies or 1, np.float32 if self._batched else float)
 
     def add(self, step: Step) -> np.ndarray:
-        """Gives the returns of the copies that have taken a step."""
-        rows, discount, reward = rows_of(step.ids, len(self.values)), step.discount, step.reward
+        """Adds a step's rewards, and gives the discounted returns of the copies that took it."""
+        rows = rows_of(step.ids, len(self.values))
+        discount = step.discount
+        reward = step.reward
         if step.starts_an_episode():
             taken = step.step_type != FIRST
             if self._same_step:
                 self.values[step.ids[~taken]] = 0
-            rows, discount, reward = step.ids[taken], discount[taken], reward[taken]
+            rows = step.ids[taken]
+            discount = discount[taken]
+            reward = reward[taken]
         self.values[rows] = self.values[rows] * self._gamma * (discount != 0) + reward
         return self.values[rows]
 

@@ -6,7 +6,7 @@ from ..protocol import AnySpace, Layer, Nest, Size, Source, adapters, images, ne
 
 
 class Pixels(Layer):
-    """The channel "pixels" and, for MuJoCo, "depth", "segmentation" and "camera".
+    """Adds the channel "pixels" and, for MuJoCo, "depth", "segmentation" and "camera".
 
     Each is drawn when it is observed, so once for each agent step.
     """
@@ -23,10 +23,10 @@ class Pixels(Layer):
             cameras = len(simulation.cameras)
         self.kinds = {name: k for name, k in self.kinds.items() if name not in source.channels}
         drawn = {name: images.space(kind, size, cameras) for name, kind in self.kinds.items()}
-        given = source.channels.get("pixels")  # such as two cameras, one above the other
-        self._grays_given = grayscale and given is not None and nests.is_image(given)
+        offered = source.channels.get("pixels")  # such as two cameras, one above the other
+        self._grays_given = grayscale and offered is not None and nests.is_image(offered)
         if self._grays_given:
-            height, width, values = nests.bounds(given)[0].shape
+            height, width, values = nests.bounds(offered)[0].shape
             drawn["pixels"] = images.space("gray", (height, width), values // 3)
         self._simulation = None if "camera" in source.channels else simulation
         self.channels = {**source.channels, **drawn}

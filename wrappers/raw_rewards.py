@@ -63,8 +63,8 @@ class RawRewards(Layer):
         rewards.clear()
         step_type, reward, discount = self.source.advance(action)
         self._reward = reward
-        if all(np.size(one) == 1 and not isinstance(one, dict) for one in rewards):
-            self._reward = float(sum(np.asarray(one).item() or 0.0 for one in rewards))
+        if all(np.size(paid) == 1 and not isinstance(paid, dict) for paid in rewards):
+            self._reward = float(sum(np.asarray(paid).item() or 0.0 for paid in rewards))
         return step_type, self._reward if self.replaces else reward, discount
 
     def info(self) -> dict[str, Any]:

@@ -42,7 +42,8 @@ def _rescaler(space: AnySpace) -> Callable[[Nest], Nest]:
     if not nests.is_float(space):
         return lambda action: action
     low, high = (bound.astype(float) for bound in nests.bounds(space))
-    centre, reach = (high + low) / 2, (high - low) / 2
+    centre = (high + low) / 2
+    reach = (high - low) / 2
     is_centred = not centre.any()
 
     def rescaled(action: Nest) -> np.ndarray:

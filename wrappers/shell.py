@@ -37,7 +37,10 @@ class Shell(BasePyEnvironment):
         return self._make_stage and self._make_stage(self._inner.channels["state"])
 
     def _use_stage(self, make: Callable[[Space[Any]], Stage]) -> None:
-        """`make` is given the observations' space: at once, or for a bare mock at its reset."""
+        """Puts in the stage that `make` gives for the observations' space.
+
+        For a bare mock, that waits until its reset.
+        """
         self._make_stage = make
         if self._inner.has_spec:
             self._stage = make(self._inner.channels["state"])
@@ -79,7 +82,8 @@ class Shell(BasePyEnvironment):
     def _staged(self, time_step: Any, starts: bool) -> Any:
         if self._stage is None:
             return time_step
-        space, batched = self._inner.channels["state"], is_batched(self._env)
+        space = self._inner.channels["state"]
+        batched = is_batched(self._env)
         batch = nests.map_values(
             lambda leaf, value: np.array(value if batched else [value], leaf.dtype),
             space,

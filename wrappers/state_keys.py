@@ -10,7 +10,10 @@ from .flatten import Flatten
 
 
 class StateKeys(Layer):
-    """A state that the source makes one vector of is still one vector, of just these keys."""
+    """Keeps some keys of the state.
+
+    One that the source makes a vector of is still one vector, of just these keys.
+    """
 
     def __init__(self, source: Source, keys: Sequence[str]) -> None:
         super().__init__(source)
@@ -21,7 +24,8 @@ class StateKeys(Layer):
         for key in keys:
             if key not in whole.spaces:
                 raise unknown("state_keys key", key, whole)
-        self._keys, kept = keys, nests.dict_space((key, whole[key]) for key in keys)
+        self._keys = keys
+        kept = nests.dict_space((key, whole[key]) for key in keys)
         self._flatten = Flatten(kept) if nests.is_array(source.channels["state"]) else None
         state = self._flatten.space if self._flatten else kept
         self.channels = {**source.channels, self._keyed: kept, "state": state}
@@ -30,7 +34,9 @@ class StateKeys(Layer):
         return self.select(channel, self.source.observe, batched=False)
 
     def select(self, channel: str, observe: Callable[[str], Nest], batched: bool) -> Nest:
-        """From what `observe` gives of the source's channels."""
+        """Returns a channel with just the kept keys, from what `observe` gives of the source's
+        channels.
+        """
         if channel not in ("state", "source"):
             return observe(channel)
         whole = observe(self._keyed)

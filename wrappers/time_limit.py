@@ -13,7 +13,8 @@ class TimeLimit(Layer):
 
     def __init__(self, source: Source, steps: int | None, config: EnvConfig | None = None) -> None:
         super().__init__(source)
-        self.max_episode_steps, self._config = steps, config
+        self.max_episode_steps = steps
+        self._config = config
         self.clock = memoryview(bytearray(8)).cast("q")  # a pool may put its own memory here
 
     @property

@@ -19,7 +19,7 @@ _GIF_TICK = 20  # milliseconds; viewers slow a shorter frame down
 
 
 class Video(Layer):
-    """Costs nothing until `start_rendering()`.
+    """A layer that keeps a frame of every control step. It costs nothing until `start_rendering()`.
 
     `frames` is a live list that only its user empties. A frame takes height x width x 3 bytes:
     197 MB for 1,000 control steps at 256 x 256.
@@ -75,7 +75,8 @@ class Video(Layer):
             raise ValueError(f"fps={fps!r} is not allowed: use a number from 0.001 to 10000.")
         check_path(path)
         frames = [images.checked(frame) for frame in self.frames]
-        fps, form = fps or 1 / self.source.control_timestep, _FORMATS[Path(path).suffix.lower()]
+        fps = fps or 1 / self.source.control_timestep
+        form = _FORMATS[Path(path).suffix.lower()]
         with storage.replacing(path) as draft:
             _write_gif(draft, frames, fps) if form is None else _encode(draft, frames, fps, *form)
 
@@ -87,7 +88,7 @@ def check_path(path: str | os.PathLike[str]) -> None:
 
 
 def _write_gif(path: Path, frames: list[np.ndarray], fps: float) -> None:
-    """It keeps the speed, so of a fast simulator's frames it leaves some out."""
+    """Writes a GIF at the right speed, and so leaves out some of a fast simulator's frames."""
     from PIL import Image
 
     tick = max(round(100 / fps) * 10, _GIF_TICK)
@@ -103,7 +104,8 @@ def _encode(path: Path, frames: list[np.ndarray], fps: float, form: str, codec: 
     to_even = ((0, height % 2), (0, width % 2), (0, 0))  # yuv420p, which all players take, needs it
     with av.open(str(path), "w", format=form) as container:
         stream: Any = container.add_stream(codec, rate=Fraction(fps).limit_denominator(1000))
-        stream.height, stream.width = height + height % 2, width + width % 2
+        stream.height = height + height % 2
+        stream.width = width + width % 2
         stream.pix_fmt = "yuv420p"
         for frame in frames:
             picture = av.VideoFrame.from_ndarray(np.pad(frame, to_even, "edge"), format="rgb24")

@@ -1,4 +1,7 @@
-"""The faces: each adapts the core to one library's API."""
+"""The faces, each of which gives the core one library's API.
+
+`face` has what they share, and each other module is for one library.
+"""
 
 import importlib
 from collections.abc import Callable
@@ -25,7 +28,8 @@ def fields_for(api: str) -> dict[str, Any]:
 def face_class(api: str, config: EnvConfig, video: bool) -> type[Face]:
     if rules.one_of(*_PREFIXES)("api", api) == "sb3":
         require_extra("torch", "stable_baselines3")
-    module, mode = importlib.import_module(f".{api}", __name__), config.autoreset_mode
+    module = importlib.import_module(f".{api}", __name__)
+    mode = config.autoreset_mode
     takes_it = (api == "gymnasium" and config.num_envs) or (api, mode) == ("sb3", "same_step")
     if mode != "next_step" and not takes_it:
         allowed = "it is for pools with api='gymnasium'. Give that, and num_envs."
@@ -58,7 +62,7 @@ def restarts_at_once(face: type[Face]) -> bool:
 
 
 def translators_of(face: Any) -> tuple[Callable[[Step], Nest], Callable[[Nest], Nest]]:
-    """From a step to what a policy takes, and from what that gives to the core's action."""
+    """Returns a face's conversions: of a step for the policy, and of its action for the core."""
     return _checked(face)._for_policy, face._from_policy
 
 

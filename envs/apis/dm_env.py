@@ -57,7 +57,8 @@ class DmEnv(_Dm):
         return self._time_step(self._core.step(action))
 
     def _time_step(self, step: Step) -> dm_env.TimeStep:
-        step_type, observation = step.step_type.item(), self._only_observation(step)
+        step_type = step.step_type.item()
+        observation = self._only_observation(step)
         if step_type == FIRST:
             return dm_env.restart(observation)
         numbers = step.reward[0], step.discount[0] * self._discount

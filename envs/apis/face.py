@@ -20,7 +20,9 @@ RECORDER = "recorder"  # its name among the core's watchers
 
 
 class Face:
-    """A public attribute that a face lacks is read from, and written to, the layer that has it.
+    """The base of every environment that `load` returns.
+
+    A public attribute that it lacks is read from, and written to, the layer that has it.
 
     Type checkers do not know of those, so typed code uses `get_attr`, `set_attr` and `call`.
     """
@@ -30,7 +32,9 @@ class Face:
     _core: Environment  # until it is set, assignments stay on the face
 
     def __init__(self, core: Environment, recipe: Recipe) -> None:
-        self._recipe, self._discount, self._core = recipe, core.config.discount, core
+        self._recipe = recipe
+        self._discount = core.config.discount
+        self._core = core
 
     @property
     def config(self) -> EnvConfig:
@@ -73,7 +77,10 @@ class Face:
         self._recorder().annotate(values)
 
     def stop_recording(self) -> None:
-        """Ends what `record` began, and stays open. Raises RuntimeError if there is nothing."""
+        """Ends what `record` began, and leaves the environment open.
+
+        Raises RuntimeError if it is not recording.
+        """
         self._recorder()
         self._core.unwatch(RECORDER)
 
@@ -147,7 +154,8 @@ class Face:
     __str__ = __repr__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state, leader = self.get_state(), self.normalizer if self._recipe.video else None
+        state = self.get_state()
+        leader = self.normalizer if self._recipe.video else None
         parts = self.config, self._recipe.plan.factory, self._recipe.video, self._recipe.seed_given
         kept = {name: value for name, value in vars(self).items() if name in _COPIED}
         return self._recipe.rebuild, (cloudpickle.dumps(parts), self._api, leader, state, kept)
@@ -169,10 +177,13 @@ class Face:
                 self._assign(name, value)
 
     def _assign(self, name: str, value: object) -> None:
-        """Each copy of a pool gets a value of its own, as it would in a worker."""
+        """Sets an attribute in every copy.
+
+        Each gets a value of its own, as it would in a worker.
+        """
         ids = self._core.ids.tolist()
         values = [nests.detached(value) for _ in ids] if self._core.batched else [value]
-        self._core.calls.ask("set_attr", {i: (name, one) for i, one in zip(ids, values)})
+        self._core.calls.ask("set_attr", {i: (name, detached) for i, detached in zip(ids, values)})
 
     def _result(self, answers: Sequence[Any]) -> Any:
         return answers if self._core.batched else answers[0]
@@ -192,7 +203,7 @@ class Face:
         return self._core.calls.each("reach", name)[0]
 
     def _only_observation(self, step: Step) -> Nest:
-        """Of an unbatched environment. An array with no axes stays an array."""
+        """Returns an unbatched environment's observation. An array with no axes stays an array."""
         observation = step.observation
         if type(observation) is np.ndarray:
             return observation[0, ...]
@@ -215,7 +226,7 @@ _COPIED = ("action_space", "single_action_space", "_np_random", "_np_random_seed
 
 
 class _ClosedError(RuntimeError, AttributeError):
-    """An AttributeError too, so that `hasattr` still works on a closed environment."""
+    """The environment is closed. It is an AttributeError too, so that `hasattr` still works."""
 
 
 def _out_of_reach(name: str) -> AttributeError:
@@ -226,7 +237,10 @@ def _out_of_reach(name: str) -> AttributeError:
 
 
 class PoolFace(Face):
-    """An inner method is called on every copy, and an inner value is a tuple, one for each copy."""
+    """The base of the batched faces.
+
+    An inner method is called on every copy, and an inner value is a tuple, one for each copy.
+    """
 
     @property
     def num_envs(self) -> int:
@@ -245,7 +259,10 @@ class PoolFace(Face):
         self._core.calls.start("call", self._call(name, args, kwargs, env_ids))
 
     def call_wait(self, timeout: float | None = None) -> tuple[Any, ...]:
-        """The results of `call_async`. After `timeout` seconds: a TimeoutError, and it goes on."""
+        """Returns the results of `call_async`.
+
+        After `timeout` seconds it raises TimeoutError, and the call goes on.
+        """
         return self._core.calls.wait(timeout)
 
     def reset_envs(self, env_ids: Sequence[int] | np.ndarray) -> Any:
@@ -259,7 +276,9 @@ class PoolFace(Face):
     def recv(
         self, min_envs: int | None = None, timeout: float | None = None
     ) -> tuple[np.ndarray, Any]:
-        """(env_ids, result) for all that are ready, once `min_envs` are: by default, all sent.
+        """Returns (env_ids, result) for the copies whose step has ended.
+
+        It waits for `min_envs` of them: by default, all that were sent.
 
         Raises TimeoutError after `timeout` seconds; the steps are then still pending.
         """
@@ -300,7 +319,7 @@ class Filming(Face):
 
     @property
     def rendering(self) -> Any:
-        """Whether it films; for a pool, a tuple."""
+        """Whether the environment films. A pool gives a tuple, with an entry for each copy."""
         return self._reach("rendering")
 
     @rendering.setter

@@ -44,7 +44,7 @@ def env_spec(config: EnvConfig) -> EnvSpec:
 
 
 def config_in_spec(config: dict[str, Any], version: int = 1) -> EnvConfig:
-    """From a spec's keyword arguments."""
+    """Returns the config that a Gymnasium spec's keyword arguments describe."""
     stored = EnvConfig.from_json(json.dumps(config))
     if version not in range(1, SPEC_VERSION + 1):
         raise refusal("version", version, f"this envpair reads specs up to {SPEC_VERSION}.")
@@ -61,7 +61,9 @@ def _describe(face: Any, core: Environment) -> None:
 
 
 def _value(space: AnySpace, observation: Nest) -> Nest:
-    """A Box's value is an array even with no axes; the other leaves give what they hold."""
+    """Gives an observation Gymnasium's types: an array for each Box, and a bare value for other
+    leaves.
+    """
     return nests.map_values(
         lambda leaf, array: array if isinstance(leaf, spaces.Box) else array[()],
         space,
@@ -71,10 +73,11 @@ def _value(space: AnySpace, observation: Nest) -> Nest:
 
 
 class _Tensors(Face):
-    """With `arrays`, what the face gives is turned into tensors at the very end."""
+    """Turns what a Gymnasium face returns into the tensors that the field `arrays` asks for."""
 
     def __init__(self, core: Environment, recipe: Recipe) -> None:
-        name, device = core.config.arrays, core.config.device
+        name = core.config.arrays
+        device = core.config.device
         self._library = None if name == "numpy" else arrays.library(name, device)
         self._upload: Any = core.stages.by_name.get(UPLOAD)
         super().__init__(core, recipe)
@@ -83,7 +86,9 @@ class _Tensors(Face):
         return self._library.arrays(action) if self._library else action
 
     def _tensors(self, values: Nest, ids: Any, is_final: bool = False) -> Nest:
-        """The observation of the copies `ids`, whose `values` on the host are given."""
+        """Returns as tensors the observations of the copies `ids`, whose `values` on the host are
+        given.
+        """
         if self._upload and not self._upload.stale[ids].any():
             return self._upload.rows(self._upload.before if is_final else self._upload.latest, ids)
         return self._library.tensors(values) if self._library else values
@@ -103,7 +108,8 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
             isinstance(core.observation_space, spaces.Box) and core.config.arrays == "numpy"
         )
         _describe(self, core)
-        config, limit = core.config, core.pool.traits.max_episode_steps
+        config = core.config
+        limit = core.pool.traits.max_episode_steps
         try:
             self.spec = dataclasses.replace(
                 env_spec(config if recipe.seed_given else config.replace(seed=None)),
@@ -116,7 +122,10 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
 
     @property
     def np_random(self) -> np.random.Generator:
-        """Set it, and the next episodes draw from it, or from a seed that it gives."""
+        """The generator of the next episodes.
+
+        If you set it, they draw from it, or from a seed that it gives.
+        """
         return super().np_random
 
     @np_random.setter
@@ -130,14 +139,20 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """(observation, info) of a new episode, from `seed` if given. The source gets `options`."""
+        """Starts an episode, from `seed` if given, and returns (observation, info).
+
+        The source gets `options`.
+        """
         step = self._core.reset(seed, options)
         if seed is not None:
             super().reset(seed=int(seed))
         return self._for_policy(step), step.infos[0]
 
     def step(self, action: Nest) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """(observation, reward, terminated, truncated, info). A bad action is a ValueError."""
+        """Takes an action, and returns (observation, reward, terminated, truncated, info).
+
+        A bad action raises ValueError.
+        """
         library = self._library
         step = self._core.step(library.arrays(action) if library else action)
         observation = step.observation[0, ...] if self._is_box else self._for_policy(step)
@@ -182,7 +197,10 @@ class GymnasiumPool(_Tensors, PoolFace, VectorEnv[Any, Any, Any]):  # type: igno
 
     @property
     def np_random(self) -> np.random.Generator:
-        """Set it, and the copies' next episodes start from a seed that it gives."""
+        """The pool's generator.
+
+        If you set it, the copies' next episodes start from a seed that it gives.
+        """
         return super().np_random
 
     @np_random.setter
@@ -213,13 +231,18 @@ class GymnasiumPool(_Tensors, PoolFace, VectorEnv[Any, Any, Any]):  # type: igno
             if step is None:
                 raise RuntimeError("Reset all copies once before resetting with a mask.")
         else:
-            step, mask = self._core.reset(seed, options), None
+            step = self._core.reset(seed, options)
+            mask = None
         if isinstance(seed, int):
             super().reset(seed=seed)
         return self._values(step), infos.merged(step.infos, only=mask)
 
     def step(self, actions: Nest) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        """(observations, rewards, terminated, truncated, infos). A bad action is a ValueError."""
+        """Takes a row of actions for each copy.
+
+        It returns (observations, rewards, terminated, truncated, infos). A bad action raises
+        ValueError.
+        """
         return self._after_step(
             self._core.step(self._from_policy(actions) if self._library else actions)
         )
@@ -244,20 +267,25 @@ class GymnasiumPool(_Tensors, PoolFace, VectorEnv[Any, Any, Any]):  # type: igno
             if step.final:
                 final = self._final_infos(step.final, over)
         else:
-            terminated, truncated = np.zeros(len(step.ids), bool), np.zeros(len(step.ids), bool)
+            terminated = np.zeros(len(step.ids), bool)
+            truncated = np.zeros(len(step.ids), bool)
         numbers = step.reward, terminated, truncated
         if self._library:
             numbers = self._library.tensors((step.reward.astype(np.float32), terminated, truncated))
         return self._values(step), *numbers, infos.merged(step.infos) | final
 
     def _final_infos(self, final: Step, over: np.ndarray) -> dict[str, Any]:
-        """The last observations and infos of the episodes that have been followed at once."""
-        space, last = self._core.observation_space, final.observation
+        """Returns `final_obs` and `final_info` for the episodes that have just ended."""
+        space = self._core.observation_space
+        last = final.observation
         if type(last) is not np.ndarray or last.ndim == 1:
             rows = range(np.count_nonzero(over))
             last = [_value(space, nests.take(space, last, (row, ...))) for row in rows]
         if self._library:
-            last = [self._tensors(one, i, True) for one, i in zip(last, final.ids[over].tolist())]
+            last = [
+                self._tensors(final_row, i, True)
+                for final_row, i in zip(last, final.ids[over].tolist())
+            ]
         return {
             "final_info": infos.merged(final.infos, only=over),
             "_final_info": over.copy(),

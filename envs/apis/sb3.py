@@ -25,10 +25,12 @@ class SB3Pool(Filming, VecEnv):
     Train and eval have this one class, as SB3's `EvalCallback` expects. Only eval can film.
     """
 
-    _api, _restarts_at_once = "sb3", True
+    _api = "sb3"
+    _restarts_at_once = True
 
     def __init__(self, core: Environment, recipe: Recipe) -> None:
-        self.num_envs, renders = len(core.ids), core.pool.traits.renders
+        self.num_envs = len(core.ids)
+        renders = core.pool.traits.renders
         self.observation_space = core.observation_space
         self.action_space = copy.deepcopy(core.action_space)
         self.render_mode = "rgb_array" if renders else None
@@ -62,9 +64,13 @@ class SB3Pool(Filming, VecEnv):
         self._actions = actions
 
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        """(observations, rewards, dones, infos). A copy whose episode ends starts the next."""
+        """Steps, and returns (observations, rewards, dones, infos).
+
+        A copy whose episode ends starts the next.
+        """
         step = self._core.step(self._from_policy(self._actions))
-        dones, last = step.ended(), step.final or step
+        dones = step.ended()
+        last = step.final or step
         infos = [{**info, "TimeLimit.truncated": False} for info in last.infos]
         for row, i in enumerate(dones.nonzero()[0].tolist()):
             infos[i]["TimeLimit.truncated"] = bool(step.discount[i])
@@ -101,14 +107,17 @@ class SB3Pool(Filming, VecEnv):
         return self.call(method_name, *args, env_ids=self._ids(indices), **kwargs)
 
     def env_is_wrapped(self, wrapper_class: type, indices: Indices = None) -> list[bool]:
-        """For SB3's Monitor it is true, as `episode_statistics` does that job."""
+        """Whether each copy has such a wrapper.
+
+        SB3's Monitor counts as there: `episode_statistics` does its job.
+        """
         ids = self._ids(indices)
         if wrapper_class is Monitor and self.config.episode_statistics:
             return [True] * len(ids)
         if not (self.config.wrappers or not self._recipe.plan.is_stock):
             return [False] * len(ids)
         return self.call(
-            lambda env: any(isinstance(one, wrapper_class) for one in chains.chain(env)),
+            lambda env: any(isinstance(layer, wrapper_class) for layer in chains.chain(env)),
             env_ids=ids,
         )
 

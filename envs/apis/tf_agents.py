@@ -68,7 +68,7 @@ class _TFAgents(Face, _Base):
         return self._after_step(latest)
 
     def seed(self, seed: Seed) -> None:
-        """`seed` applies at the next reset, an automatic one too."""
+        """Seeds the next episode, whether a reset or a step starts it."""
         self._core.seed(seed)
 
     def render(self, mode: str = "rgb_array") -> np.ndarray:

@@ -1,4 +1,8 @@
-"""What compiled code is written in, and how it is cached. The tracer and the engine share it."""
+"""The tools of the compiled code, which the ray tracer and the native engine share.
+
+It computes on `lanes` and `vectors`, reads `structs`, and calls C through `system` and `mujoco`.
+`threads` runs it for each copy, and `cache` keeps it on disk.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -21,5 +25,5 @@ def jit(function: F) -> F:
 
 
 def inline(function: F) -> F:
-    """As `jit`, for an inner loop's function whose lanes should stay in the registers."""
+    """Compiles a function into its callers, so that an inner loop's lanes stay in the registers."""
     return _inlined(function)

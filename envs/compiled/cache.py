@@ -46,7 +46,7 @@ def c_functions(
     digest = hashlib.sha256(repr((versions, layout, os.environ.get("NUMBA_BOUNDSCHECK"))).encode())
     for path in sorted({*sources, *Path(__file__).parent.glob("*.py")}):
         digest.update(path.read_bytes())
-    names = {f"{one.__name__}-{digest.hexdigest()[:20]}": one for one in functions}
+    names = {f"{callee.__name__}-{digest.hexdigest()[:20]}": callee for callee in functions}
     stored = {name: _read(name) for name in names}
     if all(stored.values()):
         return [_function(names[name], name, code) for name, code in stored.items()]
@@ -88,7 +88,7 @@ def _read(name: str) -> bytes | None:
 
 @contextlib.contextmanager
 def _locked(name: str) -> Iterator[Path | None]:
-    """Yields the first folder that can be written, if there is one."""
+    """Locks `name` in the first cache folder that can be written, and yields it, if any."""
     with contextlib.ExitStack() as stack:
         for folder in _folders():
             with contextlib.suppress(OSError):

@@ -24,19 +24,23 @@ from numba.extending import (
 
 LANES = 8
 _I32 = ir.IntType(32)
-_FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_I32, LANES)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(_I32, LANES)
 _FUSE = {"flags": ["contract"]}
 
 
 class Lanes(types.Type):
     def __init__(self, name: str, number: Any, parts: int = 1) -> None:
         super().__init__(name)
-        self.number, self.parts = number, parts
+        self.number = number
+        self.parts = parts
         self.dtype = np.dtype((str(number), (parts * LANES,)))
 
 
-FLOATS, VECTOR = Lanes("floats", types.float32), Lanes("vector", types.float32, 3)
-INTS, MASK = Lanes("ints", types.int32), Lanes("mask", types.int32)  # a mask's lane is 0 or -1
+FLOATS = Lanes("floats", types.float32)
+VECTOR = Lanes("vector", types.float32, 3)
+INTS = Lanes("ints", types.int32)
+MASK = Lanes("mask", types.int32)  # a mask's lane is 0 or -1
 Floats: TypeAlias = Any  # these four are for annotations
 Ints: TypeAlias = Any
 Mask: TypeAlias = Any
@@ -70,13 +74,15 @@ def _widest(*kinds: Any) -> Lanes:
 
 
 def _parts(context: Any, builder: Any, value: Any, kind: Any, wanted: Lanes) -> list[Any]:
-    """The LLVM vectors of `value` as a `wanted`."""
+    """Returns the LLVM vectors of `value`, converted to the type `wanted`."""
     if kind is VECTOR:
         return [builder.extract_value(value, part) for part in range(3)]
     if not isinstance(kind, Lanes):
         number = context.cast(builder, value, kind, wanted.number)
-        one = builder.insert_element(ir.VectorType(number.type, LANES)(None), number, _I32(0))
-        value = builder.shuffle_vector(one, one, _INTS([0] * LANES))
+        first_lane = builder.insert_element(
+            ir.VectorType(number.type, LANES)(None), number, _I32(0)
+        )
+        value = builder.shuffle_vector(first_lane, first_lane, _INTS([0] * LANES))
     elif kind.number != wanted.number:
         value = builder.sitofp(value, _FLOATS)
     return [value] * wanted.parts
@@ -91,7 +97,8 @@ def _define(count: int, result: Callable[..., Any], lower: Any, function: Any = 
     patterns: list[Any] = [[types.Any] * count]
     if function is not None:
         patterns = [[Lanes, types.Any][:count], [types.Number, Lanes]][:count]
-    only_lanes, function = function is not None, function or (lambda *_: NotImplemented)
+    only_lanes = function is not None
+    function = function or (lambda *_: NotImplemented)
 
     def typed(*kinds: Any) -> Any:
         applies = not only_lanes or any(isinstance(kind, Lanes) for kind in kinds)
@@ -109,7 +116,9 @@ def _each(count: int, emit: Any, function: Any = None, gives: Any = None, on: An
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = on or _widest(*signature.args)
-        columns = [_parts(context, builder, *given, kind) for given in zip(args, signature.args)]
+        columns = [
+            _parts(context, builder, *argument, kind) for argument in zip(args, signature.args)
+        ]
         return _joined(builder, [emit(builder, *row) for row in zip(*columns)])
 
     return _define(count, lambda *kinds: gives or on or _widest(*kinds), lower, function)
@@ -151,11 +160,13 @@ _each(1, lambda builder, a: builder.fneg(a), operator.neg)
 _each(1, lambda builder, a: builder.not_(a), operator.invert)
 _each(1, _llvm("fabs"), abs)
 
-sqrt, floor = _each(1, _llvm("sqrt")), _each(1, _llvm("floor"))
+sqrt = _each(1, _llvm("sqrt"))
+floor = _each(1, _llvm("floor"))
 # Where `a` is NaN these give `b`, so that a clamp makes any value safe to index with.
 minimum = _each(2, lambda builder, a, b: builder.select(_compare(builder, "<", a, b), a, b))
 maximum = _each(2, lambda builder, a, b: builder.select(_compare(builder, ">", a, b), a, b))
-floats, ints = _each(1, lambda _, a: a, on=FLOATS), _each(1, lambda _, a: a, on=INTS)
+floats = _each(1, lambda _, a: a, on=FLOATS)
+ints = _each(1, lambda _, a: a, on=INTS)
 truncated = _each(1, lambda builder, a: builder.fptosi(a, _INTS), gives=INTS)
 bits_of = _each(1, lambda builder, a: builder.bitcast(a, _INTS), gives=INTS)
 from_bits = _each(1, lambda builder, a: builder.bitcast(a, _FLOATS), gives=FLOATS)
@@ -172,7 +183,9 @@ def _where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 def _vector(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    parts = [_parts(context, builder, *given, FLOATS)[0] for given in zip(args, signature.args)]
+    parts = [
+        _parts(context, builder, *argument, FLOATS)[0] for argument in zip(args, signature.args)
+    ]
     return _joined(builder, parts)
 
 
@@ -212,13 +225,15 @@ def _lane(_: Any, builder: Any, __: Any, args: Any) -> Any:
 
 def _reduce(name: str) -> Any:
     def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        kind, full = ir.FunctionType(_I32, [_INTS]), f"llvm.vector.reduce.{name}.v{LANES}i32"
+        kind = ir.FunctionType(_I32, [_INTS])
+        full = f"llvm.vector.reduce.{name}.v{LANES}i32"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, full), args)
 
     return _define(1, lambda _: types.int32, lower)
 
 
-lowest, highest = _reduce("smin"), _reduce("smax")  # of the lanes of INTS
+lowest = _reduce("smin")  # of the lanes of INTS
+highest = _reduce("smax")
 where = _define(3, lambda _, a, b: _widest(a, b), _where)
 vector = _define(3, lambda *_: VECTOR, _vector)
 set_lanes = _define(1, lambda _: types.int64, _set_lanes)  # a bit for each true lane of a mask

@@ -24,7 +24,8 @@ from numba.extending import (
 
 from ...foreign import numba as numba_parts
 
-_BYTE, _WORD = ir.IntType(8), ir.IntType(64)
+_BYTE = ir.IntType(8)
+_WORD = ir.IntType(64)
 
 
 class Array(NamedTuple):
@@ -102,7 +103,8 @@ def _place(context: Any, builder: Any, struct: Struct, base: Any, name: str) -> 
     """The field's address, and whether that address is the field's value."""
     kind = struct.fields[name]
     address = builder.gep(base, [_WORD(struct.offset(name))], inbounds=True)
-    inline, value = isinstance(kind, Array | Struct), context.get_value_type(_value_type(kind))
+    inline = isinstance(kind, Array | Struct)
+    value = context.get_value_type(_value_type(kind))
     return builder.bitcast(address, value if inline else value.as_pointer()), inline
 
 
@@ -115,10 +117,8 @@ def _get(context: Any, builder: Any, struct: Struct, base: Any, name: str) -> An
 
 
 def _array(context: Any, builder: Any, kind: Any, place: Any) -> Any:
-    words, array = (
-        builder.bitcast(place, _WORD.as_pointer()),
-        context.make_array(kind)(context, builder),
-    )
+    words = builder.bitcast(place, _WORD.as_pointer())
+    array = context.make_array(kind)(context, builder)
     address, length = (builder.load(builder.gep(words, [_WORD(i)])) for i in range(2))
     size = _WORD(kind.dtype.bitwidth // 8)
     data = builder.inttoptr(address, array.data.type)
@@ -130,8 +130,8 @@ def _array(context: Any, builder: Any, kind: Any, place: Any) -> Any:
 
 @lower_setattr_generic(Struct)
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
-    struct, given = signature.args
-    value = context.cast(builder, args[1], given, _value_type(struct.fields[name]))
+    struct, value_type = signature.args
+    value = context.cast(builder, args[1], value_type, _value_type(struct.fields[name]))
     builder.store(value, _place(context, builder, struct, args[0], name)[0], align=1)
 
 

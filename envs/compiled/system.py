@@ -11,7 +11,8 @@ from numba.extending import intrinsic
 
 C_LIBRARY = ctypes.CDLL(None)
 
-_INT, _WORD = ir.IntType(32), ir.IntType(64)
+_INT = ir.IntType(32)
+_WORD = ir.IntType(64)
 
 
 def linked(library: ctypes.CDLL, name: str, result: Any, *arguments: Any) -> Any:
@@ -80,5 +81,6 @@ long_jump = linked(C_LIBRARY, "_longjmp", types.void, types.intp, types.intc)
 set_jump: Any = intrinsic(_set_jump)
 call: Any = intrinsic(_call)
 # Each takes a field of one int64, and returns the value that it had.
-atomic_add, atomic_swap = _atomic("add"), _atomic("xchg")
+atomic_add = _atomic("add")
+atomic_swap = _atomic("xchg")
 atomic_load: Any = intrinsic(_load)

@@ -31,7 +31,8 @@ from .system import (
 
 _AWAKE_TURNS = 1000  # each gives way to any other thread; together about half a millisecond
 _MESSAGE = 256  # bytes
-_OPAQUE, _COUNTER = Array(int64, 16), Array(int64, 8)  # a counter has a cache line to itself
+_OPAQUE = Array(int64, 16)
+_COUNTER = Array(int64, 8)  # a counter has a cache line to itself
 
 # How MuJoCo reports an error: the setter of a thread's own handler, and what that is given.
 TRAP = Struct("Trap", set_handler=intp, usual_handler=intp, text_offset=int64, error_level=int64)
@@ -74,7 +75,9 @@ def run_all(argument: Any, first: int) -> None:
     _lock(address_of(shared.busy))
     shared.failed[0] = _REFUSED
     if not atomic_load(shared.stopped):
-        shared.function, shared.argument, shared.first = order.function, order.argument, first
+        shared.function = order.function
+        shared.argument = order.argument
+        shared.first = first
         shared.failed[0] = shared.done[0] = 0
         if order.count == 1:
             _work_on(shared, first)
@@ -88,7 +91,8 @@ def run_all(argument: Any, first: int) -> None:
 
 
 def serve(argument: Any, _: int) -> None:
-    shared, idle = at(argument, _SHARED), 0
+    shared = at(argument, _SHARED)
+    idle = 0
     while not atomic_load(shared.stopped):
         if atomic_load(shared.left) > 0:
             _work(shared)
@@ -105,7 +109,7 @@ def serve(argument: Any, _: int) -> None:
 
 
 def stop(argument: Any, _: int) -> None:
-    """Waits for a run that is under way."""
+    """Ends the threads, once any run that is under way has finished."""
     shared = at(argument, _SHARED)
     _lock(address_of(shared.busy))
     atomic_swap(shared.stopped, 1)
@@ -114,9 +118,10 @@ def stop(argument: Any, _: int) -> None:
 
 
 def on_message(message: Any, _: int) -> None:
-    """MuJoCo's handler. For an error it must not return."""
+    """Handles a message from MuJoCo. For an error it must not return."""
     present = at(_kept_call(at(_key(), intp)[0]), _CALL)
-    shared, trap = present.shared, present.shared.trap
+    shared = present.shared
+    trap = present.shared.trap
     if trap.usual_handler and at(message, int32)[0] != trap.error_level:
         call(call(trap.usual_handler, 0, 0), address_of(message), 0)
         return
@@ -151,7 +156,8 @@ def _work_on(shared: Any, copy: int) -> None:
         call(shared.function, shared.argument, copy)
         return
     present = local(_CALL)
-    present.shared, present.copy = shared, copy
+    present.shared = shared
+    present.copy = copy
     _keep_call(at(_key(), intp)[0], address_of(present))
     call(shared.trap.set_handler, shared.handler, 0)
     if not set_jump(address_of(present.jump)):
@@ -173,15 +179,21 @@ def _compiled() -> _Compiled:
 
 class Threads:
     def __init__(self, copies: int, count: int, trap: tuple[int, ...] | None = None) -> None:
-        """`count` includes the caller. `trap` is a `TRAP`, for functions that call MuJoCo."""
-        self.count, self._copies = count, copies
+        """Starts `count` threads, the caller included.
+
+        `trap` is a `TRAP`, for functions that call MuJoCo.
+        """
+        self.count = count
+        self._copies = copies
         self._shared = shared = _SHARED.zeros()
         self._messages = np.zeros(copies, f"S{_MESSAGE}")
-        shared["messages"], shared["trap"] = self._messages.ctypes.data, trap or 0
+        shared["messages"] = self._messages.ctypes.data
+        shared["trap"] = trap or 0
         shared["handler"] = _compiled().on_message.address
         for name, kind in (("busy", "mutex"), ("asleep", "mutex"), ("wake", "cond")):
             getattr(C_LIBRARY, f"pthread_{kind}_init")(ctypes.c_void_p(shared[name].ctypes.data), 0)
-        self._failed, self._run_all = shared["failed"][0].data, _compiled().run_all.ctypes
+        self._failed = shared["failed"][0].data
+        self._run_all = _compiled().run_all.ctypes
         self._orders: list[np.ndarray] = []
         self._owner = os.getpid() if count > 1 else None
         helpers = [
@@ -193,7 +205,7 @@ class Threads:
             helper.start()
 
     def order(self, function: Any, argument: np.ndarray, for_all: bool = True) -> int:
-        """What `run` takes, to call `function` for all copies, or else for one."""
+        """Returns the order that makes `run` call `function`: for all copies, or else for one."""
         count = self._copies if for_all else 1
         order = self._shared.ctypes.data, function.address, argument.ctypes.data, count
         self._orders.append(np.array([order], _ORDER.dtype))
@@ -206,7 +218,10 @@ class Threads:
             )
 
     def run(self, order: int, copy: int = 0) -> dict[int, str] | None:
-        """Returns MuJoCo's message for each copy in which it has met a fatal error."""
+        """Carries out an order.
+
+        Returns MuJoCo's message for each copy in which it has met a fatal error.
+        """
         self.refuse_fork()
         self._run_all(order, copy)
         if not self._failed[0]:

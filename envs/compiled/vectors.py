@@ -23,7 +23,7 @@ from .lanes import (
 
 @jit
 def spread(three: Any) -> Vector:
-    """The same three numbers in every lane."""
+    """Returns a vector with the same three numbers in every lane."""
     return vector(three[0], three[1], three[2])
 
 
@@ -60,7 +60,7 @@ def smallest(a: Vector) -> Floats:
 
 @jit
 def rotated(matrix: Any, a: Vector) -> Vector:
-    """From a frame's axes to the world's. `matrix` is nine numbers, row by row."""
+    """Turns a vector from a frame's axes to the world's. `matrix` is nine numbers, row by row."""
     return vector(
         matrix[0] * a.x + matrix[1] * a.y + matrix[2] * a.z,
         matrix[3] * a.x + matrix[4] * a.y + matrix[5] * a.z,
@@ -79,7 +79,10 @@ def unrotated(matrix: Any, a: Vector) -> Vector:
 
 @jit
 def log2(x: Floats) -> Floats:
-    """To 1e-6, from the float's exponent and the series of artanh on what is left."""
+    """The binary logarithm, to 1e-6.
+
+    It comes from the float's exponent, and the series of artanh on what is left.
+    """
     exponent = ((bits_of(x) + 0x4AFB0D) >> 23) - 127  # so that the rest lies about 1
     rest = from_bits(bits_of(x) - (exponent << 23))
     z = (rest - 1.0) / (rest + 1.0)
@@ -88,7 +91,7 @@ def log2(x: Floats) -> Floats:
 
 @jit
 def power(base: Floats, exponent: float) -> Floats:
-    """For a base from 0 to 1, to 1e-4."""
+    """Raises a base from 0 to 1 to a power, with an error of at most 1e-4."""
     y = maximum(exponent * log2(maximum(base, 1e-30)), -60.0)
     whole = floor(y)
     rest = y - whole

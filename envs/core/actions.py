@@ -19,7 +19,8 @@ def checker(space: AnySpace, batched: bool) -> Callable[[Nest, int, np.ndarray |
     It also takes the number of copies, and a mask of the rows whose values are not looked at. A
     float keeps its precision, so that the simulator gets the very number that the caller gave.
     """
-    shape, dtype = space.shape or (), space.dtype
+    shape = space.shape or ()
+    dtype = space.dtype
 
     def thoroughly(action: Nest, rows: int, ignored: np.ndarray | None) -> Nest:
         _check_structure(space, action)
@@ -54,7 +55,8 @@ def checker(space: AnySpace, batched: bool) -> Callable[[Nest, int, np.ndarray |
         return thoroughly(action, rows, ignored)
 
     if type(space) is spaces.Discrete:
-        integers, (low, high) = (int, np.int64, np.int32), map(int, nests.bounds(space))
+        integers = (int, np.int64, np.int32)
+        (low, high) = map(int, nests.bounds(space))
         return choices if batched else one_choice
     return floats if nests.is_float(space) else thoroughly
 

@@ -15,11 +15,11 @@ Tensor = Any
 
 
 class Library(abc.ABC):
-    """No call changes a tensor that it is given."""
+    """An array library on one device. No call changes a tensor that it is given."""
 
     @abc.abstractmethod
     def tensor(self, array: np.ndarray) -> Tensor:
-        """On the device, without waiting for it."""
+        """Puts an array on the device, without waiting for the transfer."""
 
     @abc.abstractmethod
     def joined(self, tensors: Sequence[Tensor], axis: int) -> Tensor: ...
@@ -29,14 +29,17 @@ class Library(abc.ABC):
 
     @abc.abstractmethod
     def free_bytes(self) -> int:
-        """Of the card."""
+        """Returns the free memory of the graphics card."""
 
     @abc.abstractmethod
     def _array(self, value: object) -> object:
-        """NumPy's, if the value is a tensor."""
+        """Converts a tensor to a NumPy array, and leaves any other value alone."""
 
     def tensors(self, nest: Nest) -> Nest:
-        """What is no number, such as text, stays as it is."""
+        """Converts each array of numbers in a nest to a tensor.
+
+        Text and the like stay as they are.
+        """
         if isinstance(nest, Mapping):
             return {key: self.tensors(part) for key, part in nest.items()}
         if isinstance(nest, tuple):
@@ -54,7 +57,8 @@ class _Torch(Library):
     def __init__(self, device: str) -> None:
         import torch
 
-        self._torch, self._device = torch, torch.device(device)
+        self._torch = torch
+        self._device = torch.device(device)
         if device != "cpu":
             _check_card(device, torch.cuda.device_count(), "a CUDA build of PyTorch")
 
@@ -86,14 +90,15 @@ class _Jax(Library):
     def __init__(self, device: str) -> None:
         import jax
 
-        self._jax, (kind, _, index) = jax, device.partition(":")
+        self._jax = jax
+        (kind, _, index) = device.partition(":")
         try:
-            found = jax.devices(kind)
+            devices = jax.devices(kind)
         except RuntimeError:
-            found = []
+            devices = []
         if device != "cpu":
-            _check_card(device, len(found), "'jax[cuda12]'")
-        self._device = found[int(index or 0)]
+            _check_card(device, len(devices), "'jax[cuda12]'")
+        self._device = devices[int(index or 0)]
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return self._jax.device_put(array, self._device)

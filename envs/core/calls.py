@@ -10,14 +10,18 @@ _MAY_EDIT = ("call", "reach", "get_attr", "set_attr", "set_state")
 
 
 class Calls:
-    """`method` is one of `Copy`'s. The answers come in the order of the copies in `arguments`.
+    """Calls a `method` of `Copy` on a pool's copies.
+
+    The answers come in the order of the copies in `arguments`.
 
     Attributes:
         reached: The copies that a user may have edited since a recorder last read their logs.
     """
 
     def __init__(self, pool: Pool, gate: Gate, batched: bool) -> None:
-        self._pool, self._gate, self._batched = pool, gate, batched
+        self._pool = pool
+        self._gate = gate
+        self._batched = batched
         self.pending: tuple[Promise, list[int]] | None = None
         self.reached: set[int] = set()
 
@@ -29,17 +33,21 @@ class Calls:
             return self.ask_inside(method, arguments)
 
     def ask_inside(self, method: str, arguments: Arguments) -> tuple[Any, ...]:
-        """For a caller that has passed the gate."""
+        """Like `ask`, for a caller that has already passed the gate."""
         return self._answers(self._send(method, arguments), list(arguments))
 
     def restore(self, ids: list[int], states: list[Any], may_clone: bool) -> None:
-        """For a caller that has passed the gate. A pool may clone one state faster than that."""
+        """Gives the copies `ids` these states, for a caller that has passed the gate.
+
+        If all get the same state, the pool may clone it instead.
+        """
         first, *others = ids
         if others and all(state is states[0] for state in states):
             self.ask_inside("set_state", {first: (states[0],)})
             if may_clone and self._pool.clone(first, others, states[0]):
                 return
-            ids, states = others, states[1:]
+            ids = others
+            states = states[1:]
         self.ask_inside("set_state", {i: (state,) for i, state in zip(ids, states)})
 
     def start(self, method: str, arguments: Arguments) -> None:
@@ -50,7 +58,8 @@ class Calls:
         with self._gate:
             if self.pending is None:
                 raise RuntimeError("call_wait() has nothing to wait for. Call call_async() first.")
-            pending, self.pending = self.pending, None
+            pending = self.pending
+            self.pending = None
             if not pending[0].wait(timeout):
                 self.pending = pending
                 raise TimeoutError(

@@ -28,14 +28,21 @@ _KEPT = ("ids", "step_type", "reward", "discount", "observation")  # of a step, 
 
 
 class Environment:
-    """An unbatched environment is a pool of one copy, so steps here have a leading axis."""
+    """Runs episodes in a pool.
+
+    An unbatched environment is a pool of one copy, so steps here have a leading axis.
+    """
 
     def __init__(
         self, config: EnvConfig, pool: Pool, stages: Stages, autoreset_mode: object
     ) -> None:
-        self.config, self.pool, self.stages = config, pool, stages
-        self.observation_space, self.action_space = stages.space, stages.action_space
-        self.batched, self.ids = config.num_envs is not None, np.arange(config.num_envs or 1)
+        self.config = config
+        self.pool = pool
+        self.stages = stages
+        self.observation_space = stages.space
+        self.action_space = stages.action_space
+        self.batched = config.num_envs is not None
+        self.ids = np.arange(config.num_envs or 1)
         self.gate = Gate()
         self.calls = Calls(pool, self.gate, self.batched)
         self.latest = Latest(stages.space, len(self.ids))
@@ -50,37 +57,37 @@ class Environment:
     def seed(self, seed: Seed, ids: np.ndarray | None = None) -> None:
         """Sets the seeds of the next episodes of the copies `ids`, or of all."""
         if rules.is_list(seed):
-            given = rules.several(_SEED, len(self.ids))("seed", seed)
+            copy_seeds = rules.several(_SEED, len(self.ids))("seed", seed)
         elif seed is not None:
-            given = seeds.for_copies(_SEED("seed", seed), self.config.num_envs)
+            copy_seeds = seeds.for_copies(_SEED("seed", seed), self.config.num_envs)
         else:
             return
         listed = (self.ids if ids is None else ids).tolist()
         for i in listed:
-            if given[i] is not None:
-                self._next_seeds[i] = seeds.for_resume(given[i], self._resumed_at)
+            if copy_seeds[i] is not None:
+                self._next_seeds[i] = seeds.for_resume(copy_seeds[i], self._resumed_at)
 
     def resume_at(self, step: int) -> None:
-        """Makes its config's seed, and any later one, give other episodes than at step 0."""
+        """Makes the config's seed, and any later seed, give other episodes than at step 0."""
         if step != self._resumed_at:
             self._resumed_at = step
             self.seed(self.config.seed)
 
     def reset(self, seed: Seed = None, options: Options = None, env_ids: Ids = None) -> Step:
         with self.gate:
-            given = self.checked_ids(env_ids)
+            asked_ids = self.checked_ids(env_ids)
             self.calls.check_idle()
             if env_ids is None:
                 self._pending.discard()
                 for stage in self.stages.in_order:
                     stage.restart()
-            self._check_idle(given)
-            self.seed(seed, given)
-            ids = given if env_ids is None else np.sort(given)
+            self._check_idle(asked_ids)
+            self.seed(seed, asked_ids)
+            ids = asked_ids if env_ids is None else np.sort(asked_ids)
             step = self._run(self._starting(ids, options))
-            if env_ids is None or (ids == given).all():
+            if env_ids is None or (ids == asked_ids).all():
                 return step
-            return step.take(self.observation_space, ids.searchsorted(given))
+            return step.take(self.observation_space, ids.searchsorted(asked_ids))
 
     def step(self, actions: Nest) -> Step:
         with self.gate:
@@ -91,16 +98,14 @@ class Environment:
 
     def send(self, actions: Nest, env_ids: Ids = None) -> None:
         with self.gate:
-            given = self.checked_ids(env_ids)
-            self._check_idle(given)
+            asked_ids = self.checked_ids(env_ids)
+            self._check_idle(asked_ids)
             request = self._request(
-                actions, given, None if self._over is None else self._over[given]
+                actions, asked_ids, None if self._over is None else self._over[asked_ids]
             )
-            order = np.argsort(given)
-            request.ids, request.actions = (
-                given[order],
-                nests.take(self.action_space, request.actions, order),
-            )
+            order = np.argsort(asked_ids)
+            request.ids = asked_ids[order]
+            request.actions = nests.take(self.action_space, request.actions, order)
             request.starts = None if request.starts is None else request.starts[order]
             for prepare in self.stages.preparing:
                 prepare(request)
@@ -116,7 +121,7 @@ class Environment:
 
     @contextlib.contextmanager
     def keeping_streams(self) -> Iterator[None]:
-        """After the block, each copy starts the episode that it would have started without it."""
+        """Restores all random streams after the block, so that it changes no later episode."""
         self.calls.each("remember_streams")
         recalls = [stage.remember_streams() for stage in self.stages.in_order]
         copy_seeds = list(self.pool.seeds)
@@ -143,7 +148,10 @@ class Environment:
             self._check_idle(self.ids)
 
     def watch(self, name: str, watcher: Stage) -> None:
-        """Shows it all steps from now on. It sees whole episodes, as each copy starts a new one."""
+        """Shows a watcher all steps from now on.
+
+        Each copy starts a new episode, so it sees whole ones.
+        """
         with self.gate:
             self._check_idle(self.ids)
             self._abandon(self.ids.tolist())
@@ -161,7 +169,8 @@ class Environment:
         with self.gate:
             ids = self.checked_ids(env_ids)
             self._check_idle(ids)
-            listed, latest = ids.tolist(), self.latest.step()
+            listed = ids.tolist()
+            latest = self.latest.step()
             if latest and env_ids is not None:
                 latest = latest.take(self.observation_space, ids)
             kept = latest and {name: getattr(latest, name) for name in _KEPT}
@@ -178,16 +187,19 @@ class Environment:
             }
 
     def set_state(self, state: State, env_ids: Ids = None) -> None:
-        """A state of one copy goes to all of `env_ids`."""
+        """Restores a snapshot. A state of one copy goes to all of `env_ids`."""
         with self.gate:
-            given, count = self.checked_ids(env_ids), len(state["copies"])
-            if count not in (1, len(given)):
+            asked_ids = self.checked_ids(env_ids)
+            count = len(state["copies"])
+            if count not in (1, len(asked_ids)):
                 raise ValueError(
-                    f"The state is of num_envs={count} copies, and here are {len(given)}. Give as "
-                    "many env_ids, or a state of one copy."
+                    f"The state is of num_envs={count} copies, and here are {len(asked_ids)}. "
+                    "Give as many env_ids, or a state of one copy."
                 )
-            ids, rows = np.sort(given), np.argsort(given) % count
-            listed, is_all = ids.tolist(), len(ids) == len(self.ids)
+            ids = np.sort(asked_ids)
+            rows = np.argsort(asked_ids) % count
+            listed = ids.tolist()
+            is_all = len(ids) == len(self.ids)
             self._check_idle(ids)
             self._abandon(listed)  # which stands if the restore fails half way
             for commit in self.stages.committing:
@@ -205,10 +217,8 @@ class Environment:
             self.stages.set_state(state["stages"], ids, None if is_as_saved else rows, is_all)
             if state["latest"]:
                 step = Step(**{"errors": {}} | state["latest"]).take(self.observation_space, rows)
-                step.ids, step.infos = (
-                    ids,
-                    nests.detached(step.infos) if any(step.infos) else [{} for _ in listed],
-                )
+                step.ids = ids
+                step.infos = nests.detached(step.infos) if any(step.infos) else [{} for _ in listed]
                 self.latest.keep(step)
             else:
                 self.latest.clear()
@@ -251,13 +261,13 @@ class Environment:
     def _given(self, ids: np.ndarray, starts: np.ndarray, options: Options) -> dict[int, Start]:
         if options is None and not self._next_seeds:
             return _NOTHING_GIVEN
-        given = {}
+        by_copy = {}
         for i in ids[starts].tolist():
             if (seed := self._next_seeds.pop(i, None)) is not None:
                 self.pool.seeds[i] = seed
             if seed is not None or options is not None:
-                given[i] = Start(seed, options)
-        return given
+                by_copy[i] = Start(seed, options)
+        return by_copy
 
     def _run(self, request: Request) -> Step:
         try:
@@ -275,10 +285,13 @@ class Environment:
         return step
 
     def _restarted(self, step: Step) -> Step:
-        """With the next episodes' first observations and infos in place of the last ones."""
+        """Resets the copies that have ended, and returns the step with their first observations and
+        infos.
+        """
         if not step.ends_an_episode():
             return step
-        space, over = self.observation_space, step.ended()
+        space = self.observation_space
+        over = step.ended()
         rows = over.nonzero()[0]
         fresh = self._run(self._starting(step.ids[rows], None))
         numbers = step.ids, step.step_type, step.reward, step.discount

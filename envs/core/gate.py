@@ -8,7 +8,9 @@ from ...foreign.python import frame_at, frames_by_thread
 
 
 class Gate:
-    """No lock, since Ctrl-C at the wrong moment could leave one held for good.
+    """Refuses a call while another is under way, or after the close.
+
+    It uses no lock, since Ctrl-C at the wrong moment could leave one held for good.
 
     It notes who is inside instead. If that call is on no stack any more, the way is free.
     """

@@ -12,7 +12,8 @@ _Part = tuple[Step, np.ndarray, Nest, Infos]  # a step, and copies of what a fac
 
 
 class Latest:
-    """Keeps copies, since a user may change what they were given.
+    """Keeps each copy's last step, in arrays of its own, since a user may change what they were
+    given.
 
     Keeping a step must cost next to nothing, so the rows are put together only on demand.
     """

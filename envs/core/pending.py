@@ -12,10 +12,14 @@ from ..vector.pool import Pool
 
 
 class Pending:
-    """`finish` takes a pool's step through the stages, and leaves out the copies that failed."""
+    """The steps under way.
+
+    `finish` takes a pool's step through the stages, and leaves out the copies that failed.
+    """
 
     def __init__(self, pool: Pool, finish: Callable[[Step], list[Step]]) -> None:
-        self._pool, self._finish = pool, finish
+        self._pool = pool
+        self._finish = finish
         self.ids: set[int] = set()
         self._ready: list[Step] = []
 
@@ -38,13 +42,15 @@ class Pending:
             self._collect(left)
 
     def take(self) -> list[Step]:
-        ready, self._ready = self._ready, []
+        ready = self._ready
+        self._ready = []
         self.ids.difference_update(*(step.ids.tolist() for step in ready))
         return ready
 
     def discard(self) -> None:
         """Waits for the steps under way. A reset of all copies makes their results moot."""
-        self.ids, self._ready = set(), []
+        self.ids = set()
+        self._ready = []
         while self._pool.has_sent():
             for step in self._pool.poll(None):
                 self._finish(step)

@@ -35,20 +35,23 @@ def set_state(core: Environment, state: State, env_ids: Ids) -> None:
         if wanted not in (tasks, tasks * len(wanted)):
             raise ValueError(f"The state is of the tasks {tasks}, and these copies have {wanted}.")
     if differences(ours, theirs, ours.keys() - _VIEW_FIELDS):
-        blind = {name: one for name, one in state["stages"].items() if name in _BLIND_STAGES}
+        blind = {name: saved for name, saved in state["stages"].items() if name in _BLIND_STAGES}
         state = state | {"stages": blind, "latest": None}
     core.set_state(state, env_ids)
 
 
 def _apart(fields: dict[str, Any]) -> dict[str, Any]:
-    """With what is only seen taken out of the two fields that mix it with what is simulated."""
-    name, table = names.parse(fields["name"]), fields["randomize"]
+    """Returns a config's fields, with what is only seen taken out of those that also say what is
+    simulated.
+    """
+    name = names.parse(fields["name"])
+    table = fields["randomize"]
     seen = {"looks": looks_in(table), "prefix and suffix": name[1:]}
     return fields | seen | {"name": name.task, "randomize": physics_in(table)}
 
 
 def _stored(value: object) -> Any:
-    """Without its lambdas, which cannot be pickled."""
+    """Returns a value without its lambdas, which cannot be pickled."""
     if type(value) is dict:
         return {key: _stored(item) for key, item in value.items()}
     if type(value) is tuple:

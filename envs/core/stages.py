@@ -69,12 +69,15 @@ class Stages:
         states = {name: stage.get_state() for name, stage in self.by_name.items()}
         if ids is None:
             return states
-        return {name: self.by_name[name].take_rows(one, ids) for name, one in states.items()}
+        return {name: self.by_name[name].take_rows(state, ids) for name, state in states.items()}
 
     def set_state(
         self, states: dict[str, Nest], ids: np.ndarray, rows: np.ndarray | None, is_all: bool
     ) -> None:
-        """Copy `ids[i]` gets the states' row `rows[i]`; or with no `rows`, row i."""
+        """Restores the stages.
+
+        Copy `ids[i]` gets the states' row `rows[i]`; or with no `rows`, row i.
+        """
         for name, stage in self.by_name.items():
             if name not in states:
                 stage.forget(ids.tolist())

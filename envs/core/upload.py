@@ -17,7 +17,9 @@ _LIVE_BATCHES = 4  # the last two of ours, the one being made, and the user's
 
 
 class Upload(Stage):
-    """It stacks images on the device. The host keeps its stacks too, for snapshots and datasets.
+    """A stage that stacks images on the device.
+
+    The host keeps its stacks too, for snapshots and datasets.
 
     Attributes:
         latest: The observations of all copies.
@@ -26,7 +28,8 @@ class Upload(Stage):
 
     def __init__(self, config: EnvConfig, stages: Stages, copies: int) -> None:
         self._library = arrays.library(config.arrays, config.device)
-        self._space, self._copies = stages.space, copies
+        self._space = stages.space
+        self._copies = copies
         self._axis = 1 if config.channels_first else 3
         self._widths = _frame_widths(stages)
         self.stale = np.ones(copies, bool)  # the copies whose earlier frames are not there
@@ -41,9 +44,12 @@ class Upload(Stage):
         )
 
     def apply(self, step: Step) -> None:
-        ids, widths, library = step.ids, iter(self._widths), self._library
+        ids = step.ids
+        widths = iter(self._widths)
+        library = self._library
         starting = (step.step_type == FIRST).nonzero()[0]
-        is_stale, self.stale[ids] = self.stale[ids].any(), False
+        is_stale = self.stale[ids].any()
+        self.stale[ids] = False
 
         def updated(leaf: AnySpace, kept: Nest, seen: np.ndarray) -> Nest:
             width = next(widths)
@@ -91,8 +97,8 @@ def _frame_widths(stages: Stages) -> list[int | None]:
     plain = stages.spaces_beneath.get("frame stack", (stages.space,))[0]
     pairs = zip(nests.leaves(plain), nests.leaves(stages.space))
     return [
-        one.shape[2]
-        if nests.is_image(one) and math.prod(one.shape) < math.prod(all_.shape)
+        single.shape[2]
+        if nests.is_image(single) and math.prod(single.shape) < math.prod(all_.shape)
         else None
-        for (_, one), (_, all_) in pairs
+        for (_, single), (_, all_) in pairs
     ]

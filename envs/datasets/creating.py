@@ -18,7 +18,7 @@ from .manifest import Manifest
 def options_of(
     format: str, max_rows: object, columns: Sequence[str] | None, compress: object
 ) -> dict[str, Any]:
-    """The format's own, checked."""
+    """Checks a format's own options, and returns them."""
     rules.one_of(*STORES)("format", format)
     if max_rows is not None and format == "minari":
         raise refusal("max_rows_per_file", max_rows, "it is for the RLlib formats.")
@@ -36,7 +36,7 @@ def options_of(
 
 
 def create(folder: Path, manifest: Manifest, episodes: Iterable[Episode] | None = None) -> None:
-    """The dataset appears whole or not at all, and never over another."""
+    """Writes a new dataset. The dataset appears whole or not at all, and never over another."""
     draft = folder.with_name(f".{secrets.token_hex(8)}.partial")
     _remove_dead_drafts(folder.parent)
     draft.mkdir(parents=True)

@@ -64,8 +64,8 @@ class Episode:
         """
         whole = self._cut(fields) if len(fields.get("rewards", self)) < len(self) else self
         if "terminations" in fields and "discounts" not in fields:
-            usual = np.where(whole.terminations, 1.0, whole.discounts)
-            fields["discounts"] = np.where(fields["terminations"], 0.0, usual)
+            earlier_discounts = np.where(whole.terminations, 1.0, whole.discounts)
+            fields["discounts"] = np.where(fields["terminations"], 0.0, earlier_discounts)
         episode = replace(whole, **fields)
         if whole is self or not len(episode):
             return episode
@@ -123,7 +123,8 @@ class Store(abc.ABC):
     """The files of one dataset. Whenever the process dies, they hold whole episodes only."""
 
     def __init__(self, folder: Path, manifest: "Manifest") -> None:
-        self.folder, self.manifest = folder, manifest
+        self.folder = folder
+        self.manifest = manifest
 
     def create(self) -> None:  # noqa: B027
         """Makes a valid dataset with no episodes."""
@@ -134,7 +135,10 @@ class Store(abc.ABC):
 
     @abc.abstractmethod
     def append(self, episode: Episode) -> None:
-        """On return, the episode is safe. If it raises, it can be called again."""
+        """Writes an episode, which is safe on disk when this returns.
+
+        If it raises, it can be called again.
+        """
 
     def is_foreign(self, number: int) -> bool:
         """Whether another library has added this episode."""
@@ -145,11 +149,14 @@ class Store(abc.ABC):
 
     @abc.abstractmethod
     def count(self) -> int:
-        """The episodes that were whole at the first call. The calls below know only of those."""
+        """Returns how many episodes were whole at the first call.
+
+        `summaries` and the reading calls know only of those.
+        """
 
     @abc.abstractmethod
     def episode(self, number: int) -> Episode: ...
 
     @abc.abstractmethod
     def summaries(self) -> list[Summary]:
-        """One for each episode, without reading observations."""
+        """Returns a summary of each episode, without reading its observations."""

@@ -14,7 +14,10 @@ _ENTRY = np.dtype(
 
 
 class Index:
-    """The rows come first, so the file may lack the last episodes. It can always be made anew."""
+    """The file of episode ends.
+
+    Rows are written first, so it may lack the last episodes. It can always be made anew.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / FILE

@@ -76,7 +76,9 @@ def space_from_json(text: str) -> Space[Any]:
 
 
 def _in_order(described: dict[str, Any]) -> Space[Any]:
-    """As Minari's own reader, except that a dict's keys keep their order."""
+    """Returns a described space as Minari's reader would, except that a dict's keys keep their
+    order.
+    """
     if described["type"] == "Dict":
         parts = described["subspaces"]
         return nests.dict_space(zip(described.get("keys", parts), map(_in_order, parts.values())))
@@ -105,19 +107,20 @@ def folder_of(dataset_id: str, root: Root) -> Path:
 
 def list_ids(root: Root) -> list[str]:
     """The datasets under a root."""
-    top, found = root_folder(root), []
+    top = root_folder(root)
+    dataset_ids = []
     for folder, inner, files in os.walk(top):
         is_dataset = FILE in files or Path(folder, MINARI_FILE).exists()
         inner[:] = (
             [] if is_dataset else [name for name in inner if name[0] != "." and name != "data"]
         )
         if is_dataset:
-            found.append(Path(folder).relative_to(top).as_posix())
-    return sorted(found)
+            dataset_ids.append(Path(folder).relative_to(top).as_posix())
+    return sorted(dataset_ids)
 
 
 def existing_folder(dataset: str | os.PathLike[str], root: Root) -> Path:
-    """From an id, or from the folder's own path."""
+    """Returns a dataset's folder, given its id or the folder's own path."""
     is_id = isinstance(dataset, str) and _ID.fullmatch(dataset)
     candidates = [folder_of(str(dataset), root)] if is_id else []
     if isinstance(dataset, str | os.PathLike) and (root is None or not is_id):

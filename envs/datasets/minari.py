@@ -23,7 +23,9 @@ from .episode import Episode, Store, Summary
 from .manifest import MAIN_FILE, MINARI_FILE
 
 MINARI_VERSION = "0.5.3"
-_SMALLEST_IMAGE, _CHUNK_BYTES, _LEVEL = 256, 2**19, 4  # values, bytes, and of zlib
+_SMALLEST_IMAGE = 256  # values
+_CHUNK_BYTES = 2**19
+_LEVEL = 4  # of zlib
 _COLUMNS = ("rewards", "terminations", "truncations")
 
 
@@ -33,7 +35,10 @@ def _key(key: str | int) -> str:
 
 
 def _stored_space(space: Space[Any]) -> Space[Any]:
-    """Minari takes whatever it sees as an image for JPEG. A leading axis of 1 hides an image."""
+    """Returns the space as the file has it: with a leading axis of 1 on each image.
+
+    That hides the image from Minari, which would take it for JPEG.
+    """
     if isinstance(space, spaces.Dict):
         return nests.dict_space((_key(key), _stored_space(part)) for key, part in space.items())
     if isinstance(space, spaces.Tuple):
@@ -84,7 +89,8 @@ class MinariStore(Store):
         self._megabytes = self._metadata["dataset_size"]
 
     def append(self, episode: Episode) -> None:
-        number, buffer = self._metadata["total_episodes"], io.BytesIO()
+        number = self._metadata["total_episodes"]
+        buffer = io.BytesIO()
         with h5py.File(buffer, "w") as file:  # in memory: HDF5 does not recover from a full disk
             file.attrs.update(id=number, total_steps=len(episode))
             if episode.seed is not None:
@@ -112,14 +118,18 @@ class MinariStore(Store):
         self._megabytes = megabytes
 
     def _packing(self, leaf: Space[Any], rows: np.ndarray) -> dict[str, Any]:
-        """Every HDF5 has zlib. Several frames go into a chunk, as each is much like the last."""
+        """Returns HDF5's options for compressing an array.
+
+        Every HDF5 has zlib. Several frames go into a chunk, as each is much like the last.
+        """
         is_image = (
             nests.is_array(leaf) and len(leaf.shape or ()) > 1 and rows[0].size >= _SMALLEST_IMAGE
         )
         if not (is_image and self.manifest.options.get("compress", True)):
             return {}
         frames = min(max(_CHUNK_BYTES // rows[0].nbytes, 1), len(rows))
-        chunks, shuffle = (frames, *rows.shape[1:]), rows.itemsize > 1
+        chunks = (frames, *rows.shape[1:])
+        shuffle = rows.itemsize > 1
         return {
             "chunks": chunks,
             "compression": "gzip",

@@ -36,7 +36,7 @@ class Annotated(Store):
             notes["options"] = episode.options
         if (episode.discounts != 1.0 - episode.terminations).any():
             notes["discounts"] = episode.discounts
-        notes |= {name: one for name in ("infos", "extras") if (one := getattr(episode, name))}
+        notes |= {name: table for name in ("infos", "extras") if (table := getattr(episode, name))}
         if episode.metadata != self.manifest.metadata:
             notes["metadata"] = episode.metadata
         storage.write(self._path(self._next), packing.to_msgpack(notes))

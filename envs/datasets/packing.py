@@ -14,7 +14,7 @@ _REFUSAL = "The dataset holds a pickled {}, which envpair does not load: it coul
 
 
 def pack(value: object) -> str:
-    """`value` is an array, text, or a nest of them."""
+    """Packs an array, text, or a nest of them, as RLlib does in a compressed column."""
     return base64.b64encode(lz4.frame.compress(pickle.dumps(value, protocol=4))).decode("ascii")
 
 
@@ -22,14 +22,14 @@ def unpack(text: str) -> Any:
     return _arrays(_ArrayUnpickler(io.BytesIO(lz4.frame.decompress(base64.b64decode(text)))).load())
 
 
-def _arrays(found: Any) -> Any:
-    if isinstance(found, dict):
-        return {key: _arrays(value) for key, value in found.items()}
-    if isinstance(found, tuple):
-        return tuple(map(_arrays, found))
-    if not isinstance(found, _Array | str):
-        raise ValueError(_REFUSAL.format(type(found).__name__))
-    return found if isinstance(found, str) else found.array
+def _arrays(unpickled: Any) -> Any:
+    if isinstance(unpickled, dict):
+        return {key: _arrays(value) for key, value in unpickled.items()}
+    if isinstance(unpickled, tuple):
+        return tuple(map(_arrays, unpickled))
+    if not isinstance(unpickled, _Array | str):
+        raise ValueError(_REFUSAL.format(type(unpickled).__name__))
+    return unpickled if isinstance(unpickled, str) else unpickled.array
 
 
 class _Dtype:
@@ -52,7 +52,10 @@ class _Array:
 
 
 class _ArrayUnpickler(pickle.Unpickler):
-    """Stand-ins take the place of NumPy's classes, so the file's bytes only ever become numbers."""
+    """Unpickles arrays safely.
+
+    Stand-ins take the place of NumPy's classes, so the file's bytes only ever become numbers.
+    """
 
     def find_class(self, module: str, name: str) -> Any:
         stand_in = {"_reconstruct": _Array, "ndarray": _Array, "dtype": _Dtype}.get(name)

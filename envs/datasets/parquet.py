@@ -18,14 +18,17 @@ _NAME = re.compile(r"rows-(\d{12,})\.parquet")
 
 
 class RowFiles:
-    """Rows that do not fill a file yet wait in a journal, where they outlive a crash.
+    """A table in Parquet files.
+
+    Rows that do not fill a file yet wait in a journal, where they outlive a crash.
 
     Each file is named for the number of its first row. That alone tells which rows of the journal
     have reached a full file, so no crash can lose or repeat one.
     """
 
     def __init__(self, folder: Path, max_rows: int | None) -> None:
-        self._folder, self._max_rows = folder, max_rows
+        self._folder = folder
+        self._max_rows = max_rows
         self._listed: dict[Path, list[int]] = {}  # the first row of each file, by folder
         self._open: tuple[int, pa.Table] | None = None  # the file that was read last
 
@@ -40,7 +43,7 @@ class RowFiles:
                 continue
 
     def append(self, table: pa.Table) -> None:
-        """With no limit on a file's rows, the table is a file of its own."""
+        """Adds rows. With no limit on a file's rows, they become a file of their own."""
         folder = self._folder if self._max_rows is None else self._folder / _JOURNAL
         self._file_full()  # first: if this fails, the table has not been taken
         _write(folder, self._total, table)
@@ -55,7 +58,7 @@ class RowFiles:
             shutil.rmtree(self._folder / _JOURNAL)
 
     def rows(self, start: int, end: int) -> pa.Table:
-        """Raises DamagedFile if some are in no file."""
+        """Returns the rows from `start` to `end`. Raises DamagedFile if some are in no file."""
         parts = []
         while start < end:
             first, table = self._holding(start)
@@ -68,7 +71,10 @@ class RowFiles:
         return table.slice(row - first)
 
     def _holding(self, row: int) -> tuple[int, pa.Table]:
-        """Rows only ever move from the journal to a file, so a new listing finds those that did."""
+        """Finds the file that holds a row.
+
+        Rows only ever move from the journal to a file, so a new listing finds those that did.
+        """
         if self._open and 0 <= row - self._open[0] < len(self._open[1]):
             return self._open
         for attempt in itertools.count():
@@ -110,7 +116,7 @@ def _name(start: int) -> str:
 
 def _starts(folder: Path) -> list[int]:
     try:
-        return sorted(int(found[1]) for found in map(_NAME.fullmatch, os.listdir(folder)) if found)
+        return sorted(int(match[1]) for match in map(_NAME.fullmatch, os.listdir(folder)) if match)
     except FileNotFoundError:
         return []
 
@@ -128,7 +134,10 @@ def _read(path: Path) -> pa.Table | None:
 
 
 def _check_plain(kind: pa.DataType) -> None:
-    """Once Ray has registered its types, reading a value of one of them unpickles it."""
+    """Refuses a column of an extension type.
+
+    Once Ray has registered its types, reading a value of one of them unpickles it.
+    """
     if isinstance(kind, pa.BaseExtensionType):
         if kind.extension_name != TENSOR:
             raise ValueError(f"it has a column of {kind.extension_name}, which could run code.")

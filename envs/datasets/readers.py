@@ -32,7 +32,8 @@ class Stored:
             if (folder / FILE).exists()
             else StockReader(folder)
         )
-        self.manifest, self._files = files.manifest, files
+        self.manifest = files.manifest
+        self._files = files
 
     def count(self) -> int:
         return self._files.count()
@@ -52,10 +53,15 @@ class Stored:
 
 
 class Chosen:
-    """Some episodes of some readers: for each, the reader's place and the episode's number."""
+    """A selection of episodes from other readers.
+
+    It holds each one's reader and its number there.
+    """
 
     def __init__(self, manifest: Manifest, readers: Sequence[Reader], entries: np.ndarray) -> None:
-        self.manifest, self._readers, self._entries = manifest, readers, entries
+        self.manifest = manifest
+        self._readers = readers
+        self._entries = entries
 
     def count(self) -> int:
         return len(self._entries)
@@ -75,7 +81,9 @@ class Chosen:
 
 class Mapped:
     def __init__(self, reader: Reader, function: Callable[[Episode], Episode]) -> None:
-        self.manifest, self._reader, self._function = reader.manifest, reader, function
+        self.manifest = reader.manifest
+        self._reader = reader
+        self._function = function
         self._seen: dict[int, tuple[Summary, bool]] = {}
 
     def count(self) -> int:
@@ -83,8 +91,8 @@ class Mapped:
 
     def episode(self, number: int) -> Episode:
         original = self._reader.episode(number)
-        given = copy.deepcopy(original)  # which the function may change in place
-        episode = mapping.checked(self._function(given), original, self.manifest)
+        duplicate = copy.deepcopy(original)  # which the function may change in place
+        episode = mapping.checked(self._function(duplicate), original, self.manifest)
         self._seen[number] = Summary.of(episode), episode.complete
         return episode
 

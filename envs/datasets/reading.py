@@ -51,7 +51,8 @@ def concatenate(datasets: Iterable["Dataset"]) -> "Dataset":
         raise TypeError("concatenate takes a list of one or more datasets.")
     for other in others:
         for name in ("observation_space", "action_space"):
-            ours, theirs = getattr(first, name), getattr(other, name)
+            ours = getattr(first, name)
+            theirs = getattr(other, name)
             if manifests.serialize_space(ours) != manifests.serialize_space(theirs):
                 raise ValueError(
                     f"The {name} of {first.id} is {ours}, but that of {other.id} is {theirs}."
@@ -83,15 +84,18 @@ class Dataset:
     """
 
     def __init__(self, reader: Reader, dataset_id: str, path: Path | None = None) -> None:
-        self.id, self.path, self._reader = dataset_id, path, reader
+        self.id = dataset_id
+        self.path = path
+        self._reader = reader
         self._manifest = manifest = reader.manifest
-        self.format, self.metadata = manifest.format, manifest.metadata
+        self.format = manifest.format
+        self.metadata = manifest.metadata
         self.observation_space = manifest.observation_space
         self.action_space = manifest.action_space
 
     @property
     def total_episodes(self) -> int:
-        """The same as its length."""
+        """The number of episodes, which is also the dataset's length."""
         return self._reader.count()
 
     @property
@@ -141,23 +145,25 @@ class Dataset:
         return self[[bool(predicate(episode)) for episode in self]]
 
     def split(self, sizes: Sequence[float], seed: int | None = None) -> list["Dataset"]:
-        """Datasets of episodes drawn at random, none in two of them.
+        """Deals the episodes at random into datasets of these `sizes`, with no episode in two of
+        them.
 
         Args:
             sizes: Numbers of episodes; or shares, such as [0.9, 0.1].
             seed: For the draw.
         """
-        given, total = rules.several(rules.number(0, 10**12))("sizes", sizes), len(self)
+        amounts = rules.several(rules.number(0, 10**12))("sizes", sizes)
+        total = len(self)
         are_counts = all(map(rules.is_integer, sizes))
-        if sum(given) > (total if are_counts else 1 + 1e-9):
+        if sum(amounts) > (total if are_counts else 1 + 1e-9):
             allowed = f"give at most {total} episodes in all, or shares that add up to at most 1."
             raise refusal("sizes", sizes, allowed)
-        ends = np.rint(np.cumsum(given) * (1 if are_counts else total)).astype(int)
+        ends = np.rint(np.cumsum(amounts) * (1 if are_counts else total)).astype(int)
         parts = np.split(np.random.default_rng(seed).permutation(total), ends)[:-1]
         return [self[np.sort(part)] for part in parts]
 
     def map(self, function: Callable[[Episode], Episode]) -> "Dataset":
-        """Each episode as `function` gives it back, such as with `episode.replace(rewards=...)`.
+        """Returns a dataset of what `function` makes of each episode, as with `episode.replace`.
 
         That runs whenever an episode is read. What does not fit the dataset's spaces is then a
         ValueError. An episode whose observations or actions have changed loses its seed.
@@ -173,7 +179,7 @@ class Dataset:
         max_rows_per_file: int | None = None,
         compress: bool = True,
     ) -> "Dataset":
-        """Writes it as a new dataset, an episode at a time, and opens that. It appears whole.
+        """Writes the episodes as a new dataset, which appears whole or not at all, and opens that.
 
         Args:
             dataset_id: Such as "walker/best-v0".
@@ -185,7 +191,8 @@ class Dataset:
         Raises:
             FileExistsError: There is a dataset with that id.
         """
-        folder, format = manifests.folder_of(dataset_id, root), format or self.format
+        folder = manifests.folder_of(dataset_id, root)
+        format = format or self.format
         options = creating.options_of(format, max_rows_per_file, None, compress)
         if folder.exists():
             raise FileExistsError(f"{folder} exists. Choose another id.")
@@ -201,7 +208,7 @@ class Dataset:
     def batches(
         self, batch_size: int, length: int = 1, seed: int | None = None, boundaries: str = "pad"
     ) -> Iterator[Batch]:
-        """Random windows of `length` steps, without end.
+        """Yields random windows of `length` steps, without end.
 
         The first call reads the dataset once, into temporary files.
 
@@ -225,7 +232,7 @@ class Dataset:
     def tf_batches(
         self, batch_size: int, length: int = 1, seed: int | None = None, boundaries: str = "pad"
     ) -> Any:
-        """`batches` of `batch_size`, `length`, `seed` and `boundaries`, as a `tf.data.Dataset`."""
+        """Returns what `batches` yields for the same arguments, as a `tf.data.Dataset`."""
         if importlib.util.find_spec("tensorflow") is None:
             raise missing_tf_agents()
         import tensorflow as tf
@@ -240,7 +247,7 @@ class Dataset:
         return tf.data.Dataset.from_generator(draw, output_signature=signature)
 
     def load_eval(self, api: str = "tf_agents", trust: bool = False, **fields: object) -> Any:
-        """Just the environment to evaluate in. `api`, `trust` and `fields` are as for `load_pair`.
+        """Loads just the environment to evaluate in. The arguments are those of `load_pair`.
 
         Raises:
             ValueError: The dataset does not know that environment, or names code to run.
@@ -256,7 +263,7 @@ class Dataset:
     def load_pair(
         self, api: str = "tf_agents", trust: bool = False, **fields: object
     ) -> tuple[Any, Any]:
-        """The environment that made the episodes, and the one to evaluate in.
+        """Loads the environment that made the episodes, and the one to evaluate in.
 
         Args:
             api: The face: "tf_agents", "gymnasium" or "dm_env".
@@ -269,7 +276,8 @@ class Dataset:
         recorded = self._manifest.env_spec
         if recorded is None:
             raise ValueError(f"{self.id} does not know its environment: a function made it.")
-        train, evaluation = recorded, self._manifest.eval_env_spec or recorded
+        train = recorded
+        evaluation = self._manifest.eval_env_spec or recorded
         for spec in () if trust else (train, evaluation):
             specs.check_safe(spec, replaced=fields)
         return loaders.load_two(specs.origin(train), specs.origin(evaluation), api=api, **fields)
@@ -304,7 +312,8 @@ class Dataset:
                 lambda s: tf.TensorSpec((None, *s.shape), s.dtype), specified
             )
 
-        kind, number = tf.TensorSpec([None], tf.int32), tf.TensorSpec([None], tf.float32)
+        kind = tf.TensorSpec([None], tf.int32)
+        number = tf.TensorSpec([None], tf.float32)
         signature = Trajectory(
             kind, rows(self.observation_space), rows(self.action_space), (), kind, number, number
         )

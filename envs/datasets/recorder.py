@@ -37,7 +37,7 @@ class _Moment(NamedTuple):
 
 
 class Wishes(NamedTuple):
-    """As `record` takes them."""
+    """What `record` was asked to store, and how much."""
 
     episodes: int | None
     infos: tuple[str, ...]
@@ -62,15 +62,20 @@ class Recorder(Stage):
     def __init__(
         self, core: Environment, store: Store, unlock: Callable[[], None], wishes: Wishes
     ) -> None:
-        self._wishes, self._is_batched, episodes = wishes, core.batched, wishes.episodes
+        self._wishes = wishes
+        self._is_batched = core.batched
+        episodes = wishes.episodes
         self._unseen = set(wishes.infos)  # in any info so far
         self._misfits: dict[str, ValueError | None] = {}  # by info; None once it has been raised
         self._copies = len(core.ids)
         self._observation_space, self._action_space = core.stages.watched_spaces
-        copies, self._calls, self._process = len(core.ids), core.calls, os.getpid()
+        copies = len(core.ids)
+        self._calls = core.calls
+        self._process = os.getpid()
         self._owed = None if episodes is None else (episodes + np.arange(copies)[::-1]) // copies
         self._mid_game: set[int] = set()  # a seed would start their game again
-        self._store, self._unlock = store, unlock
+        self._store = store
+        self._unlock = unlock
         self._running: dict[int, _Running] = {}
         self._ended: collections.deque[Episode] = collections.deque()
         self._used = {summary.seed for summary in store.summaries()}  # by earlier recordings
@@ -112,19 +117,26 @@ class Recorder(Stage):
             running.next_extras |= rows
 
     def _infos(self, step: Step, row: int, i: int) -> dict[str, Any]:
-        """The infos to store. One that cannot be counts as missing, and `commit` raises for it."""
+        """Returns the infos to store.
+
+        One that cannot be stored counts as missing, and `commit` raises for it.
+        """
         info = step.infos[row] if self._wishes.infos else {}
-        found = {}
+        storable = {}
         for key in filter(info.__contains__, self._wishes.infos):
             self._unseen.discard(key)
             try:
                 value = _numbers(key, info[key])
                 _check_shape(key, value, self._running[i].info_shapes)
-                found[key] = value
+                storable[key] = value
             except ValueError as error:
                 going_on = "The recording goes on, and takes each such value as missing."
                 self._misfits.setdefault(key, ValueError(f"{error} {going_on}"))
-        return found | {"physics": self._ask("physics_state", i)} if self._wishes.physics else found
+        return (
+            storable | {"physics": self._ask("physics_state", i)}
+            if self._wishes.physics
+            else storable
+        )
 
     def _read_log(self, i: int, is_starting: bool) -> bool:
         """Reads a copy's log of edits if that may have changed. Says whether it has a new edit."""
@@ -212,7 +224,8 @@ class Recorder(Stage):
 
     def _episode(self, running: _Running) -> Episode:
         step_types, observations, actions, rewards, discounts, infos, extras = zip(*running.moments)
-        complete, last = step_types[-1] >= LAST, np.arange(1, len(rewards)) == len(rewards) - 1
+        complete = step_types[-1] >= LAST
+        last = np.arange(1, len(rewards)) == len(rewards) - 1
         terminated = complete and discounts[-1] == 0
         return Episode(
             running.seed,
@@ -231,7 +244,10 @@ class Recorder(Stage):
 
 
 def _row(space: AnySpace, batch: Nest, row: int) -> Nest:
-    """A copy: the caller may change the batch, and a view would keep all of it alive."""
+    """Copies one row of a batch.
+
+    The caller may change the batch, and a view would keep all of it alive.
+    """
     return nests.map_values(lambda _, rows: nests.detached(rows[row]), space, batch)
 
 
@@ -249,12 +265,17 @@ def _check_shape(name: str, value: np.ndarray, shapes: Shapes) -> None:
 
 
 def _columns(rows: Sequence[dict[str, Any]]) -> dict[str, np.ndarray]:
-    """A row that lacks a value has NaN for it, or else 0."""
+    """Turns rows into an array for each name.
+
+    A missing value becomes NaN, or 0 in an array of integers.
+    """
     columns = {}
     for name in dict.fromkeys(name for row in rows for name in row):
-        given = np.array([row[name] for row in rows if name in row])
+        present = np.array([row[name] for row in rows if name in row])
         columns[name] = np.full(
-            (len(rows), *given.shape[1:]), np.nan if given.dtype.kind == "f" else 0, given.dtype
+            (len(rows), *present.shape[1:]),
+            np.nan if present.dtype.kind == "f" else 0,
+            present.dtype,
         )
-        columns[name][[name in row for row in rows]] = given
+        columns[name][[name in row for row in rows]] = present
     return columns

@@ -135,7 +135,8 @@ def record(
         stored = Manifest.read(manifests.existing_folder(dataset_id, root))
         options_to_append(stored.options, options, names_columns=compress_columns is not None)
         _check_appendable(stored, manifest, eval_given=eval_env is not None)
-        manifest, metadata = stored, metadata or stored.metadata
+        manifest = stored
+        metadata = metadata or stored.metadata
     else:
         manifest = manifest.replace(metadata=metadata | _scores(manifest, expert_policy))
         creating.create(folder, manifest)
@@ -187,19 +188,22 @@ def _adopt(env: object) -> Any:
 
 def _scores(manifest: Manifest, expert: Callable[[Any], Any] | None) -> dict[str, Any]:
     """Minari's reference scores. One that is not given is measured on the eval environment."""
-    given, spec = manifest.metadata, manifest.eval_env_spec or manifest.env_spec
-    if expert is not None and "ref_max_score" in given:
+    metadata = manifest.metadata
+    spec = manifest.eval_env_spec or manifest.env_spec
+    if expert is not None and "ref_max_score" in metadata:
         raise refusal("expert_policy", expert, "give either it or ref_max_score.")
-    if expert is None and "ref_max_score" not in given:
-        if "ref_min_score" in given:
+    if expert is None and "ref_max_score" not in metadata:
+        if "ref_min_score" in metadata:
             raise refusal(
-                "ref_min_score", given["ref_min_score"], "give ref_max_score or expert_policy too."
+                "ref_min_score",
+                metadata["ref_min_score"],
+                "give ref_max_score or expert_policy too.",
             )
         return {}
-    episodes = given.get("num_episodes_average_score", 100)
+    episodes = metadata.get("num_episodes_average_score", 100)
     scores = {"num_episodes_average_score": episodes}
     for key, policy in (("ref_min_score", None), ("ref_max_score", expert)):
-        if key in given:
+        if key in metadata:
             continue
         if spec is None:
             raise refusal(
@@ -210,26 +214,26 @@ def _scores(manifest: Manifest, expert: Callable[[Any], Any] | None) -> dict[str
 
 
 def _mean_return(spec: str, policy: Callable[[Any], Any] | None, episodes: int) -> float:
-    """Of `policy`, from an observation to an action, or else of random actions."""
+    """Returns the mean return of `policy`, or with none, of random actions."""
     with loaders.load(specs.origin(spec), api="gymnasium", seed=_SCORE_SEED, discount=1) as env:
         env.action_space.seed(_SCORE_SEED)
         return evaluate(policy or (lambda _: env.action_space.sample()), env, episodes).mean
 
 
 def _check_appendable(stored: Manifest, new: Manifest, eval_given: bool) -> None:
-    found = [
+    mismatches = [
         f"{name}: {getattr(new, name)}, not {getattr(stored, name)}"
         for name in ("format", "observation_space", "action_space", "options")
         if not _same(getattr(new, name), getattr(stored, name))
     ]
-    found += specs.spec_differences(stored.env_spec, new.env_spec)
+    mismatches += specs.spec_differences(stored.env_spec, new.env_spec)
     if eval_given:
-        found += [
+        mismatches += [
             f"eval {d}" for d in specs.spec_differences(stored.eval_env_spec, new.eval_env_spec)
         ]
-    if found:
+    if mismatches:
         raise ValueError(
-            f"Cannot append to {stored.dataset_id}, as this recording has {'; '.join(found)}."
+            f"Cannot append to {stored.dataset_id}, as this recording has {'; '.join(mismatches)}."
         )
 
 

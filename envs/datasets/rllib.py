@@ -24,7 +24,10 @@ _MAX_CHUNK_BYTES = 2**30  # an Arrow array of text or bytes holds under 2 GiB
 
 
 def _episode_id(episode: Episode) -> str:
-    """RLlib skips an id that it has seen, and takes any further column for a model's output."""
+    """Returns a unique id for an episode, as RLlib skips an id that it has seen.
+
+    It takes any further column for a model's output.
+    """
     return f"{uuid.uuid4().hex}-seed{episode.seed}"
 
 
@@ -40,7 +43,10 @@ class _ParquetStore(Store):
 
     @functools.cached_property
     def _index(self) -> Index:
-        """With the episodes that its file lacks: the last after a crash, or all in version 1."""
+        """Returns the index, completed with the episodes that its file lacks.
+
+        Those are the last ones after a crash, or all in version 1.
+        """
         index = Index(self.folder)
         with contextlib.suppress(*([storage.DamagedFile] if len(index) else [])):
             for end, summary in self._scan(index.end(len(index) - 1), self._rows.count()):
@@ -84,10 +90,8 @@ class _ParquetStore(Store):
         while row < end:
             table = self._rows.rest_of_file(row)
             for last in self._last_rows(table):
-                summary, start = (
-                    self._summary(self._rows.rows(start, row + last + 1)),
-                    row + last + 1,
-                )
+                summary = self._summary(self._rows.rows(start, row + last + 1))
+                start = row + last + 1
                 yield start, summary
             row += len(table)
 
@@ -106,7 +110,8 @@ class _ParquetStore(Store):
 
 class StepStore(_ParquetStore):
     def _table(self, episode: Episode) -> pa.Table:
-        compressed, steps = self.manifest.options["compress_columns"], len(episode)
+        compressed = self.manifest.options["compress_columns"]
+        steps = len(episode)
         packed = "obs" in compressed or "new_obs" in compressed
         column = _column if self.manifest.version > 1 else _first_column
         observations = column(self.manifest.observation_space, episode.observations, packed)
@@ -174,7 +179,10 @@ def _struct(space: Any, rows: Any, column: Any) -> Any:
 
 
 def _column(space: Space[Any], rows: Any, packed: bool = False) -> Any:
-    """RLlib unpacks any text in a compressed column, and takes a number there as it is."""
+    """Returns a Parquet column of these rows.
+
+    RLlib unpacks any text in a compressed column, and takes a number there as it is.
+    """
     if packed and not (nests.is_array(space) and space.shape == ()):
         count = len(nests.at(rows, next(nests.leaves(space))[0]))
         cells = [
@@ -197,7 +205,7 @@ def _column(space: Space[Any], rows: Any, packed: bool = False) -> Any:
 
 
 def _first_column(space: Space[Any], rows: Any, packed: bool = False) -> Any:
-    """For adding to a dataset of version 1, which packs only bare arrays, and nests its lists."""
+    """Returns a column as version 1 has it, which packs only bare arrays and nests its lists."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
         return _struct(space, rows, _first_column)
     if packed and rows.ndim > 1:
@@ -228,7 +236,7 @@ def _values(space: Space[Any], column: pa.ChunkedArray, packed: bool) -> Nest:
 
 
 class EpisodeStore(_ParquetStore):
-    """A row is the state of RLlib's SingleAgentEpisode."""
+    """The Parquet format in which each row is the state of one of RLlib's SingleAgentEpisodes."""
 
     def _table(self, episode: Episode) -> pa.Table:
         def buffer(data: list[Any]) -> dict[str, Any]:

@@ -35,7 +35,10 @@ _ONE_COPY = {
 
 
 def spec_json(env: object, role: str) -> str | None:
-    """For a config, an EnvSpec or an environment. None, and a warning, if there is none."""
+    """Returns the spec, as JSON, of a config, an EnvSpec or an environment.
+
+    If there is none, it warns and returns None.
+    """
     if isinstance(env, Face):
         env = env.config
     if isinstance(env, EnvConfig) and is_storable(env):

@@ -19,13 +19,15 @@ _SCORES = ("requirements", "ref_min_score", "ref_max_score", "num_episodes_avera
 
 class StockReader:
     def __init__(self, folder: Path) -> None:
-        self.folder, path = folder, folder / MINARI_FILE
+        self.folder = folder
+        path = folder / MINARI_FILE
         with storage.reading(
             path
         ):  # for a space that is left out, Minari would run the spec's code
             about = json.loads(path.read_bytes())
             observations = space_from_json(about["observation_space"])
-            actions, self._count = space_from_json(about["action_space"]), about["total_episodes"]
+            actions = space_from_json(about["action_space"])
+            self._count = about["total_episodes"]
         metadata = {key: about[key] for key in (*_DESCRIPTIVE, *_SCORES) if key in about}
         specs = about.get("env_spec"), about.get("eval_env_spec")
         self.manifest = Manifest(folder.name, "minari", observations, actions, *specs, metadata, {})
@@ -39,20 +41,23 @@ class StockReader:
                 pass  # it has passed the check, so Minari's reader may follow
         with storage.reading(self.folder / "data"):
             files = MinariStorage.read(self.folder / "data")
-            (found,), (about,) = files.get_episodes([number]), files.get_episode_metadata([number])
+            (minari_episode,) = files.get_episodes([number])
+            (about,) = files.get_episode_metadata([number])
         observations, actions = (
-            nests.map_values(_rows, getattr(self.manifest, f"{kind}_space"), found[f"{kind}s"])
+            nests.map_values(
+                _rows, getattr(self.manifest, f"{kind}_space"), minari_episode[f"{kind}s"]
+            )
             for kind in ("observation", "action")
         )
         return Episode(
             None if about.get("seed") in (None, "None") else int(about["seed"]),
             observations,
             actions,
-            np.asarray(found["rewards"], float),
-            np.asarray(found["terminations"], bool),
-            np.asarray(found["truncations"], bool),
+            np.asarray(minari_episode["rewards"], float),
+            np.asarray(minari_episode["terminations"], bool),
+            np.asarray(minari_episode["truncations"], bool),
             options=about.get("options") or None,
-            infos=_flat(found.get("infos") or {}),
+            infos=_flat(minari_episode.get("infos") or {}),
             metadata=self.manifest.metadata,
         )
 
@@ -68,11 +73,11 @@ def _rows(leaf: AnySpace, rows: Any) -> np.ndarray:
 
 
 def _flat(infos: dict[str, Any], prefix: str = "") -> dict[str, np.ndarray]:
-    """Those that are numbers. A nested one gets a name with slashes."""
-    found: dict[str, np.ndarray] = {}
+    """Returns the infos that are numbers. A nested one gets a name with slashes."""
+    flattened: dict[str, np.ndarray] = {}
     for key, value in infos.items():
         if isinstance(value, dict):
-            found |= _flat(value, f"{prefix}{key}/")
+            flattened |= _flat(value, f"{prefix}{key}/")
         elif np.asarray(value).dtype.kind in "biuf":
-            found[prefix + key] = np.asarray(value)
-    return found
+            flattened[prefix + key] = np.asarray(value)
+    return flattened

@@ -19,7 +19,9 @@ Key = tuple[Any, ...]
 
 
 class Batch(NamedTuple):
-    """Each array is (batch, length, ...). `observations`, `infos` and `is_first` have a row more.
+    """A batch of windows of steps.
+
+    Each array is (batch, length, ...). `observations`, `infos` and `is_first` have a row more.
 
     Attributes:
         mask: False where there is no step, and all else is 0.
@@ -42,10 +44,15 @@ class Batch(NamedTuple):
 
 
 class _Column:
-    """A row for each observation, and a last one of zeros. Numbers lie in a temporary file."""
+    """One array over all episodes, with a row for each observation and a last one of zeros.
+
+    Numbers lie in a temporary file.
+    """
 
     def __init__(self, example: np.ndarray) -> None:
-        self.dtype, self.shape, self._text = example.dtype, example.shape[1:], list[str]()
+        self.dtype = example.dtype
+        self.shape = example.shape[1:]
+        self._text = list[str]()
         self._file = None if self.dtype == object else tempfile.TemporaryFile()  # noqa: SIM115
 
     def add(self, rows: np.ndarray, blanks: int) -> None:
@@ -85,13 +92,17 @@ class _Column:
 
 
 class Windows:
-    """No format can reach a single step quickly, so this reads all the episodes once."""
+    """Draws windows of steps.
+
+    No format can reach a single step quickly, so this reads all the episodes once.
+    """
 
     def __init__(
         self, episodes: Iterable[Episode], observations: AnySpace, actions: AnySpace
     ) -> None:
         self._spaces = {"observations": observations, "actions": actions}
-        columns, lengths = dict[Key, _Column](), list[int]()
+        columns = dict[Key, _Column]()
+        lengths = list[int]()
         for episode in episodes:
             arrays = self._arrays(episode)
             columns = columns or {key: _Column(rows) for key, rows in arrays.items()}
@@ -102,10 +113,8 @@ class Windows:
                     del columns[key]
             lengths.append(len(episode))
         self._lengths = np.array(lengths, np.int64)
-        self._firsts, self._rows = (
-            np.cumsum(self._lengths + 1) - self._lengths - 1,
-            sum(lengths) + len(lengths),
-        )
+        self._firsts = np.cumsum(self._lengths + 1) - self._lengths - 1
+        self._rows = sum(lengths) + len(lengths)
         self._columns = {key: column.finish(self._rows) for key, column in columns.items()}
 
     def _arrays(self, episode: Episode) -> dict[Key, np.ndarray]:
@@ -140,20 +149,22 @@ class Windows:
     def _within(
         self, size: int, length: int, random: np.random.Generator, boundaries: str
     ) -> Iterator[Any]:
-        """To pad, a window may overhang either end, so each step lies in `length` of them."""
+        """Draws windows that each lie in one episode.
+
+        To pad, a window may overhang either end, so each step lies in `length` of them.
+        """
         overhang = length - 1 if boundaries == "pad" else 0
         counts = np.maximum(
             self._lengths - length + 1 + 2 * overhang, 0
         )  # of each episode's windows
-        ends, places = np.cumsum(counts), np.arange(length + 1)
+        ends = np.cumsum(counts)
+        places = np.arange(length + 1)
         while True:
             drawn = random.integers(ends[-1], size=size)
             episodes = ends.searchsorted(drawn, "right")
             starts = drawn - (ends - counts)[episodes] - overhang
-            lasts, starts = (
-                np.minimum(starts + length, self._lengths[episodes]),
-                np.maximum(starts, 0),
-            )
+            lasts = np.minimum(starts + length, self._lengths[episodes])
+            starts = np.maximum(starts, 0)
             times = starts[:, None] + places
             rows = np.where(
                 times <= lasts[:, None], self._firsts[episodes, None] + times, self._rows
@@ -161,7 +172,10 @@ class Windows:
             yield rows, times[:, :-1] < lasts[:, None], np.repeat(episodes[:, None], length + 1, 1)
 
     def _across(self, size: int, length: int, random: np.random.Generator, _: str) -> Iterator[Any]:
-        """The episodes lie end to end, in a ring. From one's last observation there is no step."""
+        """Draws windows from the episodes laid end to end, in a ring.
+
+        From an episode's last observation there is no step.
+        """
         while True:
             rows = (
                 random.integers(self._rows, size=size)[:, None] + np.arange(length + 1)
@@ -171,18 +185,18 @@ class Windows:
 
     def _batch(self, rows: np.ndarray, mask: np.ndarray, episodes: np.ndarray) -> Batch:
         steps = np.where(mask, rows[:, :-1], self._rows)
-        found = {
+        gathered = {
             key: column.take(rows if key[0] in _SEEN else steps, axis=0)
             for key, column in self._columns.items()
         }
 
         def nest(name: str) -> Nest:
             paths = (path for path, _ in nests.leaves(self._spaces[name]))
-            return nests.map_values(lambda _: found[name, *next(paths)], self._spaces[name])
+            return nests.map_values(lambda _: gathered[name, *next(paths)], self._spaces[name])
 
         fields: dict[str, Any] = {name: nest(name) for name in self._spaces}
-        fields |= {name: found[name,] for name in _NUMBERS}
+        fields |= {name: gathered[name,] for name in _NUMBERS}
         for name in ("infos", "extras"):
-            fields[name] = {key[1]: values for key, values in found.items() if key[0] == name}
+            fields[name] = {key[1]: values for key, values in gathered.items() if key[0] == name}
         is_first = rows == self._firsts[episodes]
         return Batch(mask=mask, is_first=is_first, episodes=episodes[:, :-1].copy(), **fields)

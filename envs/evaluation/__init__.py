@@ -56,7 +56,7 @@ class Evaluation:
 
     @property
     def success_rate(self) -> float | None:
-        """The share of `successes`."""
+        """The share of the episodes that were a success, or None if the infos do not say."""
         return None if self.successes is None else float(self.successes.mean())
 
     @property
@@ -134,7 +134,9 @@ def play(
     recurrent: bool = False,
     films_all: bool = True,
 ) -> Evaluation:
-    """`evaluate`, for the commands. With no `seed`, the environment's own streams go on.
+    """Plays episodes as `evaluate` does, for the commands.
+
+    With no `seed`, the environment's own streams go on.
 
     It shows a `label` on a progress bar, and may film all the episodes of the first copy.
     """
@@ -188,7 +190,10 @@ def _raw(tally: Tally, driver: drivers.Driver) -> Any:
 
 @contextlib.contextmanager
 def _filming(env: Any, path: str | os.PathLike[str] | None) -> Iterator[Callable[[], object]]:
-    """Yields what stops the camera. The frames that the user has are put back afterwards."""
+    """Films in the block, and yields a function that stops the camera.
+
+    The frames that the user has are put back afterwards.
+    """
     if path is None:
         yield lambda: None
         return
@@ -202,12 +207,12 @@ def _filming(env: Any, path: str | os.PathLike[str] | None) -> Iterator[Callable
     def assign(name: str, value: object) -> None:
         core.calls.ask("set_attr", {0: (name, value)})
 
-    usual = {name: core.calls.ask("reach", {0: (name,)})[0] for name in ("frames", "rendering")}
+    before = {name: core.calls.ask("reach", {0: (name,)})[0] for name in ("frames", "rendering")}
     try:
         assign("frames", [])
         assign("rendering", True)
         yield lambda: assign("rendering", False)
         env.save_video(path)
     finally:
-        for name, value in usual.items():
+        for name, value in before.items():
             assign(name, value)

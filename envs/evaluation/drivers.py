@@ -58,7 +58,10 @@ class Driver(abc.ABC):
 
 
 class _Bare(Driver):
-    """Without wrappers it steps the core, and spares the face's work on the infos."""
+    """The driver for an environment with no wrappers.
+
+    It steps the core, and spares the face's work on the infos.
+    """
 
     def __init__(self, face: Any) -> None:
         self._core = core_of(face)
@@ -92,7 +95,7 @@ class _Bare(Driver):
 
 
 class _TimeSteps(Driver):
-    """For dm_env's and TF-Agents' environments, TensorFlow's too."""
+    """The driver for dm_env's and TF-Agents' environments, a `TFPyEnvironment` too."""
 
     def reset(self) -> None:
         self._see(self._env.reset())
@@ -118,7 +121,9 @@ class _TimeSteps(Driver):
 
 
 class _Flags(Driver):
-    """For Gymnasium's environments and pools, and SB3's, which say with flags what has ended."""
+    """The driver for Gymnasium's environments and pools, and SB3's, which say with flags what has
+    ended.
+    """
 
     def reset(self) -> None:
         result = self.result = self._env.reset()
@@ -159,7 +164,10 @@ class _Flags(Driver):
 
 
 def layers_around(env: object) -> list[Any]:
-    """`env` and all that it wraps, down to what `load` gave. Without that, a TypeError."""
+    """Returns `env` and all that it wraps, down to what `load` gave.
+
+    Raises TypeError if there is no such thing.
+    """
     layers = [env]
     while not isinstance(layers[-1], Face):
         inner = chains.inside(layers[-1])
@@ -215,7 +223,10 @@ def _on_host(values: Any) -> np.ndarray:
 
 
 def _numbers(step_type: Any, reward: Any, discount: Any) -> tuple[Any, Any, Any]:
-    """In TF-Agents' types. An episode's first step has reward 0 and discount 1."""
+    """Returns a step's three numbers in TF-Agents' types.
+
+    An episode's first step has reward 0 and discount 1.
+    """
     step_type = np.array(step_type, np.int32).reshape(-1)
     reward = np.where(step_type == FIRST, 0, reward).astype(np.float32)
     return step_type, reward, np.where(step_type == FIRST, 1, discount).astype(np.float32)

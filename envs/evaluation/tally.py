@@ -36,7 +36,7 @@ class Tally(EpisodeSums):
     """
 
     def __init__(self, core: Environment, episodes: int, seed: int | None, keeps_raw: bool) -> None:
-        """With no `seed`, the copies' own streams go on."""
+        """Deals the episodes to the copies. With no `seed`, the copies' own streams go on."""
         copies = len(core.ids)
         super().__init__(copies)
         self._tasks = len(core.config.tasks) or 1
@@ -64,7 +64,7 @@ class Tally(EpisodeSums):
     def prepare(self, request: Request) -> None:
         if request.starts is None:
             return
-        given = dict(request.given)
+        starts_by_id = dict(request.given)
         for i in request.ids[request.starts].tolist():
             if i in self._paused:
                 self._paused.remove(i)
@@ -76,8 +76,8 @@ class Tally(EpisodeSums):
                 self._successes.pop(i, None)
                 if self._seeds:
                     seed = self._seeds[self._due[i][0] // self._tasks]
-                    given[i] = given.get(i, Start())._replace(seed=seed)
-        request.given = given
+                    starts_by_id[i] = starts_by_id.get(i, Start())._replace(seed=seed)
+        request.given = starts_by_id
 
     def apply(self, step: Step) -> None:
         if type(step.infos) is not Table or step.infos.columns is not self._columns:

@@ -57,7 +57,9 @@ HELD_TO = {
 
 
 def suite_kernel(domain: str, task: str, arguments: Mapping[str, object]) -> tuple[str, str]:
-    """The kernel's module if there is one, and why it cannot serve if it cannot."""
+    """Returns the kernel's module for a task of dm_control's suite, and any reason why it cannot
+    serve.
+    """
     if task not in SUITE.get(domain, ()):
         return "", f"the native engine has no kernel for {domain}-{task}."
     if others := sorted(arguments.keys() - {"time_limit"}):
@@ -69,24 +71,28 @@ def suite_kernel(domain: str, task: str, arguments: Mapping[str, object]) -> tup
 def gymnasium_kernel(
     spec: EnvSpec, creator: Callable[..., object], arguments: Mapping[str, object]
 ) -> tuple[str, str]:
-    """As `suite_kernel`."""
+    """Returns the kernel's module for a Gymnasium id, and any reason why it cannot serve."""
     if spec.id not in GYMNASIUM:
         return "", f"the native engine has no kernel for {spec.id}."
     module, stock = GYMNASIUM[spec.id]
     if spec.entry_point != f"gymnasium.envs.{stock}" or spec.kwargs or spec.additional_wrappers:
         return "", f"{spec.id} has been registered anew, and its kernel restates Gymnasium's own."
-    kernel, parameters = f"gymnasium.{module}", inspect.signature(creator).parameters
+    kernel = f"gymnasium.{module}"
+    parameters = inspect.signature(creator).parameters
     if arguments.get("render_mode") not in (None, "rgb_array"):
         return kernel, f"render_mode={arguments['render_mode']!r} needs Gymnasium's own step."
     for key in arguments.keys() & parameters.keys() - {"main_body"}:
-        usual = parameters[key].default
-        if isinstance(usual, int | float | tuple) and not fits(key, arguments[key], usual):
-            return kernel, f"the kernel takes {key} only in the form of its default, {usual!r}."
+        default = parameters[key].default
+        if isinstance(default, int | float | tuple) and not fits(key, arguments[key], default):
+            return kernel, f"the kernel takes {key} only in the form of its default, {default!r}."
     return kernel, _untried("gymnasium", *["mujoco"] * stock.startswith("mujoco"))
 
 
 def adopter(kernel: str) -> Callable[[Source], Source] | None:
-    """A `Plan.engine`. It imports Numba only when it is called."""
+    """Returns the `Plan.engine` that puts a source under a kernel.
+
+    That imports Numba only when it is called.
+    """
 
     def adopt(source: Source) -> Source:
         from .restated import RestatedTask
@@ -96,14 +102,16 @@ def adopter(kernel: str) -> Callable[[Source], Source] | None:
     return adopt if kernel else None
 
 
-def fits(name: str, value: object, usual: object) -> bool:
-    """Whether a kernel that takes a setting's `usual` value computes as the library with this."""
-    if isinstance(usual, bool | np.bool_):
+def fits(name: str, value: object, default: object) -> bool:
+    """Whether a kernel that was written for a setting's `default` is also right for this value of
+    it.
+    """
+    if isinstance(default, bool | np.bool_):
         return isinstance(value, bool)
-    if isinstance(usual, list | tuple | np.ndarray):
-        if not isinstance(value, list | tuple | np.ndarray) or len(value) != len(usual):
+    if isinstance(default, list | tuple | np.ndarray):
+        if not isinstance(value, list | tuple | np.ndarray) or len(value) != len(default):
             return False
-        return all(fits(name, *pair) for pair in zip(value, usual))
+        return all(fits(name, *pair) for pair in zip(value, default))
     if not isinstance(value, int | float | np.integer) or value != value:  # as NaN is
         return False
     value = int(value) if isinstance(value, np.integer) else value

@@ -34,11 +34,15 @@ _forward = c.function("mj_forward", intp, intp)
 
 
 def clone(argument: Any, index: int) -> None:
-    """As a snapshot is restored. `mj_copyData` would also copy 160 kB of the solver's records."""
+    """Makes one copy like the original, as restoring a snapshot would.
+
+    `mj_copyData` would also copy 160 kB of the solver's records.
+    """
     job = at(argument, _JOB)
     if index >= job.count:
         return
-    new, old = job.clones[index], job.original
+    new = job.clones[index]
+    old = job.original
     if new.model != old.model:
         _copy(new.model, old.model, job.model)
         _copy(new.qpos0, old.qpos0, job.qpos0)
@@ -73,19 +77,24 @@ class Cloner:
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, threads: Threads) -> None:
         options = c.address(model.opt, "gravity"), c.struct("mjOption").dtype.itemsize
-        arrays, start = set(map(_extent, data_arrays(data).values())), data.qpos.ctypes.data
-        in_buffer = {one for one in arrays if start <= one[0] < start + data.nbuffer}
+        arrays = set(map(_extent, data_arrays(data).values()))
+        start = data.qpos.ctypes.data
+        in_buffer = {extent for extent in arrays if start <= extent[0] < start + data.nbuffer}
         time = data.energy.ctypes.data - 8, 8  # which comes just before it
         in_struct = [time, *arrays - in_buffer, *map(_extent, data.warning.number[:, None])]
         extents = [options], map(_extent, model_arrays(model)), in_struct, in_buffer
         self._runs = list(map(_runs, places_of(model, data), extents))
-        self._job, self._threads = _JOB.zeros(), threads
+        self._job = _JOB.zeros()
+        self._threads = threads
         for name, runs in zip(_PLACES.fields, self._runs):
             self._job[name] = span(runs)
         self._order = threads.order(_compiled(), self._job)
 
     def __call__(self, original: Places, others: Sequence[Places]) -> bool:
-        """Refuses others that share a model, unless that is the original's."""
+        """Makes the `others` like the `original`.
+
+        It refuses others that share a model, unless that is the original's.
+        """
         separate = [other[0] for other in others if other[0] != original[0]]
         if len(set(separate)) < len(separate):
             return False
@@ -100,7 +109,7 @@ def _extent(array: np.ndarray) -> tuple[int, int]:
 
 
 def _runs(base: int, extents: Iterable[tuple[int, int]]) -> np.ndarray:
-    """Offsets from `base`, each followed by a size. Neighbours are joined."""
+    """Returns runs of memory, each as an offset from `base` and a size. Neighbours are joined."""
     runs: list[int] = []
     for start, size in sorted(extents):
         if runs and start - base - sum(runs[-2:]) < _ALIGNMENT:

@@ -13,7 +13,9 @@ from ...protocol import FIRST, LAST, MID
 from ..compiled.cache import c_functions
 from ..compiled.structs import Pointer, Span, Struct, at
 
-SKIP, RESET = 0, -1  # orders, beside a number of control steps
+# A copy's order is a number of control steps, or one of these.
+SKIP = 0
+RESET = -1
 DIVERGED = 127  # in place of a step type
 
 COPY = Struct(
@@ -59,25 +61,36 @@ reset: Any = None
 def _advance(argument: Any, first: int) -> None:
     batch = at(argument, BATCH)
     for i in range(first, first + batch.span):
-        copy, order = batch.copies[i], batch.orders[i]
+        copy = batch.copies[i]
+        order = batch.orders[i]
         if order == SKIP:
             continue
-        task, kind, reward = at(copy.inputs, INPUTS), MID, 0.0
-        copy.terminated, copy.ending, copy.is_compiled, warnings = 0, 0, 1, 0
+        task = at(copy.inputs, INPUTS)
+        kind = MID
+        reward = 0.0
+        copy.terminated = 0
+        copy.ending = 0
+        copy.is_compiled = 1
+        warnings = 0
         for place in range(0, len(copy.warnings), 2):
             warnings += copy.warnings[place]
         if order == RESET:
-            kind, batch.elapsed[i] = FIRST, 0
+            kind = FIRST
+            batch.elapsed[i] = 0
             reset(copy, task)
         for done in range(order):
-            copy.follows, batch.elapsed[i], raised = done > 0, batch.elapsed[i] + 1, -warnings
+            copy.follows = done > 0
+            batch.elapsed[i] = batch.elapsed[i] + 1
+            raised = -warnings
             reward += step(copy, task)
             for place in range(0, len(copy.warnings), 2):
                 raised += copy.warnings[place]
             if raised or copy.terminated or copy.ending or batch.elapsed[i] >= copy.limit:
                 kind = DIVERGED if raised else max(copy.ending, LAST)
                 break
-        batch.step_type[i], batch.reward[i], batch.discount[i] = kind, reward, not copy.terminated
+        batch.step_type[i] = kind
+        batch.reward[i] = reward
+        batch.discount[i] = not copy.terminated
 
 
 @functools.cache
@@ -87,7 +100,10 @@ def compiled(
     inputs: Struct,
     others: tuple[Path, ...] = (),
 ) -> Any:
-    """The C function, which takes a `BATCH` and a copy's number. It calls code in `others` too."""
+    """Returns a kernel as a C function, which takes a `BATCH` and a copy's number.
+
+    `others` is further code that it calls.
+    """
     source = Path(inspect.getfile(step))
     name = "_".join([source.parent.name, source.stem, step.__name__, reset.__name__])
     # Numba takes a function's globals as constants, so the kernel comes in through them.

@@ -12,7 +12,9 @@ from ..vector.copies import Copy
 
 
 class Drawing(abc.ABC):
-    """A subclass has compiled code that takes a job for each copy.
+    """Draws a channel of all copies at once.
+
+    A subclass has compiled code that takes a job for each copy.
 
     Attributes:
         jobs: Each has the fields `count`, which is 0 for nothing to do, and `undrawn`.
@@ -24,15 +26,16 @@ class Drawing(abc.ABC):
     def __init__(
         self, copies: Sequence[Copy], channel: str, threads: Threads, planar: bool
     ) -> None:
-        """A `planar` batch lies in memory with its channels first."""
-        self.copies, self._threads, self._planar = copies, threads, planar
+        """Prepares a job for each copy. A `planar` batch lies in memory with its channels first."""
+        self.copies = copies
+        self._threads = threads
+        self._planar = planar
         pixels: Any = copies[0].source
-        self.kind, self.size, self._space = (
-            pixels.kinds[channel],
-            pixels.size,
-            pixels.channels[channel],
-        )
-        self._counts, self._order = np.zeros(len(copies), int), 0
+        self.kind = pixels.kinds[channel]
+        self.size = pixels.size
+        self._space = pixels.channels[channel]
+        self._counts = np.zeros(len(copies), int)
+        self._order = 0
 
     @abc.abstractmethod
     def _prepare(self, index: int) -> int:
@@ -50,7 +53,10 @@ class Drawing(abc.ABC):
         """Ends any threads of its own."""
 
     def draw(self, ids: np.ndarray) -> tuple[np.ndarray, list[int]]:
-        """The batch, and the rows in it that the copies must draw themselves."""
+        """Draws the copies `ids`.
+
+        Returns the batch, and the rows in it that the copies must draw themselves.
+        """
         batch = nests.empty(self._space, len(ids))
         if self._planar:
             batch = np.moveaxis(batch.reshape(len(ids), -1, *self.size), 1, -1)

@@ -21,7 +21,7 @@ _NO_LIMIT = 2**62
 
 
 class Program(NamedTuple):
-    """What the copies of a task have in common."""
+    """The compiled code and the layout that the copies of a task share."""
 
     function: Any
     columns: tuple[infos.Column, ...]
@@ -41,14 +41,18 @@ class Task(Layer):
 
     source: Any
     acts_in = ()
-    obstacle, can_restart, can_be_cloned = "", False, False
+    obstacle = ""
+    can_restart = False
+    can_be_cloned = False
     drawing: Any = None
 
     @abc.abstractmethod
     def program(self) -> Program: ...
 
     def attach(self, engine: "Engine", index: int) -> None:
-        self._engine, self._index, self.copy = engine, index, engine.copies[index]
+        self._engine = engine
+        self._index = index
+        self.copy = engine.copies[index]
 
     def release(self) -> None:
         """Brings the simulator's Python side up to date with the kernel's steps."""
@@ -60,10 +64,16 @@ class Task(Layer):
         """Copies the state that the kernel keeps to itself into the simulator."""
 
     def borrow(self) -> None:
-        """Is told just before a kernel's step, if it has put itself in `Engine.with_users`."""
+        """Takes a simulator that the user holds back, just before a kernel's step.
+
+        It is called only for the tasks in `Engine.with_users`.
+        """
 
     def clone_into(self, others: Sequence[Any], state: State) -> bool:
-        """As `Pool.clone`, for tasks that `can_be_cloned`."""
+        """Makes the `others` like this task, which has just been given `state`.
+
+        It needs tasks that `can_be_cloned`.
+        """
         return False
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
@@ -71,7 +81,9 @@ class Task(Layer):
         self.source.reset(seed, options)
 
     def advance(self, action: Nest) -> Outcome:
-        """For a layer above that watches each step, such as a running video."""
+        """Takes one control step with the kernel, for a layer above that watches each, such as a
+        running video.
+        """
         if self.obstacle or self._engine.obstacle:
             self.copy["is_compiled"] = False
             return self.source.advance(action)
@@ -93,7 +105,7 @@ class Task(Layer):
 
 
 class Engine:
-    """It has a row for each copy.
+    """Runs a kernel for many copies, each of which has a row in its arrays.
 
     Attributes:
         orders: For each copy, `SKIP`, `RESET` or a number of control steps.
@@ -104,17 +116,25 @@ class Engine:
     def __init__(
         self, tasks: Sequence[Task], limits: Sequence[TimeLimit], threads: Threads
     ) -> None:
-        count, program, first = len(tasks), tasks[0].program(), tasks[0]
-        self._tasks, self._program, self.threads, self.obstacle = tasks, program, threads, ""
+        count = len(tasks)
+        program = tasks[0].program()
+        first = tasks[0]
+        self._tasks = tasks
+        self._program = program
+        self.threads = threads
+        self.obstacle = ""
         self.with_users: set[int] = set()
         places = [column.place for column in program.columns]
         ends = [place.stop if isinstance(place, slice) else place + 1 for place in places]
-        self.copies, self.orders = compiler.COPY.zeros(count), np.zeros(count, np.int32)
+        self.copies = compiler.COPY.zeros(count)
+        self.orders = np.zeros(count, np.int32)
         self.states = nests.empty(first.channels["state"], count)
         self._actions = np.zeros((count, *(first.action_space.shape or ())))
         self._infos = np.zeros((count, max(*ends, _INFO_ROOM) if ends else 0))
-        self._elapsed, self._step_type = np.zeros(count, np.int64), np.zeros(count, np.int8)
-        self._reward, self._discount = np.zeros(count), np.zeros(count)
+        self._elapsed = np.zeros(count, np.int64)
+        self._step_type = np.zeros(count, np.int8)
+        self._reward = np.zeros(count)
+        self._discount = np.zeros(count)
         self._lay_out(limits)
         self._no_infos = infos.Table((), self._infos)
         self._take_dtype(np.dtype(float))
@@ -122,7 +142,8 @@ class Engine:
             task.attach(self, index)
 
     def _lay_out(self, limits: Sequence[TimeLimit]) -> None:
-        copies, rows = self.copies, np.arange(len(self.copies))
+        copies = self.copies
+        rows = np.arange(len(self.copies))
         for name, array in {
             "action": self._actions,
             "state": self.states,
@@ -151,13 +172,13 @@ class Engine:
                 self._take_dtype(actions.dtype)
         messages = self.threads.run(self._all)
         if rows is ids:
-            kinds, reward, discount = self._step_type[ids], self._reward[ids], self._discount[ids]
+            kinds = self._step_type[ids]
+            reward = self._reward[ids]
+            discount = self._discount[ids]
         else:
-            kinds, reward, discount = (
-                self._step_type.copy(),
-                self._reward.copy(),
-                self._discount.copy(),
-            )
+            kinds = self._step_type.copy()
+            reward = self._reward.copy()
+            discount = self._discount.copy()
         table = self._no_infos
         if self._columns:
             table = infos.Table(
@@ -170,8 +191,11 @@ class Engine:
         return Step(ids, kinds, reward, discount, None, table, {})
 
     def step_once(self, index: int, action: Nest) -> Outcome:
-        """One control step, which it leaves to the copy's own `TimeLimit` to count."""
-        self._actions[index], elapsed = action, self._elapsed[index]
+        """Takes one control step of one copy, and leaves the counting to that copy's own
+        `TimeLimit`.
+        """
+        self._actions[index] = action
+        elapsed = self._elapsed[index]
         if np.asarray(action).dtype is not self._dtype:
             self._take_dtype(np.asarray(action).dtype)
         messages = self.threads.run(self._one, index)
@@ -181,13 +205,15 @@ class Engine:
         return self._step_type.item(index), self._reward.item(index), self._discount.item(index)
 
     def clone_clock(self, first: int, others: list[int]) -> None:
-        self._elapsed[others], self._step_type[others] = self._elapsed[first], FIRST
+        self._elapsed[others] = self._elapsed[first]
+        self._step_type[others] = FIRST
 
     def info(self, index: int) -> dict[str, Any]:
         return infos.Table(self._columns, self._infos, self._step_type == FIRST)[index]
 
     def _take_dtype(self, dtype: np.dtype[Any]) -> None:
-        self._dtype, is_single = dtype, dtype == np.float32
+        self._dtype = dtype
+        is_single = dtype == np.float32
         self.copies["single"] = is_single
         kind = np.float32 if is_single and WEAK_SCALARS else np.float64
         self._columns = tuple(
@@ -198,7 +224,8 @@ class Engine:
     def _errors(self, messages: dict[int, str]) -> Errors:
         errors: Errors = {}
         for index in np.flatnonzero(self._step_type == DIVERGED).tolist():
-            errors[index], self._step_type[index] = self._tasks[index].source.diverged(), FIRST
+            errors[index] = self._tasks[index].source.diverged()
+            self._step_type[index] = FIRST
         for index, message in messages.items():
             import mujoco
 

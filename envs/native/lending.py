@@ -12,7 +12,9 @@ _LOANS: dict[int, "Loan"] = {}  # by the id of each object that is lent
 
 
 class Loan:
-    """Until it ends, the objects have a subclass that calls `on_touch` before any use of them.
+    """A kernel's hold on some objects.
+
+    Until it ends, they have a subclass that calls `on_touch` before any use of them.
 
     `on_touch` must end the loan.
     """
@@ -40,7 +42,7 @@ def _lent(kind: type) -> type:
         return method
 
     class PassingOn(type(kind)):  # type: ignore[misc]
-        """A patch to `type(env)` is meant for the real class."""
+        """A metaclass that passes a patch of `type(env)` on to the real class."""
 
         def __setattr__(cls, name: str, value: object) -> None:
             setattr(kind, name, value)

@@ -56,12 +56,14 @@ class Library:
 
     @classmethod
     def behind(cls, module: str) -> "Library":
-        """A task's module, with those of the classes and functions that it builds on."""
+        """Returns the library of a task's module, and of the classes and functions that it builds
+        on.
+        """
         classes = filter(inspect.isclass, vars(importlib.import_module(module)).values())
-        found = [module, *(base.__module__ for kind in classes for base in kind.__mro__)]
+        module_names = [module, *(base.__module__ for kind in classes for base in kind.__mro__)]
         for home, names in _SHARED.items():
-            found += names if module.startswith(home) else ()
-        return cls([name for name in dict.fromkeys(found) if name.startswith(_TASKS)])
+            module_names += names if module.startswith(home) else ()
+        return cls([name for name in dict.fromkeys(module_names) if name.startswith(_TASKS)])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Library, (self._modules,)

@@ -115,11 +115,11 @@ class ThreadedPool(SerialPool):
         self._statuses.release(ids)
         try:
             outcomes = stepping.advance(copies, space, actions, starts, step.errors)
-            found = stepping.collect(copies, self._finish, step.errors)
+            finished_infos = stepping.collect(copies, self._finish, step.errors)
         finally:
             self._statuses.review(ids)
         step.step_type[rows], step.reward[rows], step.discount[rows] = zip(*outcomes)
-        new = stepping.kept([info or {} for info in found])
+        new = stepping.kept([info or {} for info in finished_infos])
         if self._engine:
             new = infos.with_rows(step.infos, rows, new, step.step_type == FIRST)
         step.infos = new

@@ -50,7 +50,10 @@ class RestatedTask(Task):
         self._point_at_simulator(self._kernel)
 
     def clone_into(self, others: Sequence["RestatedTask"], state: State) -> bool:
-        """It copies just what the kernel reads. The rest waits until Python needs it."""
+        """Makes the `others` like this task, in just what the kernel reads.
+
+        The rest waits until Python needs it.
+        """
         if self.source.simulation is None:
             inputs = self._kernel.inputs
             names = [name for name, value in inputs.items() if isinstance(value, np.ndarray)]
@@ -71,7 +74,8 @@ class RestatedTask(Task):
 
     def release(self) -> None:
         if self._owed is not None:
-            state, self._owed = self._owed, None
+            state = self._owed
+            self._owed = None
             if simulation := self.source.simulation:
                 from .. import mujoco
 
@@ -100,7 +104,8 @@ class RestatedTask(Task):
             self._review(edits)
         if edits.is_held and self._kernel.mirror:
             self._engine.with_users.add(self._index)
-        task, mirror = self._task(), self._kernel.mirror
+        task = self._task()
+        mirror = self._kernel.mirror
         if mirror and not self.obstacle and getattr(task, "state", None) is not None:
             try:
                 mirror.read()
@@ -121,16 +126,17 @@ class RestatedTask(Task):
     def _review(self, edits: Edits) -> None:
         self.can_be_cloned = not edits.is_held
         self.obstacle = ""
-        task, mirror = self._task(), self._kernel.mirror
+        task = self._task()
+        mirror = self._kernel.mirror
         for owner, name, value, original in edits.changed_attributes():
             if mirror and name in ("state", *mirror.attributes):
                 continue
-            usual = getattr(type(owner), name, None) if original is ABSENT else original
-            if usual is None or nests.is_same(value, usual):  # such as a window for its frames
+            before = getattr(type(owner), name, None) if original is ABSENT else original
+            if before is None or nests.is_same(value, before):  # such as a window for its frames
                 continue
             self.can_be_cloned = False
-            is_read_anew = owner is task and not hasattr(task, "physics") and _is_numbers(usual)
-            if not (is_read_anew and fits(name, value, usual)):
+            is_read_anew = owner is task and not hasattr(task, "physics") and _is_numbers(before)
+            if not (is_read_anew and fits(name, value, before)):
                 self.obstacle = (
                     f"its {name!r} has been changed, and the kernel restates the original."
                 )
@@ -141,17 +147,21 @@ class RestatedTask(Task):
             self.obstacle = f"the kernel cannot take its settings ({error})."
 
     def _point_at_simulator(self, kernel: Kernel) -> None:
-        """What it points to is kept alive here."""
+        """Gives the kernel the addresses of the simulator's memory, and keeps that memory alive."""
         if (
             _inputs_of(kernel) is not _inputs_of(self._kernel)
             or kernel.step is not self._kernel.step
         ):
             raise Unfit("they are of another kind than before")
-        copy, task, inputs = self.copy, self._task(), _inputs_of(kernel).zeros()
+        copy = self.copy
+        task = self._task()
+        inputs = _inputs_of(kernel).zeros()
         inputs[0] = tuple(
             span(v) if isinstance(v, np.ndarray) else v for v in kernel.inputs.values()
         )
-        self._kernel, self._inputs, self._random = kernel, inputs, None
+        self._kernel = kernel
+        self._inputs = inputs
+        self._random = None
         copy["inputs"] = inputs.ctypes.data
         if self.source.simulation is None:
             return
@@ -161,9 +171,12 @@ class RestatedTask(Task):
 
         self._simulator = model, data = self.source.simulation.present()
         self._places = places_of(model, data)
-        is_suite, options = hasattr(task, "physics"), c.address(model.opt, "gravity")
+        is_suite = hasattr(task, "physics")
+        options = c.address(model.opt, "gravity")
         counters = data.warning.number[_FIRST_FATAL_WARNING[is_suite] :]
-        copy["model"], copy["data"], copy["ctrl"] = address(model), address(data), span(data.ctrl)
+        copy["model"] = address(model)
+        copy["data"] = address(data)
+        copy["ctrl"] = span(data.ctrl)
         copy["warnings"] = counters.ctypes.data, 2 * len(counters) - 1
         copy["substeps"] = dm_control.setting(task, "n_sub_steps") if is_suite else task.frame_skip
         for name in ("timestep", "integrator"):
@@ -179,7 +192,10 @@ def _inputs_of(kernel: Kernel) -> Struct:
 
 @functools.cache
 def _struct(fields: tuple[tuple[str, bool], ...]) -> Struct:
-    """Numba tells types apart by their names, so the name has the layout."""
+    """Returns a structure with these fields.
+
+    Numba tells types apart by their names, so the name has the layout.
+    """
     name = f"Inputs{zlib.crc32(repr(fields).encode())}"
     return Struct(name, **{key: Span(float64) if is_array else float64 for key, is_array in fields})
 

@@ -22,12 +22,15 @@ from .library import remembered
 CARRIED_OUT = TimeLimit, ActionRepeat, StateKeys, Pixels
 
 # A status is a sum of the calls that Python must make for a copy. With 0, compiled code does all.
-RESETS, STEPS, OBSERVES, RESTORES = 1, 2, 4, 8
+RESETS = 1
+STEPS = 2
+OBSERVES = 4
+RESTORES = 8
 _PHASES = {"reset": RESETS, "step": STEPS, "observe": OBSERVES}
 
 
 class Statuses:
-    """The one status of each copy. `review` is all that works it out.
+    """The status of each copy, which only `review` works out.
 
     Attributes:
         of: By copy.

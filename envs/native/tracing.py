@@ -23,12 +23,16 @@ class Tracing(Drawing):
         cameras = len(copies[0].simulation.cameras)
         self._views = VIEW.zeros(len(copies) * cameras).reshape(len(copies), cameras)
         self._made_for: list[object] = [None] * len(copies)
-        self.jobs, self.function = JOB.zeros(len(copies)), assets.compiled().draw
+        self.jobs = JOB.zeros(len(copies))
+        self.function = assets.compiled().draw
         self._painters = ThreadPoolExecutor(threads.count, "envpair-paint")
         self.jobs["views"] = [views.ctypes.data for views in self._views]
 
     def refresh(self, ids: Collection[int], by_themselves: np.ndarray) -> None:
-        """First it builds the new textures side by side. Decoding and resizing release the GIL."""
+        """Brings the copies' jobs up to date.
+
+        First it builds the new textures side by side, as decoding and resizing release the GIL.
+        """
         calls: dict[Hashable, Callable[[], None]] = {}
         for index in ids if self._threads.count > 1 else ():
             if not by_themselves[index]:
@@ -44,7 +48,8 @@ class Tracing(Drawing):
         self._painters.shutdown(cancel_futures=True)
 
     def _prepare(self, index: int) -> int:
-        simulation, adapter = self.copies[index].simulation, self.copies[index].layers[0]
+        simulation = self.copies[index].simulation
+        adapter = self.copies[index].layers[0]
         if not simulation.is_traced or adapter.draws_itself:  # type: ignore[attr-defined]
             return 0
         model, data = simulation.present()

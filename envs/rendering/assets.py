@@ -13,7 +13,7 @@ _PLANE = mujoco.mjtGeom.mjGEOM_PLANE.value
 
 
 class Signature(NamedTuple):
-    """Of what a renderer reads just once."""
+    """A fingerprint of the parts of a model that a renderer reads just once."""
 
     settings: Any  # a change to these takes a new renderer
     terrain: bytes
@@ -22,7 +22,10 @@ class Signature(NamedTuple):
 
     @classmethod
     def of(cls, model: mujoco.MjModel, like: "Signature | None" = None) -> "Signature":
-        """The textures and meshes take milliseconds, unless they are known to be `like` before."""
+        """Returns a model's signature.
+
+        Its textures and meshes take milliseconds, unless they are known to be `like` before.
+        """
         baked = model.geom_size[model.geom_type == _PLANE], model.mat_texid, model.mat_texrepeat
         settings = (
             [getattr(model.vis.quality, name) for name in _QUALITY],

@@ -14,16 +14,21 @@ _LOCAL = threading.local()
 def of(
     model: mujoco.MjModel, data: mujoco.MjData, camera: mujoco.MjvCamera, size: Size
 ) -> dict[str, np.ndarray]:
-    """A pixel's centre lies at its integer index. The pose is from camera to world."""
+    """Returns a camera's calibration.
+
+    A pixel's centre lies at its integer index, and the pose is from camera to world.
+    """
     if not hasattr(_LOCAL, "scene"):
         _LOCAL.scene = mujoco.MjvScene()
     mujoco.mjv_updateCamera(model, data, camera, _LOCAL.scene)
-    eye, (height, width) = mujoco.mjv_averageCamera(*_LOCAL.scene.camera), size
+    eye = mujoco.mjv_averageCamera(*_LOCAL.scene.camera)
+    (height, width) = size
     if eye.orthographic:
         raise ConfigError("observations: an orthographic camera has no intrinsics for 'camera'.")
     tall = eye.frustum_top - eye.frustum_bottom
     wide = 2 * eye.frustum_width or tall * width / height
-    across, down = width / wide, height / tall  # pixels for each unit of the near plane
+    across = width / wide  # pixels for each unit of the near plane
+    down = height / tall
     intrinsics = [
         [eye.frustum_near * across, 0, (wide / 2 - eye.frustum_center) * across - 0.5],
         [0, eye.frustum_near * down, eye.frustum_top * down - 0.5],

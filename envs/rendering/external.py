@@ -37,9 +37,13 @@ class ExternalRenderer:
     """Gives the environment a thread to itself, so that any GL context it makes stays current."""
 
     def __init__(self, render: Callable[[], Any], may_be_quiet: bool = False) -> None:
-        """It `may_be_quiet` if it is known to draw the same with SDL's dummy drivers."""
+        """Takes the environment's `render`.
+
+        It `may_be_quiet` if it is known to draw the same with SDL's dummy drivers.
+        """
         self._may_be_quiet = may_be_quiet
-        self._render, self._has_drawn = render, False
+        self._render = render
+        self._has_drawn = False
         self._thread = RenderThread()
         self._stop = weakref.finalize(self, self._thread.stop)
 
@@ -50,7 +54,7 @@ class ExternalRenderer:
             return images.resized(self._thread.call(self._headless), size)
 
     def _headless(self) -> Any:
-        """MuJoCo's renderers look for a screen first, unless MUJOCO_GL names a back end."""
+        """Sets MUJOCO_GL for a call, as MuJoCo's renderers otherwise look for a screen first."""
         if self._has_drawn or not ("mujoco" in sys.modules and _lacks_a_screen()):
             return self._render()
         with _headless_mujoco():
@@ -59,7 +63,7 @@ class ExternalRenderer:
         return image
 
     def close(self, close_environment: Callable[[], None]) -> None:
-        """Closes the environment where it drew."""
+        """Closes the environment on the thread where it drew."""
         try:
             self._thread.call(close_environment) if self._thread.running else close_environment()
         finally:
@@ -89,7 +93,10 @@ def _headless_mujoco() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _quiet_pygame() -> Iterator[None]:
-    """It is loud in its search for a screen, and on macOS may seek one on the main thread only."""
+    """Keeps pygame from searching for a screen.
+
+    That search is loud, and on macOS allowed only on the main thread.
+    """
     is_headless = _lacks_a_screen() or sys.platform == "darwin"
     drivers = dict.fromkeys(("SDL_AUDIODRIVER", "SDL_VIDEODRIVER") if is_headless else (), "dummy")
     with _variables(**drivers), warnings.catch_warnings():
@@ -99,7 +106,7 @@ def _quiet_pygame() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _variables(**wanted: str) -> Iterator[None]:
-    """In the block, those that the user has not set have these values."""
+    """Sets environment variables in the block, unless the user has set them."""
     added = {name: value for name, value in wanted.items() if name not in os.environ}
     os.environ.update(added)
     try:

@@ -22,7 +22,9 @@ class Painting(NamedTuple):
 
 
 class Look:
-    """Arrays here are changed in place, as compiled code reads them.
+    """The changes to a simulation's picture.
+
+    Its arrays are changed in place, as compiled code reads them.
 
     Attributes:
         shifts: What is added to arrays of the model or the data while a scene is made: by the
@@ -56,50 +58,59 @@ class Look:
     def camera(self, index: int) -> mujoco.MjvCamera:
         if index not in self._cameras:
             camera = self._cameras[index] = mujoco.MjvCamera()
-            camera.type, camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, index
+            camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
+            camera.fixedcamid = index
         return self._cameras[index]
 
     def shift_of(self, field: str, shape: tuple[int, ...], owner: object) -> np.ndarray:
         if (field, type(owner)) not in self.shifts:
-            self.shifts[field, type(owner)], self.version = np.zeros(shape), self.version + 1
+            self.shifts[field, type(owner)] = np.zeros(shape)
+            self.version = self.version + 1
         return self.shifts[field, type(owner)]
 
     def moves_of(self, cameras: int) -> np.ndarray:
         if self.moves is None or len(self.moves) != cameras:
-            self.moves, self.version = np.tile(np.eye(3, 4), (cameras, 1, 1)), self.version + 1
+            self.moves = np.tile(np.eye(3, 4), (cameras, 1, 1))
+            self.version = self.version + 1
         return self.moves
 
     def follow(self, model: mujoco.MjModel) -> None:
-        """Forgets all that was for another model."""
+        """Takes up a model, and forgets all that was for another."""
         if model is self.model:
             return
         self.lift()
         self.model = model
-        self.shifts, self.moves, self.paintings, self.version = {}, None, {}, self.version + 1
+        self.shifts = {}
+        self.moves = None
+        self.paintings = {}
+        self.version = self.version + 1
 
     @staticmethod
     def shifted(model: mujoco.MjModel, data: mujoco.MjData, field: str) -> np.ndarray:
-        """The array that a shift is for."""
+        """Returns the array of the model or the data that a shift of `field` applies to."""
         if field.startswith("headlight_"):
             return getattr(model.vis.headlight, field.removeprefix("headlight_"))
         return getattr(data if "_x" in field else model, field)
 
     @contextlib.contextmanager
     def with_options(self, options: mujoco.MjvOption | None) -> Iterator[None]:
-        """In the block, it shows the groups and the flags of these options."""
+        """Shows the groups and the flags of these scene options, in the block."""
         names = ("geomgroup", "sitegroup", "tendongroup", "skingroup", "flags") if options else ()
-        usual = {name: getattr(self.options, name).copy() for name in names}
+        before = {name: getattr(self.options, name).copy() for name in names}
         try:
             for name in names:
                 getattr(self.options, name)[:] = getattr(options, name)
             yield
         finally:
-            for name, values in usual.items():
+            for name, values in before.items():
                 getattr(self.options, name)[:] = values
 
     @contextlib.contextmanager
     def applied(self, model: mujoco.MjModel, data: mujoco.MjData, kind: str) -> Iterator[None]:
-        """In the block, the model and the data show it. The tracer does the same, compiled."""
+        """Writes the look into the model and the data, for the block.
+
+        The tracer does the same, compiled.
+        """
         self.imprint(model, data, kind)
         try:
             yield
@@ -107,7 +118,7 @@ class Look:
             self.lift()
 
     def imprint(self, model: mujoco.MjModel, data: mujoco.MjData, kind: str = "pixels") -> None:
-        """Writes it into the model and the data, until `lift`."""
+        """Writes the look into the model and the data, until `lift`."""
         self.follow(model)
         self.lift()
         for (field, _), shifts in self.shifts.items():
@@ -120,11 +131,15 @@ class Look:
             self._write(data.cam_xmat, moved[..., :3].reshape(-1, 9))
 
     def _write(self, array: np.ndarray, values: np.ndarray) -> None:
-        before, array[:] = array.copy(), values
+        before = array.copy()
+        array[:] = values
         self._imprinted.append((array, before, array.copy()))
 
     def lift(self) -> None:
-        """What has been overwritten since `imprint` stays as it is."""
+        """Takes the look out of the model and the data.
+
+        What has been overwritten since `imprint` stays as it is.
+        """
         while self._imprinted:
             array, before, after = self._imprinted.pop()
             untouched = array == after

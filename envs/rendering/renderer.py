@@ -21,7 +21,8 @@ class Renderer(abc.ABC):
     """Draws one model."""
 
     def __init__(self, model: mujoco.MjModel, look: Look) -> None:
-        self.model, self.look = model, look
+        self.model = model
+        self.look = look
 
     @abc.abstractmethod
     def draw(self, data: mujoco.MjData, size: Size, camera: int, kind: str) -> np.ndarray:
@@ -29,7 +30,7 @@ class Renderer(abc.ABC):
 
     @abc.abstractmethod
     def update_assets(self, textures: Sequence[int], meshes: bool) -> None:
-        """Reads these of the model's again. It may take paintings off."""
+        """Reads these textures and meshes of the model again. That may take paintings off."""
 
     @abc.abstractmethod
     def update_terrain(self) -> None:
@@ -40,7 +41,10 @@ class Renderer(abc.ABC):
         """Shows a picture in place of a texture; or with None, the texture again."""
 
     def preparations(self, paintings: Mapping[int, Painting]) -> Preparations:
-        """Calls that any thread may make, to speed up `paint`. Of equal keys, the first will do."""
+        """Returns calls that any thread may make to speed up `paint`.
+
+        Of those with equal keys, one is enough.
+        """
         return []
 
     def close(self) -> None:  # noqa: B027
@@ -60,8 +64,10 @@ def sky_of(model: mujoco.MjModel) -> int | None:
 
 def texture_faces(model: mujoco.MjModel, index: int) -> np.ndarray:
     """A texture of the model, in place, as (faces, height, width, channels)."""
-    height, width = model.tex_height[index], model.tex_width[index]
-    start, channels = model.tex_adr[index], model.tex_nchannel[index]
+    height = model.tex_height[index]
+    width = model.tex_width[index]
+    start = model.tex_adr[index]
+    channels = model.tex_nchannel[index]
     flat = model.tex_type[index] == mujoco.mjtTexture.mjTEXTURE_2D.value
     texture = model.tex_data[start : start + height * width * channels]
     return texture.reshape(-1, height if flat else width, width, channels)

@@ -20,7 +20,9 @@ from .renderer import Preparations, Renderer, Undrawable, camera_index, texture_
 
 
 class Simulation:
-    """The simulator owns its model and data, and may replace or change them at any reset or call.
+    """A simulator's model and data, and the way to draw them.
+
+    The simulator owns the two, and may replace or change them at any reset or call.
 
     Attributes:
         present: Gives the model and the data as they are now.
@@ -42,8 +44,12 @@ class Simulation:
         keeps_its_assets: bool = False,
     ) -> None:
         backend.claim_device(config.render_device)
-        self.present, self._config, self.domain, self.original = present, config, domain, original
-        self.keeps_its_assets, self.is_traced = keeps_its_assets, config.render_quality == "fast"
+        self.present = present
+        self._config = config
+        self.domain = domain
+        self.original = original
+        self.keeps_its_assets = keeps_its_assets
+        self.is_traced = config.render_quality == "fast"
         self.last_of_reset: Callable[[], tuple[Any, str]] = lambda: (None, "none")
         self.before_drawing: Callable[[], None] | None = None
         self.look = Look()
@@ -90,7 +96,7 @@ class Simulation:
         return self.renderer(model).draw(data, size, camera, kind)
 
     def renderer(self, model: mujoco.MjModel) -> Renderer:
-        """Made at the first frame, and brought up to date. This is the one place for that."""
+        """Returns the renderer. It is made at the first frame and brought up to date only here."""
         self._catch_up()
         self.look.follow(model)
         if self._renderer is not None and self._renderer.model is not model:
@@ -98,7 +104,8 @@ class Simulation:
         if self._renderer is not None and self._may_have_changed:
             self._follow(self._renderer)
         if self._renderer is None:
-            self._renderer, self._painted = self._new_renderer(model), {}
+            self._renderer = self._new_renderer(model)
+            self._painted = {}
             self._signature = self._sign(model, None)
         self._may_have_changed = False
         for index in self._painted.keys() - self.look.paintings.keys():
@@ -110,23 +117,25 @@ class Simulation:
         return self._renderer
 
     def preparations(self) -> Preparations:
-        """Its renderer's, for the next frame."""
+        """Returns the renderer's preparations for the next frame."""
         self._catch_up()
         if self._renderer is None or self._renderer.model is not self.look.model:
             return []
         return self._renderer.preparations(self._unpainted())
 
     def calibration(self, size: Size) -> dict[str, np.ndarray]:
-        """Of the config's cameras, as `calibration.of` gives it; for several, on a leading axis."""
+        """Returns the calibration of the config's cameras. Several lie along a leading axis."""
         self.show_look()
         try:
-            found = [
+            calibrations = [
                 calibration.of(*self.present(), self.look.camera(i), size) for i in self.cameras
             ]
         finally:
             self.look.lift()
         return (
-            found[0] if len(found) == 1 else {k: np.stack([f[k] for f in found]) for k in found[0]}
+            calibrations[0]
+            if len(calibrations) == 1
+            else {k: np.stack([f[k] for f in calibrations]) for k in calibrations[0]}
         )
 
     def show_look(self) -> None:
@@ -135,21 +144,25 @@ class Simulation:
         self.look.imprint(*self.present())
 
     def warm_up(self, size: Size) -> None:
-        """OpenGL takes its buffers at the first frame."""
+        """Draws a first frame, at which OpenGL takes its buffers."""
         if not self.is_traced:
             self.view("pixels", size)
 
     def note_change(self) -> None:
-        """After a reset or a call, which may have changed anything."""
+        """Notes that a reset or a call may have changed anything in the model."""
         self._may_have_changed = True
         if isinstance(self._camera, str | tuple):
             self.cameras = self.indices(self._camera)
 
     def expose(self) -> None:
-        """From now on a user may change it at any time. A twin then needs textures of its own."""
+        """Notes that from now on a user may change the model at any time.
+
+        A twin then needs textures of its own.
+        """
         self._own_textures()
         if self.keeps_its_assets:
-            self.keeps_its_assets, self._first_textures = False, assets.checksums(self.model)
+            self.keeps_its_assets = False
+            self._first_textures = assets.checksums(self.model)
             self._signature = self._signature and self._sign(self.model, None)
 
     @contextlib.contextmanager
@@ -163,10 +176,11 @@ class Simulation:
             yield
 
     def repainted_textures(self) -> dict[int, np.ndarray]:
-        """Copies of those that are no longer as they were built."""
+        """Returns copies of the textures that are no longer as they were built."""
         if self._first_textures is None:
             return {}
-        model, pairs = self.model, zip(assets.checksums(self.model), self._first_textures)
+        model = self.model
+        pairs = zip(assets.checksums(self.model), self._first_textures)
         return {i: texture_faces(model, i).copy() for i, (a, b) in enumerate(pairs) if a != b}
 
     def repaint(self, textures: Mapping[int, np.ndarray]) -> None:
@@ -181,12 +195,12 @@ class Simulation:
         self._renderer = None
 
     def indices(self, camera: Camera) -> tuple[int, ...]:
-        """None stands for the config's cameras."""
+        """Returns the indices of some cameras, or with None, of the config's."""
         if camera is None:
             return self.cameras
-        given = rules.cameras("camera", camera)
-        listed = given if isinstance(given, tuple) else (given,)
-        return tuple(camera_index(self.model, one) for one in listed)
+        checked = rules.cameras("camera", camera)
+        listed = checked if isinstance(checked, tuple) else (checked,)
+        return tuple(camera_index(self.model, name) for name in listed)
 
     def _catch_up(self) -> None:
         self.look.lift()
@@ -194,11 +208,16 @@ class Simulation:
             self.before_drawing()
 
     def _unpainted(self) -> dict[int, Painting]:
-        return {i: one for i, one in self.look.paintings.items() if self._painted.get(i) != one.key}
+        return {
+            i: painting
+            for i, painting in self.look.paintings.items()
+            if self._painted.get(i) != painting.key
+        }
 
     def _follow(self, renderer: Renderer) -> None:
         assert self._signature is not None
-        before, now = self._signature, self._sign(renderer.model, self._signature)
+        before = self._signature
+        now = self._sign(renderer.model, self._signature)
         self._signature = now
         if now.settings != before.settings:
             self.close()

@@ -53,19 +53,23 @@ class Universe:
         raise NotImplementedError
 
     def eval_side(self, config: EnvConfig, asked: Mapping[str, Any]) -> EnvConfig:
-        """What else differs for eval. The `env_kwargs` that were `asked` of eval must stand."""
+        """Returns the config with whatever else this universe changes for eval. The `env_kwargs`
+        that were `asked` of eval must stand.
+        """
         return config
 
     def check_pair(self, train: EnvConfig, evaluation: EnvConfig) -> tuple[EnvConfig, EnvConfig]:
-        """The two, as they can run together."""
+        """Returns the two configs in a form in which they can run together."""
         return train, evaluation
 
     def one_copy(self, config: EnvConfig) -> EnvConfig:
-        """What else changes when a pool's config is made that of one environment."""
+        """Returns a pool's config with whatever else must change for it to be that of one
+        environment.
+        """
         return config
 
     def notes(self, config: EnvConfig) -> list[str]:
-        """What `envpair describe` should add."""
+        """Returns what `envpair describe` should add about a config."""
         asked = distraction_of(config)
         background = asked is not None and distraction.resolve(asked, "").get("background")
         if background and background["path"] is None:
@@ -87,7 +91,7 @@ def of(config: EnvConfig) -> Universe:
 
 
 def all_names() -> list[str]:
-    """Of the universes whose simulators are installed."""
+    """Returns the names of all universes whose simulators are installed."""
     lacking = () if importlib.util.find_spec("dm_control") else ("manipulation", "dm_control")
     modules = [module for module in _MODULES.values() if module not in lacking]
     return [name for module in modules for name in named(module).names()]
@@ -95,6 +99,7 @@ def all_names() -> list[str]:
 
 def unknown_name(name: str, advice: str = "`envpair list` shows every name.") -> ConfigError:
     parsed = names.parse(name)
-    prefix, suffix = "pixels-" * parsed.pixels, "-distractor" * parsed.distractor
+    prefix = "pixels-" * parsed.pixels
+    suffix = "-distractor" * parsed.distractor
     spellings = [f"{prefix}{known}{suffix}" for known in all_names()]
     return ConfigError(f"Unknown name {name!r}.{suggestion(name, spellings)} {advice}")

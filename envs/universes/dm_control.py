@@ -37,7 +37,8 @@ class Suite(Universe):
         return [f"dm-{domain}-{task}" for domain, task in suite.ALL_TASKS]
 
     def plan(self, config: EnvConfig) -> Plan:
-        (domain, task), tasks = _domain_and_task(config), suite.TASKS_BY_DOMAIN
+        (domain, task) = _domain_and_task(config)
+        tasks = suite.TASKS_BY_DOMAIN
         if domain not in tasks:
             raise unknown_name(config.name, f"The domains are: {', '.join(tasks)}.")
         if task not in tasks[domain]:
@@ -77,7 +78,10 @@ def _domain_and_task(config: EnvConfig) -> tuple[str, str]:
 
 
 def _load_arguments(config: EnvConfig) -> dict[str, Any]:
-    """`env_kwargs` may hold the arguments of `suite.load`, and the task's own beside them."""
+    """Returns the arguments of `suite.load`.
+
+    `env_kwargs` may hold those, and the task's own beside them.
+    """
     arguments = {key: value for key, value in config.env_kwargs.items() if key in _LOAD_ARGUMENTS}
     for_task = {
         key: value for key, value in config.env_kwargs.items() if key not in _LOAD_ARGUMENTS
@@ -101,7 +105,8 @@ class SuiteSource(Adapter):
     _patched_observation: Nest = None  # what a patched `reset` or `step` has just given
 
     def __init__(self, config: EnvConfig, seed: int, twin_of: "SuiteSource | None" = None) -> None:
-        self._config, (self._domain, task) = config, _domain_and_task(config)
+        self._config = config
+        (self._domain, task) = _domain_and_task(config)
         fixed = self._domain in _FIXED_MODELS or f"{self._domain}-{task}" in _FIXED_MODELS
         self._shares_model = twin_of is not None and fixed
         self.env: Any = (
@@ -109,7 +114,8 @@ class SuiteSource(Adapter):
             if twin_of is None
             else private.twin(twin_of.env, seed, self._shares_model)
         )
-        camera, original = CAMERAS.get(self._domain, 0), twin_of.simulation if twin_of else None
+        camera = CAMERAS.get(self._domain, 0)
+        original = twin_of.simulation if twin_of else None
         self.simulation = physics.simulation(
             lambda: self.env, config, camera, self._domain, original, keeps_its_assets=True
         )
@@ -121,7 +127,8 @@ class SuiteSource(Adapter):
             self.channels = {"state": self._flatten.space, "source": keyed}
             self.action_space = nests.as_float32(specs.to_space(self.env.action_spec()))
         else:
-            self._flatten, self.channels = twin_of._flatten, twin_of.channels
+            self._flatten = twin_of._flatten
+            self.channels = twin_of.channels
             self.action_space = twin_of.action_space
         self.control_timestep = self.env.control_timestep()
         limit = private.setting(self.env, "step_limit")
@@ -129,14 +136,16 @@ class SuiteSource(Adapter):
 
     def claim_model(self) -> None:
         if self._shares_model:
-            saved, random = mujoco.save(self.simulation), self.env.task.random
+            saved = mujoco.save(self.simulation)
+            random = self.env.task.random
             self._replace_env(private.twin(self.env, 0, share_model=False))
             mujoco.drop_textures(self.simulation.model)
             self.set_state({"physics": saved, "random": random.get_state()})
 
     def _replace_env(self, env: Any) -> None:
         private.free_contexts(self.env.physics)
-        self.env, self._shares_model = env, False
+        self.env = env
+        self._shares_model = False
         physics.dm_contexts.adopt(env.physics)
 
     def remember_streams(self) -> Callable[[], None]:
@@ -163,14 +172,16 @@ class SuiteSource(Adapter):
             self._patched_observation = step.observation
             return int(step.step_type), float(step.reward), float(step.discount)
         self._patched_observation = None
-        task, physics = self.env.task, self.env.physics
+        task = self.env.task
+        physics = self.env.physics
         task.before_step(action, physics)
         try:
             physics.step(private.setting(self.env, "n_sub_steps"))
         except control.PhysicsError:
             raise self.diverged() from None
         task.after_step(physics)
-        reward, discount = float(task.get_reward(physics)), task.get_termination(physics)
+        reward = float(task.get_reward(physics))
+        discount = task.get_termination(physics)
         return (MID, reward, 1.0) if discount is None else (LAST, reward, discount)
 
     def diverged(self) -> Exception:
@@ -193,7 +204,8 @@ class SuiteSource(Adapter):
         return {"physics": saved, "random": self.env.task.random.get_state(), "task": settings}
 
     def set_state(self, state: State) -> None:
-        saved, model = state["physics"], self.simulation.model
+        saved = state["physics"]
+        model = self.simulation.model
         if self._shares_model and (saved.get("textures") or mujoco.changed_fields(model, saved)):
             self.claim_model()
         mujoco.restore(self.simulation, saved)

@@ -19,7 +19,10 @@ from .wrapping import wrapped
 
 
 class Factory:
-    """It sees to it that no object serves two copies, or both sides of a pair."""
+    """A user's function that makes environments.
+
+    It sees to it that no object serves two copies, or both sides of a pair.
+    """
 
     def __init__(self, function: Callable[..., Any], name: str) -> None:
         self._function = function
@@ -89,7 +92,10 @@ class Factory:
             return ()
 
     def _holds(self, inner: object) -> bool:
-        """A worker with one copy calls the function once, so only its variables can tell."""
+        """Whether the function's own variables hold this environment.
+
+        A worker with one copy calls it only once, so nothing else would tell.
+        """
         if not inspect.isfunction(self._function):
             return False
         variables = inspect.getclosurevars(self._function)

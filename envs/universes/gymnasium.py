@@ -88,7 +88,8 @@ class Gymnasium(Universe):
             return source
 
         kernel, obstacle = native.gymnasium_kernel(registered, creator, config.env_kwargs)
-        cheap, threshold = creator.__module__.startswith(_CHEAP), spec.reward_threshold
+        cheap = creator.__module__.startswith(_CHEAP)
+        threshold = spec.reward_threshold
         is_stock = creator.__module__.startswith("gymnasium.envs.")
         return Plan(
             make,
@@ -101,7 +102,7 @@ class Gymnasium(Universe):
         )
 
     def eval_side(self, config: EnvConfig, asked: Mapping[str, Any]) -> EnvConfig:
-        """An Atari id in which nothing is random gets random starts."""
+        """Gives eval random starts, for an Atari id in which nothing else is random."""
         if _is_old_gyms(config.name):
             return config
         spec = _find(config.name)
@@ -117,7 +118,7 @@ UNIVERSE = Gymnasium()
 
 
 def _ids() -> list[str]:
-    """Gymnasium keeps some only to raise an error that says where they went."""
+    """Returns Gymnasium's ids, without those that it keeps only to say where they went."""
     return [
         name
         for name, spec in gymnasium.registry.items()

@@ -19,7 +19,10 @@ from .wrapping import wrapped
 
 
 def _import_manipulation() -> ModuleType:
-    """Its import defines the absl flag --timeout, which must not clash with a script's own."""
+    """Imports dm_control's manipulation tasks.
+
+    That defines the absl flag --timeout, which must not clash with a script's own.
+    """
     users_flag = flags.FLAGS["timeout"] if "timeout" in flags.FLAGS else None  # noqa: SIM401
     if users_flag is not None:
         delattr(flags.FLAGS, "timeout")
@@ -57,7 +60,10 @@ def _task(config: EnvConfig) -> str:
 
 
 class ManipulationSource(DmEnvSource):
-    """A snapshot is the episode's random state and actions: a task's state is in many objects."""
+    """A manipulation task as a source.
+
+    Its state is in many objects, so a snapshot is the episode's random state and actions.
+    """
 
     def __init__(self, config: EnvConfig, seed: int) -> None:
         self._config = config
@@ -76,7 +82,8 @@ class ManipulationSource(DmEnvSource):
         self._start = self.env.random_state.get_state()
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self._start, self._actions = self.env.random_state.get_state(), []
+        self._start = self.env.random_state.get_state()
+        self._actions = []
         super().reset(seed, options)
 
     def advance(self, action: Nest) -> Outcome:

@@ -46,8 +46,8 @@ def simulation(
 
     log_warnings()
     dm_contexts.adopt(physics())
-    usual = usual_camera if physics().model.ncam else -1
-    made = Simulation(present, config, usual, domain, original, keeps_its_assets)
+    default_camera = usual_camera if physics().model.ncam else -1
+    made = Simulation(present, config, default_camera, domain, original, keeps_its_assets)
     made.last_of_reset = lambda: last_of_reset(chains.chain(env())[-1])
     made.look.options.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False  # as dm_control does
     return made

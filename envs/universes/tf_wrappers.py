@@ -28,7 +28,8 @@ from .. import attributes
 class _Inner(PyEnvironment):
     def __init__(self, source: Source, layout: Layout) -> None:
         super().__init__()
-        self._source, self._layout = source, layout
+        self._source = source
+        self._layout = layout
         self.start: tuple[int | None, Options] = None, None
         self.outcome: Outcome = FIRST, 0.0, 1.0
 
@@ -48,27 +49,32 @@ class _Inner(PyEnvironment):
         return self._source.info()
 
     def _reset(self) -> TimeStep:
-        start, self.start = self.start, (None, None)
+        start = self.start
+        self.start = (None, None)
         self._source.reset(*start)
         return self._time_step((FIRST, 0.0, 1.0))
 
     def _step(self, action: Nest) -> TimeStep:
         action = nests.map_values(
-            lambda _, one: np.asarray(one)[()], self._source.action_space, action
+            lambda _, value: np.asarray(value)[()], self._source.action_space, action
         )
         return self._time_step(self._source.advance(action))
 
     def _time_step(self, outcome: Outcome) -> TimeStep:
-        self.outcome, seen = outcome, self._layout.assemble(self._source.observe)
+        self.outcome = outcome
+        seen = self._layout.assemble(self._source.observe)
         observation = nests.map_values(
-            lambda leaf, one: np.array(one, leaf.dtype), self._layout.space, seen
+            lambda leaf, value: np.array(value, leaf.dtype), self._layout.space, seen
         )
         numbers = (np.array(number, np.float32) for number in outcome[1:])
         return TimeStep(np.array(min(outcome[0], LAST), np.int32), *numbers, observation)
 
 
 class TFAgentsWrappers(Layer):
-    """They see agent steps, the time limit and the whole observation, which becomes "state"."""
+    """TF-Agents' wrappers around a copy.
+
+    They see agent steps, the time limit and the whole observation, which becomes "state".
+    """
 
     def __init__(
         self, source: Source, layout: Layout, wrappers: Sequence[Callable[[Any], Any]]
@@ -88,7 +94,7 @@ class TFAgentsWrappers(Layer):
 
     def advance(self, action: Nest) -> Outcome:
         action = nests.map_values(
-            lambda leaf, one: np.asarray(one, leaf.dtype), self.action_space, action
+            lambda leaf, value: np.asarray(value, leaf.dtype), self.action_space, action
         )
         step = self._env.step(specs.shaped_like(self._env.action_spec(), action))
         step_type, reward, _ = self._inner.outcome

@@ -43,7 +43,7 @@ _CURES = {
 
 
 def wrapped(env: object, config: EnvConfig, any_kind: bool = False) -> Any:
-    """`env` inside the config's wrappers. Unless `any_kind` will do, it must keep its kind."""
+    """Puts `env` inside the config's wrappers. Unless `any_kind` will do, it must keep its kind."""
     scalers = [layer for layer in chains.chain(env) if isinstance(layer, _REWARD_SCALERS)]
     if scalers or config.wrappers:
         RewardTap.attach(scalers[-1].env if scalers else env)
@@ -58,14 +58,16 @@ def wrapped(env: object, config: EnvConfig, any_kind: bool = False) -> Any:
 
 
 def layered(source: Source, config: EnvConfig) -> Source:
-    """The source inside those wrappers that are `Layer`s. They come after all the others."""
+    """Puts a source inside those wrappers that are `Layer`s. They come after all the others."""
     for name, kwargs in _entries(config, _SOURCE):
         source = _wrap(source, name, kwargs)
     return source
 
 
 def around_the_copy(source: Source, config: EnvConfig) -> list[Callable[[Any], Any]]:
-    """TF-Agents' wrappers, unless the simulator is a PyEnvironment, which has them already."""
+    """Returns the config's TF-Agents wrappers, unless the simulator is a PyEnvironment, which has
+    them already.
+    """
     if any(_kind_of(type(env)) == "tf_agents" for env in adapters.simulators_of(source)):
         return []
     return [functools.partial(_found(name), **kwargs) for name, kwargs in _entries(config, _COPY)]
@@ -82,7 +84,8 @@ def _entries(config: EnvConfig, *places: int) -> Iterator[tuple[Any, Mapping[str
     place = _SIMULATOR
     for entry in config.wrappers:
         about = entry if isinstance(entry, Mapping) else {"name": entry}
-        wrapper, before = _found(about["name"]), place
+        wrapper = _found(about["name"])
+        before = place
         wrapper = _found(getattr(wrapper, "stands_for", wrapper))  # for one of gin's references
         kind = _fits(wrapper) if isinstance(wrapper, type) else None
         place = {"envpair": _SOURCE, "tf_agents": _COPY, None: place}.get(kind, _SIMULATOR)
@@ -120,7 +123,8 @@ def _found(name: Any) -> Any:
 
 
 def _wrap(env: object, name: Any, kwargs: Mapping[str, Any]) -> Any:
-    wrapper, kind = _found(name), _kind_of(type(env))
+    wrapper = _found(name)
+    kind = _kind_of(type(env))
     if isinstance(wrapper, type) and _fits(wrapper) not in (None, kind):
         raise _misfit(name, kind, _fits(wrapper))
     try:
@@ -143,7 +147,10 @@ def _wrap(env: object, name: Any, kwargs: Mapping[str, Any]) -> Any:
 
 
 def _fits(wrapper: type) -> str | None:
-    """The kind that a library's wrapper class is for. Any other class may be an adapter."""
+    """Returns the kind of environment that a library's wrapper class is for.
+
+    Any other class may be an adapter.
+    """
     bases = (f"{base.__module__}.{base.__name__}" for base in wrapper.__mro__)
     return _kind_of(wrapper) if any(base.startswith(_WRAPPERS) for base in bases) else None
 

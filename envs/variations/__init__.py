@@ -1,4 +1,8 @@
-"""Layers that vary a MuJoCo source: its physics, or its picture. They import MuJoCo when used."""
+"""Layers that vary a MuJoCo source: its physics, or its picture.
+
+`randomize` draws the physics, with the `effects` of each key on the `model_fields` and the
+`contacts`. `distractions` changes the picture. They import MuJoCo only when used.
+"""
 
 import abc
 from collections.abc import Callable
@@ -28,15 +32,18 @@ class PhysicsLayer(ModelLayer):
 
     @abc.abstractmethod
     def nominal(self) -> dict[str, np.ndarray]:
-        """The fields that it owns, as they would be without it."""
+        """Returns the fields that the layer owns, as they would be without it."""
 
     @abc.abstractmethod
     def at_nominal(self) -> AbstractContextManager[None]:
-        """In the block, its fields hold their nominal values, and what is written there is one."""
+        """Puts the nominal values into the model for the block.
+
+        What is written there becomes nominal.
+        """
 
     @abc.abstractmethod
     def settle(self, by_user: bool) -> None:
-        """Deals with what others have written over its draw.
+        """Deals with what a user or the task has written over this episode's draw.
 
         The task's own values become nominal. A user's are undone, and raise ValueError.
         """
@@ -55,7 +62,10 @@ def physics(config: EnvConfig) -> Vary | None:
 
 
 def looks(config: EnvConfig) -> Vary | None:
-    """It finds and checks the backgrounds once, for all copies."""
+    """Returns a function that adds the config's looks to a copy.
+
+    It finds and checks the backgrounds once, for all copies.
+    """
     if distraction_of(config) is None and config.randomize == physics_in(config.randomize):
         return None
     from . import distractions

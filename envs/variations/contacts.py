@@ -17,7 +17,10 @@ _TWO_BALLS = """<mujoco><size memory="64K"/><worldbody><geom size="1"/>
 
 
 class Way(NamedTuple):
-    """Either some geoms' friction moves `along`, or the geom overrules its partners."""
+    """How one geom's friction reaches its contacts.
+
+    Either some geoms' friction moves `along`, or the geom overrules its partners.
+    """
 
     along: np.ndarray
     like: int | None = None  # the partner whose contact it then gives to all
@@ -29,7 +32,7 @@ def are_on(model: mujoco.MjModel) -> bool:
 
 
 def partners(model: mujoco.MjModel, geom: int) -> np.ndarray:
-    """A mask of the geoms that MuJoCo's filters let it touch."""
+    """Returns a mask of the geoms that MuJoCo's filters let `geom` touch."""
     fits = model.geom_contype[geom] & model.geom_conaffinity
     fits |= model.geom_contype & model.geom_conaffinity[geom]
     welds = model.body_weldid[model.geom_bodyid]
@@ -40,8 +43,9 @@ def partners(model: mujoco.MjModel, geom: int) -> np.ndarray:
 
 
 def rubbing(model: mujoco.MjModel, geom: int) -> np.ndarray:
-    """A mask of its partners in contacts that have friction."""
-    ours, dimensions = model.geom_priority[geom], model.geom_condim
+    """Returns a mask of the geoms whose contacts with `geom` have friction."""
+    ours = model.geom_priority[geom]
+    dimensions = model.geom_condim
     mixed = np.maximum(dimensions, dimensions[geom])
     mixed = np.where(model.geom_priority > ours, dimensions, mixed)
     return partners(model, geom) & (
@@ -50,12 +54,14 @@ def rubbing(model: mujoco.MjModel, geom: int) -> np.ndarray:
 
 
 def pairs_of(model: mujoco.MjModel, geom: int) -> np.ndarray:
-    """The explicit pairs that it is in, which have a friction of their own."""
+    """Returns the explicit pairs that `geom` is in, which have a friction of their own."""
     return np.flatnonzero(((model.pair_geom1 == geom) | (model.pair_geom2 == geom)) & are_on(model))
 
 
 def way_for(model: mujoco.MjModel, geom: int) -> Way:
-    """A contact takes the larger friction, so one geom's alone may change nothing.
+    """Chooses how a geom's friction is to reach its contacts.
+
+    A contact takes the larger friction, so one geom's alone may change nothing.
 
     Each way gives the geom's contacts the factor. This picks one that leaves the others alone if
     it can, and otherwise one that is exact for the contacts with the ground.
@@ -77,22 +83,26 @@ def way_for(model: mujoco.MjModel, geom: int) -> Way:
 def contact_of(
     model: mujoco.MjModel, fields: Mapping[str, np.ndarray], geom: int, partner: int
 ) -> dict[str, list[float]]:
-    """The parameters of a contact between the two, as a geom would hold them."""
-    given = {name: fields[name][[geom, partner]] for name in FIELDS}
+    """Returns the parameters of a contact between two geoms, as a geom would hold them."""
+    of_both = {name: fields[name][[geom, partner]] for name in FIELDS}
     if hasattr(model, "geom_solmix"):
-        given["geom_solmix"] = model.geom_solmix[[geom, partner]]
+        of_both["geom_solmix"] = model.geom_solmix[[geom, partner]]
     balls, data = _two_balls()
-    for name, values in given.items():
+    for name, values in of_both.items():
         getattr(balls, name)[:] = values
     for name in filter(functools.partial(hasattr, model.opt), _MIXING):
         setattr(balls.opt, name, getattr(model.opt, name))
     mujoco.mj_fwdPosition(balls, data)
     contact = data.contact[0]
-    found = contact.dim, contact.friction[[0, 2, 3]], contact.solref, contact.solimp
-    return {name: np.array(value).tolist() for name, value in zip(PARAMETERS, found)}
+    parameters = contact.dim, contact.friction[[0, 2, 3]], contact.solref, contact.solimp
+    return {name: np.array(value).tolist() for name, value in zip(PARAMETERS, parameters)}
 
 
 def _two_balls() -> tuple[mujoco.MjModel, mujoco.MjData]:
-    """MuJoCo's own rule for mixing differs between its versions, so it is asked."""
+    """Returns a model of two touching balls, on which to ask MuJoCo how it mixes contact
+    parameters.
+
+    Its rule differs between versions.
+    """
     model = mujoco.MjModel.from_xml_string(_TWO_BALLS)
     return model, mujoco.MjData(model)

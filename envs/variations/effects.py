@@ -17,7 +17,9 @@ _OPERATIONS: dict[str, Any] = {"scale": np.multiply, "add": np.add, "set": lambd
 
 
 class Effect:
-    """It changes just its own field.
+    """What a key of `randomize` does to the model.
+
+    This base class changes just the key's own field.
 
     Attributes:
         fields: All that it reads or writes.
@@ -27,13 +29,17 @@ class Effect:
     order = 0  # a lower one is applied first
 
     def __init__(self, model: mujoco.MjModel, field: str, rows: np.ndarray, draw: Draw) -> None:
-        self.field, self.rows, self._draw, self._model = field, rows, draw, model
+        self.field = field
+        self.rows = rows
+        self._draw = draw
+        self._model = model
         self.fields = field, *self.follows
         self._components = model_fields.components_of(field, model_fields.read(model, field), draw)
 
     def draw(self, random: np.random.Generator) -> np.ndarray:
-        """One number, or a row for each element."""
-        rows, (low, high) = len(self.rows), self._draw[:2]
+        """Draws an episode's value: one number, or a row for each element."""
+        rows = len(self.rows)
+        (low, high) = self._draw[:2]
         shape = {"all": (1,), "element": (rows,), "component": (rows, *self._components)}
         if not self._draw.log:
             return random.uniform(low, high, shape[self._draw.per])
@@ -59,7 +65,7 @@ class Effect:
 
 
 class _Mass(Effect):
-    """As a change of density would, it takes the inertia along."""
+    """The effect of a mass. As a change of density would, it takes the inertia along."""
 
     follows = ("body_inertia",)
 
@@ -69,19 +75,26 @@ class _Mass(Effect):
 
 
 class _Gain(Effect):
-    """A servo has its gain in its bias too. Without that, it would aim elsewhere, and no harder."""
+    """The effect of an actuator's gain.
+
+    A servo has its gain in its bias too. Without that, it would aim elsewhere, and no harder.
+    """
 
     follows = ("actuator_biasprm",)
 
     def apply(self, fields: Fields, drawn: np.ndarray) -> None:
-        biases, gains = fields["actuator_biasprm"], fields[self.field][self.rows, :1]
+        biases = fields["actuator_biasprm"]
+        gains = fields[self.field][self.rows, :1]
         has_bias = self._model.actuator_biastype[self.rows, None] > 0
         mirrored = (biases[self.rows, 1:3] == -gains) & has_bias
         biases[self.rows, 1:3] *= np.where(mirrored, self._ratio(fields, drawn)[:, None], 1)
 
 
 class _Tint(Effect):
-    """Of the colour that is seen, which may be a material's. The alpha stays."""
+    """The effect of a colour: it tints what is seen, which may be a material's colour.
+
+    The alpha stays.
+    """
 
     follows = ("mat_rgba",)
 
@@ -92,7 +105,8 @@ class _Tint(Effect):
 
     def apply(self, fields: Fields, drawn: np.ndarray) -> None:
         colours = fields[self.field]
-        seen, borrowed = colours[self.rows], np.zeros(len(self.rows), bool)
+        seen = colours[self.rows]
+        borrowed = np.zeros(len(self.rows), bool)
         if self._kind in model_fields.COLOURED:
             borrowed = model_fields.shows_material(self._model, self._kind, colours)[self.rows]
             materials = getattr(self._model, f"{self._kind}_matid")[self.rows]
@@ -124,7 +138,7 @@ class _Friction(Effect):
 
 
 class _ContactFriction(_Friction):
-    """Of all the contacts of one geom."""
+    """The effect of one geom's friction, on all of that geom's contacts."""
 
     follows = ("pair_friction", *contacts.FIELDS)
     order = 1
@@ -134,7 +148,8 @@ class _ContactFriction(_Friction):
         self._way = contacts.way_for(self._model, self.rows.item())
 
     def apply(self, fields: Fields, drawn: np.ndarray) -> None:
-        geom, (along, like) = self.rows.item(), self._way
+        geom = self.rows.item()
+        (along, like) = self._way
         if like is not None:
             for name, value in contacts.contact_of(self._model, fields, geom, like).items():
                 fields[name][geom] = value
@@ -144,8 +159,12 @@ class _ContactFriction(_Friction):
 
 
 def effect_of(model: mujoco.MjModel, key: str, value: object, keys: Collection[str]) -> Effect:
-    """Nothing moves along in a field that is among the `keys` itself."""
-    (field, rows), draw = model_fields.locate(model, key, value), Draw.of(value)
+    """Returns the effect of one key.
+
+    Nothing moves along in a field that is among the `keys` itself.
+    """
+    (field, rows) = model_fields.locate(model, key, value)
+    draw = Draw.of(value)
     named = {other.partition("/")[0] for other in keys}
     kind: type[Effect] = Effect
     if field == "body_mass" and "body_inertia" not in named:

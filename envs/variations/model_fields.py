@@ -101,7 +101,7 @@ _READ_WHERE: dict[str, tuple[Callable[[Any], Any], str]] = {
 
 
 def read(model: mujoco.MjModel, field: str) -> np.ndarray:
-    """A copy, with a row for each element. An option is one element."""
+    """Returns a copy of a field, with a row for each element. An option is one element."""
     if field.startswith("opt."):
         return np.array([getattr(model.opt, field.removeprefix("opt."))])
     return np.array(getattr(model, field))
@@ -115,8 +115,12 @@ def write(model: mujoco.MjModel, field: str, rows: np.ndarray) -> None:
 
 
 def locate(model: mujoco.MjModel, key: str, value: object) -> tuple[str, np.ndarray]:
-    """The field and its rows. Raises ConfigError if the value cannot take effect there."""
-    (field, _, element), draw = key.partition("/"), Draw.of(value)
+    """Returns a key's field and its rows.
+
+    Raises ConfigError if the value cannot take effect there.
+    """
+    (field, _, element) = key.partition("/")
+    draw = Draw.of(value)
 
     def refuse(reason: str) -> ConfigError:
         return refusal(f"randomize.{key}", value, reason)
@@ -178,7 +182,7 @@ def components_of(field: str, values: np.ndarray, draw: Draw) -> tuple[int, ...]
 def _live(
     model: mujoco.MjModel, field: str, rows: np.ndarray, refuse: Callable[[str], ConfigError]
 ) -> np.ndarray:
-    """Those of the rows that MuJoCo reads."""
+    """Returns those of the rows that MuJoCo reads."""
     for pattern, (where, case) in _READ_WHERE.items():
         if re.fullmatch(pattern, field):
             is_read = np.broadcast_to(np.array(where(model), bool), len(read(model, field)))

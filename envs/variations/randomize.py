@@ -39,7 +39,10 @@ class Randomize(PhysicsLayer):
         self._written = copy.deepcopy(self._nominal)
 
     def _seed(self, seed: int) -> None:
-        """Each key has a stream of its own, so adding one leaves the others' draws alone."""
+        """Seeds the draws.
+
+        Each key has a stream of its own, so adding one leaves the others' draws alone.
+        """
         streams = {key: (seeds.Stream.RANDOMIZE, zlib.crc32(key.encode())) for key in self._table}
         self._random = {
             key: np.random.default_rng(np.random.SeedSequence(seed, spawn_key=stream))
@@ -61,7 +64,9 @@ class Randomize(PhysicsLayer):
         self._drawn = {key: effect.draw(self._random[key]) for key, effect in self._effects.items()}
 
     def _follow_task(self) -> None:
-        """Its reset may have written into the model, or have compiled another."""
+        """Catches up with the task's reset, which may have written into the model, or have compiled
+        another.
+        """
         model, data = self.simulation.present()
         if is_new := model is not self._model:
             elements = [len(effect.rows) for effect in self._effects.values()]
@@ -135,7 +140,8 @@ class Randomize(PhysicsLayer):
         self._written = self._nominal  # the plan goes by the nominal values
         self._put(data)
         self._plan(model)
-        self._nominal, self._written = nominal, written
+        self._nominal = nominal
+        self._written = written
         self._put(data)  # the model's statistics are in no source's state
         self.source.set_state(state)
         self._model = self.simulation.model

@@ -52,7 +52,7 @@ def closing_on_failure(part: Any) -> Iterator[None]:
 
 
 class Copy:
-    """Its methods are what `Pool.ask` can call.
+    """One source with its layers. Its methods are what `Pool.ask` can call.
 
     Attributes:
         layers: The source and its layers, innermost first.
@@ -113,7 +113,7 @@ class Copy:
         return np.concatenate([data.qpos, data.qvel, data.act])
 
     def remember_streams(self) -> None:
-        """Notes where all its random streams stand, so that `recall_streams` can go back there.
+        """Notes where the copy's random streams stand, so that `recall_streams` can go back there.
 
         Generators are found by themselves. A layer that has more, such as a seed for its first
         reset, has a method of this name too, which returns what puts that back.
@@ -133,7 +133,7 @@ class Copy:
         return self.edits.read()
 
     def pass_over_step(self) -> None:
-        """Keeps the step that it has just taken out of its log."""
+        """Keeps what the last step has changed out of the log of edits."""
         self.edits.pass_over()
 
     def redo(self, log: user_edits.Log) -> None:
@@ -169,7 +169,7 @@ class Copy:
         self.source.close()
 
     def kind_of(self, name: str) -> str | None:
-        """What an attribute is; None if nothing has it.
+        """Returns what kind of thing an attribute is, or None if nothing has it.
 
         That is a "method", a "value", a "part" of the simulator, or another "object".
         """
@@ -185,11 +185,11 @@ class Copy:
         return "part" if is_part else "object"
 
     def shape_of(self, name: str) -> tuple[int, ...] | None:
-        """Of an attribute that holds numbers."""
+        """Returns the shape of an attribute, if it holds numbers."""
         return nests.shape_of(getattr(*self._place(name)))
 
     def reach(self, name: str) -> object:
-        """The attribute itself."""
+        """Returns an attribute itself, and not a copy of it."""
         value = getattr(*self._place(name))
         if np.isscalar(value) or isinstance(value, _DESCRIPTIONS) or self._ours(name):
             return value
@@ -199,7 +199,9 @@ class Copy:
         return getattr(*self._place(name))
 
     def get_attr(self, name: str) -> object:
-        """A value that the copy's later steps leave alone, as one from a worker would be."""
+        """Returns an attribute as a value that later steps leave alone, as one from a worker would
+        be.
+        """
         if _AS_SHOWN.search(name):
             self._expose()
         value = getattr(*self._place(name))
@@ -252,7 +254,10 @@ class Copy:
             self.simulation.show_look()
 
     def _simulators(self) -> list[object]:
-        """A user's own `Source` is its own simulator."""
+        """Returns the library's objects, outermost first.
+
+        A user's own `Source` is its own simulator.
+        """
         return adapters.simulators_of(self.source) or [self.layers[0]]
 
     def _ours(self, name: str) -> object:
@@ -272,8 +277,8 @@ class Copy:
             for wrapper in getattr(layer, "wrappers", ())
             if hasattr(type(wrapper), name)
         ]
-        found = self._ours(name) or next(iter(users + around), None)
-        return found or chains.owner(self._simulators(), name)
+        owner = self._ours(name) or next(iter(users + around), None)
+        return owner or chains.owner(self._simulators(), name)
 
     def _place(self, name: str) -> tuple[object, str]:
         """The object that has the last part of a dotted name, and that part."""

@@ -83,7 +83,7 @@ class Edits:
         return [*simulators, *filter(dm_control.is_physics, physics), *layers]
 
     def begin(self) -> None:
-        """Is told that a user is about to reach the simulator."""
+        """Takes the picture to compare with, as a user is about to reach the simulator."""
         self.settle(by_user=self.is_held)
         self._picture = self._picture or self._take_picture()
 
@@ -94,7 +94,10 @@ class Edits:
 
     @contextlib.contextmanager
     def at_nominal(self) -> Iterator[None]:
-        """In the block, the model holds its nominal values, and what is written there is one."""
+        """Puts the nominal values into the model for the block.
+
+        What is written there becomes nominal.
+        """
         self._hide_look()
         with self._physics.at_nominal() if self._physics else contextlib.nullcontext():
             yield
@@ -155,7 +158,7 @@ class Edits:
                 mujoco.write_model(self._simulation.model, changes["model"])
 
     def make_for_one_episode(self, changes: Changes | None) -> None:
-        """Takes back the changes of the episode before, and makes these."""
+        """Takes back the last episode's one-off changes, and makes these for the next episode."""
         if self._replaced:
             self.make(self._replaced)
         self._replaced = None
@@ -194,7 +197,7 @@ class Edits:
 
     def _unlogged(self, owners: list[Any]) -> dict[tuple[int, str], Any]:
         """The attributes that differ from the picture, each with its value there."""
-        found = {}
+        originals = {}
         earlier = zip(self._picture.owners, self._picture.attributes) if self._picture else ()
         for place, (owner, (pictured, before)) in enumerate(zip(owners, earlier)):
             now = _attributes(owner)
@@ -202,8 +205,8 @@ class Edits:
                 value = now.get(name, ABSENT)
                 is_rebuilt = owner is not pictured and not nests.is_plain(value)
                 if not (is_rebuilt or nests.is_same(value, before.get(name, ABSENT))):
-                    found[place, name] = before.get(name, ABSENT)
-        return found
+                    originals[place, name] = before.get(name, ABSENT)
+        return originals
 
     def _take_picture(self) -> _Picture:
         owners = self.owners()
@@ -234,7 +237,10 @@ class Edits:
 
 
 def _attributes(owner: object) -> dict[str, Any]:
-    """Those that can be edits. A view of MuJoCo's memory is in the model or the pose."""
+    """Returns those of an object's attributes that can be edits.
+
+    A view of MuJoCo's memory belongs to the model or the pose instead.
+    """
     return {
         name: value
         for name, value in getattr(owner, "__dict__", {}).items()

@@ -102,7 +102,10 @@ def _register(library: str, specs: bytes, _: object) -> None:
 
 
 def _adopt_flags(values: dict[str, _Pickled]) -> None:
-    """A module that defines one of these flags later finds its value there already."""
+    """Takes over the parent's parsed flags.
+
+    A module that defines one of them later finds its value there already.
+    """
     from absl import flags
 
     for name, value in values.items():

@@ -19,11 +19,11 @@ class Link(abc.ABC):
 
     @abc.abstractmethod
     def send(self, message: bytes) -> None:
-        """Never raises for a dead worker: `receive` finds that out."""
+        """Sends a message. It never raises for a dead worker: `receive` finds that out."""
 
     @abc.abstractmethod
     def receive(self, token: bytes = b"") -> bytes:
-        """The next reply, or with a `token`, the last: the one that ends with it.
+        """Returns the next reply; or with a `token`, skips to the reply that ends with it.
 
         Raises EOFError, with the cause, if the worker is dead.
         """

@@ -19,7 +19,9 @@ def check_workers(workers: int) -> None:
 
 
 def total() -> int:
-    """The bytes of the machine, or of the container or the job that this process runs in."""
+    """Returns the memory, in bytes, of the machine, or of the container or the job that this
+    process runs in.
+    """
     files = []
     for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
         _, controllers, path = line.split(":", 2)
@@ -40,7 +42,8 @@ class Growth:
     """
 
     def __init__(self, copies: int) -> None:
-        self._copies, self._built = copies, 0
+        self._copies = copies
+        self._built = 0
         self._start = _resident(), 0  # of this stretch: bytes, and copies
         self._last_size = 0  # of a copy, by the stretch before
 

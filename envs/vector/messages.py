@@ -15,7 +15,9 @@ class Messages:
     def __init__(self, end: socket.socket) -> None:
         end.setblocking(True)  # whatever `socket.setdefaulttimeout` says
         end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 8 * _USUAL)
-        self._socket, self.fileno, self.close = end, end.fileno, end.close
+        self._socket = end
+        self.fileno = end.fileno
+        self.close = end.close
         self._poller = select.poll()
         self._poller.register(end, select.POLLIN)
         self._unread = b""
@@ -23,7 +25,7 @@ class Messages:
         self._writing = False
 
     def send(self, message: bytes) -> None:
-        """Ctrl-C never leaves half a message: a long one goes through a thread, which it spares."""
+        """Sends a message. Ctrl-C never leaves half of one, as a long one goes through a thread."""
         data = len(message).to_bytes(_HEADER) + message
         if len(data) <= _USUAL and not self._writing:
             self._socket.sendall(data)

@@ -21,7 +21,8 @@ class Observations:
     """
 
     def __init__(self, fd: int | None, space: Space[Any], ids: range) -> None:
-        self._space, self._ids = space, ids
+        self._space = space
+        self._ids = ids
         self._sharing = fd is not None
         self._all_shared = all(self._is_shared(leaf) for _, leaf in nests.leaves(space))
         self.batch = nests.empty(space, len(ids)) if fd is None else self._mapped(fd)
@@ -31,7 +32,9 @@ class Observations:
         return range(len(ids)) if whole else [i - self._ids.start for i in ids]
 
     def unshared(self, ids: Sequence[int]) -> Nest:
-        """What a worker must send of these copies."""
+        """Returns those observations of the copies `ids` that are not in shared memory, and must be
+        sent.
+        """
         if self._all_shared:
             return None
         return nests.map_values(
@@ -64,11 +67,13 @@ class Observations:
         os.ftruncate(fd, total)
         if hasattr(os, "posix_fallocate"):  # a full /dev/shm is then an error, and no SIGBUS
             os.posix_fallocate(fd, 0, total)
-        memory, offset = mmap.mmap(fd, total), 0
+        memory = mmap.mmap(fd, total)
+        offset = 0
 
         def view(leaf: Any) -> np.ndarray:
             nonlocal offset
-            start, offset = offset, offset + size(leaf)
+            start = offset
+            offset = offset + size(leaf)
             if not nests.is_array(leaf):
                 return nests.empty(leaf, len(self._ids))
             return np.ndarray((len(self._ids), *leaf.shape), leaf.dtype, memory, start)

@@ -12,7 +12,7 @@ Arguments = dict[int, tuple[Any, ...]]  # by copy
 
 
 class Promise:
-    """The answers to `Pool.ask`. This one has them already."""
+    """The answers to `Pool.ask`, which may come later. This base class has them already."""
 
     def __init__(self, answers: Answers) -> None:
         self._answers = answers

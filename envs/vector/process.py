@@ -140,14 +140,17 @@ def serve(folders: dict[str, str], *fds: int) -> None:
     patience.report_to(mmap.mmap(flag_fd, 1))
     del sys.argv[1:]
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[attr-defined]
-    messages, worker = Messages(socket.socket(fileno=socket_fd)), Worker(memory_fd)
+    messages = Messages(socket.socket(fileno=socket_fd))
+    worker = Worker(memory_fd)
     with contextlib.suppress(EOFError, ConnectionError):
         for message in _incoming(messages):
             messages.send(worker.handle(message))
 
 
 def _incoming(messages: Messages) -> Iterator[bytes]:
-    """While messages follow each other closely, the worker stays awake between them.
+    """Yields the messages that arrive.
+
+    While they follow each other closely, the worker stays awake between them.
 
     Waking a sleeping core takes longer than a step of a few copies. An awake worker gives way to
     any other process, and one long pause, such as a learner's update, sends it back to sleeping.

@@ -10,7 +10,10 @@ from .worker import Worker
 
 
 def cluster_cpus() -> int:
-    """Also checks that there is a cluster: most of Ray's calls would quietly start one."""
+    """Returns the number of the Ray cluster's CPUs.
+
+    It also checks that there is a cluster: most of Ray's calls would quietly start one.
+    """
     require_extra("ray", "ray")
     ray = sys.modules.get("ray")
     if ray is None or not ray.is_initialized():
@@ -22,7 +25,8 @@ def cluster_cpus() -> int:
 
 
 class RayLink(Link):
-    backend, is_local = "ray", False
+    backend = "ray"
+    is_local = False
 
     def __init__(self) -> None:
         cluster_cpus()
@@ -46,7 +50,8 @@ class RayLink(Link):
 
     @classmethod
     def ready(cls, links: Sequence["RayLink"], timeout: float) -> list["RayLink"]:
-        ray, replies = links[0]._ray, [link._reply for link in links]
+        ray = links[0]._ray
+        replies = [link._reply for link in links]
         if not ray.is_initialized():
             return list(links)
         ray.wait(replies, timeout=timeout)

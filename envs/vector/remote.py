@@ -33,7 +33,10 @@ T = TypeVar("T")
 def _exchange(
     method: Callable[Concatenate["RemotePool", P], T],
 ) -> Callable[Concatenate["RemotePool", P], T]:
-    """For a method that talks to the workers. If one is broken off, the next one first recovers."""
+    """Decorates a method that talks to the workers.
+
+    If one such call is broken off, the next one first recovers.
+    """
 
     @functools.wraps(method)
     def guarded(pool: "RemotePool", /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -59,9 +62,14 @@ class RemotePool(Pool):
         workers: int,
         patches: Sequence[Callable[[], str | None]],
     ) -> None:
-        """Each of `patches` names a patch to a library here, which the workers would not have."""
+        """Starts the workers.
+
+        Each of `patches` names a patch to a library here, which they would not have.
+        """
         self._patches = patches
-        self.backend, self.seeds, self.num_workers = link.backend, list(seeds), workers
+        self.backend = link.backend
+        self.seeds = list(seeds)
+        self.num_workers = workers
         self._build = WithInheritance(build)
         self._link = link
         self.owner = os.getpid()
@@ -124,7 +132,8 @@ class RemotePool(Pool):
         return [self._step_of([job], np.array(job.ids)) for job in done]
 
     def ask(self, method: str, arguments: Arguments) -> Promise:
-        jobs, extra = [], []
+        jobs = []
+        extra = []
         for worker in self._workers:
             if share := {i: arguments[i] for i in worker.ids if i in arguments}:
                 jobs.append((worker, Job.of("ask", list(share), method, share)))
@@ -142,7 +151,10 @@ class RemotePool(Pool):
                 worker.after_loss = None
                 stack.callback(worker.link.kill)
             idle = [worker for worker in self._workers if not worker.is_starting]
-            self._await(self._submit([(one, Job.of("close", [])) for one in idle]), CLOSE_SECONDS)
+            self._await(
+                self._submit([(supervised, Job.of("close", [])) for supervised in idle]),
+                CLOSE_SECONDS,
+            )
 
     @_exchange
     def _submit(self, jobs: list[tuple[Supervised, Job]]) -> list[Job]:
@@ -164,7 +176,9 @@ class RemotePool(Pool):
     def _pump(self, timeout: float) -> None:
         """Takes in the replies that come within `timeout`, and looks for dead and hung workers."""
         if busy := [worker for worker in self._workers if worker.jobs]:
-            ready = self._link.ready([one.link for one in busy], min(timeout, _CHECK_SECONDS))
+            ready = self._link.ready(
+                [supervised.link for supervised in busy], min(timeout, _CHECK_SECONDS)
+            )
             for worker in busy:
                 worker.receive() if worker.link in ready else worker.check_patience()
 
@@ -195,8 +209,11 @@ class RemotePool(Pool):
                     f"{name} has been replaced since the load, and the workers have the original. "
                     "Patch it before the load, which keeps the copies in this process."
                 )
-        ids, actions, jobs = request.ids, request.actions, []
-        tag, starts = wire.bare_tag(request, len(self.seeds)), request.starts_by_copy()
+        ids = request.ids
+        actions = request.actions
+        jobs = []
+        tag = wire.bare_tag(request, len(self.seeds))
+        starts = request.starts_by_copy()
         for worker in self._workers:
             if tag:
                 job = Job(
@@ -229,7 +246,8 @@ class RemotePool(Pool):
 
 class _RemotePromise(Promise):
     def __init__(self, wait: Callable[[float | None], bool], jobs: list[Job]) -> None:
-        self._wait, self._jobs = wait, jobs
+        self._wait = wait
+        self._jobs = jobs
 
     def wait(self, timeout: float | None) -> bool:
         return self._wait(timeout)

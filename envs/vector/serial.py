@@ -21,7 +21,10 @@ class SerialPool(Pool):
         first_id: int = 0,
         neighbours: int = 0,
     ) -> None:
-        """`neighbours` is the number of copies that other workers build on this machine."""
+        """Builds the copies.
+
+        `neighbours` is the number of copies that other workers build on this machine.
+        """
         self.seeds = list(seeds)
         self.copies: dict[int, Copy] = {}
         self._results: list[Step] = []
@@ -41,10 +44,13 @@ class SerialPool(Pool):
 
     def run(self, request: Request) -> Step:
         errors: Errors
-        ids, copies, errors = request.ids, self.copies, {}
+        ids = request.ids
+        copies = self.copies
+        errors = {}
         if len(ids) < len(copies):
             copies = {i: copies[i] for i in ids.tolist()}
-        space, starts = self.traits.observation_space, request.starts_by_copy()
+        space = self.traits.observation_space
+        starts = request.starts_by_copy()
         outcomes = stepping.advance(
             copies, self.traits.action_space, request.actions, starts, errors
         )
@@ -59,7 +65,8 @@ class SerialPool(Pool):
         self._results.append(self.run(request))
 
     def poll(self, timeout: float | None) -> list[Step]:
-        results, self._results = self._results, []
+        results = self._results
+        self._results = []
         return results
 
     def ask(self, method: str, arguments: Arguments) -> Promise:

@@ -64,19 +64,21 @@ def observe(
 
 
 def collect(ids: Iterable[int], function: Callable[[int], Any], errors: Errors) -> list[Any]:
-    """What it gives for each copy; None for one that has failed, or fails now."""
-    found = []
+    """Returns what `function` gives for each copy, or None for a copy that has failed, or fails
+    now.
+    """
+    results = []
     for i in ids:
         try:
-            found.append(None if i in errors else function(i))
+            results.append(None if i in errors else function(i))
         except Exception as error:
             errors[i] = error
-            found.append(None)
-    return found
+            results.append(None)
+    return results
 
 
 def kept(infos: list[dict[str, Any]]) -> Infos:
-    """The infos, safe from the simulators' later steps."""
+    """Returns copies of the infos, which the simulators' later steps cannot change."""
     if len(infos) == 1:
         return [nests.detached(infos[0]) if infos[0] else {}]
     numbers = numbers_of(infos)

@@ -38,7 +38,8 @@ class Job:
         return cls(method, ids, cloudpickle.dumps((method, args)))
 
     def fail(self, error: BaseException) -> None:
-        self.done, self.error = True, error
+        self.done = True
+        self.error = error
 
 
 class Supervised:
@@ -50,7 +51,10 @@ class Supervised:
     """
 
     def __init__(self, ids: range, link: type[Link], config: EnvConfig) -> None:
-        self.ids, self._kind, self._config, self.link = ids, link, config, link()
+        self.ids = ids
+        self._kind = link
+        self._config = config
+        self.link = link()
         self.jobs: collections.deque[Job] = collections.deque()
         self.after_loss: Callable[[Supervised], list[Job]] | None = None
         self._busy_since = 0.0
@@ -102,7 +106,9 @@ class Supervised:
             self._lose(f"hung: it was silent for worker_timeout={timeout:g} s")
 
     def recover(self, lost: BaseException) -> None:
-        """After an interruption, at which nobody knows what had been sent or read."""
+        """Gets back in step with the worker after an interruption, at which nobody knows what had
+        been sent or read.
+        """
         if self.is_starting:
             self._give_up(f"{self} was interrupted at its restart.")
         while self.jobs:
@@ -130,7 +136,9 @@ class Supervised:
             self._give_up(f"{self} {how}.{advice}")
             return
         self.link.kill()
-        waiting, self.jobs, self.link = self.jobs, collections.deque(), self._kind()
+        waiting = self.jobs
+        self.jobs = collections.deque()
+        self.link = self._kind()
         for job in (*self.after_loss(self), *(job for job in waiting if job.method == "run")):
             job.retried = True
             self.submit(job)

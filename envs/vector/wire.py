@@ -23,14 +23,20 @@ _TAGS = {dtype: bytes([place]) for place, dtype in enumerate(_DTYPES)}
 
 
 def bare_tag(request: Request, copies: int) -> bytes | None:
-    """The usual request, an array of actions for all copies, goes as this byte and the array's."""
+    """Returns the byte that marks a request as just an array of actions for all copies, if it is
+    one.
+
+    Such a request goes as that byte and the array's bytes.
+    """
     actions = request.actions
-    usual = type(actions) is np.ndarray and len(request.ids) == copies and request.starts is None
-    return _TAGS.get(actions.dtype) if usual else None
+    is_bare = type(actions) is np.ndarray and len(request.ids) == copies and request.starts is None
+    return _TAGS.get(actions.dtype) if is_bare else None
 
 
 def bare_actions(message: bytes, shape: tuple[int, ...]) -> np.ndarray | None:
-    """None for a pickle, whose first byte is no tag."""
+    """Returns the actions in a message that `bare_tag` has marked, or None if the message is a
+    pickle.
+    """
     if message[0] >= len(_DTYPES):
         return None
     return np.ndarray(shape, _DTYPES[message[0]], bytearray(message[1:]))

@@ -21,7 +21,8 @@ class _Lost:
     """Stands in, for one step, for a copy whose worker was lost. It truncates that episode."""
 
     def __init__(self, last_observation: Nest) -> None:
-        self.source, self._observation = self, last_observation
+        self.source = self
+        self._observation = last_observation
 
     def advance(self, action: Nest) -> Outcome:
         return ABORTED, 0.0, 1.0
@@ -49,17 +50,21 @@ class Worker:
         warnings.showwarning = keep_ours
 
     def handle(self, message: bytes) -> bytes:
-        """Each reply is a pickle of (error, result), or of (warnings for the parent, a reply)."""
+        """Answers a message.
+
+        Each reply is a pickle of (error, result), or of (warnings for the parent, a reply).
+        """
         reply = self._answer(message)
         if self._notices:
-            reply, self._notices = pickle.dumps((self._notices, reply)), []
+            reply = pickle.dumps((self._notices, reply))
+            self._notices = []
         return reply
 
     def echo(self, token: bytes) -> bytes:
         return token
 
     def _answer(self, message: bytes) -> bytes:
-        """Calls one of the public methods."""
+        """Calls the public method that a message names."""
         try:
             if (actions := wire.bare_actions(message, self._actions_shape)) is not None:
                 return self.run(self._ids, actions, {})
@@ -76,10 +81,14 @@ class Worker:
         neighbours: int,
         lost: dict[int, Any],
     ) -> bytes:
-        """`lost` has the last observation of each episode that the worker before left running."""
+        """Builds the worker's copies.
+
+        `lost` has the last observation of each episode that the worker before left running.
+        """
         self._pool = SerialPool(build, seeds, first_id, neighbours)
         self._lost = {i: _Lost(observation) for i, observation in lost.items()}
-        traits, self._ids = self._pool.traits, range(first_id, first_id + len(seeds))
+        traits = self._pool.traits
+        self._ids = range(first_id, first_id + len(seeds))
         self._actions_shape = len(seeds), *(traits.action_space.shape or ())
         self._observations = Observations(self._memory_fd, traits.observation_space, self._ids)
         return cloudpickle.dumps((None, traits))
@@ -89,7 +98,8 @@ class Worker:
         if self._lost or len(ids) < len(copies):
             lost = {i: self._lost.pop(i) for i in ids if i in self._lost}
             copies = {i: lost[i] if i in lost and i not in starts else copies[i] for i in ids}
-        traits, observations = self._pool.traits, self._observations
+        traits = self._pool.traits
+        observations = self._observations
         errors: Errors = {}
         outcomes = stepping.advance(copies, traits.action_space, actions, starts, errors)
         infos = stepping.observe(

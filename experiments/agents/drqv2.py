@@ -20,25 +20,36 @@ _FEATURES = 50
 _MOTION_GAIN = 4
 _NOISE_CLIP = 0.3
 _SATURATION_COST = 0.01  # small batches can drive the actor so far into tanh that it never returns
-_FIRST_NOISE, _LAST_NOISE = 1.0, 0.1
+_FIRST_NOISE = 1.0
+_LAST_NOISE = 0.1
 
 
 def shifted(stacks: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Each of (batch, frames, height, width, channels) moved at random, its edges drawn out."""
-    result, (height, width) = np.empty_like(stacks), stacks.shape[2:4]
+    """Shifts each stack of (batch, frames, height, width, channels) at random, with its edges drawn
+    out.
+    """
+    result = np.empty_like(stacks)
+    (height, width) = stacks.shape[2:4]
     most = min(SHIFT, height - 1, width - 1)
     moves = random.integers(-most, most + 1, (len(stacks), 2)).tolist()
     for old, new, (y, x) in zip(stacks, result, moves):
-        top, bottom, left, right = max(y, 0), height + min(y, 0), max(x, 0), width + min(x, 0)
+        top = max(y, 0)
+        bottom = height + min(y, 0)
+        left = max(x, 0)
+        right = width + min(x, 0)
         rows = new[:, top:bottom]
         rows[:, :, left:right] = old[:, top - y : bottom - y, left - x : right - x]
         rows[:, :, :left], rows[:, :, right:] = rows[:, :, left, None], rows[:, :, right - 1, None]
-        new[:, :top], new[:, bottom:] = rows[:, :1], rows[:, -1:]
+        new[:, :top] = rows[:, :1]
+        new[:, bottom:] = rows[:, -1:]
     return result
 
 
 def patches(stacks: np.ndarray) -> np.ndarray:
-    """(batch, rows, columns, values). A dense layer on these is a convolution, and far faster."""
+    """Cuts images into (batch, rows, columns, values).
+
+    A dense layer on these is a convolution, and far faster.
+    """
     if any(spare := [-side % PATCH for side in stacks.shape[2:4]]):
         stacks = np.pad(stacks, [(0, 0), (0, 0), (0, spare[0]), (0, spare[1]), (0, 0)], "edge")
     batch, frames, height, width, channels = stacks.shape
@@ -70,7 +81,8 @@ class _Patches(tf.Module):
 
     def __init__(self, frames: int, values: int, is_bytes: bool) -> None:
         mix = _MOTION_GAIN * (np.eye(frames, k=-1) - np.eye(frames))
-        mix[-1, -1], scale = 1, 255 if is_bytes else 1
+        mix[-1, -1] = 1
+        scale = 255 if is_bytes else 1
         self._basis = tf.constant(np.kron(mix, np.eye(values // frames)) / scale, tf.float32)
         self._grey = tf.fill([1, values], scale / 2)
         self.kernel = tf.Variable(tf.keras.initializers.HeUniform()((values, _FILTERS)))
@@ -84,14 +96,17 @@ class _Patches(tf.Module):
 
 
 class _Encoder(tf.Module):
-    """From an observation's arrays to one vector. `stacks` has each image's number of frames."""
+    """A network from an observation's arrays to one vector.
+
+    `stacks` has each image's number of frames.
+    """
 
     def __init__(self, examples: list[np.ndarray], stacks: list[int | None]) -> None:
-        usual = {"padding": "same", "activation": "relu", "kernel_initializer": "he_uniform"}
+        options = {"padding": "same", "activation": "relu", "kernel_initializer": "he_uniform"}
         self.networks = [
             [
                 _Patches(frames, example.shape[-1], example.dtype == np.uint8),
-                *(layers.Conv2D(_FILTERS, 3, stride, **usual) for stride in _STRIDES),
+                *(layers.Conv2D(_FILTERS, 3, stride, **options) for stride in _STRIDES),
             ]
             if frames
             else []
@@ -110,34 +125,43 @@ class _Encoder(tf.Module):
 
 class _Critic(tf.Module):
     def __init__(self, widths: tuple[int, ...]) -> None:
-        self.trunk, self.heads = _trunk(), [_head(widths, 1) for _ in range(2)]
+        self.trunk = _trunk()
+        self.heads = [_head(widths, 1) for _ in range(2)]
 
     def __call__(self, features: tf.Tensor, action: tf.Tensor) -> tf.Tensor:
-        """Both estimates, as (2, batch)."""
+        """Returns both estimates of the value, as (2, batch)."""
         joined = tf.concat([self.trunk(features), action], axis=1)
         return tf.stack([head(joined)[:, 0] for head in self.heads])
 
 
 class DrQV2:
-    """Inside, actions are flat and in [-1, 1], and images have their channels last."""
+    """The DrQ-v2 agent.
+
+    Inside, actions are flat and in [-1, 1], and images have their channels last.
+    """
 
     def __init__(self, env: specs.Interface, hyper: Hyperparameters) -> None:
-        self._hyper, self._actions, self._config = hyper, env.action_spec(), env.config
+        self._hyper = hyper
+        self._actions = env.action_spec()
+        self._config = env.config
         observed = [spec for _, spec in nests.leaves(env.observation_spec())]
         self._images = [specs.is_image(spec, env.config) for spec in observed]
         low, high = (
             np.broadcast_to(bound, self._actions.shape) for bound in specs.bounds(self._actions)
         )
-        self._centre, self._reach = (high + low) / 2, (high - low) / 2
+        self._centre = (high + low) / 2
+        self._reach = (high - low) / 2
         self._frames = Frames(env.observation_spec(), env.config)
         zeros = nests.map_values(
             lambda leaf: np.zeros((1, *leaf.shape), leaf.dtype), env.observation_spec()
         )
-        example, counts = self._arrays(zeros), nests.leaves(self._frames.counts)
+        example = self._arrays(zeros)
+        counts = nests.leaves(self._frames.counts)
         stacks = [count if is_image else None for (_, count), is_image in zip(counts, self._images)]
         self._encoder = _Encoder(example, stacks)
         self._actor = tf.keras.Sequential([_trunk(), _head(hyper.hidden_sizes, low.size)])
-        self._critic, self._target = _Critic(hyper.hidden_sizes), _Critic(hyper.hidden_sizes)
+        self._critic = _Critic(hyper.hidden_sizes)
+        self._target = _Critic(hyper.hidden_sizes)
         features = self._encoder(example)
         for critic in (self._critic, self._target):
             critic(features, self._actor(features))
@@ -183,7 +207,7 @@ class DrQV2:
         return self._inputs(self._frames.apart(observations), None)
 
     def _inputs(self, frames: Nest, random: np.random.Generator | None) -> list[np.ndarray]:
-        """With `random`, the images are shifted."""
+        """Returns the encoder's inputs. With `random`, the images are shifted."""
         inputs = []
         for (_, array), is_image in zip(nests.leaves(frames), self._images):
             if is_image:

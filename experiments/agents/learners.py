@@ -37,7 +37,7 @@ def _tensor_spec(spec: Spec) -> tf.TensorSpec:
 
 
 def _encoder(spec: Spec, config: EnvConfig) -> tf.keras.layers.Layer:
-    """From one array of an observation to a float vector."""
+    """Returns a network from one array of an observation to a float vector."""
     if isinstance(spec, dm_specs.DiscreteArray):
         # Without the reshape, Keras takes a batch of one for a single value, and drops its axis.
         one_hot = layers.CategoryEncoding(spec.num_values, "one_hot")
@@ -61,8 +61,10 @@ class Learner:
     """An agent, and its calls compiled into graphs."""
 
     def __init__(self, env: specs.Interface, hyper: Hyperparameters) -> None:
-        self._hyper, self._config = hyper, env.config
-        self._observed, self._actions = env.observation_spec(), env.action_spec()
+        self._hyper = hyper
+        self._config = env.config
+        self._observed = env.observation_spec()
+        self._actions = env.action_spec()
         self._observation_spec = nests.map_values(_tensor_spec, self._observed)
         self._action_spec = _tensor_spec(self._actions)
         self._specs = time_step_spec(self._observation_spec), self._action_spec
@@ -83,7 +85,7 @@ class Learner:
         return self.within_bounds(self._exploit(step).numpy())
 
     def within_bounds(self, actions: np.ndarray) -> np.ndarray:
-        """PPO samples from a Gaussian, which has none."""
+        """Clips actions to their bounds, as PPO samples from a Gaussian, which has none."""
         return actions.clip(*specs.bounds(self._actions))
 
     def values(self, step: TimeStep) -> np.ndarray:

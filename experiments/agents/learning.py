@@ -25,7 +25,8 @@ def method_for(
 ) -> Any:
     if hyper.agent == "ppo":
         return OnPolicy(learner, hyper)
-    observed, actions = env.observation_spec(), env.action_spec()
+    observed = env.observation_spec()
+    actions = env.action_spec()
     size = len(env.seeds), hyper.replay_capacity, rows
     if hyper.agent == "drqv2":
         replay = FrameReplay(folder, Frames(observed, env.config), actions, *size)
@@ -36,12 +37,17 @@ def method_for(
 
 
 class OffPolicy:
-    """DQN and SAC. A time limit keeps its discount, so their targets bootstrap through it."""
+    """Learning from a replay buffer, for DQN and SAC.
+
+    A time limit keeps its discount, so their targets bootstrap through it.
+    """
 
     def __init__(
         self, learner: Any, hyper: Hyperparameters, replay: Any, actions: Nest, seed: int
     ) -> None:
-        self._learner, self._hyper, self._replay = learner, hyper, replay
+        self._learner = learner
+        self._hyper = hyper
+        self._replay = replay
         self._random = np.random.default_rng(seed)
         self._sampler = spaces.Tuple([to_space(actions)], seed=seed)[0]
         self._owed = 0.0  # updates
@@ -76,7 +82,7 @@ class OffPolicy:
 
 
 class FromFrames(OffPolicy):
-    """DrQ-v2."""
+    """Learning from a replay buffer of single frames, for DrQ-v2."""
 
     def _explore(self, now: TimeStep, step: int) -> PolicyStep:
         return PolicyStep(self._learner.explore(now.observation, step, self._random))
@@ -88,12 +94,13 @@ class FromFrames(OffPolicy):
 
 
 class OnPolicy:
-    """PPO."""
+    """Learning from rollouts, for PPO."""
 
     rows = 0
 
     def __init__(self, learner: Learner, hyper: Hyperparameters) -> None:
-        self._learner, self._hyper = learner, hyper
+        self._learner = learner
+        self._hyper = hyper
         self._rollout: list[Any] = []
 
     def act(self, now: TimeStep, step: int) -> PolicyStep:

@@ -17,7 +17,9 @@ Report = Callable[[int, list[float]], None]
 
 
 class Agent(SelfSaving):
-    """Each framework's module has a subclass `Agent(interface, hyperparameters, seed)`.
+    """An agent that the training loop can drive.
+
+    Each framework's module has a subclass `Agent(interface, hyperparameters, seed)`.
 
     Attributes:
         saved_rows: Those that its replay buffer had at the checkpoint that it was restored from.

@@ -20,7 +20,8 @@ _UNUSED = -1
 
 
 def row_spec(observation: Nest, action: Nest) -> dict[str, Any]:
-    kind, number = dm_specs.Array((), np.int32), dm_specs.Array((), np.float32)
+    kind = dm_specs.Array((), np.int32)
+    number = dm_specs.Array((), np.float32)
     spec = {"step_type": kind, "observation": observation, "action": action}
     return spec | {"next_step_type": kind, "reward": number, "discount": number}
 
@@ -30,7 +31,10 @@ def row_bytes(spec: Spec) -> int:
 
 
 def mapped(path: Path, shape: tuple[int, ...], dtype: DTypeLike, is_new: bool) -> np.ndarray:
-    """Its room on the disk is taken now: a write to a map that finds none ends the process."""
+    """Returns an array that is mapped to a file.
+
+    Its room on the disk is taken now, as a write to a map that finds none ends the process.
+    """
     path.parent.mkdir(exist_ok=True)
     try:  # "r+" would fill a short file up with zeros
         if not is_new and np.load(path, "r").shape != shape:
@@ -57,8 +61,13 @@ class Replay:
     """
 
     def __init__(self, folder: Path, spec: Spec, copies: int, capacity: int, rows: int) -> None:
-        """`spec` is a dict that has "step_type". Rows past the first `rows` are forgotten."""
-        self._spec, self._copies, self._size = spec, copies, max(capacity // copies, 2) + 1
+        """Opens the buffer.
+
+        `spec` is a dict that has "step_type". Rows past the first `rows` are forgotten.
+        """
+        self._spec = spec
+        self._copies = copies
+        self._size = max(capacity // copies, 2) + 1
         try:
             self._open(folder, is_new=not rows)
         except ValueError as error:
@@ -75,7 +84,7 @@ class Replay:
 
         self._numbers = column((), np.int64)
         self._arrays = nests.map_values(
-            lambda one: column((self._copies, *one.shape), one.dtype), self._spec
+            lambda leaf: column((self._copies, *leaf.shape), leaf.dtype), self._spec
         )
 
     def add(self, row: Nest) -> None:
@@ -109,7 +118,8 @@ class Frames:
     """Takes stacked images apart."""
 
     def __init__(self, observed: Spec, config: EnvConfig) -> None:
-        self._axis, stack = -3 if config.channels_first else -1, config.frame_stack
+        self._axis = -3 if config.channels_first else -1
+        stack = config.frame_stack
 
         def count(path: tuple[Any, ...], spec: Spec) -> int:
             if not (specs.is_image(spec, config) and spec.dtype == np.uint8):
@@ -134,7 +144,9 @@ class Frames:
         )
 
     def apart(self, observation: Nest) -> Nest:
-        """A batch in the form that `gathered` gives: each array with an axis of frames."""
+        """Splits a batch's stacks into the form that `gathered` gives: each array with an axis of
+        frames.
+        """
         return nests.map_values(
             lambda count, array: np.stack(
                 np.split(array, count, self._axis if count > 1 else 0), 1
@@ -144,7 +156,10 @@ class Frames:
         )
 
     def gathered(self, stored: Nest, history: np.ndarray, copies: np.ndarray) -> Nest:
-        """(batch, frames, ...). `history` has the places of each row's frames, the oldest first."""
+        """Gathers stacks of (batch, frames, ...).
+
+        `history` has the places of each row's frames, the oldest first.
+        """
 
         def frames(count: int, array: np.ndarray) -> np.ndarray:
             rows = history[:, -count:] * array.shape[1] + copies[:, None]
@@ -174,8 +189,12 @@ class FrameReplay(Replay):
         if not len(usable):
             return None
         chosen = np.resize(usable, count)
-        places, copies, arrays = places[chosen], copies[chosen], self._arrays
-        later, reward, discount = places, np.zeros(count), np.ones(count)
+        places = places[chosen]
+        copies = copies[chosen]
+        arrays = self._arrays
+        later = places
+        reward = np.zeros(count)
+        discount = np.ones(count)
         for _ in range(steps):
             going = self._leads_on(later, copies)
             reward += np.where(going, discount * arrays["reward"][later, copies], 0)
@@ -196,7 +215,8 @@ class FrameReplay(Replay):
 
     def _history(self, places: np.ndarray, copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The places of a stack's frames, and whether the ring still has them all."""
-        history, whole = [places], np.ones(len(places), bool)
+        history = [places]
+        whole = np.ones(len(places), bool)
         for _ in range(self._frames.depth - 1):
             first = self._arrays["step_type"][history[0], copies] == StepType.FIRST
             before = (history[0] - 1) % self._size

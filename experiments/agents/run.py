@@ -13,7 +13,10 @@ from .settings import Hyperparameters
 
 
 def spaces_of(env: Any, with_bounds: bool = True) -> str:
-    """Of what has the specs of the dm_env face. The actions always come with their bounds."""
+    """Describes the spaces of anything that has the dm_env face's specs.
+
+    The actions always come with their bounds.
+    """
     observations = specs.describe(env.observation_spec(), with_bounds)
     return f"observations {observations} and actions {specs.describe(env.action_spec())}"
 
@@ -35,13 +38,13 @@ class TrainedRun:
             )
         try:
             if run.about["format"] == 1:
-                found = specs.from_description(run.about["spaces"])
+                stored_specs = specs.from_description(run.about["spaces"])
             else:
-                found = specs.from_json(run.about["specs"])
+                stored_specs = specs.from_json(run.about["specs"])
             hyper = Hyperparameters(**run.hyperparameters)
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(f"{run.folder / FILE} is damaged: {error}") from None
-        interface = found and specs.Interface(run.config, *found)
+        interface = stored_specs and specs.Interface(run.config, *stored_specs)
         return cls(run.folder, run.config, hyper, run.about.get("schedule", {}), interface)
 
     @property

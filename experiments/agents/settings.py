@@ -28,12 +28,12 @@ _UPDATE_BYTES = 24  # for each value of an observation in a batch: two of them, 
 
 def _flag(default: Any, low: float, high: float, meaning: str, drqv2: str = "") -> Any:
     kind = {int: "integer", float: "float", tuple: "list", str: "string"}[type(default)]
-    usual = ",".join(map(str, default)) if kind == "list" else default
+    shown_default = ",".join(map(str, default)) if kind == "list" else default
     other = f"; {_DRQV2_DEFAULTS[drqv2]} for DrQ-v2" if drqv2 else ""
     about = {
         "kind": kind,
         "range": (low, high),
-        "help": f"{meaning} Default: {usual}{other}" if default != "" else meaning,
+        "help": f"{meaning} Default: {shown_default}{other}" if default != "" else meaning,
     }
     return dataclasses.field(default=default, metadata=about)
 
@@ -46,7 +46,8 @@ def _refusal(field: str, value: object, allowed: str) -> ConfigError:
 class _Checked:
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            value, (low, high) = getattr(self, field.name), field.metadata["range"]
+            value = getattr(self, field.name)
+            (low, high) = field.metadata["range"]
             if field.metadata["kind"] == "list":
                 value = tuple(
                     int(item) if str(item).strip().isdecimal() else item for item in value
@@ -59,7 +60,7 @@ class _Checked:
 
 @dataclass(frozen=True)
 class Schedule(_Checked):
-    """These may change when a run resumes."""
+    """How long a run trains, and how it evaluates. These settings may change when it resumes."""
 
     steps: int = _flag(20_000, 1, 1e12, "Agent steps to train for, over all copies.")
     eval_interval: int = _flag(1000, 1, 1e12, "Steps between evaluations; each saves a checkpoint.")
@@ -101,15 +102,19 @@ class Hyperparameters(_Checked):
             raise _refusal("framework", self.framework, "use tf or torch.")
 
     @classmethod
-    def fitted(cls, given: dict[str, Any], env: Any) -> "Hyperparameters":
-        """With the agent chosen, and its defaults. One that cannot take the spaces is refused."""
-        agent, actions = given.get("agent"), env.action_spec()
+    def fitted(cls, chosen: dict[str, Any], env: Any) -> "Hyperparameters":
+        """Chooses the agent for an environment, and fills in its defaults.
+
+        One that cannot take the spaces is refused.
+        """
+        agent = chosen.get("agent")
+        actions = env.action_spec()
         observed = [spec for _, spec in nests.leaves(env.observation_spec())]
         if agent not in (None, *AGENTS):
             raise _refusal("agent", agent, f"use one of {', '.join(AGENTS)}.")
         if any(spec.dtype == object for spec in observed):
             raise _refusal("agent", agent, "the agents observe only arrays, not text or sequences.")
-        if is_torch := given.get("framework") == "torch":
+        if is_torch := chosen.get("framework") == "torch":
             _check_for_sb3(agent, env)
         fitting: tuple[str, ...] = (
             ("dqn", "ppo") if isinstance(actions, dm_specs.DiscreteArray) else ()
@@ -135,8 +140,8 @@ class Hyperparameters(_Checked):
             )
         agent = agent or fitting[0]
         gamma = round(cls.gamma ** max(env.config.action_repeat / 2, 1), 3)  # the paper's horizon
-        usual = _DRQV2_DEFAULTS | {"gamma": gamma} if agent == "drqv2" else {}
-        return cls(**usual | given | {"agent": agent})
+        defaults = _DRQV2_DEFAULTS | {"gamma": gamma} if agent == "drqv2" else {}
+        return cls(**defaults | chosen | {"agent": agent})
 
     def check_room(self, observed: Spec, stored_bytes: int, folder: Path) -> None:
         """Refuses a batch or a replay that the machine cannot hold. `stored_bytes` is a step's."""
@@ -144,7 +149,9 @@ class Hyperparameters(_Checked):
         field = "rollout_steps" if self.agent == "ppo" else "batch_size"
         needs = {field: (getattr(self, field) * values * _UPDATE_BYTES, memory.total(), "memory")}
         if self.agent != "ppo":
-            nearest = next(one for one in (folder, *folder.absolute().parents) if one.exists())
+            nearest = next(
+                place for place in (folder, *folder.absolute().parents) if place.exists()
+            )
             taken = sum(path.stat().st_blocks * 512 for path in folder.glob("replay/*"))
             room = shutil.disk_usage(nearest).free + taken
             needs["replay_capacity"] = self.replay_capacity * stored_bytes, room, "disk"

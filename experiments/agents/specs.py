@@ -43,7 +43,7 @@ class Interface(NamedTuple):
 
     @classmethod
     def of(cls, env: Any) -> "Interface":
-        """Of the dm_env face or of SB3's."""
+        """Returns the interface of an environment with the dm_env face or SB3's."""
         if hasattr(type(env), "observation_spec"):
             return cls(env.config, env.observation_spec(), env.action_spec())
         return cls(
@@ -60,7 +60,7 @@ class Interface(NamedTuple):
 
 
 def to_json(nest: Nest) -> Any:
-    """A table is a list of pairs, as its order counts."""
+    """Describes a nest of specs for JSON. A table becomes a list of pairs, as its order counts."""
     if isinstance(nest, Mapping):
         return {"dict": [[key, to_json(part)] for key, part in nest.items()]}
     if isinstance(nest, tuple):
@@ -89,12 +89,12 @@ def from_description(text: str) -> tuple[Any, Any] | None:
     array = r"(\w+) \(([\d, ]*)\) in \[([^,]+), ([^\]]+)\]"
     if not (match := re.fullmatch(f"observations {array} and actions {array}", text)):
         return None
-    found = []
+    parsed = []
     for dtype, sides, low, high in (match.groups()[:4], match.groups()[4:]):
         shape = tuple(map(int, re.findall(r"\d+", sides)))
         if np.dtype(dtype).kind in "iu" and not shape and low == "0":
-            found.append(specs.DiscreteArray(int(float(high)) + 1, dtype))
+            parsed.append(specs.DiscreteArray(int(float(high)) + 1, dtype))
         else:
-            found.append(specs.BoundedArray(shape, dtype, float(low), float(high)))
-    observations, actions = found
+            parsed.append(specs.BoundedArray(shape, dtype, float(low), float(high)))
+    observations, actions = parsed
     return (observations, actions) if np.prod(actions.shape) == 1 else None  # else bounds may vary

@@ -21,7 +21,8 @@ class Agent(protocol.Agent):
     ) -> None:
         if seed is not None:
             tf.keras.utils.set_random_seed(seed)
-        self._hyper, self._learner = hyper, learner_for(interface, hyper)
+        self._hyper = hyper
+        self._learner = learner_for(interface, hyper)
 
     def exploit(self, observations: Nest) -> Nest:
         return self._learner.exploit(observations)
@@ -61,10 +62,11 @@ class Agent(protocol.Agent):
 
 
 class _Batched:
-    """The agents take TF-Agents' time steps, with a leading axis even for one copy."""
+    """An environment that gives TF-Agents' time steps, with a leading axis even for one copy."""
 
     def __init__(self, env: Any) -> None:
-        self._env, self._is_pool = env, env.config.num_envs is not None
+        self._env = env
+        self._is_pool = env.config.num_envs is not None
         self._bounds = specs.bounds(env.action_spec())
 
     def reset(self) -> Any:
@@ -75,14 +77,16 @@ class _Batched:
         return self._converted(self._env.step(actions if self._is_pool else actions[0]))
 
     def returns(self) -> list[float]:
-        """Of the episodes, or whole games, that the last step has ended: raw, as eval's are."""
+        """Returns the raw returns of the episodes, or whole games, that the last step has ended."""
         infos = self._env.get_info() if self._is_pool else [self._env.get_info()]
         return [info["episode"]["r"] for info in infos if "episode" in info]
 
     def _converted(self, step: Any) -> Any:
         kind, reward, discount, observation = step
         if not self._is_pool:
-            kind, reward, discount = [kind], [reward or 0], [1 if discount is None else discount]
+            kind = [kind]
+            reward = [reward or 0]
+            discount = [1 if discount is None else discount]
             observation = nests.map_values(lambda array: array[None], observation)
         numbers = np.array(reward, np.float32), np.array(discount, np.float32)
         return TimeStep(np.array(kind, np.int32), *numbers, observation)

@@ -27,7 +27,9 @@ _COLUMNS = ("observations", "next_observations", "actions", "rewards", "dones", 
 
 
 class _Spaces(gymnasium.Env[Any, Any]):
-    """SB3 builds an agent from an environment, of which it reads just these."""
+    """A stand-in for the environment that SB3 builds an agent from, of which it reads just the
+    spaces.
+    """
 
     def __init__(self, interface: Interface) -> None:
         self.observation_space, self.action_space = map(to_space, interface[1:])
@@ -35,7 +37,8 @@ class _Spaces(gymnasium.Env[Any, Any]):
 
 class Agent(protocol.Agent):
     def __init__(self, interface: Interface, hyper: Hyperparameters, seed: int | None) -> None:
-        self._hyper, self._copies = hyper, interface.config.num_envs or 1
+        self._hyper = hyper
+        self._copies = interface.config.num_envs or 1
         spaces = DummyVecEnv([lambda: _Spaces(interface)] * self._copies)
         if isinstance(spaces.observation_space, gymnasium.spaces.Dict):
             policy = "MultiInputPolicy"
@@ -54,7 +57,8 @@ class Agent(protocol.Agent):
         self.rows = 0
 
     def _arguments(self, for_learning: bool) -> dict[str, Any]:
-        hyper, copies = self._hyper, self._copies
+        hyper = self._hyper
+        copies = self._copies
         if hyper.agent == "ppo":
             steps = max(hyper.rollout_steps // copies, 2) if for_learning else 2
             return {
@@ -80,9 +84,11 @@ class Agent(protocol.Agent):
 
     def begin(self, env: Any, folder: Path, step: int, seed: int) -> None:
         rows = self.saved_rows
-        model, hyper = self._model, self._hyper
+        model = self._model
+        hyper = self._hyper
         model.set_env(env)
-        model.num_timesteps, self.rows = step, rows
+        model.num_timesteps = step
+        self.rows = rows
         if step:
             model.action_space.seed(seed)
         if hyper.agent == "dqn":  # SB3's own goes by the length of one call to learn
@@ -97,19 +103,19 @@ class Agent(protocol.Agent):
                 self._keep_replay_in(folder / "replay", 0)
 
     def _keep_replay_in(self, folder: Path, rows: int) -> None:
-        buffer, count = self._model.replay_buffer, 0
+        buffer = self._model.replay_buffer
+        count = 0
         for name in _COLUMNS:
             column = getattr(buffer, name)
             arrays = column if isinstance(column, dict) else {name: column}
             for key, array in arrays.items():
-                path, count = folder / f"{count}.npy", count + 1
+                path = folder / f"{count}.npy"
+                count = count + 1
                 arrays[key] = mapped(path, array.shape, array.dtype, is_new=not rows)
             setattr(buffer, name, arrays if arrays is column else arrays[name])
-        buffer.pos, buffer.full, self.rows = (
-            rows % buffer.buffer_size,
-            rows >= buffer.buffer_size,
-            rows,
-        )
+        buffer.pos = rows % buffer.buffer_size
+        buffer.full = rows >= buffer.buffer_size
+        self.rows = rows
 
     def learn(self, until: int, report: Report) -> None:
         def after_a_step(variables: dict[str, Any], _: object) -> bool:

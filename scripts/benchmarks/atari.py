@@ -13,7 +13,8 @@ from ...envs.loaders import load
 from .envpool import envpool
 from .measuring import THREADS, Options, Row, gymnasium_stepper, race, with_mean
 
-GAMES, COPIES = ("Pong", "Breakout"), 16
+GAMES = ("Pong", "Breakout")
+COPIES = 16
 _AS_DOPAMINE = {"num_envs": COPIES, "repeat_action_probability": 0.25, "use_fire_reset": False}
 
 

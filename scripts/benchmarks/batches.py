@@ -10,7 +10,9 @@ from ...envs.datasets.recording import record
 from ...envs.loaders import load
 from .measuring import Contender, Options, Row, race, stepper
 
-BATCH, COPIES, EPISODE = 256, 20, 1000
+BATCH = 256
+COPIES = 20
+EPISODE = 1000
 
 
 def batches(options: Options) -> Iterator[Row]:

@@ -15,7 +15,8 @@ def envpool(
 ) -> Iterator[Contender]:
     script = Path(__file__).with_name("envpool_peer.py")
     order = json.dumps([name, api, repeat, {"num_threads": THREADS} | arguments])
-    command, pipe = [str(options.envpool_python), "-I", str(script), order], subprocess.PIPE
+    command = [str(options.envpool_python), "-I", str(script), order]
+    pipe = subprocess.PIPE
     with subprocess.Popen(
         command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True
     ) as peer:

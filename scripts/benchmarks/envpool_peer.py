@@ -14,7 +14,8 @@ def serve(name: str, api: str, repeat: int, arguments: dict[str, Any]) -> None:
 
     env = envpool.make(name, api, seed=0, **arguments)
     env.reset()
-    space, random = env.action_spec() if api == "dm" else env.action_space, np.random.default_rng(0)
+    space = env.action_spec() if api == "dm" else env.action_space
+    random = np.random.default_rng(0)
     size = (256, arguments["num_envs"], *space.shape)
     drawn = (
         random.integers(space.n, size=size) if hasattr(space, "n") else random.uniform(-1, 1, size)

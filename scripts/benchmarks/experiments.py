@@ -42,24 +42,35 @@ def saving(options: Options) -> Iterator[Row]:
         )
         with record(env, "frames-v0", root=root):
             stepper(env.step, (6,))(501)
-        dataset, found = load_dataset("frames-v0", root), []
+        dataset = load_dataset("frames-v0", root)
+        measures = []
         for count in (2, 20):
             tracemalloc.start()
             began = time.perf_counter()
             concatenate([dataset] * count).save(f"copy-v{count}", root=root)
-            found.append((time.perf_counter() - began, tracemalloc.get_traced_memory()[1] / 2**20))
+            measures.append(
+                (time.perf_counter() - began, tracemalloc.get_traced_memory()[1] / 2**20)
+            )
             tracemalloc.stop()
         stored = sum(path.stat().st_size for path in Path(root, "frames-v0").rglob("*.hdf5"))
         raw = dataset[0].observations.nbytes
-    yield Row("save 20 episodes", "2 episodes", "s", found[1][0], found[0][0], at_most=12)
+    yield Row("save 20 episodes", "2 episodes", "s", measures[1][0], measures[0][0], at_most=12)
     yield Row(
-        "save 20 episodes", "2 episodes", "MiB at the peak", found[1][1], found[0][1], at_most=1.1
+        "save 20 episodes",
+        "2 episodes",
+        "MiB at the peak",
+        measures[1][1],
+        measures[0][1],
+        at_most=1.1,
     )
     yield Row("stored frames", "their raw bytes", "MiB", stored / 2**20, raw / 2**20, at_most=0.4)
 
 
 def _evaluation(name: str) -> Row:
-    """Both play an episode of 1,000 steps in each of 16 copies, from a seeded reset."""
+    """Times `evaluate` against bare steps.
+
+    Both play an episode of 1,000 steps in each of 16 copies, from a seeded reset.
+    """
     with load(name, api="gymnasium", num_envs=16, num_workers=THREADS, seed=0) as pool:
         actions = np.zeros(pool.action_space.shape, np.float32)
 
@@ -82,7 +93,7 @@ def _evaluation(name: str) -> Row:
 
 
 def _compare(root: Path, count: int) -> float:
-    """Ten tasks, two methods, and as many seeds as it takes."""
+    """Times `compare` on `count` runs: ten tasks, two methods, and as many seeds as it takes."""
     for number in range(count):
         config = EnvConfig(f"task-v{number % 10}", seed=number // 20)
         with Run(root / str(number), config, {"method": number // 10 % 2}) as run:

@@ -32,7 +32,7 @@ def robots(options: Options) -> Iterator[Row]:
 
 
 def gpu(options: Options) -> Iterator[Row]:
-    """Exact frames on the machine's own EGL, and how pools scale with their threads."""
+    """Measures exact frames on the machine's own EGL, and how pools scale with their threads."""
     for task, repeat in TASKS.items():
         yield from _both(task, f"dm-{task}", options, action_repeat=repeat)
     fields: dict[str, Any] = {"api": "gymnasium", "num_envs": 256, "seed": 0}
@@ -41,9 +41,9 @@ def gpu(options: Options) -> Iterator[Row]:
             fields["render_quality"] = "fast"
             with (
                 load(name, num_workers=threads, **fields) as many,
-                load(name, num_workers=1, **fields) as one,
+                load(name, num_workers=1, **fields) as single,
             ):
-                ours, theirs = race(map(gymnasium_stepper, (many, one)), options.seconds)
+                ours, theirs = race(map(gymnasium_stepper, (many, single)), options.seconds)
                 yield Row(
                     f"{name[-14:]}, {threads} threads", "one thread", "us a step", ours, theirs
                 )

@@ -31,7 +31,10 @@ class Options(NamedTuple):
 
 
 class Row(NamedTuple):
-    """`ratio` is how many times better ours is, or, for a `cost`, how many times the peer's."""
+    """One line of the benchmark.
+
+    `ratio` is how many times better ours is, or, for a `cost`, how many times the peer's.
+    """
 
     case: str
     peer: str
@@ -66,8 +69,9 @@ def with_mean(rows: Iterable[Row], at_least: float) -> Iterator[Row]:
 
 
 def stepper(step: Callable[[Any], Any], shape: tuple[int, ...], choices: int = 0) -> Contender:
-    """Random actions: one of `choices`, or else floats in [-1, 1]."""
-    random, size = np.random.default_rng(0), (256, *shape)
+    """Returns a contender with random actions: one of `choices`, or else floats in [-1, 1]."""
+    random = np.random.default_rng(0)
+    size = (256, *shape)
     drawn = random.integers(choices, size=size) if choices else random.uniform(-1, 1, size)
     actions = itertools.cycle(drawn if choices else drawn.astype(np.float32))
 
@@ -81,7 +85,7 @@ def stepper(step: Callable[[Any], Any], shape: tuple[int, ...], choices: int = 0
 
 
 def gymnasium_stepper(env: Any) -> Contender:
-    """For an environment or a pool. Resets are in the time."""
+    """Returns a contender for a Gymnasium environment or pool. Its resets count in the time."""
     is_pool = hasattr(env, "single_action_space")
     choices = getattr(env.single_action_space if is_pool else env.action_space, "n", 0)
 
@@ -112,7 +116,9 @@ def race(
 
 
 def in_a_fresh_process(function: Callable[..., Any], *arguments: object) -> Any:
-    """So that what ran before, TensorFlow above all, is in neither the time nor the memory."""
+    """Calls a function in a new process, so that what ran before is in neither the time nor the
+    memory.
+    """
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         return fresh.submit(function, *arguments).result()
 

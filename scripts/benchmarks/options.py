@@ -14,7 +14,8 @@ from ...envs.loaders import load
 from .measuring import THREADS, Options, Row, gymnasium_stepper, race
 
 FAST: dict[str, Any] = {"render_quality": "fast", "action_repeat": 4, "num_envs": 32}
-CHEETAHS, EPISODE = "pixels-dm-cheetah-run", 1000 // 4 + 1
+CHEETAHS = "pixels-dm-cheetah-run"
+EPISODE = 1000 // 4 + 1
 _LOOKS = dict.fromkeys(("colors", "textures", "lights", "camera"), 1)
 
 
@@ -61,32 +62,37 @@ def conditions(options: Options) -> Iterator[Row]:
 def _cost(
     case: str,
     name: str,
-    usual: dict[str, Any],
+    baseline: dict[str, Any],
     fields: dict[str, Any],
     at_most: float | None,
     options: Options,
     steps: int | None = None,
     warm: int = 0,
 ) -> Row:
-    """What works at a reset takes turns of a whole episode's `steps`, after `warm` episodes."""
-    with _pair(name, usual, fields) as envs:
+    """Measures what some `fields` cost.
+
+    For those that work at a reset, a turn is a whole episode's `steps`, after `warm` episodes.
+    """
+    with _pair(name, baseline, fields) as envs:
         if steps and warm:
             gymnasium_stepper(envs[0])(warm * steps)
         ours, plain = race(map(gymnasium_stepper, envs), options.seconds, steps, 3 if steps else 15)
-    peer = f"{name.removeprefix('pixels-dm-')} x {usual.get('num_envs', 1)}"
+    peer = f"{name.removeprefix('pixels-dm-')} x {baseline.get('num_envs', 1)}"
     return Row(case, peer, "us a step", ours, plain, at_most=at_most)
 
 
 @contextlib.contextmanager
-def _pair(name: str, usual: dict[str, Any], fields: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
-    usual = usual | {"api": "gymnasium", "seed": 0, "num_workers": THREADS}
-    with load(name, **usual, **fields) as changed, load(name, **usual) as plain:
+def _pair(name: str, baseline: dict[str, Any], fields: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
+    baseline = baseline | {"api": "gymnasium", "seed": 0, "num_workers": THREADS}
+    with load(name, **baseline, **fields) as changed, load(name, **baseline) as plain:
         yield changed, plain
 
 
 @contextlib.contextmanager
 def _large_clips() -> Iterator[str]:
-    """Frames of the size of DAVIS's, and more of them than the cache of textures holds."""
+    """Makes clips with frames of the size of DAVIS's, and more of them than the cache of textures
+    holds.
+    """
     random = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as root:
         for clip, frame in np.ndindex(32, 40):
@@ -113,7 +119,7 @@ def _restore(name: str, options: Options) -> Row:
 
 
 def _stock_load() -> float:
-    """The seconds to load and reset one, with no frame."""
+    """Returns the seconds that dm_control takes to load and reset an environment, with no frame."""
     from dm_control import suite
 
     began = time.perf_counter()

@@ -13,7 +13,9 @@ from ...envs.loaders import load
 from ...envs.mujoco import log_warnings
 from .measuring import Options, Row, in_a_fresh_process, race, stepper
 
-NAME, COPIES, ACTIONS = "HalfCheetah-v5", 16, 6
+NAME = "HalfCheetah-v5"
+COPIES = 16
+ACTIONS = 6
 _SCALED = (
     EnvConfig(NAME, backend="process", num_envs=16, seed=0),
     EnvConfig("dm-cheetah-run", backend="native", num_envs=32, action_repeat=4, seed=0),
@@ -56,7 +58,8 @@ def _with_memory(make: Any, stack: contextlib.ExitStack) -> tuple[Any, list[floa
     env.reset()
     workers = set(psutil.Process().children(recursive=True)) - before
     sizes = [worker.memory_full_info() for worker in workers]
-    resident, unshared = [size.rss / 2**20 for size in sizes], [size.uss / 2**20 for size in sizes]
+    resident = [size.rss / 2**20 for size in sizes]
+    unshared = [size.uss / 2**20 for size in sizes]
     return env, [statistics.median(resident), statistics.median(unshared), sum(unshared)]
 
 
@@ -78,9 +81,9 @@ def scaling(options: Options) -> Iterator[Row]:
             envs = [stack.enter_context(load(each, api="dm_env")) for each in configs]
             times = race([_stepper(env) for env in envs], 0, steps=251, turns=9)
         sizes = [in_a_fresh_process(_unshared_mebibytes, each) for each in configs]
-        for what, unit, (ten, one) in (("time", "us a step", times), ("memory", "MiB", sizes)):
+        for what, unit, (ten, fewest) in (("time", "us a step", times), ("memory", "MiB", sizes)):
             case = f"{config.backend} x {10 * few}, {what}"
-            yield Row(case, f"{few} copies", unit, ten, one, at_most=10)
+            yield Row(case, f"{few} copies", unit, ten, fewest, at_most=10)
 
 
 def _stepper(env: Any) -> Callable[[int], float]:

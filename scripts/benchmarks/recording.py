@@ -50,7 +50,10 @@ def _pixels(root: str) -> Iterator[Row]:
 
 
 def _state(root: str) -> Iterator[Row]:
-    """Minari's DataCollector needs JAX. Without it, only our own cost is measured."""
+    """Measures the recording of states.
+
+    Minari's DataCollector needs JAX; without it, only our own cost is measured.
+    """
     import minari
 
     name = "HalfCheetah-v5"
@@ -72,7 +75,8 @@ def _state(root: str) -> Iterator[Row]:
 
 
 def _growth(root: str, format: str) -> Iterator[Row]:
-    times, sizes = [], []
+    times = []
+    sizes = []
     env = load("Pendulum-v1", api="gymnasium", max_episode_steps=EPISODE, seed=0)
     with record(env, f"growth-{format}-v0", format, root):
         run = stepper(env.step, (1,))
@@ -81,7 +85,8 @@ def _growth(root: str, format: str) -> Iterator[Row]:
             run(EPISODE + 1)
             times.append((time.perf_counter() - began) * 1e6)
             sizes.append(own_mebibytes())
-    late, early = float(np.mean(times[-100:])), float(np.mean(times[:100]))
+    late = float(np.mean(times[-100:]))
+    early = float(np.mean(times[:100]))
     yield Row(
         f"{format}, 1,000th", "the first 100 episodes", "us an episode", late, early, at_most=1.25
     )

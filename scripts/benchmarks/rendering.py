@@ -8,7 +8,8 @@ import numpy as np
 from ...envs.loaders import load
 from .measuring import TASKS, THREADS, Contender, Options, Row, race, stepper, with_mean
 
-COPIES, SAWYERS = 32, ("SawyerReach-v0", "SawyerPeg-v0", "SawyerShelfMT-v0")
+COPIES = 32
+SAWYERS = ("SawyerReach-v0", "SawyerPeg-v0", "SawyerShelfMT-v0")
 SIZE = {"height": 84, "width": 84, "camera_id": 0}
 
 
@@ -45,10 +46,14 @@ def fast(options: Options) -> Iterator[Row]:
 
 
 def _against_dm_control(task: str, options: Options, **fields: Any) -> Row:
-    """A turn of ours is a whole episode, with its reset. The peer's frames all cost much alike."""
+    """Measures pixel steps against dm_control's.
+
+    A turn of ours is a whole episode, with its reset. The peer's frames all cost much alike.
+    """
     from dm_control import suite
 
-    stock, repeat = suite.load(*task.split("-"), task_kwargs={"random": 0}), TASKS[task]
+    stock = suite.load(*task.split("-"), task_kwargs={"random": 0})
+    repeat = TASKS[task]
 
     def stock_step(action: np.ndarray) -> None:
         for _ in range(repeat):
@@ -57,7 +62,8 @@ def _against_dm_control(task: str, options: Options, **fields: Any) -> Row:
 
     fields |= {"action_repeat": repeat, "render_quality": "fast", "num_workers": THREADS}
     with load(f"pixels-dm-{task}", api="dm_env", seed=0, **fields) as env:
-        shape, copies = stock.action_spec().shape, env.config.num_envs
+        shape = stock.action_spec().shape
+        copies = env.config.num_envs
         ours = stepper(env.step, (copies, *shape) if copies else shape)
         steps = 1000 // repeat + 1 if copies is None else 25
         times = race([_scaled(ours, steps, copies or 1), stepper(stock_step, shape)], 0, 5)
@@ -67,7 +73,7 @@ def _against_dm_control(task: str, options: Options, **fields: Any) -> Row:
 
 
 def _scaled(contender: Contender, steps: int, frames: int) -> Contender:
-    """It takes `steps` steps in each turn, whatever the slower side takes."""
+    """Returns a contender that takes `steps` steps in each turn, whatever the slower side takes."""
     return lambda asked: contender(steps) * asked / steps / frames
 
 
@@ -82,7 +88,10 @@ def _sawyer(name: str) -> Row:
 
 
 def distractions(options: Options) -> Iterator[Row]:
-    """A turn is a whole episode, since static distractions do their work at its start."""
+    """Measures what distractions cost.
+
+    A turn is a whole episode, since static distractions do their work at its start.
+    """
     kinds: Any = None, {"difficulty": "hard"}, {"difficulty": "hard", "dynamic": True}
     envs = [
         load("pixels-dm-cheetah-run", api="dm_env", action_repeat=4, seed=0, distraction=kind)

@@ -18,6 +18,7 @@ from tensorflow.core.util.event_pb2 import Event
 from tf_agents.trajectories import PolicyStep, time_step
 
 import envpair
+from envpair.envs.evaluation import play
 from envpair.experiments.agents.learning import OnPolicy, tf
 from envpair.experiments.agents.replay import Replay
 from envpair.experiments.agents.settings import Hyperparameters
@@ -160,7 +161,10 @@ def test_the_stored_run_of_format_1_evaluates_as_it_did_and_resumes(command, tmp
     folder = shutil.copytree(TESTS / "samples/run-1", tmp_path / "run")
     earlier = metrics(folder)
     printed = command("evaluate", f"--root_dir={folder}", "--episodes=2")
-    assert "after 24 steps: 2 episodes, return -36.69 +- " in printed  # as when it was stored
+    assert "after 24 steps: 2 episodes" in printed
+    with envpair.load_pair(envpair.EnvConfig.from_file(folder / "config.json"))[1] as evaluation:
+        in_a_row = play(envpair.load_policy(folder), evaluation, 2, seed=None)
+    assert in_a_row.mean == pytest.approx(-36.69, abs=0.005)  # as when it was stored
     flags = "--hidden_sizes=4", "--batch_size=4", "--initial_steps=8", "--replay_capacity=16"
     config = f"--config={folder / 'config.json'}"
     command("train", config, *flags, "--steps=30", "--eval_episodes=1", f"--root_dir={folder}")

@@ -25,7 +25,9 @@ def require(env: Any, **settings: object) -> None:
 
 @jit
 def no_reset(copy: Any, task: Any) -> None:
-    """The environment's own Python starts each episode."""
+    """Stands for the reset of a kernel that has none: the environment's own Python starts each
+    episode.
+    """
 
 
 class Mirror(NamedTuple):
@@ -37,7 +39,7 @@ class Mirror(NamedTuple):
 
 
 class Kernel(NamedTuple):
-    """`step(copy, task)` takes a control step, and returns the reward.
+    """A task as compiled code. `step(copy, task)` takes a control step, and returns the reward.
 
     `copy` is a `compiler.COPY`, in which the kernel writes `state`, `info` and `terminated`. `task`
     has a field for each of `inputs`: a number, or a flat view of the simulator's own memory.

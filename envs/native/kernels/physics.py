@@ -26,7 +26,7 @@ def _set_controls(copy: Any) -> None:
 
 @jit
 def control_step(copy: Any) -> None:
-    """dm_control's, which leaves positions and velocities up to date."""
+    """Takes dm_control's control step, which leaves positions and velocities up to date."""
     _set_controls(copy)
     runge_kutta = copy.integrator[0] == _RUNGE_KUTTA
     if runge_kutta and copy.follows:  # mj_step, without the stages that mj_step1 has done
@@ -44,7 +44,7 @@ def control_step(copy: Any) -> None:
 
 @jit
 def simulate(copy: Any) -> None:
-    """Gymnasium's."""
+    """Takes Gymnasium's control step."""
     _set_controls(copy)
     for _ in range(copy.substeps):
         mj_step(copy.model, copy.data)
@@ -53,13 +53,13 @@ def simulate(copy: Any) -> None:
 
 @jit
 def duration(copy: Any) -> float:
-    """Of a control step."""
+    """Returns the seconds of one control step."""
     return copy.timestep[0] * copy.substeps
 
 
 @jit
 def restart(copy: Any, task: Any) -> None:
-    """Gymnasium's reset, for the tasks whose noise is uniform."""
+    """Resets as Gymnasium does, for the tasks whose noise is uniform."""
     mj_resetData(copy.model, copy.data)
     for i in range(len(task.qpos)):
         task.qpos[i] = task.init_qpos[i] + uniform(copy, -task.noise, task.noise)

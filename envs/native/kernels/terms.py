@@ -69,7 +69,7 @@ def clip(x: float, low: float, high: float) -> float:
 
 @jit
 def uniform(copy: Any, low: float, high: float) -> float:
-    """The next number of the environment's own generator."""
+    """Draws a uniform number from the environment's own generator."""
     return low + (high - low) * call_for_float(copy.next_double, copy.random)
 
 
@@ -90,7 +90,7 @@ def within(x: float, low: float, high: float) -> float:
 
 @jit
 def gaussian(excess: float, margin: float) -> float:
-    """1 while `excess` is not positive, and 0.1 where it reaches `margin`."""
+    """A reward term: 1 while `excess` is not positive, and 0.1 where it reaches `margin`."""
     if excess <= 0:
         return 1.0
     return math.exp(-0.5 * (excess / margin * _GAUSSIAN_SCALE) ** 2) if margin else 0.0
@@ -98,13 +98,13 @@ def gaussian(excess: float, margin: float) -> float:
 
 @jit
 def linear(excess: float, margin: float, at_margin: float) -> float:
-    """1 while `excess` is not positive, then a straight line down to 0."""
+    """A reward term: 1 while `excess` is not positive, then a straight line down to 0."""
     return 1.0 if excess <= 0 else max(1 - excess / margin * (1 - at_margin), 0.0)
 
 
 @jit
 def small_control(ctrl: Array) -> float:
-    """From 1 at rest down to 0.8 at full effort."""
+    """A reward term that falls from 1 at rest to 0.8 at full effort."""
     total = 0.0
     for i in range(len(ctrl)):
         total += max(1 - ctrl[i] ** 2, 0.0)

@@ -61,7 +61,8 @@ def new_context() -> Any:
             _backend = backend
             _device = int(os.environ.get(_DEVICE_VARIABLE, 0)) if _device is None else _device
             return context
-    device, _device = _device, None
+    device = _device
+    _device = None
     if device is not None:
         raise refusal("render_device", device, f"rendering cannot start on it ({failures[0]})")
     raise RuntimeError(

@@ -16,7 +16,7 @@ _LABELLING = [mujoco.mjtRndFlag.mjRND_SEGMENT.value, mujoco.mjtRndFlag.mjRND_IDC
 
 
 class OpenGL(Renderer):
-    """It creates its GL context at the first frame."""
+    """The exact renderer. It creates its GL context at the first frame."""
 
     def __init__(self, model: mujoco.MjModel, look: Look) -> None:
         super().__init__(model, look)
@@ -36,16 +36,19 @@ class OpenGL(Renderer):
             self._upload(mujoco.mjr_uploadHField, index)
 
     def paint(self, index: int, painting: Painting | None) -> None:
-        """MuJoCo uploads from the model, which then gets its own texture back."""
+        """Shows a painting in place of a texture.
+
+        MuJoCo uploads from the model, which then gets its own texture back.
+        """
         self._start((1, 1))
         faces = texture_faces(self.model, index)
-        usual = faces.copy()
+        original = faces.copy()
         if painting is not None:
             faces[..., :3] = painting.faces((faces.shape[1], faces.shape[2]))
         try:
             self._upload(mujoco.mjr_uploadTexture, index)
         finally:
-            faces[:] = usual
+            faces[:] = original
 
     def close(self) -> None:
         if self._context is not None:
@@ -64,9 +67,13 @@ class OpenGL(Renderer):
             self._context.call(function, self.model, self._buffers, index)
 
     def _load(self, context: Context, size: Size) -> None:
-        """MuJoCo reads the buffer's size from the model just once, so the model gets its back."""
+        """Loads the model into a context.
+
+        MuJoCo reads the buffer's size from the model just once, so the model gets its own back.
+        """
         screen = self.model.vis.global_
-        original, (screen.offheight, screen.offwidth) = (screen.offheight, screen.offwidth), size
+        original = (screen.offheight, screen.offwidth)
+        (screen.offheight, screen.offwidth) = size
         try:
             self._buffers = mujoco.MjrContext(self.model, mujoco.mjtFontScale.mjFONTSCALE_150)
         finally:
@@ -76,7 +83,9 @@ class OpenGL(Renderer):
         self._scene = mujoco.MjvScene(self.model, most_geoms(self.model))
 
     def _draw(self, data: mujoco.MjData, size: Size, camera: int, kind: str) -> np.ndarray:
-        (height, width), buffers, scene = size, self._buffers, self._scene
+        (height, width) = size
+        buffers = self._buffers
+        scene = self._scene
         if height > buffers.offHeight or width > buffers.offWidth:
             mujoco.mjr_resizeOffscreen(
                 max(width, buffers.offWidth), max(height, buffers.offHeight), buffers
@@ -104,14 +113,19 @@ class OpenGL(Renderer):
         return to_gray(image) if kind == "gray" else image
 
     def _in_metres(self, depth: np.ndarray) -> np.ndarray:
-        extent, planes = self.model.stat.extent, self.model.vis.map
-        near, far = planes.znear * extent, planes.zfar * extent
+        extent = self.model.stat.extent
+        planes = self.model.vis.map
+        near = planes.znear * extent
+        far = planes.zfar * extent
         if self._scene.camera[0].orthographic:  # dm_control would give no metres here
             return near + depth * (far - near)
         return near / (1 - depth * (1 - near / far))
 
     def _labels(self, colours: np.ndarray) -> np.ndarray:
-        """A colour is 0 for the background, and otherwise one more than a geom's `segid`."""
+        """Turns a segmentation's colours into labels.
+
+        A colour is 0 for the background, and otherwise one more than a geom's `segid`.
+        """
         labels = np.full((self._scene.ngeom + 1, 2), -1, np.int32)
         for geom in self._scene.geoms[: self._scene.ngeom]:
             if geom.segid >= 0:

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class RenderThread:
-    """Starts at its first call."""
+    """The thread that makes all GL calls. It starts at the first one."""
 
     def __init__(self) -> None:
         self._jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -57,7 +57,10 @@ class RenderThread:
 
     @staticmethod
     def _run(job: Any) -> bool:
-        """A function of its own, so that an idle thread keeps no finished job alive."""
+        """Runs one job.
+
+        It is a function of its own, so that an idle thread keeps no finished job alive.
+        """
         if job is None:
             return False
         future, function, args, kwargs = job

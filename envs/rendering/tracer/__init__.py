@@ -33,7 +33,8 @@ _OBSTACLES = {
     structures.TEXTURE_ALPHA: "a transparent geom whose texture has an alpha of its own",
     structures.WIDE_SPOT: "a spot light that is wider than a half sphere",
 }
-_FEWEST_SLICES, _FEWEST_STACKS = 12, 8  # with fewer, the facets show
+_FEWEST_SLICES = 12  # with fewer slices or stacks, the facets show
+_FEWEST_STACKS = 8
 _SMALLEST_SHADOW_MAP = 512  # and so do the texels of a smaller one
 _KEPT_ORDERS = 16
 _KEPT_SKY_TILES = 2048  # 128 x 128 pixels
@@ -56,22 +57,27 @@ class Tracer(Renderer):
         )
         self._rows = np.empty((2, scene.maxgeom), np.int32)
         world["eyes"]["row"] = [row.ctypes.data for row in self._rows]
-        world["model"], world["scene"] = address(model), scene.address
+        world["model"] = address(model)
+        world["scene"] = scene.address
         world["options"] = c.address(look.options, "flags")
         materials = model.mat_texid, model.mat_texrepeat, model.mat_texuniform
         world["materials"] = tuple(array.ctypes.data for array in materials)
         self._sky_tiles = np.empty(_KEPT_SKY_TILES, SKY_TILE.dtype)
         world["kept_sky"]["tiles"] = self._sky_tiles.ctypes.data
         world["kept_sky"]["room"] = _KEPT_SKY_TILES
-        quality, distances = model.vis.quality, model.vis.map
-        world["haze"], world["shadow_scale"] = distances.haze, distances.shadowscale
+        quality = model.vis.quality
+        distances = model.vis.map
+        world["haze"] = distances.haze
+        world["shadow_scale"] = distances.shadowscale
         world["shadow_clip"] = distances.shadowclip * model.stat.extent
         world["shadows"] = quality.shadowsize > 0
         world["shadow_texel"] = 1 / max(quality.shadowsize, 1)
-        world["multisampled"], world["box_cells"] = quality.offsamples > 0, max(quality.numquads, 1)
+        world["multisampled"] = quality.offsamples > 0
+        world["box_cells"] = max(quality.numquads, 1)
         world["faceted"] = quality.numslices < _FEWEST_SLICES or quality.numstacks < _FEWEST_STACKS
         self._raster = np.empty((3, 0), np.int32)
-        self._paintings, self._widths = assets.Paintings.shared(), model.tex_width.tolist()
+        self._paintings = assets.Paintings.shared()
+        self._widths = model.tex_width.tolist()
         self._built: dict[int, dict[_Key, Texture]] = {}  # ahead of `paint`
         self._sky_paintings = world["sky_paintings"]
         self._take_assets(assets.Assets.of(with_assets))
@@ -85,8 +91,10 @@ class Tracer(Renderer):
             ):
                 self._orders.clear()
             image = np.empty((*size, KINDS[kind][1]), KINDS[kind][0])
-            views, job = self.views(data, size, [camera], kind), JOB.zeros()
-            views["out"], job[0] = image.ctypes.data, (views.ctypes.data, 1, 0)
+            views = self.views(data, size, [camera], kind)
+            job = JOB.zeros()
+            views["out"] = image.ctypes.data
+            job[0] = views.ctypes.data, 1, 0
             threads = Threads(1, 1, versions.error_trap())
             order = threads.order(assets.compiled().draw, job)
             self._orders[key] = image, threads, order, job["undrawn"].data, views, job
@@ -102,7 +110,10 @@ class Tracer(Renderer):
     def views(
         self, data: mujoco.MjData, size: Size, cameras: Sequence[int], kind: str
     ) -> np.ndarray:
-        """Orders for images side by side on the last axis, which lack only their addresses."""
+        """Returns the orders for images side by side on the last axis.
+
+        They lack only their addresses.
+        """
         if any(index >= 0 and versions.has_odd_lens(self.model, index) for index in cameras):
             raise Undrawable("a fisheye or distorting lens")
         is_blocky = 0 < self.model.vis.quality.shadowsize < _SMALLEST_SHADOW_MAP
@@ -112,15 +123,18 @@ class Tracer(Renderer):
         self._make_room(size)
         self._take_look(data)
         views = VIEW.zeros(len(cameras))
-        views["world"], views["camera_id"] = self._world.ctypes.data, cameras
+        views["world"] = self._world.ctypes.data
+        views["camera_id"] = cameras
         views["camera"] = [c.address(self.look.camera(index), "lookat") for index in cameras]
-        views["kind"], views["coloured"] = _CODES[kind], kind in COLOURED_KINDS
+        views["kind"] = _CODES[kind]
+        views["coloured"] = kind in COLOURED_KINDS
         views["labels"] = _CODES[kind] == structures.SEGMENTATION or (
             kind == "depth" and self.look.centres_depth
         )
         views["centres_planes"] = self.look.centres_planes
         views["height"], views["width"] = size
-        views["pixel_stride"], views["value_stride"] = KINDS[kind][1] * len(cameras), 1
+        views["pixel_stride"] = KINDS[kind][1] * len(cameras)
+        views["value_stride"] = 1
         return views
 
     def update_assets(self, textures: Sequence[int], meshes: bool) -> None:
@@ -133,7 +147,8 @@ class Tracer(Renderer):
     def paint(self, index: int, painting: Painting | None) -> None:
         texture = self._assets.textures[index]
         if painting is not None:
-            key, built = self._key(index, painting), self._built.pop(index, {})
+            key = self._key(index, painting)
+            built = self._built.pop(index, {})
             texture = self._paintings.get(
                 key, lambda: built.get(key) or _painted(painting, key), self
             )
@@ -156,28 +171,33 @@ class Tracer(Renderer):
         side = min(self._widths[index], painting.detail)
         return painting.key, side, self._assets.textures[index].is_cube
 
-    def _take_assets(self, found: assets.Assets) -> None:
-        self._assets, self._textures = found, list(found.textures)
+    def _take_assets(self, model_assets: assets.Assets) -> None:
+        self._assets = model_assets
+        self._textures = list(model_assets.textures)
         self._point_to(textures=assets.table(self._textures, TEXTURE))
-        self._point_to(meshes=assets.table(found.meshes))
+        self._point_to(meshes=assets.table(model_assets.meshes))
         sky = sky_of(self.model)
         self._world["sky"] = 0 if sky is None else self._tables["textures"][sky:].ctypes.data
         self._sky_paintings[0] += 1
 
     def _take_look(self, data: mujoco.MjData) -> None:
-        overlays, look = OVERLAY.zeros(len(self.look.shifts)), self.look
+        overlays = OVERLAY.zeros(len(self.look.shifts))
+        look = self.look
         self._saved = [np.empty(shifts.size) for shifts in look.shifts.values()]
         for overlay, saved, ((field, _), shifts) in zip(overlays, self._saved, look.shifts.items()):
             values = look.shifted(self.model, data, field)
-            overlay["values"], overlay["count"] = values.ctypes.data, values.size
-            overlay["shifts"], overlay["saved"] = shifts.ctypes.data, saved.ctypes.data
-            overlay["is_double"], overlay["is_colour"] = values.dtype == float, "rgba" in field
+            overlay["values"] = values.ctypes.data
+            overlay["count"] = values.size
+            overlay["shifts"] = shifts.ctypes.data
+            overlay["saved"] = saved.ctypes.data
+            overlay["is_double"] = values.dtype == float
+            overlay["is_colour"] = "rgba" in field
         self._point_to(overlays=overlays, camera_places=data.cam_xpos, camera_turns=data.cam_xmat)
         self._world["overlay_count"] = len(overlays)
         self._world["camera_moves"] = 0 if look.moves is None else look.moves.ctypes.data
 
     def _make_room(self, size: Size) -> None:
-        """Only a model with triangles needs a raster."""
+        """Makes a raster for frames of this size, which only a model with triangles needs."""
         samples = size[0] * size[1] * SAMPLES
         has_triangles = self._assets.meshes or self._skins or self._terrain
         if samples > self._raster.shape[1] and has_triangles:

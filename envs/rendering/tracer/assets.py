@@ -61,9 +61,9 @@ class Assets:
 
     @classmethod
     def of(cls, model: mujoco.MjModel, anew: bool = False) -> "Assets":
-        if anew or (found := _BY_MODEL.get(id(model))) is None:
-            found = _BY_MODEL[id(model)] = cls(model)
-        return found
+        if anew or (cached := _BY_MODEL.get(id(model))) is None:
+            cached = _BY_MODEL[id(model)] = cls(model)
+        return cached
 
 
 def table(assets: list[Any], kind: Any = TRIANGLES) -> np.ndarray:
@@ -103,20 +103,22 @@ class Paintings:
         return key in self._textures
 
     def get(self, key: Hashable, build: Callable[[], Texture], painter: Any) -> Texture:
-        found = self._textures.pop(key, None)
-        if found is None:
+        texture = self._textures.pop(key, None)
+        if texture is None:
             self._painters.add(painter)
-            found = build()
-            self._bytes += found.nbytes
+            texture = build()
+            self._bytes += texture.nbytes
             room = min(len(self._painters) * _PAINTED_BYTES, _MOST_PAINTED_BYTES)
             while self._bytes > room and self._textures:
                 self._bytes -= self._textures.popitem(last=False)[1].nbytes
-        self._textures[key] = found
-        return found
+        self._textures[key] = texture
+        return texture
 
     @classmethod
     def shared(cls) -> "Paintings":
-        """One for all the tracers of a thread, for as long as any of them lives."""
+        """Returns the one cache for all the tracers of a thread, which lasts as long as any of
+        them.
+        """
         return _PAINTINGS.setdefault(threading.get_ident(), cls())
 
 
@@ -131,25 +133,29 @@ def _mesh(model: mujoco.MjModel, index: int) -> Triangles:
 
     parts = [("vert", "face"), ("normal", "facenormal"), ("texcoord", "facetexcoord")]
     mapped = model.mesh_texcoordadr[index] >= 0
-    given = [(rows(name, name), rows("face", faces)) for name, faces in parts[: 2 + mapped]]
+    attributes = [(rows(name, name), rows("face", faces)) for name, faces in parts[: 2 + mapped]]
 
     def build() -> Triangles:
-        copied: list[Any] = [(values.copy(), faces) for values, faces in given]
+        copied: list[Any] = [(values.copy(), faces) for values, faces in attributes]
         mesh = Triangles(*copied) if mapped else Triangles(copied[0], copied[1], crease=_CREASE)
         return mesh.build(compiled().build_tree)
 
-    return _shared(build, *(array for pair in given for array in pair))
+    return _shared(build, *(array for pair in attributes for array in pair))
 
 
 def height_field(model: mujoco.MjModel, index: int) -> Triangles:
-    heights, size = model.hfield(index).data, model.hfield_size[index]
+    heights = model.hfield(index).data
+    size = model.hfield_size[index]
     order = _grid_order(heights.shape, size[0], size[1])
     return Triangles(meshes.height_field(heights, size), order=order).build(compiled().build_tree)
 
 
 @functools.lru_cache(8)
 def _grid_order(shape: tuple[int, int], width: float, length: float) -> np.ndarray:
-    """It serves any heights, so that new terrain at each reset needs no sorting."""
+    """Returns an order for a height field's triangles.
+
+    It serves any heights, so new terrain at each reset needs no sorting.
+    """
     return meshes.nearby_order(
         *meshes.height_field(np.zeros(shape), np.array([width, length, 0, 0]))
     )
@@ -159,7 +165,8 @@ class Scene:
     """An mjvScene. MuJoCo's own class wraps each of its geoms, which takes a megabyte."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
-        self.maxgeom, self._record = most_geoms(model), c.struct("mjvScene").zeros()
+        self.maxgeom = most_geoms(model)
+        self._record = c.struct("mjvScene").zeros()
         self.address = self._record.ctypes.data
         pointer = self._record.ctypes.data_as(ctypes.c_void_p)  # which keeps the record alive
         versions.LIBRARY.mjv_makeScene(ctypes.c_void_p(address(model)), pointer, self.maxgeom)
@@ -171,7 +178,10 @@ class Scene:
 
 
 def skin(model: mujoco.MjModel, scene: Scene, index: int) -> Triangles:
-    """Its vertices are the scene's, which MuJoCo moves for each frame."""
+    """Returns a skin's triangles.
+
+    Its vertices are the scene's, which MuJoCo moves for each frame.
+    """
     span = slice(model.skin_vertadr[index], model.skin_vertadr[index] + model.skin_vertnum[index])
     faces = model.skin_face[model.skin_faceadr[index] :][: model.skin_facenum[index]]
     start = model.skin_texcoordadr[index]

@@ -61,8 +61,13 @@ def draw(jobs: Any, copy: int) -> None:
 
 @jit
 def _draw_view(world: Any, view: Any) -> None:
-    """As in OpenGL, plain depth is the first sample's, and labels are the pixel's centre's."""
-    tile, reflection, layer = local(TILE), local(TILE), local(TILE)
+    """Draws one view.
+
+    As in OpenGL, plain depth is the first sample's, and labels are those of the pixel's centre.
+    """
+    tile = local(TILE)
+    reflection = local(TILE)
+    layer = local(TILE)
     kind = SEGMENTATION if view.labels else view.kind
     centred = view.labels or not world.multisampled
     for bundle in (tile, reflection, layer):
@@ -78,7 +83,8 @@ def _draw_view(world: Any, view: Any) -> None:
             _list_row(world, world.eyes[side], bottom, kind == SEGMENTATION)
         for left in range(0, view.width, TILE_WIDTH):
             for bundle in (tile, reflection, layer):
-                bundle.left, bundle.x = left, floats(left + (lane_numbers() & TILE_WIDTH - 1))
+                bundle.left = left
+                bundle.x = floats(left + (lane_numbers() & TILE_WIDTH - 1))
                 bundle.y = floats(bottom + (lane_numbers() >> 2))
             tile.count = samples if _is_more_than_sky(world, tile) else 1
             _draw_tile(world, kind, tile, reflection, layer)
@@ -115,7 +121,10 @@ def _touches_any(world: Any, eye: Any, tile: Any) -> bool:
 
 @jit
 def _is_more_than_sky(world: Any, tile: Any) -> bool:
-    """All samples of a pixel of the sky have one colour, so the first will do."""
+    """Whether a tile shows more than the sky.
+
+    All samples of a pixel of the sky have one colour, so the first will do.
+    """
     return world.horizon >= 0 or _touches_any(world, world.eyes, tile)
 
 
@@ -154,7 +163,10 @@ def _is_empty(tile: Any) -> bool:
 
 @jit
 def _clear(sample: Any, start: Any, depth: Any) -> None:
-    sample.start, sample.depth, sample.shape, sample.triangle = start, depth, ints(-1), ints(0)
+    sample.start = start
+    sample.depth = depth
+    sample.shape = ints(-1)
+    sample.triangle = ints(0)
     sample.colour = vector(0.0, 0.0, 0.0)
 
 
@@ -182,10 +194,12 @@ def _cover_with(world: Any, eye: Any, i: int, tile: Any) -> None:
         if all_miss(shape, origin, direction, _SPREAD * max(eye.pixel_width, eye.pixel_height)):
             return
     for s in range(tile.count):
-        sample, (origin, direction) = tile.samples[s], sample_ray(eye, tile, s)
+        sample = tile.samples[s]
+        (origin, direction) = sample_ray(eye, tile, s)
         end = sample.depth
         depth, triangle = intersect(shape, origin, direction, sample.start, end, boolean(False))
-        sample.depth, sample.shape = depth, where(depth < end, i, sample.shape)
+        sample.depth = depth
+        sample.shape = where(depth < end, i, sample.shape)
         sample.triangle = where(depth < end, triangle, sample.triangle)
 
 
@@ -213,12 +227,17 @@ def _add_sky(world: Any, tile: Any) -> None:
 
 @jit
 def _add_reflection(world: Any, tile: Any, reflection: Any, layer: Any) -> None:
-    """The eye behind the mirror looks on from where the tile's rays have met it."""
-    eye, mirror = world.eyes[1], world.shapes[world.mirror]
+    """Adds what a mirror shows to a tile.
+
+    The eye behind the mirror looks on from where the tile's rays have met it.
+    """
+    eye = world.eyes[1]
+    mirror = world.shapes[world.mirror]
     if not (_touches_any(world, eye, tile) and set_lanes(samples_on(tile, world.mirror))):
         return
     for s in range(tile.count):
-        sample, (origin, direction) = tile.samples[s], sample_ray(world.eyes, tile, s)
+        sample = tile.samples[s]
+        (origin, direction) = sample_ray(world.eyes, tile, s)
         origin, direction = to_local(mirror.geom, origin, direction)
         on_top = origin.z + sample.depth * direction.z >= mirror.half[2] - 1e-4 * sample.depth
         reach = where(on_top & (sample.shape == world.mirror), eye.far, 0.0)
@@ -233,7 +252,10 @@ def _add_reflection(world: Any, tile: Any, reflection: Any, layer: Any) -> None:
 
 @jit
 def _blend_transparent(world: Any, eye: Any, tile: Any, layer: Any) -> None:
-    """MuJoCo blends them twice: from near to far, and then back again."""
+    """Blends the transparent shapes into a tile.
+
+    MuJoCo blends them twice: from near to far, and then back again.
+    """
     count = eye.row_count - eye.row_opaque
     for turn in range(2 * count):
         i = eye.row[eye.row_opaque + min(turn, 2 * count - 1 - turn)]
@@ -256,9 +278,12 @@ def _store(world: Any, view: Any, tile: Any) -> None:
         colour += tile.samples[s].colour
     colour = minimum(maximum(colour * (255 / tile.count) + 0.5, 0.0), 255.0)
     rgb = truncated(colour.x) | truncated(colour.y) << 8 | truncated(colour.z) << 16
-    kind, step, out = view.kind, view.value_stride, at(view.out, uint8)
+    kind = view.kind
+    step = view.value_stride
+    out = at(view.out, uint8)
     x, y = truncated(tile.x), truncated(tile.y)
-    places, stride = (view.height - 1 - y) * view.width + x, view.pixel_stride
+    places = (view.height - 1 - y) * view.width + x
+    stride = view.pixel_stride
     inside = set_lanes((x < view.width) & (y < view.height))
     if kind == PIXELS and inside == 2**LANES - 1:  # so that the usual loop has no branch
         for i in range(LANES):
@@ -277,11 +302,14 @@ def _store(world: Any, view: Any, tile: Any) -> None:
         elif kind == DEPTH:
             at(out, float32)[place] = lane(tile.samples.depth, i)
         else:
-            shape, labels = lane(tile.samples.shape, i), at(out, int32)
+            shape = lane(tile.samples.shape, i)
+            labels = at(out, int32)
             labels[place] = -1 if shape < 0 else world.shapes[shape].geom.objid
             labels[place + step] = -1 if shape < 0 else world.shapes[shape].geom.objtype
 
 
 @jit
 def _store_colour(out: Any, place: int, step: int, rgb: int) -> None:
-    out[place], out[place + step], out[place + 2 * step] = rgb, rgb >> 8, rgb >> 16
+    out[place] = rgb
+    out[place + step] = rgb >> 8
+    out[place + 2 * step] = rgb >> 16

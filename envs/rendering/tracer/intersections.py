@@ -30,7 +30,9 @@ def to_local(geom: Any, origin: Vector, direction: Vector) -> tuple[Vector, Vect
 def intersect(
     shape: Any, origin: Vector, direction: Vector, start: Floats, end: Floats, any_hit: bool
 ) -> tuple[Floats, Ints]:
-    """Where world rays enter a shape between `start` and `end`, or `end`. Also which triangle."""
+    """Returns where world rays enter a shape between `start` and `end`, or else `end`; and which
+    triangle.
+    """
     origin, direction = to_local(shape.geom, origin, direction)
     half = spread(shape.half)
     if shape.kind == PLANE:
@@ -61,7 +63,8 @@ def all_miss(shape: Any, origin: Vector, direction: Vector, spread_by: float) ->
     Seen at a slant, these fill little of their rectangles on the screen.
     """
     origin, direction = to_local(shape.geom, origin, direction)
-    half, apart = spread(shape.half), abs(origin)
+    half = spread(shape.half)
+    apart = abs(origin)
     if shape.kind == PLANE:  # outside the pyramid between the eye and its edges
         beyond = abs(direction * origin.z - origin * direction.z) + half * direction.z
         beyond -= (apart + half + origin.z) * spread_by
@@ -76,7 +79,10 @@ def all_miss(shape: Any, origin: Vector, direction: Vector, spread_by: float) ->
 
 @jit
 def _unit_sphere(origin: Vector, direction: Vector) -> tuple[Floats, Floats]:
-    """Entry and exit, or NaN. Going by the closest point keeps small, far shapes precise."""
+    """Returns where rays enter and leave the unit sphere, or NaN.
+
+    Going by the closest point keeps small, far shapes precise.
+    """
     inverse = 1.0 / dot(direction, direction)
     closest = -dot(origin, direction) * inverse
     point = origin + closest * direction
@@ -86,7 +92,10 @@ def _unit_sphere(origin: Vector, direction: Vector) -> tuple[Floats, Floats]:
 
 @jit
 def _tube(origin: Vector, direction: Vector, radius: Floats) -> tuple[Floats, Floats]:
-    """An endless cylinder about z. The nudge lets a ray along the axis meet it far away."""
+    """Intersects rays with an endless cylinder about z.
+
+    The nudge lets a ray along the axis meet it far away.
+    """
     scale = 1.0 / radius
     across = vector(direction.x + 1e-12, direction.y, 0.0) * scale
     return _unit_sphere(vector(origin.x, origin.y, 0.0) * scale, across)
@@ -94,8 +103,12 @@ def _tube(origin: Vector, direction: Vector, radius: Floats) -> tuple[Floats, Fl
 
 @jit
 def _capsule(origin: Vector, direction: Vector, half: Vector) -> Floats:
-    """A ray that enters the tube beyond an end can only meet that end's sphere."""
-    entry, length = _tube(origin, direction, half.x)[0], half.z - half.x
+    """Intersects rays with a capsule.
+
+    A ray that enters the tube beyond an end can only meet that end's sphere.
+    """
+    entry = _tube(origin, direction, half.x)[0]
+    length = half.z - half.x
     height = origin.z + entry * direction.z
     if not set_lanes(abs(height) > length):
         return entry
@@ -108,7 +121,8 @@ def _capsule(origin: Vector, direction: Vector, half: Vector) -> Floats:
 @jit
 def _cylinder(origin: Vector, direction: Vector, half: Vector, miss: Floats) -> Floats:
     entry, leaving = _tube(origin, direction, half.x)
-    low, high = (-half.z - origin.z) / direction.z, (half.z - origin.z) / direction.z
+    low = (-half.z - origin.z) / direction.z
+    high = (half.z - origin.z) / direction.z
     depth = maximum(minimum(low, high), entry)
     return where(depth <= minimum(maximum(low, high), leaving), depth, miss)
 
@@ -116,25 +130,28 @@ def _cylinder(origin: Vector, direction: Vector, half: Vector, miss: Floats) -> 
 @jit
 def _slabs(origin: Vector, direction: Vector, half: Vector) -> tuple[Floats, Floats]:
     inverse = 1.0 / direction
-    low, high = (-half - origin) * inverse, (half - origin) * inverse
+    low = (-half - origin) * inverse
+    high = (half - origin) * inverse
     return largest(minimum(low, high)), smallest(maximum(low, high))
 
 
 @jit
 def normal_at(shape: Any, point: Vector, triangle: Ints) -> Vector:
-    """Of any shape but a capsule."""
+    """Returns the normal at a point of any shape but a capsule."""
     half = spread(shape.half)
     if shape.kind == MESH:
         return mesh_normal(shape.triangles, triangle, point)
     if shape.kind == ELLIPSOID:
         return normalized(point / (half * half))
-    outwards, gap = _signs(point), abs(point) - half
+    outwards = _signs(point)
+    gap = abs(point) - half
     if shape.kind == CYLINDER:
         distance = sqrt(point.x * point.x + point.y * point.y)
         side = vector(point.x, point.y, 0.0) * (1.0 / half.x)
         return where(gap.z > distance - half.x, vector(0.0, 0.0, outwards.z), side)
     if shape.kind == BOX:
-        on_x, on_y = gap.x == largest(gap), gap.y == largest(gap)
+        on_x = gap.x == largest(gap)
+        on_y = gap.y == largest(gap)
         other = where(on_y, vector(0.0, outwards.y, 0.0), vector(0.0, 0.0, outwards.z))
         return where(on_x, vector(outwards.x, 0.0, 0.0), other)
     return vector(0.0, 0.0, 1.0)
@@ -142,8 +159,12 @@ def normal_at(shape: Any, point: Vector, triangle: Ints) -> Vector:
 
 @jit
 def capsule_normal(shape: Any, point: Vector) -> Vector:
-    """Off the surface, its length grows with the distance from the axis."""
-    radius, length = shape.half[0], shape.half[2] - shape.half[0]
+    """Returns a capsule's normal at a point.
+
+    Off the surface, its length grows with the distance from the axis.
+    """
+    radius = shape.half[0]
+    length = shape.half[2] - shape.half[0]
     beyond = point.z - minimum(maximum(point.z, -length), length)
     return vector(point.x, point.y, beyond) * (1.0 / floats(radius))
 

@@ -20,8 +20,12 @@ _WRAPS_PRIMITIVES = tuple(map(int, mujoco.__version__.split(".")[:2])) >= (3, 12
 def texture_colour(
     shape: Any, triangle: Ints, point: Vector, along_x: Vector, along_y: Vector
 ) -> Vector:
-    """At a point of the geom's frame, which moves by `along_x` and `along_y` for each pixel."""
-    geom, size = shape.geom, spread(shape.geom.size)
+    """Returns a texture's colour at a point of the geom's frame.
+
+    The point moves by `along_x` and `along_y` for each pixel.
+    """
+    geom = shape.geom
+    size = spread(shape.geom.size)
     if shape.texture.is_cube:
         scale = size if shape.uniform else vector(1.0, 1.0, 1.0)
         if shape.kind not in (PLANE, MESH):  # OpenGL draws a unit shape, and scales it
@@ -42,7 +46,9 @@ def texture_colour(
 
 @jit
 def _on_unit_capsule(point: Vector, size: Vector, scale: Vector) -> tuple[Vector, Vector]:
-    """Each cap is half a unit sphere that stands on z = 1."""
+    """Maps a point onto the unit capsule, each of whose caps is half a unit sphere that stands on z
+    = 1.
+    """
     cap = abs(point.z) > size.z
     outwards = (abs(point.z) - size.z + size.x) * where(point.z < 0.0, -1.0, 1.0)
     stretched = vector(scale.x, scale.y, scale.z * size.z / size.x)
@@ -51,7 +57,8 @@ def _on_unit_capsule(point: Vector, size: Vector, scale: Vector) -> tuple[Vector
 
 @jit
 def _repeats(shape: Any, axis: int) -> float:
-    geom, repeats = shape.geom, shape.repeats[axis] if shape.repeats[axis] > 0 else 1.0
+    geom = shape.geom
+    repeats = shape.repeats[axis] if shape.repeats[axis] > 0 else 1.0
     uniform = shape.uniform and geom.size[axis] > 0 and geom.type != SKIN
     return repeats * geom.size[axis] if uniform else repeats
 
@@ -76,9 +83,11 @@ def _texcoord(shape: Any, triangle: Ints, point: Vector) -> Vector:
     if shape.kind == MESH:
         return mesh_texcoord(shape.triangles, triangle, point)
     if shape.kind == BOX:
-        on_x, on_z = abs(unit.x) == largest(abs(unit)), abs(unit.z) == largest(abs(unit))
+        on_x = abs(unit.x) == largest(abs(unit))
+        on_z = abs(unit.z) == largest(abs(unit))
         return 0.5 + 0.5 * vector(where(on_x, unit.y, unit.x), -where(on_z, unit.y, unit.z), 0.0)
-    around, across = turns(unit.y, unit.x), sqrt(unit.x * unit.x + unit.y * unit.y)
+    around = turns(unit.y, unit.x)
+    across = sqrt(unit.x * unit.x + unit.y * unit.y)
     if shape.kind == ELLIPSOID:
         return vector(around, 0.5 - 2.0 * turns(unit.z, across), 0.0)
     side = vector(around, 0.5 - 0.5 * unit.z, 0.0)

@@ -64,38 +64,46 @@ class Triangles:
         record["crease"] = crease
 
     def build(self, function: Any) -> "Triangles":
-        """`function` is the compiled `build_tree`."""
+        """Builds the hierarchy with `function`, which is the compiled `build_tree`."""
         function.ctypes(self.record.ctypes.data, 0)
         return self
 
 
 def nearby_order(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """Sorts triangles so that each aligned run of 2^k of them lies close together."""
-    centres, order = vertices[faces].sum(axis=1), np.arange(len(faces))
+    centres = vertices[faces].sum(axis=1)
+    order = np.arange(len(faces))
     span = 2 ** math.ceil(math.log2(len(faces)))
     while span > LANES:
-        points, starts = centres[order], np.arange(0, len(faces), span)
+        points = centres[order]
+        starts = np.arange(0, len(faces), span)
         extents = np.maximum.reduceat(points, starts) - np.minimum.reduceat(points, starts)
         runs = np.arange(len(faces)) // span
         along = np.take_along_axis(points, extents.argmax(axis=1)[runs, None], axis=1)[:, 0]
-        order, span = order[np.lexsort((along, runs))], span // 2
+        order = order[np.lexsort((along, runs))]
+        span = span // 2
     return order
 
 
 def _nodes(leaves: int) -> np.ndarray:
-    """A child is a leaf if its number is below `leaves`, and otherwise the node after that many."""
+    """Returns the hierarchy's nodes.
+
+    A child is a leaf if its number is below `leaves`, and otherwise the node after that many.
+    """
     firsts: list[np.ndarray] = []
-    start, end = 0, leaves
+    start = 0
+    end = leaves
     while not firsts or end - start > 1:
         firsts.append(np.arange(start, end, LANES))
-        start, end = end, end + len(firsts[-1])
+        start = end
+        end = end + len(firsts[-1])
     nodes = NODE.zeros(end - leaves)
     nodes["first_child"] = np.concatenate(firsts)
     return nodes
 
 
 def height_field(heights: np.ndarray, size: np.ndarray) -> Indexed:
-    """The surface, the four walls and the bottom."""
+    """Returns the triangles of a height field: its surface, its four walls and its bottom."""
     rows, columns = heights.shape
     x, y = np.meshgrid(np.linspace(-1, 1, columns) * size[0], np.linspace(-1, 1, rows) * size[1])
     top = np.stack([x, y, heights * size[2]], axis=-1).reshape(-1, 3)
@@ -105,7 +113,8 @@ def height_field(heights: np.ndarray, size: np.ndarray) -> Indexed:
     )
     rim = np.concatenate([grid[0, :-1], grid[:-1, -1], grid[-1, :0:-1], grid[:0:-1, 0]])
     foot = len(top) + np.arange(len(rim))
-    next_rim, next_foot = np.roll(rim, -1), np.roll(foot, -1)
+    next_rim = np.roll(rim, -1)
+    next_foot = np.roll(foot, -1)
     corners = foot[[0, columns - 1, columns + rows - 2, 2 * columns + rows - 3]]
     triangles = [(d, a, c), (a, b, c), (foot, next_foot, next_rim), (foot, next_rim, rim)]
     triangles.append((corners[[0, 0]], corners[[2, 3]], corners[[1, 2]]))
@@ -123,19 +132,27 @@ def fit(mesh: Any) -> None:
     for i in range(mesh.leaf_count):
         a, b, c = _corners(mesh.vertices, mesh.faces, lane_numbers() + LANES * i)
         leaf = mesh.leaves[i]
-        leaf.corner, leaf.edge1, leaf.edge2 = a, b - a, c - a
+        leaf.corner = a
+        leaf.edge1 = b - a
+        leaf.edge2 = c - a
     for i in range(mesh.node_count):
-        node, end = mesh.nodes[i], mesh.leaf_count + i
+        node = mesh.nodes[i]
+        end = mesh.leaf_count + i
         if i + 1 < mesh.node_count:
             end = mesh.nodes[i + 1].first_child
         node.low = node.high = vector(_NOWHERE, _NOWHERE, _NOWHERE)
         for child in range(node.first_child, end):
             low, high = _box_of(mesh, child)
             its_lane = lane_numbers() == child - node.first_child
-            node.low, node.high = where(its_lane, low, node.low), where(its_lane, high, node.high)
+            node.low = where(its_lane, low, node.low)
+            node.high = where(its_lane, high, node.high)
     low, high = _box_of(mesh, mesh.leaf_count + mesh.node_count - 1)
-    mesh.low[0], mesh.low[1], mesh.low[2] = lane(low.x, 0), lane(low.y, 0), lane(low.z, 0)
-    mesh.high[0], mesh.high[1], mesh.high[2] = lane(high.x, 0), lane(high.y, 0), lane(high.z, 0)
+    mesh.low[0] = lane(low.x, 0)
+    mesh.low[1] = lane(low.y, 0)
+    mesh.low[2] = lane(low.z, 0)
+    mesh.high[0] = lane(high.x, 0)
+    mesh.high[1] = lane(high.y, 0)
+    mesh.high[2] = lane(high.z, 0)
 
 
 @jit
@@ -146,16 +163,19 @@ def _box_of(mesh: Any, child: int) -> tuple[Vector, Vector]:
         highs = leaf.corner + maximum(maximum(leaf.edge1, leaf.edge2), 0.0)
     else:
         node = mesh.nodes[child - mesh.leaf_count]
-        lows, highs = node.low, where(node.low.x < _NOWHERE, node.high, -_NOWHERE)
-    low, high = _one(lows, 0), _one(highs, 0)
+        lows = node.low
+        highs = where(node.low.x < _NOWHERE, node.high, -_NOWHERE)
+    low = _one(lows, 0)
+    high = _one(highs, 0)
     for i in range(1, LANES):
-        low, high = minimum(_one(lows, i), low), maximum(_one(highs, i), high)
+        low = minimum(_one(lows, i), low)
+        high = maximum(_one(highs, i), high)
     return low, high
 
 
 @jit
 def _one(vectors: Vector, i: int) -> Vector:
-    """Lane i, in every lane."""
+    """Returns a vector that has lane i in every lane."""
     return vector(lane(vectors.x, i), lane(vectors.y, i), lane(vectors.z, i))
 
 
@@ -183,13 +203,19 @@ def trace(
     Neighbouring rays seldom meet the same small triangles, so each ray goes alone, and the lanes
     hold the eight boxes or triangles that it is tested against.
     """
-    stack, triangles, left = local(_STACK), lane_numbers() * 0, set_lanes(rays)
+    stack = local(_STACK)
+    triangles = lane_numbers() * 0
+    left = set_lanes(rays)
     while left:
-        i, left = lowest_bit(left), left & (left - 1)
-        ray, near, far = (_one(origin, i), _one(direction, i)), lane(start, i), lane(end, i)
+        i = lowest_bit(left)
+        left = left & (left - 1)
+        ray = (_one(origin, i), _one(direction, i))
+        near = lane(start, i)
+        far = lane(end, i)
         depth, triangle = _trace_one(mesh, stack, ray[0], ray[1], near, far, any_hit)
         its_lane = lane_numbers() == i
-        end, triangles = where(its_lane, depth, end), where(its_lane, triangle, triangles)
+        end = where(its_lane, depth, end)
+        triangles = where(its_lane, triangle, triangles)
     return end, triangles
 
 
@@ -197,8 +223,11 @@ def trace(
 def _trace_one(
     mesh: Any, stack: Any, origin: Vector, direction: Vector, near: Any, far: Any, any_hit: bool
 ) -> tuple[Any, int]:
-    inverse, found, size = 1.0 / direction, 0, 1
-    stack.child[0], stack.depth[0] = mesh.leaf_count + mesh.node_count - 1, near
+    inverse = 1.0 / direction
+    nearest_triangle = 0
+    size = 1
+    stack.child[0] = mesh.leaf_count + mesh.node_count - 1
+    stack.depth[0] = near
     while size:
         size -= 1
         child = stack.child[size]
@@ -208,32 +237,41 @@ def _trace_one(
             depths, met = _triangles(mesh.leaves[child], origin, direction, any_hit)
             hits = set_lanes(met & (depths > near) & (depths < far))
             while hits:
-                i, hits = lowest_bit(hits), hits & (hits - 1)
+                i = lowest_bit(hits)
+                hits = hits & (hits - 1)
                 if lane(depths, i) < far:
-                    far, found = lane(depths, i), child * LANES + i
+                    far = lane(depths, i)
+                    nearest_triangle = child * LANES + i
                 size *= not any_hit
             continue
-        node, below = mesh.nodes[child - mesh.leaf_count], size
-        low, high = (node.low - origin) * inverse, (node.high - origin) * inverse
+        node = mesh.nodes[child - mesh.leaf_count]
+        below = size
+        low = (node.low - origin) * inverse
+        high = (node.high - origin) * inverse
         entries = maximum(largest(minimum(low, high)), near)
         present = node.low.x < _NOWHERE  # a ray of NaNs passes any box
         hits = set_lanes(present & (entries <= minimum(smallest(maximum(low, high)), far)))
         while hits:  # the nearest box goes on top
-            i, hits, place = lowest_bit(hits), hits & (hits - 1), size
+            i = lowest_bit(hits)
+            hits = hits & (hits - 1)
+            place = size
             while place > below and stack.depth[place - 1] < lane(entries, i):
                 stack.child[place] = stack.child[place - 1]
                 stack.depth[place] = stack.depth[place - 1]
                 place -= 1
-            stack.child[place], stack.depth[place] = node.first_child + i, lane(entries, i)
+            stack.child[place] = node.first_child + i
+            stack.depth[place] = lane(entries, i)
             size += 1
-    return far, found
+    return far, nearest_triangle
 
 
 @jit
 def _triangles(leaf: Any, origin: Vector, direction: Vector, both_sides: bool) -> Any:
-    """The test of Möller and Trumbore."""
-    p, offset = cross(direction, leaf.edge2), origin - leaf.corner
-    q, determinant = cross(offset, leaf.edge1), dot(leaf.edge1, p)
+    """Intersects a ray with a leaf's triangles, by the test of Möller and Trumbore."""
+    p = cross(direction, leaf.edge2)
+    offset = origin - leaf.corner
+    q = cross(offset, leaf.edge1)
+    determinant = dot(leaf.edge1, p)
     inverse = 1.0 / determinant
     u, v = dot(offset, p) * inverse, dot(direction, q) * inverse
     facing = (abs(determinant) if both_sides else determinant) > 0.0

@@ -18,9 +18,10 @@ mjv_updateScene = c.function("mjv_updateScene", intp, intp, intp, intp, intp, in
 
 @jit
 def update_scene(world: Any, view: Any) -> None:
-    usual, moves = local(_POSE), address_of(world.camera_moves) != 0 and view.camera_id >= 0
+    original = local(_POSE)
+    moves = address_of(world.camera_moves) != 0 and view.camera_id >= 0
     if moves:
-        _move_camera(world, view.camera_id, usual)
+        _move_camera(world, view.camera_id, original)
     _lay_over(world, view, True)
     scene = address_of(world.scene)
     for i in range(6):
@@ -31,20 +32,23 @@ def update_scene(world: Any, view: Any) -> None:
     _lay_over(world, view, False)
     if moves:
         for i in range(9):
-            world.camera_places[3 * view.camera_id + i % 3] = usual.place[i % 3]
-            world.camera_turns[9 * view.camera_id + i] = usual.turn[i]
+            world.camera_places[3 * view.camera_id + i % 3] = original.place[i % 3]
+            world.camera_turns[9 * view.camera_id + i] = original.turn[i]
 
 
 @jit
-def _move_camera(world: Any, camera: int, usual: Any) -> None:
-    places, turns, move = world.camera_places, world.camera_turns, world.camera_moves
+def _move_camera(world: Any, camera: int, original: Any) -> None:
+    places = world.camera_places
+    turns = world.camera_turns
+    move = world.camera_moves
     for i in range(9):
-        usual.place[i % 3], usual.turn[i] = places[3 * camera + i % 3], turns[9 * camera + i]
+        original.place[i % 3] = places[3 * camera + i % 3]
+        original.turn[i] = turns[9 * camera + i]
     for row in range(3):
         for column in range(4):  # the turn's three, and then the shift
             total = 0.0
             for k in range(3):
-                total += usual.turn[3 * row + k] * move[12 * camera + 4 * k + column]
+                total += original.turn[3 * row + k] * move[12 * camera + 4 * k + column]
             if column < 3:
                 turns[9 * camera + 3 * row + column] = total
             else:

@@ -38,8 +38,11 @@ _OVERLAP = 1e-4  # in pixels, so that rounding leaves no crack between two trian
 @jit
 def rasterize(world: Any, view: Any, tile: Any) -> None:
     """Fills the raster, and marks the shapes that it holds. `tile` gives the samples' places."""
-    eye, raster = world.eyes, world.raster
-    raster.width, raster.height, cleared = view.width, view.height, False
+    eye = world.eyes
+    raster = world.raster
+    raster.width = view.width
+    raster.height = view.height
+    cleared = False
     for place in range(world.scene.ngeom):
         shape = world.shapes[world.order[place]]
         suits = shape.kind == MESH and place < world.opaque and not eye.orthographic
@@ -64,7 +67,8 @@ def take_hits(raster: Any, tile: Any) -> None:
     x = truncated(minimum(tile.x, raster.width - 1))
     y = truncated(minimum(tile.y, raster.height - 1))
     for s in range(tile.count):
-        sample, places = tile.samples[s], (y * tile.count + s) * raster.width + x
+        sample = tile.samples[s]
+        places = (y * tile.count + s) * raster.width + x
         depth = 1.0 / gather(raster.nearness, places)
         hit = depth < sample.depth
         if set_lanes(hit):
@@ -82,7 +86,8 @@ def _homogeneous(eye: Any, offset: Vector) -> Vector:
 
 @jit
 def _add_mesh(raster: Any, eye: Any, tile: Any, shape: Any, number: int) -> None:
-    geom, mesh = shape.geom, shape.triangles
+    geom = shape.geom
+    mesh = shape.triangles
     origin = _homogeneous(eye, spread(geom.pos) - eye.position)
     x = _homogeneous(eye, rotated(geom.mat, vector(1.0, 0.0, 0.0)))
     y = _homogeneous(eye, rotated(geom.mat, vector(0.0, 1.0, 0.0)))
@@ -100,7 +105,8 @@ def _add_mesh(raster: Any, eye: Any, tile: Any, shape: Any, number: int) -> None
         first, last = _rows(raster, eye, tile, corner, corner + edge1, corner + edge2, facing)
         if first > last:
             continue
-        one, two = cross(edge2, corner), cross(corner, edge1)
+        one = cross(edge2, corner)
+        two = cross(corner, edge1)
         edges = _edge(one), _edge(two), _edge(normal - one - two)
         plane = normal * (1.0 / volume)
         for row in range(first, last + 1):
@@ -112,7 +118,8 @@ def _rows(
     raster: Any, eye: Any, tile: Any, a: Vector, b: Vector, c: Vector, wanted: Mask
 ) -> tuple[int, int]:
     """The first and the last row of samples that any of these triangles may touch."""
-    depths, end = vector(a.z, b.z, c.z), raster.height * tile.count
+    depths = vector(a.z, b.z, c.z)
+    end = raster.height * tile.count
     scale = 1.0 / depths
     columns = vector(a.x, b.x, c.x) * scale
     rows = (vector(a.y, b.y, c.y) * scale - tile.offsets[1]) * tile.count
@@ -126,7 +133,10 @@ def _rows(
 
 @jit
 def _edge(line: Vector) -> tuple[Floats, Floats, Mask]:
-    """From a line that is positive inside: x at y = 0, its slope, and whether it is a left edge."""
+    """Turns a line that is positive inside a triangle into an edge.
+
+    That is its x at y = 0, its slope, and whether it is a left edge.
+    """
     across = where(abs(line.x) > 1e-6 * abs(line.y), line.x, 1e-6 * abs(line.y) + 1e-30)
     scale = -1.0 / across
     return line.z * scale, line.y * scale, across > 0.0
@@ -144,23 +154,32 @@ def _add_row(
     shape: int,
     first_triangle: int,
 ) -> None:
-    """`plane` gives one over the depth, which is linear in x and y."""
+    """Rasterises one row of samples.
+
+    `plane` gives one over the depth, which is linear in x and y.
+    """
     s = row & (tile.count - 1)
-    shift, y = tile.offsets[2 * s], floats(row - s) / tile.count + tile.offsets[2 * s + 1]
-    left, right = floats(0.0), floats(raster.width)
+    shift = tile.offsets[2 * s]
+    y = floats(row - s) / tile.count + tile.offsets[2 * s + 1]
+    left = floats(0.0)
+    right = floats(raster.width)
     for start, slope, is_left in edges:
         left = where(is_left, maximum(start + slope * y, left), left)
         right = where(is_left, right, minimum(start + slope * y, right))
-    left, right = -floor(shift + _OVERLAP - left), floor(right - shift + _OVERLAP)
-    spans, limit = set_lanes(wanted & (left <= right)), 1 / eye.near
-    firsts, lasts, at_zero = truncated(left), truncated(right), dot(plane, vector(shift, y, 1.0))
+    left = -floor(shift + _OVERLAP - left)
+    right = floor(right - shift + _OVERLAP)
+    spans = set_lanes(wanted & (left <= right))
+    limit = 1 / eye.near
+    firsts = truncated(left)
+    lasts = truncated(right)
+    at_zero = dot(plane, vector(shift, y, 1.0))
     while spans:
-        i, spans = lowest_bit(spans), spans & (spans - 1)
+        i = lowest_bit(spans)
+        spans = spans & (spans - 1)
         for x in range(lane(firsts, i), lane(lasts, i) + 1):
-            place, nearness = (
-                row * raster.width + x,
-                lane(at_zero, i) + float32(x) * lane(plane.x, i),
-            )
+            place = row * raster.width + x
+            nearness = lane(at_zero, i) + float32(x) * lane(plane.x, i)
             if raster.nearness[place] < nearness < limit:
-                raster.nearness[place], raster.shapes[place] = nearness, shape
+                raster.nearness[place] = nearness
+                raster.shapes[place] = shape
                 raster.triangles[place] = first_triangle + i

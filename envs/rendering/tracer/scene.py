@@ -50,20 +50,23 @@ _DECOR = mujoco.mjtCatBit.mjCAT_DECOR.value
 _PLANE_CELLS = mujoco.mjMAXPLANEGRID
 _OPAQUE = 0.995  # the least alpha
 
-texturing, casts_shadow = jit(versions.texturing), jit(versions.casts_shadow)
+texturing = jit(versions.texturing)
+casts_shadow = jit(versions.casts_shadow)
 kind_of_light = jit(versions.kind_of_light)
 
 
 @jit
 def prepare(world: Any, view: Any) -> None:
-    scene, world.undrawable = world.scene, 0
+    scene = world.scene
+    world.undrawable = 0
     update_scene(world, view)
     _read_camera(world.eyes, scene.camera, view)
     _read_lights(world)
     world.mirror = world.horizon = -1
     last_flat = at(0, TEXTURE)
     for i in range(scene.ngeom):
-        geom, shape = scene.geoms[i], world.shapes[i]
+        geom = scene.geoms[i]
+        shape = world.shapes[i]
         world.undrawable = world.undrawable or _obstacle(world, geom)
         if world.undrawable:
             return
@@ -103,26 +106,35 @@ def _obstacle(world: Any, geom: Any) -> int:
 
 @jit
 def _read_camera(eye: Any, stereo: Any, view: Any) -> None:
-    """MuJoCo describes a left and a right eye, and draws from between them."""
-    one, other = stereo[0], stereo[1]
-    eye.position = 0.5 * (spread(one.pos) + spread(other.pos))
-    eye.forward = normalized(spread(one.forward))
-    eye.right = normalized(cross(eye.forward, spread(one.up)))
+    """Reads the scene's camera.
+
+    MuJoCo describes a left and a right eye, and draws from between them.
+    """
+    left = stereo[0]
+    other = stereo[1]
+    eye.position = 0.5 * (spread(left.pos) + spread(other.pos))
+    eye.forward = normalized(spread(left.forward))
+    eye.right = normalized(cross(eye.forward, spread(left.up)))
     eye.up = cross(eye.right, eye.forward)
-    eye.near, eye.far = one.frustum_near, one.frustum_far
-    eye.orthographic, eye.mirrored = one.orthographic, False
-    height = one.frustum_top - one.frustum_bottom
-    half_width = one.frustum_width or 0.5 * height * view.width / view.height
-    scale = 1.0 if one.orthographic else 1 / one.frustum_near
-    eye.left = (0.5 * (one.frustum_center + other.frustum_center) - half_width) * scale
-    eye.bottom = one.frustum_bottom * scale
+    eye.near = left.frustum_near
+    eye.far = left.frustum_far
+    eye.orthographic = left.orthographic
+    eye.mirrored = False
+    height = left.frustum_top - left.frustum_bottom
+    half_width = left.frustum_width or 0.5 * height * view.width / view.height
+    scale = 1.0 if left.orthographic else 1 / left.frustum_near
+    eye.left = (0.5 * (left.frustum_center + other.frustum_center) - half_width) * scale
+    eye.bottom = left.frustum_bottom * scale
     eye.pixel_width = 2 * half_width / view.width * scale
     eye.pixel_height = height / view.height * scale
 
 
 @jit
 def ray_through(eye: Any, x: Floats, y: Floats) -> tuple[Vector, Vector]:
-    """Origin and direction. One step of the direction is one metre of depth."""
+    """Returns the origin and the direction of the ray through a point.
+
+    One step of the direction is one metre of depth.
+    """
     across = eye.right * (eye.left + x * eye.pixel_width)
     across += eye.up * (eye.bottom + y * eye.pixel_height)
     if eye.orthographic:
@@ -139,18 +151,24 @@ def _reflect(eye: Any, mirror: Any, image: Any) -> bool:
     image.forward = eye.forward - 2.0 * dot(eye.forward, normal) * normal
     image.right = eye.right - 2.0 * dot(eye.right, normal) * normal
     image.up = eye.up - 2.0 * dot(eye.up, normal) * normal
-    image.left, image.bottom, image.near, image.far = eye.left, eye.bottom, eye.near, eye.far
-    image.pixel_width, image.pixel_height = eye.pixel_width, eye.pixel_height
-    image.orthographic, image.mirrored = eye.orthographic, True
+    image.left = eye.left
+    image.bottom = eye.bottom
+    image.near = eye.near
+    image.far = eye.far
+    image.pixel_width = eye.pixel_width
+    image.pixel_height = eye.pixel_height
+    image.orthographic = eye.orthographic
+    image.mirrored = True
     return lane(height, 0) >= 0
 
 
 @jit
 def _read_lights(world: Any) -> None:
-    """OpenGL has no point or image lights, and at most eight others."""
+    """Reads the scene's lights. OpenGL has no point or image lights, and at most eight others."""
     count = 0
     for shadowing in range(2):
-        world.unshadowed, usable = count, 0
+        world.unshadowed = count
+        usable = 0
         for i in range(world.scene.nlight):
             light = world.scene.lights[i]
             if kind_of_light(light) not in (SPOT, DIRECTIONAL) or usable == MAX_LIGHTS:
@@ -170,21 +188,31 @@ def _read_lights(world: Any) -> None:
 
 @jit
 def _read_geom(world: Any, geom: Any, shape: Any) -> None:
-    shape.geom, shape.kind = geom, ELLIPSOID if geom.type == SPHERE else geom.type
-    texture, across, along, uniform = int32(-1), float32(0), float32(0), False
+    shape.geom = geom
+    shape.kind = ELLIPSOID if geom.type == SPHERE else geom.type
+    texture = int32(-1)
+    across = float32(0)
+    along = float32(0)
+    uniform = False
     if geom.matid >= 0:
         texture, across, along, uniform = texturing(geom, world.materials)
     shape.texture = world.textures[texture] if texture >= 0 else at(0, TEXTURE)
-    shape.repeats[0], shape.repeats[1], shape.uniform = across, along, uniform
-    centre, half = vector(0.0, 0.0, 0.0), spread(geom.size)
+    shape.repeats[0] = across
+    shape.repeats[1] = along
+    shape.uniform = uniform
+    centre = vector(0.0, 0.0, 0.0)
+    half = spread(geom.size)
     if geom.type == PLANE:
         half = vector(_plane_side(world, shape, 0), _plane_side(world, shape, 1), 0.0)
     elif geom.type == CAPSULE:
         half = vector(half.x, half.y, half.z + half.x)
     elif geom.type in (HFIELD, MESH, SDF, SKIN):
-        shape.kind, shape.triangles = MESH, _triangles_of(world, geom)
-        low, high = spread(shape.triangles.low), spread(shape.triangles.high)
-        centre, half = 0.5 * (high + low), 0.5 * (high - low)
+        shape.kind = MESH
+        shape.triangles = _triangles_of(world, geom)
+        low = spread(shape.triangles.low)
+        high = spread(shape.triangles.high)
+        centre = 0.5 * (high + low)
+        half = 0.5 * (high - low)
     _write(shape.centre, centre)
     _write(shape.half, half)
     _write(shape.middle, spread(geom.pos) + rotated(geom.mat, centre))
@@ -203,8 +231,9 @@ def _read_geom(world: Any, geom: Any, shape: Any) -> None:
 
 @jit
 def _plane_side(world: Any, shape: Any, axis: int) -> float:
-    """Half the side, and as a by-product the side of the cells that OpenGL draws it in."""
-    geom, far = shape.geom, world.eyes.far
+    """Returns half a plane's side, and stores the side of the cells that OpenGL draws it in."""
+    geom = shape.geom
+    far = world.eyes.far
     if geom.size[axis] > 0:
         shape.cell[axis] = 2 * max(geom.size[2], geom.size[axis] / (_PLANE_CELLS - 2))
         return geom.size[axis]
@@ -221,43 +250,53 @@ def _triangles_of(world: Any, geom: Any) -> Any:
     if geom.type != SKIN:
         return world.meshes[geom.dataid // 2]  # the odd numbers are convex hulls
     for i in range(9):  # a skin's vertices are in the world's frame
-        geom.pos[i % 3], geom.mat[i] = 0.0, i % 4 == 0
+        geom.pos[i % 3] = 0.0
+        geom.mat[i] = i % 4 == 0
     fit(world.skins[geom.objid])
     return world.skins[geom.objid]
 
 
 @jit
 def _write(three: Any, value: Vector) -> None:
-    three[0], three[1], three[2] = lane(value.x, 0), lane(value.y, 0), lane(value.z, 0)
+    three[0] = lane(value.x, 0)
+    three[1] = lane(value.y, 0)
+    three[2] = lane(value.z, 0)
 
 
 @jit
 def _sort(world: Any) -> None:
-    shapes, order, count = world.shapes, world.order, 0
+    shapes = world.shapes
+    order = world.order
+    count = 0
     for transparent in range(2):
         world.opaque = count
         for i in range(world.scene.ngeom):
             if shapes[i].transparent == transparent:
-                place, count = count, count + 1
+                place = count
+                count = count + 1
                 while (
                     transparent
                     and place > world.opaque
                     and shapes[order[place - 1]].distance > shapes[i].distance
                 ):
-                    order[place], place = order[place - 1], place - 1
+                    order[place] = order[place - 1]
+                    place = place - 1
                 order[place] = i
 
 
 @jit
 def _list_casters(world: Any) -> None:
-    low, high, count = vector(1e18, 1e18, 1e18), vector(-1e18, -1e18, -1e18), 0
+    low = vector(1e18, 1e18, 1e18)
+    high = vector(-1e18, -1e18, -1e18)
+    count = 0
     for planes in (True, False):
         world.plane_casters = count
         for i in range(world.scene.ngeom):
             shape = world.shapes[i]
             casts = casts_shadow(shape.geom) and shape.geom.category != _DECOR
             if casts and (shape.kind == PLANE) == planes:
-                world.casters[count], count = i, count + 1
+                world.casters[count] = i
+                count = count + 1
                 if not planes:
                     low = minimum(spread(shape.middle) - shape.radius, low)
                     high = maximum(spread(shape.middle) + shape.radius, high)
@@ -268,7 +307,10 @@ def _list_casters(world: Any) -> None:
 
 @jit
 def _project(eye: Any, shape: Any, view: Any, rectangle: Any) -> None:
-    """The pixels of the shape's box. Each lane takes one of its eight corners."""
+    """Finds the rectangle of pixels that a shape's box covers.
+
+    Each lane takes one of its eight corners.
+    """
     i = lane_numbers()
     signs = 2.0 * vector(i & 1, i >> 1 & 1, i >> 2 & 1) - 1.0
     corner = rotated(shape.geom.mat, signs * spread(shape.half))

@@ -33,7 +33,10 @@ _EXACT_BIAS = 0.06  # for a point that is OpenGL's own
 def lit_colour(
     world: Any, eye: Any, shape: Any, local_point: Vector, local_normal: Vector, wanted: Mask
 ) -> Vector:
-    """Lights without shadows are one pass, and each of the others is one. A pass is clamped."""
+    """Returns a point's colour under the lights.
+
+    Those without shadows are one pass, and each of the others is one. A pass is clamped.
+    """
     geom = shape.geom
     colour = spread(geom.rgba)
     if eye.mirrored:
@@ -43,7 +46,8 @@ def lit_colour(
     flat = shape.kind in (PLANE, BOX)
     corners, shares = _vertices(world, shape, local_point) if flat else _itself(point)
     shadowed = not (eye.mirrored or shape.transparent)
-    first, end = 0, world.unshadowed if shadowed else world.light_count
+    first = 0
+    end = world.unshadowed if shadowed else world.light_count
     glow = colour * (geom.emission + (0.0 if world.light_count else 0.3))
     total = vector(0.0, 0.0, 0.0)
     while end <= world.light_count:
@@ -57,7 +61,10 @@ def lit_colour(
         if end > world.unshadowed and shadowed:
             reached = wanted & (largest(added) > 0.002)
             added = where(_is_blocked(world, first, shape, point, normal, reached), 0.0, added)
-        total, glow, first, end = total + added, vector(0.0, 0.0, 0.0), end, end + 1
+        total = total + added
+        glow = vector(0.0, 0.0, 0.0)
+        first = end
+        end = end + 1
     return total
 
 
@@ -72,10 +79,15 @@ def _vertices(world: Any, shape: Any, point: Vector) -> Any:
 
     OpenGL lights only these, which shows where triangles are large.
     """
-    half, first, second = spread(shape.half), vector(1.0, 0.0, 0.0), vector(0.0, 1.0, 0.0)
-    cell, anchor = vector(shape.cell[0], shape.cell[1], 1.0), vector(0.0, 0.0, 0.0)
+    half = spread(shape.half)
+    first = vector(1.0, 0.0, 0.0)
+    second = vector(0.0, 1.0, 0.0)
+    cell = vector(shape.cell[0], shape.cell[1], 1.0)
+    anchor = vector(0.0, 0.0, 0.0)
     if shape.kind == BOX:
-        cell, anchor, gap = half * (2 / world.box_cells), half, abs(point) - half
+        cell = half * (2 / world.box_cells)
+        anchor = half
+        gap = abs(point) - half
         first = where(gap.x == largest(gap), second, first)
         second = where(gap.z == largest(gap), second, vector(0.0, 0.0, 1.0))
     line = floor((point + anchor) / cell) * cell - anchor
@@ -85,10 +97,8 @@ def _vertices(world: Any, shape: Any, point: Vector) -> Any:
     u, v = dot(within, first), dot(within, second)
     start = point + (low - point) * (first + second)
     start = spread(shape.geom.pos) + rotated(shape.geom.mat, start)
-    first, second = (
-        rotated(shape.geom.mat, first * extent),
-        rotated(shape.geom.mat, second * extent),
-    )
+    first = rotated(shape.geom.mat, first * extent)
+    second = rotated(shape.geom.mat, second * extent)
     upper = u + v > 1.0
     corners = where(upper, start + first + second, start), start + first, start + second
     return corners, (abs(1.0 - u - v), where(upper, 1.0 - v, u), where(upper, 1.0 - u, v))
@@ -99,11 +109,13 @@ def _light(
     world: Any, i: int, geom: Any, colour: Vector, point: Vector, normal: Vector, to_eye: Vector
 ) -> Vector:
     light = world.scene.lights[world.lights[i]]
-    to_light, strength = -spread(light.dir), floats(1.0)
+    to_light = -spread(light.dir)
+    strength = floats(1.0)
     if kind_of_light(light) != DIRECTIONAL:
         offset = spread(light.pos) - point
         distance = sqrt(dot(offset, offset))
-        axis, to_light = to_light, offset * (1.0 / distance)
+        axis = to_light
+        to_light = offset * (1.0 / distance)
         fading = light.attenuation[1] + light.attenuation[2] * distance
         strength = 1.0 / (light.attenuation[0] + fading * distance)
         if light.cutoff < 180:
@@ -115,8 +127,10 @@ def _light(
     facing = dot(normal, to_light)
     result = colour * (spread(light.ambient) + spread(light.diffuse) * maximum(facing, 0.0))
     if geom.specular > 0 and light.specular[0] + light.specular[1] + light.specular[2] > 0:
-        halfway, exponent = to_light + to_eye, 128 * geom.shininess
-        along, squared = dot(normal, halfway), dot(halfway, halfway) * dot(normal, normal)
+        halfway = to_light + to_eye
+        exponent = 128 * geom.shininess
+        along = dot(normal, halfway)
+        squared = dot(halfway, halfway) * dot(normal, normal)
         if set_lanes(exponent * (squared - along * along) < 2 * _FAINT * squared):
             highlight = geom.specular * power(minimum(along / sqrt(squared), 1.0), exponent)
             result += spread(light.specular) * where(facing > 0.0, highlight, 0.0)
@@ -128,14 +142,20 @@ def _is_blocked(
     world: Any, i: int, shape: Any, point: Vector, normal: Vector, wanted: Mask
 ) -> Mask:
     """Whether a light's shadow falls on the points. Outside its shadow map, nothing does."""
-    light, near = world.scene.lights[world.lights[i]], world.eyes.near
-    axis, offset = spread(light.dir), point - spread(light.pos)
+    light = world.scene.lights[world.lights[i]]
+    near = world.eyes.near
+    axis = spread(light.dir)
+    offset = point - spread(light.pos)
     depth = dot(offset, axis)
     if kind_of_light(light) == DIRECTIONAL:
-        to_light, distance, reach = -axis, depth - near, floats(world.shadow_clip)
+        to_light = -axis
+        distance = depth - near
+        reach = floats(world.shadow_clip)
     else:
-        distance, reach = sqrt(dot(offset, offset)), depth * world.shadow_slopes[i]
-        to_light, distance = offset * (-1.0 / distance), distance * (1.0 - near / depth)
+        distance = sqrt(dot(offset, offset))
+        reach = depth * world.shadow_slopes[i]
+        to_light = offset * (-1.0 / distance)
+        distance = distance * (1.0 - near / depth)
     side = cross(axis, vector(1.0, 0.0, 0.0))
     side = normalized(where(dot(side, side) > 0.01, side, cross(axis, vector(0.0, 1.0, 0.0))))
     aside = maximum(abs(dot(offset, side)), abs(dot(offset, cross(axis, side))))

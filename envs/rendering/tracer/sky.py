@@ -27,7 +27,7 @@ _DISTANCE = 0.7  # of the far plane's
 
 @jit
 def sky_depth(world: Any, direction: Vector) -> Floats:
-    """The sky hides what lies beyond it."""
+    """Returns the depth of the sky along rays. It hides what lies beyond it."""
     if not address_of(world.sky):
         return floats(world.eyes.far)
     across = sqrt(direction.x * direction.x + direction.y * direction.y)
@@ -36,16 +36,25 @@ def sky_depth(world: Any, direction: Vector) -> Floats:
 
 @jit
 def check_kept_sky(world: Any, columns: int, rows: int) -> None:
-    """Forgets it unless it is for this frame's rays. The sizes are in tiles."""
-    eye, kept = world.eyes, world.kept_sky
+    """Forgets the sky of the last frame, unless this frame has the same rays.
+
+    The sizes are in tiles.
+    """
+    eye = world.eyes
+    kept = world.kept_sky
     corner = ray_through(eye, floats(0.0), floats(0.0))[1]
-    across, upwards = eye.right * eye.pixel_width, eye.up * eye.pixel_height
+    across = eye.right * eye.pixel_width
+    upwards = eye.up * eye.pixel_height
     turned = abs(corner - kept.corner) + abs(across - kept.across) + abs(upwards - kept.upwards)
     used = min(columns * rows, kept.room)
     same = (kept.columns, kept.used, kept.paintings) == (columns, used, world.sky_paintings)
     if not (same and set_lanes(largest(turned) == 0.0)):
-        kept.corner, kept.across, kept.upwards = corner, across, upwards
-        kept.columns, kept.used, kept.paintings = columns, used, world.sky_paintings
+        kept.corner = corner
+        kept.across = across
+        kept.upwards = upwards
+        kept.columns = columns
+        kept.used = used
+        kept.paintings = world.sky_paintings
         for i in range(used):
             kept.tiles[i].rgb = ints(-1)
 
@@ -54,7 +63,8 @@ def check_kept_sky(world: Any, columns: int, rows: int) -> None:
 def sky_colour(world: Any, tile: Any) -> Vector:
     if not address_of(world.sky):
         return vector(0.0, 0.0, 0.0)
-    kept, rgb = world.kept_sky, ints(-1)
+    kept = world.kept_sky
+    rgb = ints(-1)
     if tile.number < kept.used:
         rgb = kept.tiles[tile.number].rgb
     if lane(rgb, 0) < 0:
@@ -80,14 +90,16 @@ def _y_up(a: Vector) -> Vector:
 
 @jit
 def add_haze(world: Any, sample: Any, direction: Vector) -> None:
-    """A cone from the infinite plane up to eye level, opaque part of the way up."""
+    """Adds the haze: a cone from the infinite plane up to eye level, opaque part of the way up."""
     origin, direction = to_local(world.shapes[world.horizon].geom, world.eyes.position, direction)
     if lane(origin.z, 0) <= 0:
         return
-    lean, descent = world.haze, -direction.z / origin.z
+    lean = world.haze
+    descent = -direction.z / origin.z
     across = sqrt(direction.x * direction.x + direction.y * direction.y)
     depth = 1.0 / (across / (_DISTANCE * world.eyes.far) + lean * descent)
-    height, thickest = 1.0 - depth * descent, lean / (1 + lean) if lean else math.inf
+    height = 1.0 - depth * descent
+    thickest = lean / (1 + lean) if lean else math.inf
     alpha = minimum(height / thickest, (1.0 - height) / (1 - thickest))
     seen = (alpha > 0.0) & (depth > 0.0) & (depth < sample.depth)
     sample.colour += where(seen, alpha, 0.0) * (spread(world.haze_colour) - sample.colour)

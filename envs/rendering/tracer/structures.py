@@ -14,7 +14,8 @@ PLANE, HFIELD, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH, SDF, SKIN = (
 PIXELS, GRAY, DEPTH, SEGMENTATION = range(4)  # what a view draws
 MAX_LIGHTS = 8  # OpenGL's
 MAX_LEVELS = 32
-TILE_WIDTH, TILE_HEIGHT = 4, LANES // 4  # a tile of pixels fills the lanes
+TILE_WIDTH = 4
+TILE_HEIGHT = LANES // TILE_WIDTH  # a tile of pixels fills the lanes
 SAMPLES = 4
 
 GEOM, SCENE, LIGHT = map(c.struct, ("mjvGeom", "mjvScene", "mjvLight"))

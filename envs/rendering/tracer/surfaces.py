@@ -47,7 +47,7 @@ def samples_on(tile: Any, i: Any) -> Any:
 
 @jit
 def shade(world: Any, eye: Any, i: int, tile: Any, first: Any, end: Any) -> Vector:
-    """The colour for the samples from `first` to `end`.
+    """Returns a shape's colour for the samples from `first` to `end`.
 
     OpenGL takes it at the pixel's centre, even outside the triangle. That shows on planes,
     height fields and capsules. On other shapes, the mean of the samples comes closer.
@@ -55,7 +55,9 @@ def shade(world: Any, eye: Any, i: int, tile: Any, first: Any, end: Any) -> Vect
     shape = world.shapes[i]
     origin, direction = ray_through(eye, tile.x + 0.5, tile.y + 0.5)
     origin, direction = to_local(shape.geom, origin, direction)
-    depth, normal, triangle = -origin.z / direction.z, vector(0.0, 0.0, 1.0), ints(0)
+    depth = -origin.z / direction.z
+    normal = vector(0.0, 0.0, 1.0)
+    triangle = ints(0)
     point = origin + depth * direction
     if shape.kind != PLANE:
         point, normal, triangle = _mean_hit(eye, shape, i, tile, first, end, (origin, direction))
@@ -69,21 +71,25 @@ def shade(world: Any, eye: Any, i: int, tile: Any, first: Any, end: Any) -> Vect
         along_x = unrotated(shape.geom.mat, eye.right) * (reach * eye.pixel_width)
         along_y = unrotated(shape.geom.mat, eye.up) * (reach * eye.pixel_height)
         slide = direction * (1.0 / dot(direction, normal))  # along the ray, back onto the surface
-        along_x, along_y = (
-            along_x - slide * dot(along_x, normal),
-            along_y - slide * dot(along_y, normal),
-        )
+        along_x = along_x - slide * dot(along_x, normal)
+        along_y = along_y - slide * dot(along_y, normal)
         colour *= texture_colour(shape, triangle, point, along_x, along_y)
     return minimum(maximum(colour, 0.0), 1.0)
 
 
 @jit
 def _mean_hit(eye: Any, shape: Any, i: int, tile: Any, first: int, end: int, centre: Any) -> Any:
-    """`centre` is the pixel's ray. The mean normal keeps its length, to give the mean light."""
+    """Returns the mean point and normal of a pixel's samples on a shape.
+
+    `centre` is the pixel's ray. The mean normal keeps its length, to give the mean light.
+    """
     point = normal = last = vector(0.0, 0.0, 0.0)
-    count, triangle, along = floats(1e-9), ints(0), normalized(centre[1])
+    count = floats(1e-9)
+    triangle = ints(0)
+    along = normalized(centre[1])
     for s in range(first, end):
-        sample, (origin, direction) = tile.samples[s], sample_ray(eye, tile, s)
+        sample = tile.samples[s]
+        (origin, direction) = sample_ray(eye, tile, s)
         on_shape = sample.shape == i
         if set_lanes(on_shape):
             origin, direction = to_local(shape.geom, origin, direction)
@@ -103,7 +109,8 @@ def _mean_hit(eye: Any, shape: Any, i: int, tile: Any, first: int, end: int, cen
 @jit
 def _carried_to(capsule: Any, hit: Vector, origin: Vector, along: Vector) -> Vector:
     """The normal at a hit, carried on along its facet up to the ray of the pixel's centre."""
-    normal, aside = capsule_normal(capsule, hit), origin - hit
+    normal = capsule_normal(capsule, hit)
+    aside = origin - hit
     aside -= along * dot(aside, along)
     aside -= along * (dot(aside, normal) / minimum(dot(along, normal), -_GRAZING))
     return capsule_normal(capsule, hit + aside)

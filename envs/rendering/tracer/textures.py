@@ -39,28 +39,35 @@ class Texture:
             faces * (max(width >> level, 1) + 2) * (max(height >> level, 1) + 2)
             for level in range(levels)
         ]
-        self._image, self._texels = np.ascontiguousarray(image), np.empty(sum(sizes), np.int32)
+        self._image = np.ascontiguousarray(image)
+        self._texels = np.empty(sum(sizes), np.int32)
         starts = np.zeros(MAX_LEVELS)
         starts[1:levels] = np.cumsum(sizes[:-1])
         has_alpha = channels == 4 and image[..., 3].min() < 255
-        self.nbytes, self.record, self.is_cube = self._texels.nbytes, TEXTURE.zeros(), is_cube
+        self.nbytes = self._texels.nbytes
+        self.record = TEXTURE.zeros()
+        self.is_cube = is_cube
         self.record[0] = (
             *(self._image.ctypes.data, channels, width, height, faces, is_cube, levels, has_alpha),
             *(self._texels.ctypes.data, starts),
         )
 
     def build(self, function: Any) -> "Texture":
-        """`function` is the compiled `build_mipmaps`."""
+        """Builds the mipmaps with `function`, which is the compiled `build_mipmaps`."""
         function.ctypes(self.record.ctypes.data, 0)
         del self._image
         return self
 
 
 def build_mipmaps(argument: Any, _copy: int) -> None:
-    """Each level samples the one before it bilinearly, as OpenGL drivers do."""
+    """Fills in a texture's smaller levels.
+
+    Each level samples the one before it bilinearly, as OpenGL drivers do.
+    """
     texture = at(argument, TEXTURE)
     for level in range(texture.levels):
-        width, height = max(texture.width >> level, 1), max(texture.height >> level, 1)
+        width = max(texture.width >> level, 1)
+        height = max(texture.height >> level, 1)
         for face in range(texture.faces):
             start = texture.level_starts[level] + face * (width + 2) * (height + 2)
             for y in range(height):
@@ -74,7 +81,10 @@ def build_mipmaps(argument: Any, _copy: int) -> None:
 
 @jit
 def _pack_row(texture: Any, row: int, first: int) -> None:
-    image, texels, channels, width = texture.image, texture.texels, texture.channels, texture.width
+    image = texture.image
+    texels = texture.texels
+    channels = texture.channels
+    width = texture.width
     for x in range(width):
         red = (row * width + x) * channels
         texels[first + x] = image[red] | image[red + 1] << 8 | image[red + 2] << 16
@@ -91,8 +101,9 @@ def _shrink_row(texture: Any, level: int, face: int, v: float, first: int, width
 
 @jit
 def _add_border(texture: Any, start: int, width: int, height: int) -> None:
-    """A cube's face repeats its edge, and a flat texture wraps around."""
-    texels, pitch = texture.texels, width + 2
+    """Adds a border of texels. A cube's face repeats its edge, and a flat texture wraps around."""
+    texels = texture.texels
+    pitch = width + 2
     before, after = (1, width) if texture.is_cube else (width, 1)
     for row in range(start + pitch, start + (height + 1) * pitch, pitch):
         texels[row], texels[row + width + 1] = texels[row + before], texels[row + after]
@@ -116,16 +127,19 @@ def unpacked(rgb: Ints) -> Vector:
 
 @inline
 def _between(texels: Any, index: Ints, share: Floats) -> Vector:
-    """That share of the way from a texel to the next."""
+    """Returns the colour that lies `share` of the way from a texel to the next."""
     a, b = gather_pairs(texels, index)
     return unpacked(a) + (unpacked(b) - unpacked(a)) * share
 
 
 @jit
 def _bilinear(texture: Any, level: Ints, face: Ints, u: Floats, v: Floats) -> Vector:
-    width, height = maximum(texture.width >> level, 1), maximum(texture.height >> level, 1)
+    width = maximum(texture.width >> level, 1)
+    height = maximum(texture.height >> level, 1)
     x, y = u * width + 0.5, v * height + 0.5
-    column, row, pitch = truncated(x), truncated(y), width + 2
+    column = truncated(x)
+    row = truncated(y)
+    pitch = width + 2
     index = gather(texture.level_starts, level) + (face * (height + 2) + row) * pitch + column
     upper = _between(texture.texels, index, x - column)
     lower = _between(texture.texels, index + pitch, x - column)
@@ -134,7 +148,10 @@ def _bilinear(texture: Any, level: Ints, face: Ints, u: Floats, v: Floats) -> Ve
 
 @jit
 def _trilinear(texture: Any, face: Ints, u: Floats, v: Floats, footprint: Floats) -> Vector:
-    """`footprint` is the square of how many texels a pixel spans."""
+    """Samples a texture between two levels.
+
+    `footprint` is the square of how many texels a pixel spans.
+    """
     u, v = minimum(maximum(u, 0.0), 1.0), minimum(maximum(v, 0.0), 1.0)
     detail = minimum(0.5 * log2(maximum(footprint, 1.0)), texture.levels - 1)
     level = truncated(detail)
@@ -147,7 +164,10 @@ def _trilinear(texture: Any, face: Ints, u: Floats, v: Floats, footprint: Floats
 
 @jit
 def flat_colour(texture: Any, point: Vector, along_x: Vector, along_y: Vector) -> Vector:
-    """At (u, v, 0), which changes by `along_x` and `along_y` from one pixel to the next."""
+    """Returns a flat texture's colour at (u, v, 0).
+
+    That point changes by `along_x` and `along_y` from one pixel to the next.
+    """
     size = vector(texture.width, texture.height, 0.0)
     a, b = along_x * size, along_y * size
     footprint = maximum(a.x * a.x + a.y * a.y, b.x * b.x + b.y * b.y)
@@ -157,12 +177,13 @@ def flat_colour(texture: Any, point: Vector, along_x: Vector, along_y: Vector) -
 
 @jit
 def cube_colour(texture: Any, direction: Vector, along_x: Vector, along_y: Vector) -> Vector:
-    """OpenGL's faces are +x, -x, +y, -y, +z and -z."""
+    """Returns a cube map's colour in a direction. OpenGL's faces are +x, -x, +y, -y, +z and -z."""
     major = largest(abs(direction))
     on_x = abs(direction.x) == major
     on_y = ~on_x & (abs(direction.y) == major)
     point = _on_face(on_x, on_y, direction)
-    inverse, backwards = 1.0 / point.z, point.z < 0.0
+    inverse = 1.0 / point.z
+    backwards = point.z < 0.0
     s, t = point.x * inverse, point.y * inverse
     a, b = _on_face(on_x, on_y, along_x), _on_face(on_x, on_y, along_y)
     a, b = vector(a.x - s * a.z, a.y - t * a.z, 0.0), vector(b.x - s * b.z, b.y - t * b.z, 0.0)
@@ -176,6 +197,8 @@ def cube_colour(texture: Any, direction: Vector, along_x: Vector, along_y: Vecto
 
 @jit
 def _on_face(on_x: Any, on_y: Any, a: Vector) -> Vector:
-    """Across, down and outwards, for the face on the positive side."""
+    """Returns a vector in a cube face's axes: across, down and outwards, for the face on the
+    positive side.
+    """
     other = where(on_y, vector(a.x, a.z, a.y), vector(a.x, -a.y, a.z))
     return where(on_x, vector(-a.z, -a.y, a.x), other)

@@ -23,7 +23,8 @@ class Atari(Universe):
 
     def plan(self, config: EnvConfig) -> Plan:
         require_extra("atari", "ale_py")
-        game, settings = names.parse(config.name).task, Settings.of(config)
+        game = names.parse(config.name).task
+        settings = Settings.of(config)
         if game not in _games():
             raise unknown_name(config.name, "`envpair list atari` shows every game.")
         refuse_mujoco_fields(config)
@@ -42,14 +43,14 @@ class Atari(Universe):
         return Plan(make, default_channels=("pixels",), engine=adopt, obstacle=unknown)
 
     def eval_side(self, config: EnvConfig, asked: Mapping[str, Any]) -> EnvConfig:
-        """It plays whole games. Where nothing else is random, they get random starts."""
+        """Makes eval play whole games. Where nothing else is random, they get random starts."""
         settings = Settings.of(config)
-        usual: dict[str, Any] = {"life_loss": False} if settings.life_loss else {}
+        defaults: dict[str, Any] = {"life_loss": False} if settings.life_loss else {}
         if settings.life_loss and settings.fire_on_reset:  # train's agent is always served
-            usual["fire_on_life_loss"] = True
+            defaults["fire_on_life_loss"] = True
         if not (settings.sticky or settings.noop_max):
-            usual["noop_max"] = USUAL_NOOPS
-        return config.replace(env_kwargs={**config.env_kwargs, **usual, **asked})
+            defaults["noop_max"] = USUAL_NOOPS
+        return config.replace(env_kwargs={**config.env_kwargs, **defaults, **asked})
 
 
 UNIVERSE = Atari()
@@ -57,7 +58,10 @@ UNIVERSE = Atari()
 
 @functools.cache
 def _games() -> dict[str, Path]:
-    """The ROM of each name. Loading one of the few for two players would end the process."""
+    """Returns the ROM of each name, but for the few for two players.
+
+    Loading one of those would end the process.
+    """
     from ale_py import ALEInterface, roms
 
     paths = {rom.title().replace("_", ""): roms.get_rom_path(rom) for rom in roms.get_all_rom_ids()}

@@ -51,7 +51,7 @@ def lives(game: Any) -> int:
 
 @_compiled_as(lambda game: int32(call_method(game.methods.frames, game.emulator, 0)))
 def frames(game: Any) -> int:
-    """All that it has run."""
+    """Returns how many frames the emulator has run in all."""
     return game.ale.getFrameNumber()
 
 
@@ -75,11 +75,11 @@ def _grab(game: Any) -> None:
 
 @_compiled_as(_grab)
 def grab(game: Any) -> None:
-    """Keeps the frame."""
+    """Copies the emulator's screen into the game's frames."""
     game.screen.grab()
 
 
 @jit
 def ram(game: Any) -> Any:
-    """Only compiled."""
+    """Reads the emulator's RAM. It exists only in compiled code."""
     return at(call_method(game.methods.ram, game.emulator, 0), uint8)

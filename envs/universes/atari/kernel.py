@@ -52,7 +52,8 @@ def play(copy: Any, game: Any) -> float:
 
 @jit
 def _observe(copy: Any, game: Any) -> None:
-    ram, copy.info[0] = emulator.ram(game), game.lives
+    ram = emulator.ram(game)
+    copy.info[0] = game.lives
     for i in range(emulator.RAM_BYTES):
         copy.state_bytes[i] = ram[i]
 
@@ -62,7 +63,8 @@ def draw(jobs: Any, copy: int) -> None:
     if not job.count:
         return
     screen.shrink(job.shrinking, 0)
-    image, out = job.image, job.out
+    image = job.image
+    out = job.out
     if job.pixel_stride == job.values:
         for i in range(job.pixels * job.values):
             out[i] = image[i]
@@ -82,15 +84,19 @@ class Screens(Drawing):
         self, copies: Sequence[Copy], channel: str, threads: Threads, planar: bool
     ) -> None:
         super().__init__(copies, channel, threads, planar)
-        self.jobs, self.function = _JOB.zeros(len(copies)), _compiled_draw()
+        self.jobs = _JOB.zeros(len(copies))
+        self.function = _compiled_draw()
         self._shrinkers: dict[int, screen.Shrinker] = {}
 
     def _prepare(self, index: int) -> int:
         source: Any = self.copies[index].layers[0]
         self._shrinkers[index] = shrinker = source.game.screen.shrinker(self.kind, self.size, True)
-        job, (height, width, values) = self.jobs[index], shrinker.image.shape
-        job["shrinking"], job["image"] = shrinker.address, shrinker.image.ctypes.data
-        job["pixels"], job["values"] = height * width, values
+        job = self.jobs[index]
+        (height, width, values) = shrinker.image.shape
+        job["shrinking"] = shrinker.address
+        job["image"] = shrinker.image.ctypes.data
+        job["pixels"] = height * width
+        job["values"] = values
         return 1
 
     def _aim(self, ids: np.ndarray, addresses: np.ndarray, strides: tuple[int, ...]) -> None:
@@ -99,7 +105,10 @@ class Screens(Drawing):
 
 
 class Game(Task):
-    """Python and the kernel keep the game in the same memory, so nothing is handed over."""
+    """A game that the engine steps.
+
+    Python and the kernel keep it in the same memory, so nothing is handed over.
+    """
 
     drawing = Screens
 
@@ -112,14 +121,18 @@ class Game(Task):
 
     def attach(self, engine: Engine, index: int) -> None:
         super().attach(engine, index)
-        game, shown = self.source.game, ale.screen_of(self.source.ale)
-        self.copy["inputs"], game.emulator = ctypes.addressof(game), ale.address(game.ale)
+        game = self.source.game
+        shown = ale.screen_of(self.source.ale)
+        self.copy["inputs"] = ctypes.addressof(game)
+        game.emulator = ale.address(game.ale)
         for name, method in (ale.methods() or {}).items():
             setattr(game.methods, name, method)
         game.screens[:] = [frame.ctypes.data for frame in game.screen.frames]
-        game.screen_words, game.kept_frames = shown.size // 8, game.screen.kept_frames
+        game.screen_words = shown.size // 8
+        game.kept_frames = game.screen.kept_frames
         game.newest = game.screen.newest.ctypes.data
         # The kernel cannot learn colours as they come, so the emulator shows them all once.
-        usual, shown[:] = shown.copy(), np.resize(np.arange(0, 256, 2), shown.shape)
+        before = shown.copy()
+        shown[:] = np.resize(np.arange(0, 256, 2), shown.shape)
         game.screen.learn_colours(shown)
-        shown[:] = usual
+        shown[:] = before

@@ -9,7 +9,8 @@ from ...compiled import jit
 from ...compiled.structs import Array, Pointer, Struct
 from . import emulator
 
-NOOP, FIRE = 0, 1
+NOOP = 0
+FIRE = 1
 TERMINATED = -1  # beside the step types
 
 GAME = Struct(
@@ -54,8 +55,10 @@ def start(game: Any) -> None:
 @jit
 def play(game: Any, choice: int) -> tuple[int, float]:
     """Runs one frame. Returns the step type or TERMINATED, and the reward."""
-    reward, game.frames = float(act(game, game.actions[choice])), game.frames + 1
-    before, game.lives = game.lives, emulator.lives(game)
+    reward = float(act(game, game.actions[choice]))
+    game.frames = game.frames + 1
+    before = game.lives
+    game.lives = emulator.lives(game)
     has_lost = 0 < game.lives < before  # after the last life, the game's end follows
     if has_lost and game.fire_on_life_loss and not game.life_loss:
         reward += _fire(game)
@@ -80,7 +83,7 @@ def act(game: Any, action: int) -> int:
 
 @jit
 def reset_game(game: Any) -> None:
-    """A few games act while they start, which draws for stickiness too."""
+    """Resets the emulator. A few games act while they start, which draws for stickiness too."""
     before = emulator.frames(game)
     emulator.reset_game(game)
     for _ in range(emulator.frames(game) - before - game.selects if game.sticky else 0):
@@ -107,7 +110,9 @@ def _start_game(game: Any) -> None:
 
 @jit
 def _count_noops(game: Any) -> int:
-    """What `Generator.integers(1, noop_max + 1)` would give, by Lemire's method."""
+    """Draws the number of no-ops as `Generator.integers(1, noop_max + 1)` would, by Lemire's
+    method.
+    """
     if game.noop_max < 2:
         return game.noop_max
     while True:

@@ -39,7 +39,11 @@ _NO_FRAME = -1  # eight odd indices, which the emulator never gives
 
 @jit
 def _changed_words(frame: Any, row: int) -> int:
-    words, before, first, differs, bits = frame.words, frame.before, row * WORDS, 0, 0
+    words = frame.words
+    before = frame.before
+    first = row * WORDS
+    differs = 0
+    bits = 0
     for i in range(first, first + WORDS):  # most rows need only this loop, which is vectorised
         differs |= words[i] ^ before[i]
     for i in range(WORDS if differs else 0):
@@ -50,21 +54,27 @@ def _changed_words(frame: Any, row: int) -> int:
 @jit
 def shrink(argument: Any, _copy: int) -> None:
     job = at(argument, _JOB)
-    one, other = job.frames[0], job.frames[1]
+    first = job.frames[0]
+    other = job.frames[1]
     for y in range(len(job.changed)):
-        job.changed[y] = _changed_words(one, y) | _changed_words(other, y)
+        job.changed[y] = _changed_words(first, y) | _changed_words(other, y)
         if job.changed[y]:
             _narrow(job, y)
             for i in range(y * WORDS, (y + 1) * WORDS):
-                one.before[i], other.before[i] = one.words[i], other.words[i]
+                first.before[i] = first.words[i]
+                other.before[i] = other.words[i]
     for y in range(len(job.down.starts) - 1):
         _lower(job, y)
 
 
 @jit
 def _narrow(job: Any, y: int) -> None:
-    first, second = at(job.frames[0].words, uint8), at(job.frames[1].words, uint8)
-    across, palette, values, covered = job.across, job.palette, job.values, job.covered
+    first = at(job.frames[0].words, uint8)
+    second = at(job.frames[1].words, uint8)
+    across = job.across
+    palette = job.palette
+    values = job.values
+    covered = job.covered
     changed = job.changed[y]
     for x in range(len(covered)):
         for c in range(values if covered[x] & changed else 0):
@@ -78,8 +88,12 @@ def _narrow(job: Any, y: int) -> None:
 
 @jit
 def _lower(job: Any, y: int) -> None:
-    down, values, covered, changed = job.down, job.values, job.covered, 0
-    taps, pitch = range(down.starts[y], down.starts[y + 1]), len(covered) * values
+    down = job.down
+    values = job.values
+    covered = job.covered
+    changed = 0
+    taps = range(down.starts[y], down.starts[y + 1])
+    pitch = len(covered) * values
     for tap in taps:
         changed |= job.changed[down.sources[tap]]
     for x in range(len(covered) if changed else 0):
@@ -95,11 +109,13 @@ def _lower(job: Any, y: int) -> None:
 @jit
 def find_new_colour(argument: Any, _copy: int) -> None:
     check = at(argument, _CHECK)
-    indices, known = at(check.frame.words, uint8), True
+    indices = at(check.frame.words, uint8)
+    known = True
     for y in range(check.rows):
         changed = _changed_words(check.frame, y)
         while changed:
-            word, changed = y * WORDS + lowest_bit(changed), changed & (changed - 1)
+            word = y * WORDS + lowest_bit(changed)
+            changed = changed & (changed - 1)
             for i in range(8 * word, 8 * word + 8):
                 known &= check.known[indices[i]] != 0
     check.is_new = not known
@@ -107,15 +123,21 @@ def find_new_colour(argument: Any, _copy: int) -> None:
 
 @functools.cache
 def _compiled() -> list[Any]:
-    return [one.ctypes for one in c_functions([shrink, find_new_colour], [Path(__file__)])]
+    return [
+        function.ctypes for function in c_functions([shrink, find_new_colour], [Path(__file__)])
+    ]
 
 
 @functools.lru_cache(16)
 def _taps(before: int, after: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each new pixel, the old ones that it covers, and by how much."""
-    scale, starts, sources, weights = before / after, [0], [], []
+    scale = before / after
+    starts = [0]
+    sources = []
+    weights = []
     for i in range(after):
-        low, high = i * scale, min(i * scale + scale, before)
+        low = i * scale
+        high = min(i * scale + scale, before)
         for source in range(math.floor(low), math.ceil(high)):
             if (overlap := min(high, source + 1) - max(low, source)) > 1e-3:
                 sources.append(source)
@@ -128,10 +150,13 @@ class Shrinker:
     def __init__(
         self, first: np.ndarray, second: np.ndarray, palette: np.ndarray, size: Size
     ) -> None:
-        (height, width), values, self._job = first.shape, palette.shape[1], _JOB.zeros()
+        (height, width) = first.shape
+        values = palette.shape[1]
+        self._job = _JOB.zeros()
         self.image = np.zeros((*size, values), np.uint8)
         self._before = np.full((2, height, WORDS), _NO_FRAME, np.int64)
-        job, self._taps = self._job[0], (_taps(width, size[1]), _taps(height, size[0]))
+        job = self._job[0]
+        self._taps = (_taps(width, size[1]), _taps(height, size[0]))
         starts, sources, _ = self._taps[0]
         self._arrays = {
             "palette": palette,
@@ -158,14 +183,18 @@ class Screen:
     """
 
     def __init__(self, ale: Any, pools: bool) -> None:
-        self._ale, self.kept_frames, self.newest = ale, 1 + pools, np.zeros(1, np.int64)
+        self._ale = ale
+        self.kept_frames = 1 + pools
+        self.newest = np.zeros(1, np.int64)
         self.frames = list(np.full((2, *ale.getScreenDims()), 255, np.uint8))
         self._palettes = {
             "gray": np.zeros((256, 1), np.uint8),
             "pixels": np.zeros((256, 3), np.uint8),
         }
-        self._known, self._checks = np.zeros(256, np.uint8), _CHECK.zeros(2)
-        pair, rows = tuple(frame.ctypes.data for frame in self.frames), len(self.frames[0])
+        self._known = np.zeros(256, np.uint8)
+        self._checks = _CHECK.zeros(2)
+        pair = tuple(frame.ctypes.data for frame in self.frames)
+        rows = len(self.frames[0])
         self._checks[:] = [(frames, rows, span(self._known), 0) for frames in (pair, pair[::-1])]
         self._addresses = [self._checks[i:].ctypes.data for i in range(2)]
         self._is_new = self._checks["is_new"]
@@ -180,8 +209,9 @@ class Screen:
             self.learn_colours(self.frames[newest])
 
     def learn_colours(self, shown: np.ndarray) -> None:
-        """The emulator does not give its palette, so it is learnt from what its screen shows."""
-        self._known[shown], self._palettes["pixels"][shown] = 1, self._ale.getScreenRGB()
+        """Learns the palette from what the screen has `shown`, as the emulator does not give it."""
+        self._known[shown] = 1
+        self._palettes["pixels"][shown] = self._ale.getScreenRGB()
         self._palettes["gray"][shown, 0] = self._ale.getScreenGrayscale()
 
     def shrinker(self, kind: str, size: Size, pooled: bool) -> Shrinker:
@@ -189,8 +219,8 @@ class Screen:
         key = kind, size, frames
         if key not in self._shrinkers:
             self._shrinkers = dict(list(self._shrinkers.items())[-5:])
-            one, other = (self.frames[i] for i in frames)
-            self._shrinkers[key] = Shrinker(one, other, self._palettes[kind], size)
+            first, other = (self.frames[i] for i in frames)
+            self._shrinkers[key] = Shrinker(first, other, self._palettes[kind], size)
         return self._shrinkers[key]
 
     def image(self, kind: str, size: Size, pooled: bool) -> np.ndarray:
@@ -204,8 +234,11 @@ class Screen:
 
     def set_state(self, state: Any) -> None:
         (*frames, known, gray, colours), newest = state
-        self.frames[0][:], self.frames[1][:] = frames[newest], frames[1 - newest]
-        self.newest[0], self._shrinkers, learnt = 0, {}, known != 0
+        self.frames[0][:] = frames[newest]
+        self.frames[1][:] = frames[1 - newest]
+        self.newest[0] = 0
+        self._shrinkers = {}
+        learnt = known != 0
         if self.kept_frames == 1:
             self.frames[1][:] = 255
         for ours, saved in zip((self._known, *self._palettes.values()), (known, gray, colours)):

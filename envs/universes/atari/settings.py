@@ -22,7 +22,7 @@ _RULES = {
 
 @dataclass(frozen=True)
 class Settings:
-    """docs/atari.md explains each."""
+    """A game's settings, each of which docs/atari.md explains."""
 
     sticky: float = 0.0
     noop_max: int = 0
@@ -37,9 +37,9 @@ class Settings:
 
     @classmethod
     def of(cls, config: EnvConfig) -> "Settings":
-        given = rules.table(_RULES)("env_kwargs", config.env_kwargs)
-        if given.get("sticky") is True:
-            given["sticky"] = USUAL_STICKINESS
+        arguments = rules.table(_RULES)("env_kwargs", config.env_kwargs)
+        if arguments.get("sticky") is True:
+            arguments["sticky"] = USUAL_STICKINESS
         if config.max_episode_steps:
-            given["frames"] = None
-        return cls(**given, held=config.action_repeat)
+            arguments["frames"] = None
+        return cls(**arguments, held=config.action_repeat)

@@ -34,8 +34,11 @@ class AtariSource(Adapter):
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
         self.ale = ale = ale_py.ALEInterface()
         ale.setFloat("repeat_action_probability", settings.sticky)
-        self._path, self._settings, self.game = rom, settings, (game := _Game())
-        self._noops, self._sticks = np.random.PCG64(0), np.random.MT19937(0)
+        self._path = rom
+        self._settings = settings
+        self.game = (game := _Game())
+        self._noops = np.random.PCG64(0)
+        self._sticks = np.random.MT19937(0)
         for stream, generator in ((game.noops, self._noops), (game.sticks, self._sticks)):
             stream.state = generator.ctypes.state_address
             stream.next_uint32 = ctypes.cast(generator.ctypes.next_uint32, ctypes.c_void_p).value
@@ -46,17 +49,23 @@ class AtariSource(Adapter):
         self.action_meanings = [action.name for action in actions]
         self.action_space = spaces.Discrete(len(actions))
         self.channels = {"state": spaces.Box(0, 255, (ale.getRAMSize(),), np.uint8)}
-        game.ale, game.screen = ale, Screen(ale, pools=settings.held > 1)
+        game.ale = ale
+        game.screen = Screen(ale, pools=settings.held > 1)
         game.actions[: len(actions)] = [action.value for action in actions]
-        game.sticky, game.most_frames = np.float32(settings.sticky), settings.frames or 0
+        game.sticky = np.float32(settings.sticky)
+        game.most_frames = settings.frames or 0
         for name in ("noop_max", "fire_on_reset", "fire_on_life_loss", "life_loss", "held"):
             setattr(game, name, getattr(settings, name))
         if settings.sticky:
             game.selects = self._count_selects(seed)
 
     def _load(self, seed: int) -> None:
-        """Seeds as Gymnasium does. Only a fresh load gives a game's first reset."""
-        ale, (noops, sticks) = self.ale, np.random.SeedSequence(seed).generate_state(2).tolist()
+        """Loads the game, and seeds it as Gymnasium does.
+
+        Only a fresh load gives a game's first reset.
+        """
+        ale = self.ale
+        (noops, sticks) = np.random.SeedSequence(seed).generate_state(2).tolist()
         self._noops.state = np.random.PCG64(noops).state
         ale.setInt("random_seed", int(np.array(sticks, np.uint32).view(np.int32)))
         ale.loadROM(self._path)
@@ -76,7 +85,7 @@ class AtariSource(Adapter):
         self._copy_sticks()
 
     def _count_selects(self, seed: int) -> int:
-        """By how many frames our copy of the generator would run ahead, at each start."""
+        """Counts the frames by which our copy of the generator would run ahead at each start."""
         key = self._path, self._settings.mode, self._settings.difficulty
         if key not in _SELECTS:
             rules.reset_game(self.game)
@@ -87,10 +96,10 @@ class AtariSource(Adapter):
         return _SELECTS[key]
 
     def _copy_sticks(self) -> None:
-        """From the emulator's generator, which is the last in its state."""
+        """Copies the emulator's generator for sticky actions, which is the last in its state."""
         if self._settings.sticky:
-            found = _TWISTER.findall(self.ale.cloneState(include_rng=True).serialize())
-            numbers = [*map(int, found[-1].split()), 624]
+            generators = _TWISTER.findall(self.ale.cloneState(include_rng=True).serialize())
+            numbers = [*map(int, generators[-1].split()), 624]
             key: Any = {"key": np.array(numbers[:624], np.uint32), "pos": numbers[624]}
             self._sticks.state = {"bit_generator": "MT19937", "state": key}
 
@@ -101,7 +110,10 @@ class AtariSource(Adapter):
         rules.start(self.game)
 
     def remember_streams(self) -> Callable[[], None]:
-        """The emulator's generator comes back only with its whole state, at the next reset."""
+        """Returns a function that puts the random streams back.
+
+        The emulator's comes back only with its whole state, at the next reset.
+        """
         return functools.partial(setattr, self, "owed_state", self.get_state())
 
     def _catch_up(self) -> None:
@@ -140,9 +152,13 @@ class AtariSource(Adapter):
         }
 
     def set_state(self, state: State) -> None:
-        """The emulator's state lacks the action that would stick, so it is made to take that."""
+        """Restores a game.
+
+        The emulator's state lacks the action that would stick, so it is made to take that.
+        """
         self.owed_state = None
-        game, saved = self.game, ale_py.ALEState(state["emulator"])
+        game = self.game
+        saved = ale_py.ALEState(state["emulator"])
         game.goes_on, game.lives, game.frames, last = state["game"]
         self._copy_sticks()
         rules.reset_game(game)

@@ -42,7 +42,7 @@ class Carla(Universe):
         return Plan(make, settings.channels, settings.channels)
 
     def eval_side(self, config: EnvConfig, asked: Mapping[str, Any]) -> EnvConfig:
-        """The config on its `eval_port`, or else on as many of train's ports as it needs."""
+        """Puts eval on the `eval_port`, or else on as many of train's ports as it needs."""
         settings = Settings.of(config)
         for_eval = None if "port" in asked and "eval_port" not in asked else settings.eval_port
         ports = for_eval or settings.port[: config.num_envs or 1]
@@ -50,8 +50,12 @@ class Carla(Universe):
         return config.replace(env_kwargs=arguments | {"port": list(ports)})
 
     def check_pair(self, train: EnvConfig, evaluation: EnvConfig) -> tuple[EnvConfig, EnvConfig]:
-        """Two environments can take turns on one simulator only within one process."""
-        ours, theirs = Settings.of(train), Settings.of(evaluation)
+        """Checks that a pair can share a simulator.
+
+        Two environments can take turns on one only within one process.
+        """
+        ours = Settings.of(train)
+        theirs = Settings.of(evaluation)
         if ours.host != theirs.host:
             return train, evaluation
         check_apart(sorted({*ours.port, *theirs.port}))

@@ -13,7 +13,8 @@ import numpy as np
 from .settings import Settings
 
 REACHED = 4.0  # metres within which a route point or a destination counts as reached
-FRONT_RANGE, HALF_LANE = 15.0, 1.75
+FRONT_RANGE = 15.0
+HALF_LANE = 1.75
 STATE_BOUNDS = np.array([[-2, -1, -5, 0], [2, 1, 30, 1]], np.float32)
 PIXOR_STATE_BOUNDS = np.array([[-1000, -1000, -1, -1, -5], [1000, 1000, 1, 1, 20]], np.float32)
 ROUNDABOUT_START = (52.1, -4.2, 178.66)
@@ -35,10 +36,14 @@ class Moment(NamedTuple):
 
 
 def control(action: np.ndarray, settings: Settings) -> tuple[float, float, float]:
-    """Throttle, steer and brake. A positive action steers left, which CARLA calls negative."""
+    """Returns an action's throttle, steer and brake.
+
+    A positive action steers left, which CARLA calls negative.
+    """
     if settings.discrete:
         row, column = divmod(int(action), len(settings.discrete_steer))
-        acceleration, steer = settings.discrete_acc[row], settings.discrete_steer[column]
+        acceleration = settings.discrete_acc[row]
+        steer = settings.discrete_steer[column]
     else:
         acceleration, steer = map(float, action)
     return min(max(acceleration / 3, 0.0), 1.0), -steer, min(max(-acceleration / 8, 0.0), 1.0)
@@ -65,7 +70,7 @@ def distances(points: np.ndarray, pose: np.ndarray) -> np.ndarray:
 
 
 def choose_branch(yaw: float, branch_yaws: Sequence[float]) -> int:
-    """At a fork: the first branch that turns the way that the second one does."""
+    """Chooses the way at a fork: the first branch that turns the way that the second one does."""
 
     def turn(branch_yaw: float) -> str:
         angle = (branch_yaw - yaw) % 180
@@ -76,13 +81,15 @@ def choose_branch(yaw: float, branch_yaws: Sequence[float]) -> int:
 
 
 def passed(route: np.ndarray, ego: np.ndarray) -> int:
-    """How many points to drop, so that the last one reached moves to index 1."""
+    """Returns how many of the route's points to drop, so that the last one reached moves to index
+    1.
+    """
     reached = np.flatnonzero(distances(route, ego) < REACHED)
     return max(int(reached[-1]) - 1, 0) if len(reached) else 0
 
 
 def offset(ego: np.ndarray, point: np.ndarray) -> float:
-    """Metres to the left of the line through a route point."""
+    """Returns how many metres the ego is to the left of the line through a route point."""
     return -float(relative(ego[:2], point)[1])
 
 
@@ -93,7 +100,8 @@ def vehicle_front(moment: Moment, route: np.ndarray, lane_at: Callable[[np.ndarr
     """
 
     def in_the_way(box: np.ndarray) -> bool:
-        ours, theirs = lane_at(moment.ego), lane_at(box)
+        ours = lane_at(moment.ego)
+        theirs = lane_at(box)
         on_route = abs(offset(box, route[distances(route, box).argmin()])) < HALF_LANE
         return theirs == ours or (theirs[0] != ours[0] and on_route)
 

@@ -12,10 +12,14 @@ from .roads import RoadMap
 from .settings import Settings
 
 LIDAR_HEIGHT = 2.1
-ROUTE_WIDTH, MARKING_WIDTH = 2.5, 0.25  # metres
+ROUTE_WIDTH = 2.5  # metres
+MARKING_WIDTH = 0.25
 ROUTE_COLOR = (0, 0, 255)
 MAX_FRAMES_DRAWN = 10
-_FLOOR, _OBSTACLES, _CEILING = -3.1, -1.85, 1.0  # heights from the sensor
+# Heights from the sensor, in metres.
+_FLOOR = -3.1
+_OBSTACLES = -1.85
+_CEILING = 1.0
 _REGRESSION_BOUND = 5
 
 
@@ -24,17 +28,19 @@ def camera(bgra: np.ndarray, side: int) -> np.ndarray:
 
 
 def _cells(ahead_right: np.ndarray, settings: Settings, cell: float) -> np.ndarray:
-    """Metres from the ego as (column, row), in cells and their fractions."""
+    """Converts metres from the ego to an image's (column, row), in cells and their fractions."""
     column = ahead_right[..., 1] + settings.obs_range / 2
     row = settings.obs_range - settings.d_behind - ahead_right[..., 0]
     return np.stack([column, row], axis=-1) / cell
 
 
 class _Canvas:
-    """Draws in world coordinates."""
+    """An image that is drawn on in world coordinates."""
 
     def __init__(self, ego: np.ndarray, settings: Settings, side: int) -> None:
-        self._ego, self._settings, self._cell = ego, settings, settings.obs_range / side
+        self._ego = ego
+        self._settings = settings
+        self._cell = settings.obs_range / side
         self._image = Image.new("RGB", (side, side))
         self._pen = ImageDraw.Draw(self._image)
 
@@ -66,7 +72,7 @@ class _Canvas:
 
 
 def _radius(settings: Settings) -> float:
-    """Nothing that starts further from the ego than this reaches into the image."""
+    """Returns the distance from the ego beyond which nothing reaches into the image."""
     return math.hypot(settings.obs_range, settings.obs_range / 2) + 10
 
 
@@ -78,7 +84,10 @@ def birdeye(
     size: tuple[int, int],
     others: bool = True,
 ) -> np.ndarray:
-    """`history` ends with the present. Without `others`, it is the channel "roadmap"."""
+    """Draws the bird's-eye view.
+
+    `history` ends with the present. Without `others`, it is the channel "roadmap".
+    """
     ego = history[-1].ego
     canvas = _Canvas(ego, settings, max(settings.display_size, *size))
     areas, lines = (shapes.near(ego, _radius(settings)) for shapes in roads)
@@ -97,7 +106,10 @@ def birdeye(
 
 
 def lidar(points: np.ndarray, route: np.ndarray, ego: np.ndarray, settings: Settings) -> np.ndarray:
-    """Red is ground, green an obstacle, blue the route. Points: (ahead, right, up, intensity)."""
+    """Draws the lidar's image: ground red, obstacles green, the route blue.
+
+    A point is (ahead, right, up, intensity).
+    """
     side = settings.side
     image = np.zeros((side, side, 3), np.uint8)
     cells = np.floor(_cells(points[:, :2].astype(float), settings, settings.lidar_bin))
@@ -123,7 +135,8 @@ def pixor_labels(moment: Moment, settings: Settings) -> tuple[np.ndarray, np.nda
         centre = (geometry.relative(box[:2], moment.ego) + shift) * scale
         if (centre < -scale).any() or (centre > size + scale).any():
             continue
-        yaw, half = box[2] - moment.ego[2], box[3:5] * scale
+        yaw = box[2] - moment.ego[2]
+        half = box[3:5] * scale
         offsets = np.abs(geometry.relative(grid, np.append(centre, yaw)))
         inside = (offsets <= half + 1e-9).all(axis=-1)  # rounding must not fray an edge
         classes[inside] = 1

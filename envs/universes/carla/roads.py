@@ -17,7 +17,8 @@ SURFACES = {
     "Shoulder": ASPHALT,
     "Driving": ASPHALT,
 }
-WHITE, YELLOW = (186, 189, 182), (252, 175, 62)
+WHITE = (186, 189, 182)
+YELLOW = (252, 175, 62)
 STEP = 1.0  # metres between samples, which is also a dash's length
 _DASH_PERIOD = 3
 _DOUBLE_GAP = 0.5
@@ -61,7 +62,10 @@ class RoadMap(NamedTuple):
 
 
 def road_map(stretches: Iterable[Stretch], signs: Iterable[tuple[str, Sequence[float]]]) -> RoadMap:
-    """`signs` pairs a word with the pose and the width of the lane that it is painted on."""
+    """Returns a town's coloured shapes.
+
+    `signs` pairs a word with the pose and the width of the lane that it is painted on.
+    """
     areas: list[tuple[Sequence[np.ndarray], Color]] = []
     lines: list[tuple[Sequence[np.ndarray], Color]] = []
     layers = list(SURFACES)

@@ -63,7 +63,10 @@ _RULES = {
 
 @dataclass(frozen=True)
 class Settings:
-    """docs/carla.md explains each. Lengths are in metres, and times in seconds."""
+    """The driving environment's arguments, which docs/carla.md explains.
+
+    Lengths are in metres, and times in seconds.
+    """
 
     number_of_vehicles: int = 100
     number_of_walkers: int = 0

@@ -25,8 +25,10 @@ class CarlaSource(Source):
         self._settings = settings
         self._sensors = [sensor for sensor in _SENSORS if sensor in wanted]
         self._random = np.random.default_rng(seed)
-        self.control_timestep, self.max_episode_steps = settings.dt, settings.max_time_episode
-        self.action_space, self.channels = _action_space(settings), _channels(settings)
+        self.control_timestep = settings.dt
+        self.max_episode_steps = settings.max_time_episode
+        self.action_space = _action_space(settings)
+        self.channels = _channels(settings)
         self._history: collections.deque[Moment] = collections.deque(maxlen=settings.max_past_step)
         self._observed: dict[str, Any] = {}  # at the present tick
         self._interrupted = False
@@ -69,7 +71,9 @@ class CarlaSource(Source):
         return self._observed[channel]
 
     def _compute(self, channel: str) -> dict[str, Any]:
-        settings, moment, side = self._settings, self._history[-1], self._settings.side
+        settings = self._settings
+        moment = self._history[-1]
+        side = self._settings.side
         match channel:
             case "camera":
                 value = images.camera(
@@ -122,10 +126,8 @@ def _action_space(settings: Settings) -> Space[Any]:
 
 
 def _channels(settings: Settings) -> dict[str, Space[Any]]:
-    image, labels = (
-        image_space("pixels", (settings.side, settings.side)),
-        (settings.pixor_size,) * 2,
-    )
+    image = image_space("pixels", (settings.side, settings.side))
+    labels = (settings.pixor_size,) * 2
     return {
         **dict.fromkeys(("camera", "lidar", "birdeye", "roadmap"), image),
         "state": spaces.Box(*geometry.STATE_BOUNDS),

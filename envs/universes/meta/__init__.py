@@ -144,7 +144,8 @@ class MetaSource(Adapter):
         return MID, reward, 1.0
 
     def observe(self, channel: str) -> Nest:
-        view, aux = functools.partial(self.view, "pixels", self._size), self._settings.aux_camera
+        view = functools.partial(self.view, "pixels", self._size)
+        aux = self._settings.aux_camera
         if channel == "env_info":
             return self._family.env_info
         if channel == "aux_camera":
@@ -157,7 +158,10 @@ class MetaSource(Adapter):
         return {"env_info": self._family.env_info, "sparse_reward": self._family.sparse_reward}
 
     def render(self, size: Size, camera: Camera = None) -> np.ndarray:
-        """The default view is for people, and shows the goal. One from a named camera does not."""
+        """Draws the scene.
+
+        The default view is for people, and shows the goal. One from a named camera does not.
+        """
         visible = self._family.goal_visible
         self._family.show_goal(camera is None if visible is None else visible)
         try:

@@ -14,7 +14,8 @@ _GOAL_HEIGHT = 0.12  # above the panel's origin
 class Buttons(Sawyer):
     START = (-0.065, -0.6675, 0, 1.35, 0, 0.625, 0)
     AUX_CAMERA = "track_aux_insert"
-    TASK_FORM, TASK_SIZE = "[the right button from 0 to 2, then the panel's x, y, z]", 4
+    TASK_FORM = "[the right button from 0 to 2, then the panel's x, y, z]"
+    TASK_SIZE = 4
 
     def _build(self) -> Scene:
         scene = Scene(gripper=False, pos=(0, -0.1, 0.05))
@@ -46,6 +47,7 @@ class Buttons(Sawyer):
         return task[0] in range(len(_BUTTONS))
 
     def _arrange(self) -> None:
-        panel, (y, _) = self._task[1:], _BUTTONS[int(self._task[0])]
+        panel = self._task[1:]
+        (y, _) = _BUTTONS[int(self._task[0])]
         self._move("panel", panel)
         self._move("goal", panel + np.array([0, y, _GOAL_HEIGHT]))

@@ -14,8 +14,11 @@ NEAR = 0.5  # m/s; the sparse reward is 0 for a larger error
 
 
 class CheetahVelocity(Family):
-    EPISODE_STEPS, FRAME_SKIP = 50, 10
-    TASK_FORM, TASK_SIZE, DEFAULT_TASK = "one speed", 1, 0.0
+    EPISODE_STEPS = 50
+    FRAME_SKIP = 10
+    TASK_FORM = "one speed"
+    TASK_SIZE = 1
+    DEFAULT_TASK = 0.0
 
     def __init__(self, seed: int) -> None:
         file = Path(str(resources.files("gymnasium")), "envs/mujoco/assets/half_cheetah.xml")
@@ -37,6 +40,7 @@ class CheetahVelocity(Family):
 
     def _judge(self, qpos_before: np.ndarray) -> tuple[float, float, list[float]]:
         speed = (self.data.qpos[0] - qpos_before[0]) / (self.FRAME_SKIP * self.model.opt.timestep)
-        error, effort = abs(speed - self._task[0]), CONTROL_COST * np.sum(self.data.ctrl**2)
+        error = abs(speed - self._task[0])
+        effort = CONTROL_COST * np.sum(self.data.ctrl**2)
         dense = float(-error - effort)
         return dense, dense if error < NEAR else 0.0, [-error, -effort, speed, self._task[0]]

@@ -27,7 +27,8 @@ class Family(abc.ABC):
     AUX_CAMERA: str | None = None
 
     def __init__(self, model: mujoco.MjModel, seed: int) -> None:
-        self.model, self.data = model, mujoco.MjData(model)
+        self.model = model
+        self.data = mujoco.MjData(model)
         self.goal_visible: bool | None = None  # None: in videos only
         self._auto_tasks: list[Any] = []
         self._held_out = False
@@ -53,8 +54,9 @@ class Family(abc.ABC):
         self.set_task_for_env(task)
 
     def set_task_for_env(self, task: Any) -> None:
-        """Call it before `reset`. The task stays across resets."""
-        self._task, self._given_task = self._checked(task), copy.deepcopy(task)
+        """Selects a task, which stays across resets. Call it before `reset`."""
+        self._task = self._checked(task)
+        self._given_task = copy.deepcopy(task)
         self._arrange()
         mujoco.mj_forward(self.model, self.data)
 
@@ -66,7 +68,7 @@ class Family(abc.ABC):
         self._auto_tasks = tasks
 
     def override_action_mode(self, mode: str) -> None:  # noqa: B027
-        """Only the Sawyer arm has action modes."""
+        """Changes what an action means. Only the Sawyer arm has action modes."""
 
     def goal_visibility(self, visible: bool | None) -> None:
         """Shows or hides the goal in all images. With None, the default, only videos show it."""
@@ -93,7 +95,7 @@ class Family(abc.ABC):
         mujoco.mj_forward(self.model, self.data)
 
     def step(self, action: np.ndarray) -> float:
-        """Returns the dense reward."""
+        """Takes an action, and returns the dense reward."""
         before = self.data.qpos.copy()
         self.data.ctrl[:] = self._control(action)
         mujoco.mj_step(self.model, self.data, self.FRAME_SKIP)
@@ -117,11 +119,13 @@ class Family(abc.ABC):
         self._task_random = np.random.default_rng(next(seeds.derive(seed, seeds.Stream.TASKS)))
 
     def _clear(self) -> None:
-        self._steps, self.dense_reward, self.sparse_reward = 0, 0.0, 0.0
+        self._steps = 0
+        self.dense_reward = 0.0
+        self.sparse_reward = 0.0
         self.env_info = np.zeros(5, np.float32)
 
     def _checked(self, task: Any) -> np.ndarray:
-        """The task's numbers, as one vector."""
+        """Checks a task, and returns its numbers as one vector."""
         try:
             numbers = np.hstack(list(task) if np.iterable(task) else [task]).astype(float)
         except (TypeError, ValueError):

@@ -7,7 +7,8 @@ import numpy as np
 from .sawyer import Sawyer
 from .scene import Scene, add
 
-BLUE, RED = (0.1, 0.2, 0.9, 1), (0.9, 0.1, 0.1, 1)
+BLUE = (0.1, 0.2, 0.9, 1)
+RED = (0.9, 0.1, 0.1, 1)
 # The centre and the half size of each wall: 0.14 across, around a hole of 0.04.
 _WALLS = [((side * 0.045, 0.0, 0.03), (0.025, 0.07, 0.03)) for side in (-1, 1)]
 _WALLS += [((0.0, side * 0.045, 0.03), (0.02, 0.025, 0.03)) for side in (-1, 1)]
@@ -15,10 +16,12 @@ _WALLS += [((0.0, side * 0.045, 0.03), (0.02, 0.025, 0.03)) for side in (-1, 1)]
 
 class Peg(Sawyer):
     START = (-0.305, -0.83, 0.06086, 1.70464, -0.02976, 0.62496, -0.04712)
-    TASK_SEEDS, AUX_CAMERA = (1, 0), "track_aux_insert"
+    TASK_SEEDS = (1, 0)
+    AUX_CAMERA = "track_aux_insert"
     MULTI_TASK = False
     DEFAULT_TASK: Any = (0.5, 0.0, 0.0)
-    BOXES, CAMERA_Y = 1, 0.0
+    BOXES = 1
+    CAMERA_Y = 0.0
 
     def _build(self) -> Scene:
         scene = Scene(gripper=False)
@@ -39,17 +42,23 @@ class Peg(Sawyer):
 
 
 class PegMT(Peg):
-    MULTI_TASK, DEFAULT_TASK = True, None
+    MULTI_TASK = True
+    DEFAULT_TASK = None
 
     def _draw_tasks(self, random: np.random.RandomState, count: int) -> list[Any]:
         return list(random.uniform((0.5, -0.2, 0), (0.7, 0.2, 0), (count, 3)))
 
 
 class FourBoxPeg(PegMT):
-    """The boxes look alike, so only the reward tells which is the right one."""
+    """A peg task with four boxes.
 
-    BOXES, CAMERA_Y = 4, -0.075
-    TASK_FORM, TASK_SIZE = "[the right box from 0 to 3, then four positions (x, y, z)]", 13
+    They look alike, so only the reward tells which is the right one.
+    """
+
+    BOXES = 4
+    CAMERA_Y = -0.075
+    TASK_FORM = "[the right box from 0 to 3, then four positions (x, y, z)]"
+    TASK_SIZE = 13
     _CORNERS = np.array([(0.44, 0.07), (0.44, -0.08), (0.60, 0.07), (0.60, -0.08)])
 
     def _draw_tasks(self, random: np.random.RandomState, count: int) -> list[Any]:

@@ -8,8 +8,10 @@ from .scene import Scene
 
 class Reach(Sawyer):
     START = (0, -0.832489, 0.03, 1.68, 0.058, -0.232, 0)
-    DEFAULT_MODE, AUX_CAMERA = "joint_position", "track_aux_reach"
-    MULTI_TASK, DEFAULT_TASK = False, (0.7, 0.2, 0.4)
+    DEFAULT_MODE = "joint_position"
+    AUX_CAMERA = "track_aux_reach"
+    MULTI_TASK = False
+    DEFAULT_TASK = (0.7, 0.2, 0.4)
 
     def _build(self) -> Scene:
         scene = Scene(gripper=False)
@@ -24,7 +26,8 @@ class Reach(Sawyer):
 
 
 class ReachMT(Reach):
-    MULTI_TASK, DEFAULT_TASK = True, (0.9, 0.3, 0.7)
+    MULTI_TASK = True
+    DEFAULT_TASK = (0.9, 0.3, 0.7)
 
     def _draw_tasks(self, random: np.random.RandomState, count: int) -> list[np.ndarray]:
         return list(

@@ -21,16 +21,18 @@ _SERVO_RANGES = np.array(
 
 
 def closeness(scaled_distance: float) -> float:
-    """5 at the goal, and steep near it."""
+    """The reward for being near the goal: 5 at the goal, and steep near it."""
     return -(scaled_distance**2 + math.log10(scaled_distance**2 + 1e-5))
 
 
 class Sawyer(Family):
-    EPISODE_STEPS, FRAME_SKIP = 40, 100
+    EPISODE_STEPS = 40
+    FRAME_SKIP = 100
     ACTION_MODES: tuple[str, ...] = ("joint_position", "joint_delta_position")
     DEFAULT_MODE = "joint_delta_position"
     START: tuple[float, ...]
-    TASK_FORM, TASK_SIZE = "a position (x, y, z)", 3
+    TASK_FORM = "a position (x, y, z)"
+    TASK_SIZE = 3
     NEAR = 0.15  # the scaled distance within which the sparse reward pays
 
     def __init__(self, seed: int) -> None:
@@ -51,7 +53,8 @@ class Sawyer(Family):
 
     def override_action_mode(self, mode: str) -> None:
         self._action_mode = rules.one_of(*self.ACTION_MODES)("action_mode", mode)
-        model, torque = self.model, mode == "torque"
+        model = self.model
+        torque = mode == "torque"
         model.actuator_gainprm[:, 0] = 1.0 if torque else _SERVO_GAINS[: model.nu]
         model.actuator_biasprm[:, 1] = 0.0 if torque else -_SERVO_GAINS[: model.nu]
         model.actuator_ctrlrange[:] = (-10, 10) if torque else _SERVO_RANGES[: model.nu]
@@ -66,7 +69,7 @@ class Sawyer(Family):
         self.model.site("goal").rgba[3] = visible
 
     def _draw_tasks(self, random: np.random.RandomState, count: int) -> Any:
-        """A family with a single task lists that one."""
+        """Draws `count` tasks. A family with a single task lists that one."""
         return [np.array(self.DEFAULT_TASK) for _ in range(count)]
 
     def _move(self, body: str, position: Any) -> None:
@@ -78,7 +81,8 @@ class Sawyer(Family):
         self.data.qpos[: len(self.START)] = self.START
 
     def _control(self, action: np.ndarray) -> np.ndarray:
-        action, joints = action.clip(-1, 1), self.data.qpos[: self.model.nu]
+        action = action.clip(-1, 1)
+        joints = self.data.qpos[: self.model.nu]
         if self._action_mode == "torque":
             return MAX_TORQUE * action
         if self._action_mode == "joint_delta_position":

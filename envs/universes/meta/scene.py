@@ -107,7 +107,10 @@ class Scene:
         add(self.world, "geom", name="table", type="plane", pos=pos, size=(*half, 1), **surface)
 
     def add_goal(self, name: str = "goal") -> None:
-        """A marker that shows only when asked. A mocap body carries it, so that it can move."""
+        """Adds a goal's marker, which shows only when asked.
+
+        A mocap body carries it, so that it can move.
+        """
         body = add(self.world, "body", name=name, mocap="true")
         add(body, "site", name=name, size=0.01, rgba=(1, 0, 0, 0))
 
@@ -118,11 +121,11 @@ class Scene:
         return self._find(f".//joint[@name='{name}']")
 
     def _find(self, path: str) -> Element:
-        found = self._root.find(path)
-        assert found is not None, path
-        return found
+        element = self._root.find(path)
+        assert element is not None, path
+        return element
 
 
 def _is_surplus(part: Element) -> bool:
-    """Meta-World's own cameras and markers, and its invisible shapes."""
+    """Whether a part is one of Meta-World's own cameras and markers, or an invisible shape."""
     return part.tag in ("camera", "site") or part.get("rgba", "").endswith(" 0")

@@ -9,16 +9,22 @@ from .sawyer import DISTANCE_SCALE, Sawyer, closeness
 from .scene import Element, Scene, add
 
 MUG_START = (-0.125, 0.7, 0.0)
-MUG_RADIUS, MUG_HEIGHT = 0.034, 0.1
-GOAL_Y, GOAL_Z = 0.95, 0.221
-_WOOD, _CHINA = (0.5, 0.33, 0.18, 1), (0.9, 0.9, 0.85, 1)
+MUG_RADIUS = 0.034
+MUG_HEIGHT = 0.1
+GOAL_Y = 0.95
+GOAL_Z = 0.221
+_WOOD = (0.5, 0.33, 0.18, 1)
+_CHINA = (0.9, 0.9, 0.85, 1)
 
 
 class Shelf(Sawyer):
     START = (-0.03, -0.56, 0.03, 2.10036, 0.11904, -1.16064, -1.46072, 0.0092, -0.00705)
-    ACTION_MODES, DEFAULT_MODE = (*Sawyer.ACTION_MODES, "torque"), "joint_position"
-    TASK_SEEDS, AUX_CAMERA = (2, 1), "track_aux_shelf2"
-    TASK_FORM, TASK_SIZE = "[the mug's weight above 0, the goal's x]", 2
+    ACTION_MODES = (*Sawyer.ACTION_MODES, "torque")
+    DEFAULT_MODE = "joint_position"
+    TASK_SEEDS = (2, 1)
+    AUX_CAMERA = "track_aux_shelf2"
+    TASK_FORM = "[the mug's weight above 0, the goal's x]"
+    TASK_SIZE = 2
     NEAR = 0.3
 
     def _build(self) -> Scene:
@@ -34,12 +40,14 @@ class Shelf(Sawyer):
         return scene
 
     def observe(self) -> np.ndarray:
-        """It holds nothing about the mug."""
-        arm, rest = slice(len(self.START)), (self._steps, self.sparse_reward, self.dense_reward)
+        """Returns the state, which holds nothing about the mug."""
+        arm = slice(len(self.START))
+        rest = (self._steps, self.sparse_reward, self.dense_reward)
         return np.concatenate([self.data.qpos[arm], self.data.qvel[arm], rest])
 
     def _draw_tasks(self, random: np.random.RandomState, count: int) -> list[Any]:
-        weights, goals = random.uniform(5, 15, count), random.uniform(-0.2, 0.2, count)
+        weights = random.uniform(5, 15, count)
+        goals = random.uniform(-0.2, 0.2, count)
         return np.transpose([weights, goals]).tolist()
 
     def _allows(self, task: np.ndarray) -> bool:

@@ -11,12 +11,12 @@ _DEEPEST = 5  # gym-aloha's is `_env._physics._data._data`, and a wrapper may ad
 
 
 def find_data(env: object) -> Callable[[], Any] | None:
-    """Returns what gives the environment's MjData, as that is at the time."""
+    """Returns a function that gives the environment's MjData, as it is when it is called."""
     return _find(env, loaded_class("mujoco", "MjData"))
 
 
 def find_dm_control(env: object) -> Callable[[], Any] | None:
-    """Returns what gives the dm_control environment that it holds, if it holds one."""
+    """Returns a function that gives the dm_control environment inside `env`, if there is one."""
     kinds = loaded_class("dm_control.rl.control", "Environment")
     return _find(env, kinds + loaded_class("dm_control.composer", "Environment"))
 

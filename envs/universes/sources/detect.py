@@ -22,7 +22,10 @@ from .gymnasium import GymnasiumSource
 def source_of(
     env: object, config: EnvConfig, seed: int, remake: Callable[[int], Any] | None = None
 ) -> Source:
-    """`remake(seed)` gives a new `env`, if that was made from `seed`."""
+    """Returns the source that fits `env`.
+
+    `remake(seed)` gives a new `env`, if that was made from `seed`.
+    """
     if isinstance(env, Source):
         return Seeded(env, seed)
     if isinstance(env, Env):
@@ -62,7 +65,8 @@ class Seeded(Layer):
         self._seed: int | None = seed
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
-        seed, self._seed = self._seed if seed is None else seed, None
+        seed = self._seed if seed is None else seed
+        self._seed = None
         if seed is not None:
             generators.seed_all(adapters.layers_of(self.source), seeds.narrowed(seed))
         self.source.reset(seed, options)

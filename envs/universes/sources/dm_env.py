@@ -20,7 +20,9 @@ from . import seeding
 
 
 class DmEnvSource(Adapter):
-    """It serves TF-Agents' environments too, which differ from dm_env's only in details.
+    """A dm_env as a source.
+
+    It serves TF-Agents' environments too, which differ from dm_env's only in details.
 
     With `flatten`, a dict of arrays becomes one state vector, as on dm_control's suite.
     """
@@ -34,8 +36,10 @@ class DmEnvSource(Adapter):
         usual_camera: int = 0,
         remake: Callable[[int], Any] | None = None,
     ) -> None:
-        """`remake(seed)` gives a new `env`, if that was made from `seed`."""
-        self.env, self._config, self._remake = env, config, remake
+        """Takes the environment. `remake(seed)` gives a new `env`, if that was made from `seed`."""
+        self.env = env
+        self._config = config
+        self._remake = remake
         self._seed = seed if remake is None or seeding.by_convention(env) else None
         self._action_spec = env.action_spec()
         self._own_actions = specs.to_space(self._action_spec)
@@ -78,7 +82,8 @@ class DmEnvSource(Adapter):
         return not ways and seeding.keeps_a_seed(self.env)
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
-        seed, self._seed = self._seed if seed is None else seed, None
+        seed = self._seed if seed is None else seed
+        self._seed = None
         if seed is not None:
             self._reseed(seeds.narrowed(seed))
         if self.simulation and self._config.render_quality == "fast":
@@ -89,10 +94,11 @@ class DmEnvSource(Adapter):
         return functools.partial(setattr, self, "_seed", self._seed)
 
     def _trace(self, physics: Any, size: Size, camera: str, options: Any) -> np.ndarray:
-        """For a camera that the task itself observes."""
+        """Draws a fast frame for a camera that the task itself observes."""
         if self.simulation is None:  # composer looks once while it is built, and keeps only a shape
             return np.zeros((*size, 3), np.uint8)
-        model, data = physics.model.ptr, physics.data.ptr
+        model = physics.model.ptr
+        data = physics.data.ptr
         with self.simulation.look.with_options(options and options.ptr):
             return self.simulation.draw(model, data, "pixels", size, model.camera(camera).id)
 
@@ -105,7 +111,8 @@ class DmEnvSource(Adapter):
             self._replace(self._remake(seed))
 
     def _replace(self, env: Any) -> None:
-        before, self.env = self.env, env
+        before = self.env
+        self.env = env
         before.close()
         if self._config.max_episode_steps is not None:
             chains.lift_time_limit(env)

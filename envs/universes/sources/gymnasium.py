@@ -51,7 +51,9 @@ class GymnasiumSource(Adapter):
 
     @property
     def _random(self) -> Any:
-        """None where a wrapper has made a Gymnasium environment of something else."""
+        """The environment's generator; or None where a wrapper has made a Gymnasium environment of
+        something else.
+        """
         return getattr(self.env.unwrapped, "np_random", None)
 
     @property
@@ -59,13 +61,16 @@ class GymnasiumSource(Adapter):
         return self._seed is not None and self._random is self._first_random
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
-        seed, self._seed = self._seed if seed is None and self.awaits_seed else seed, None
+        seed = self._seed if seed is None and self.awaits_seed else seed
+        self._seed = None
         if seed is not None and self._may_ignore_seeds:
             self._seed_generators(seed)
         self._observation, self._info = self.env.reset(seed=seed, options=options)
 
     def _seed_generators(self, seed: int) -> None:
-        """Comes first, as a wrapper may draw before it passes the seed on, or may drop it."""
+        """Seeds all generators before a reset, as a wrapper may draw before it passes the seed on,
+        or may drop it.
+        """
         random = self._random
         generators.seed_all(self.simulators()[::-1], seeds.narrowed(seed), but=random)
         if random is not None:
@@ -149,5 +154,5 @@ class GymnasiumSource(Adapter):
 
 
 def _is_stock(env: object) -> bool:
-    """Whether it is one of Gymnasium's own, which keep all their state in plain attributes."""
+    """Whether `env` is one of Gymnasium's own, which keep all their state in plain attributes."""
     return type(env).__module__.startswith(STOCK)

@@ -31,8 +31,10 @@ _CAMERA_FIELDS = ("type", "fixedcamid", "trackbodyid", "azimuth", "elevation")
 
 
 class MujocoSource(GymnasiumSource):
-    """With Gymnasium's renderer, an environment's own `render` starts from our frame. Without
-    that, its `render` is used until the config asks for what only ours can do.
+    """A Gymnasium environment on MuJoCo, as a source.
+
+    With Gymnasium's renderer, the environment's own `render` starts from our frame. Without that,
+    its `render` is used until the config asks for what only ours can do.
     """
 
     def __init__(self, env: Any, config: EnvConfig, seed: int, data: Callable[[], MjData]) -> None:
@@ -41,11 +43,11 @@ class MujocoSource(GymnasiumSource):
         self._stock = stock = stock_renderer(inner)
         is_stock = type(inner).__module__.startswith(STOCK) and not config.wrappers
         if stock is None:
-            usual = 0 if data().model.ncam else FREE_CAMERA
+            default_camera = 0 if data().model.ncam else FREE_CAMERA
         else:
-            usual = FREE_CAMERA if stock.camera_id is None else stock.camera_id
+            default_camera = FREE_CAMERA if stock.camera_id is None else stock.camera_id
         self.simulation = Simulation(
-            lambda: (data().model, data()), config, usual, keeps_its_assets=is_stock
+            lambda: (data().model, data()), config, default_camera, keeps_its_assets=is_stock
         )
         self.simulation.last_of_reset = lambda: (inner, OBSERVE)
         if held := find_dm_control(inner):
@@ -53,11 +55,14 @@ class MujocoSource(GymnasiumSource):
             self.simulation.look.options.flags[mjtVisFlag.mjVIS_RANGEFINDER] = False
             dm_contexts.adopt(held().physics)
         super().__init__(env, config, seed)
-        self._data, self._check_divergence = data, mujoco.DivergenceCheck()
+        self._data = data
+        self._check_divergence = mujoco.DivergenceCheck()
         self.simulation.look.centres_planes = held is None
         apply_visual_options(inner, self.simulation.look.options)
         self._aim_free_camera(np.zeros(3))
-        has_render = any(type(one).render not in _PLAIN_RENDERS for one in self.simulators())
+        has_render = any(
+            type(simulator).render not in _PLAIN_RENDERS for simulator in self.simulators()
+        )
         self._draw: Callable[[], np.ndarray] = lambda: self._full_frame(None)
         # A MujocoEnv may paint on the frame. The others only pose their markers before it.
         self._only_poses = has_render and stock is not None and not isinstance(inner, MujocoEnv)
@@ -66,17 +71,18 @@ class MujocoSource(GymnasiumSource):
                 env, "render_mode", None
             ) == "rgb_array" and not _asks_for_ours(config)
         elif has_render:
-            self.draws_itself, inner.render_mode = True, inner.render_mode or "rgb_array"
+            self.draws_itself = True
+            inner.render_mode = inner.render_mode or "rgb_array"
             stock.render = self._frame_for_own_render
 
     def _aim_free_camera(self, lookat: np.ndarray) -> None:
         self._lookat = lookat
         if self._stock is not None:
-            usual = {name: getattr(MjvCamera(), name) for name in _CAMERA_FIELDS}
-            usual |= {"lookat": lookat, "distance": self.simulation.model.stat.extent}
-            free = {"type": usual["type"]}  # Gymnasium overrides the type that it was given too
+            settings = {name: getattr(MjvCamera(), name) for name in _CAMERA_FIELDS}
+            settings |= {"lookat": lookat, "distance": self.simulation.model.stat.extent}
+            free = {"type": settings["type"]}  # Gymnasium overrides the type that it was given too
             self.simulation.look.aim_free_camera(
-                **usual | (self._stock.default_cam_config or {}) | free
+                **settings | (self._stock.default_cam_config or {}) | free
             )
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
@@ -119,12 +125,13 @@ class MujocoSource(GymnasiumSource):
     def _posed(self, draw: Callable[[], np.ndarray]) -> np.ndarray:
         if not self._only_poses:
             return draw()
-        usual, self._draw = self._draw, draw
+        before = self._draw
+        self._draw = draw
         try:
             with mujoco.data_unchanged(self._data()):
                 return self._simulator.render()
         finally:
-            self._draw = usual
+            self._draw = before
 
     def _own_frames(self, size: Size, camera: Camera) -> list[np.ndarray]:
         if self._stock is None:

@@ -39,14 +39,15 @@ class Part(Protocol):
 
 
 class Footage(NamedTuple):
-    """What is found and checked once, for all copies."""
+    """The clips and the pictures of a config, found and checked once for all copies."""
 
     backgrounds: list[clips.Clip]
     textures: list[Path]
 
     @classmethod
     def of(cls, config: EnvConfig) -> "Footage":
-        background, table = _values(config, "").get("background"), config.randomize.get("textures")
+        background = _values(config, "").get("background")
+        table = config.randomize.get("textures")
         path = table.get("path") if isinstance(table, dict) else None
         return cls(
             clips.choose(background) if background else [], clips.pictures_in(path) if path else []
@@ -59,7 +60,10 @@ def _values(config: EnvConfig, domain: str) -> dict[str, dict[str, Any]]:
 
 
 class Distractions(ModelLayer):
-    """It need not see each step: before a frame, it catches up with the time limit's clock."""
+    """The layer that changes the picture.
+
+    It need not see each step: before a frame, it catches up with the time limit's clock.
+    """
 
     def __init__(self, source: Source, config: EnvConfig, footage: Footage, seed: int) -> None:
         super().__init__(source)
@@ -83,9 +87,11 @@ class Distractions(ModelLayer):
         return ("reset", "observe") if self._backdrop else ("reset",)
 
     def _make_parts(self) -> None:
-        simulation, values = self.simulation, self._values
+        simulation = self.simulation
+        values = self._values
         simulation.look.follow(simulation.model)
-        self._model, self._parts = simulation.model, dict[str, Part]()
+        self._model = simulation.model
+        self._parts = dict[str, Part]()
         self._first_colours = self._model.mat_rgba.copy(), self._model.geom_rgba.copy()
         self._backdrop = None  # a background that has no sky to be painted on
         for key, strength in self._strengths.items():  # first, as a background covers their sky
@@ -108,7 +114,10 @@ class Distractions(ModelLayer):
             self._parts[_STYLE + "camera"] = styles.Jitter(simulation, strength, "camera" in values)
 
     def _seed(self, seed: int) -> None:
-        """Each part has a stream of its own, so switching one off leaves the others alone."""
+        """Seeds the parts.
+
+        Each part has a stream of its own, so switching one off leaves the others alone.
+        """
         self._random = {}
         for name in self._parts:
             if name.startswith(_STYLE):
@@ -119,7 +128,8 @@ class Distractions(ModelLayer):
             self._random[name] = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
     def _catch_up(self) -> None:
-        steps, self._steps = self._limit.elapsed - self._steps, self._limit.elapsed
+        steps = self._limit.elapsed - self._steps
+        self._steps = self._limit.elapsed
         if steps > 0 and self.simulation.before_drawing:
             for name, part in self._parts.items():
                 if part.state:

@@ -19,13 +19,19 @@ _GROUNDS = ("grid", "background")  # the materials of floors, and of back walls
 
 
 class Background:
-    """Each episode draws a clip and a frame. A dynamic one plays on, and turns at the ends."""
+    """A clip on the sky.
+
+    Each episode draws a clip and a frame. A dynamic one plays on, and turns at the ends.
+    """
 
     def __init__(
         self, simulation: Simulation, values: dict[str, Any], clips: list[Clip], dynamic: bool
     ) -> None:
-        self._simulation, self._clips, self._dynamic = simulation, clips, dynamic
-        self._alpha, self._ground_alpha = values["video_alpha"], values["ground_plane_alpha"]
+        self._simulation = simulation
+        self._clips = clips
+        self._dynamic = dynamic
+        self._alpha = values["video_alpha"]
+        self._ground_alpha = values["ground_plane_alpha"]
         model = (simulation.original or simulation).model
         self._texture = sky_of(model)
         self.has_sky = self._texture is not None
@@ -33,7 +39,10 @@ class Background:
         if not simulation.domain:
             planes = model.geom_matid[model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE.value]
             self._grounds = sorted({*self._grounds, *planes[planes >= 0].tolist()})
-        self._tinted, self._player, self._sky, self._blend = Tinted(simulation), Player(), None, ()
+        self._tinted = Tinted(simulation)
+        self._player = Player()
+        self._sky = None
+        self._blend = ()
         if self._texture is not None and self._alpha < 1:
             self._sky = texture_faces(model, self._texture)[..., :3]
             self._blend = self._alpha, zlib.crc32(texture_faces(model, self._texture).data)  # type: ignore[assignment]
@@ -54,22 +63,27 @@ class Background:
         for _ in range(steps):
             state["frame"] += state["direction"]
             if state["frame"] > last:
-                state["frame"], state["direction"] = last, -1
+                state["frame"] = last
+                state["direction"] = -1
             elif state["frame"] <= 0:
-                state["frame"], state["direction"] = 0, 1
+                state["frame"] = 0
+                state["direction"] = 1
 
     def show(self) -> None:
         if self._shown is not self.state and self._ground_alpha is not None:
             self._shown = self.state
             self._thin_the_ground()
         if self._clips and self._texture is not None:
-            clip, frame = self._clips[self.state["clip"]], self.state["frame"]
+            clip = self._clips[self.state["clip"]]
+            frame = self.state["frame"]
             faces = functools.partial(self._faces, clip, frame)
             painting = Painting((clip.key, frame, self._blend), clip.detail, faces)
             self._simulation.look.paintings[self._texture] = painting
 
     def _thin_the_ground(self) -> None:
-        model, look, tinted = self._simulation.model, self._simulation.look, self._tinted.find()
+        model = self._simulation.model
+        look = self._simulation.look
+        tinted = self._tinted.find()
         geoms = tinted[np.isin(model.geom_matid[tinted], self._grounds)]
         for field, rows in (("mat_rgba", self._grounds), ("geom_rgba", geoms)):
             colours = getattr(model, field)
@@ -78,7 +92,10 @@ class Background:
             alphas[rows] = self._ground_alpha - colours[rows, 3].astype(float)
 
     def behind(self, image: np.ndarray, size: Size, camera: Camera, axis: int) -> np.ndarray:
-        """For a model with no sky: the clip, wherever the cameras joined on `axis` see nothing."""
+        """Puts the clip behind an image, wherever the cameras joined on `axis` see nothing.
+
+        It is for a model with no sky.
+        """
         if not self.state:
             return image
         picture = self._player.frame(self._clips[self.state["clip"]], self.state["frame"])

@@ -16,13 +16,17 @@ _LEVEL = (0.0, -1.0, 0.0)  # where a mounted camera is thought to stand, for the
 
 
 class DriftingCamera:
-    """The pose is (azimuth, polar angle, radius, roll), about the world's origin for a fixed camera
+    """A camera that takes a random walk.
+
+    The pose is (azimuth, polar angle, radius, roll), about the world's origin for a fixed camera
     and about the agent for one that follows it. The polar angle is signed, so that a camera
     straight overhead can lean either way. A camera that is mounted on a body only turns.
     """
 
     def __init__(self, simulation: Simulation, values: dict[str, Any], index: int) -> None:
-        self._simulation, self._values, self._index = simulation, values, index
+        self._simulation = simulation
+        self._values = values
+        self._index = index
         model = simulation.model
         is_fixed = (
             index == FREE_CAMERA or model.cam_mode[index] == mujoco.mjtCamLight.mjCAMLIGHT_FIXED
@@ -33,19 +37,23 @@ class DriftingCamera:
         )
         self._is_upright = values["limit_to_upper_quadrant"] or self._is_mounted
         self._walk = walk = walks.CAMERA.zeros()
-        walk["is_mounted"], walk["is_upright"] = self._is_mounted, self._is_upright
-        walk["roll_push"], walk["fastest_roll"] = values["roll_std"], values["max_roll_vel"]
+        walk["is_mounted"] = self._is_mounted
+        walk["is_upright"] = self._is_upright
+        walk["roll_push"] = values["roll_std"]
+        walk["fastest_roll"] = values["max_roll_vel"]
         if index != FREE_CAMERA:
             self._move = simulation.look.moves_of(model.ncam)[index]
             walk["move"] = self._move.ctypes.data
-        self._address, self._noise = walk.ctypes.data, walk["noise"]
+        self._address = walk.ctypes.data
+        self._noise = walk["noise"]
         self._walked: object = None
         self.state: dict[str, Any] = {}
 
     def reset(self, random: np.random.Generator) -> None:
-        usual, values = self._usual(), self._values
-        azimuth, _, radius = usual["centre"]
-        centre = np.array([*usual["centre"], 0.0])
+        model_pose = self._usual()
+        values = self._values
+        azimuth, _, radius = model_pose["centre"]
+        centre = np.array([*model_pose["centre"], 0.0])
         angles = values["horizontal_delta"], values["vertical_delta"]
         low = centre - (*angles, radius * values["max_zoom_in"], values["roll_delta"])
         high = centre + (*angles, radius * values["max_zoom_out"], values["roll_delta"])  # noqa: RUF005
@@ -53,14 +61,16 @@ class DriftingCamera:
             # The published limit is the side y < 0. A camera that starts elsewhere keeps its side.
             side = -math.pi / 2 if abs(azimuth + math.pi / 2) < math.pi / 4 else azimuth
             limits = (side - math.pi / 2, 0.0), (side + math.pi / 2, max(math.pi / 2, centre[1]))
-            low[:2], high[:2] = np.clip(low[:2], *limits), np.clip(high[:2], *limits)
-        pose, direction = random.uniform(low, high), random.standard_normal(3)
+            low[:2] = np.clip(low[:2], *limits)
+            high[:2] = np.clip(high[:2], *limits)
+        pose = random.uniform(low, high)
+        direction = random.standard_normal(3)
         velocity = direction / np.linalg.norm(direction) * random.uniform(0, values["max_vel"])
         self.state = {
             "low": low.tolist(),
             "high": high.tolist(),
             "scale": radius / 4,
-            "usual": usual,
+            "usual": model_pose,
             "pose": pose.tolist(),
             "velocity": velocity.tolist(),
             "roll_speed": random.uniform(-values["max_roll_vel"], values["max_roll_vel"]),
@@ -80,7 +90,8 @@ class DriftingCamera:
             return
         x, y, z = cartesian(*self.state["pose"][:3])  # it has no roll
         camera = self._simulation.look.camera(FREE_CAMERA)
-        camera.lookat, camera.distance = self.state["usual"]["origin"], math.hypot(x, y, z)
+        camera.lookat = self.state["usual"]["origin"]
+        camera.distance = math.hypot(x, y, z)
         camera.azimuth = math.degrees(math.atan2(-y, -x))
         camera.elevation = math.degrees(math.atan2(-z, math.hypot(x, y)))
 
@@ -88,7 +99,9 @@ class DriftingCamera:
         """Gives the walk the state of a reset or a restore, which from then on is a view of it."""
         if self._walked is self.state:
             return
-        self._walked, state, walk = self.state, self.state, self._walk
+        self._walked = self.state
+        state = self.state
+        walk = self._walk
         if "usual" not in state:  # a snapshot of format 1
             state["usual"] = self._usual()
         for name, value in (state | state["usual"]).items():
@@ -99,17 +112,22 @@ class DriftingCamera:
         state |= {name: walk[name][0, ...] for name in ("pose", "velocity", "roll_speed")}
 
     def _usual(self) -> dict[str, Any]:
-        """Where the model puts the camera, from the origin of the pose, and how it points it."""
+        """Returns where the model puts the camera, from the origin of the pose, and how it points
+        it.
+        """
         if self._index == FREE_CAMERA:
             camera = self._simulation.look.usual_free_camera
             angles = math.radians(camera.azimuth), math.radians(90 - camera.elevation)
             centre = spherical(*(-value for value in cartesian(*angles, camera.distance)))
             return {"centre": centre, "target": (0.0, 0.0, 0.0), "origin": camera.lookat.copy()}
         if self._is_mounted:
-            centre, frame, target = spherical(*_LEVEL), self._aimed(0, 1, 0), np.zeros(3)
+            centre = spherical(*_LEVEL)
+            frame = self._aimed(0, 1, 0)
+            target = np.zeros(3)
         else:
             data = self._simulation.data
-            position, agent = data.cam_xpos[self._index], data.subtree_com[_AGENT]
+            position = data.cam_xpos[self._index]
+            agent = data.subtree_com[_AGENT]
             frame = data.cam_xmat[self._index].reshape(3, 3).copy()
             centre = spherical(*(position - agent * self._follows).tolist())
             target = cartesian(*centre) - frame[:, 2] * np.linalg.norm(agent - position)

@@ -36,7 +36,7 @@ class Clip(abc.ABC):
 
     @abc.abstractmethod
     def decode(self, frame: int) -> dict[int, Image.Image]:
-        """That frame, and any others that come cheaply with it."""
+        """Decodes a frame, and any others that come cheaply with it."""
 
 
 class Player:
@@ -48,9 +48,10 @@ class Player:
 
     def frame(self, clip: Clip, index: int) -> Image.Image:
         if clip is not self._clip or index not in self._frames:
-            held = sum(one.width * one.height for one in self._frames.values())
+            held = sum(image.width * image.height for image in self._frames.values())
             kept = self._frames if clip is self._clip and held < _KEPT_PIXELS else {}
-            self._clip, self._frames = clip, kept | clip.decode(index)
+            self._clip = clip
+            self._frames = kept | clip.decode(index)
         return self._frames[index]
 
 
@@ -70,9 +71,9 @@ def picture(path: Path) -> Image.Image:
 def pictures_in(path: str) -> list[Path]:
     """The image files in a folder, each checked."""
     folder = Path(path).expanduser().absolute()
-    if not (folder.is_dir() and (found := ImageFolder(folder).files)):
+    if not (folder.is_dir() and (files := ImageFolder(folder).files)):
         raise refusal("randomize.textures.path", path, "it must be a folder that holds images.")
-    return found
+    return files
 
 
 class ImageFolder(Clip):
@@ -95,7 +96,8 @@ class VideoFile(Clip):
     def __init__(self, path: Path) -> None:
         import av
 
-        self._path, self.key = path, object()
+        self._path = path
+        self.key = object()
         with _reading(path), av.open(str(path)) as container:
             packets = container.demux(video=0)
             self._times = sorted(p.pts for p in packets if p.pts is not None and not p.is_discard)
@@ -110,7 +112,8 @@ class VideoFile(Clip):
         import av
 
         first = frame - frame % _VIDEO_RUN
-        count, start = min(_VIDEO_RUN, len(self) - first), self._times[first]
+        count = min(_VIDEO_RUN, len(self) - first)
+        start = self._times[first]
         with _reading(self._path), av.open(str(self._path)) as container:
             stream = container.streams.video[0]
             if first:
@@ -122,9 +125,10 @@ class VideoFile(Clip):
 
 
 class Generated(Clip):
-    """Coloured waves that drift. They need no download, and are unlike natural video."""
+    """A clip of coloured waves that drift. They need no download, and are unlike natural video."""
 
-    _FRAMES, detail = 50, waves.SIDE
+    _FRAMES = 50
+    detail = waves.SIDE
 
     def __init__(self, number: int) -> None:
         self._number = self.key = number
@@ -169,7 +173,7 @@ def _is_clip(path: Path) -> bool:
 
 
 def _entries(folder: Path) -> list[Path]:
-    """What is not hidden, in the order that people mean: frame2 before frame10."""
+    """Returns a folder's entries that are not hidden, with frame2 before frame10."""
     with _reading(folder):
         paths = [path for path in folder.iterdir() if not path.name.startswith(".")]
     return sorted(paths, key=lambda p: (re.sub(r"\d+", lambda n: n[0].zfill(20), p.name), p.name))
@@ -195,9 +199,13 @@ def _select(names: list[str], values: dict[str, Any]) -> list[str]:
 
 
 def _splits(names: list[str]) -> dict[str, list[str]]:
-    """DAVIS has a published split. Of any other clips, the last third is held out."""
+    """Splits clips into train's and eval's.
+
+    DAVIS has a published split. Of any other clips, the last third is held out.
+    """
     train, val = ([name for name in part if name in names] for part in (davis.TRAIN, davis.VAL))
     if not (train and val):
         edge = len(names) - max(len(names) // 3, 1) or 1
-        train, val = names[:edge], names[edge:]
+        train = names[:edge]
+        val = names[edge:]
     return {"train": train, "val": val, "all": names}

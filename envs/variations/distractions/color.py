@@ -23,23 +23,29 @@ class Tinted:
 
 
 class Colors:
-    """Each channel stays within `max_delta` of the model's own, and takes a random walk there.
+    """The distraction of the colours.
+
+    Each channel stays within `max_delta` of the model's own, and takes a random walk there.
 
     The suite's models are coloured by materials. In others, geoms that have none are shifted too.
     """
 
     def __init__(self, simulation: Simulation, values: dict[str, Any]) -> None:
-        self._step_std, self._model = values["step_std"], (model := simulation.model)
+        self._step_std = values["step_std"]
+        self._model = (model := simulation.model)
         self._geoms = np.flatnonzero((model.geom_matid < 0) & (not simulation.domain))
         self._usual = np.vstack([model.mat_rgba, model.geom_rgba[self._geoms]])[:, :3].astype(float)
         self._low = np.clip(self._usual - values["max_delta"], 0, 1)
         self._high = np.clip(self._usual + values["max_delta"], 0, 1)
         self._materials = simulation.look.shift_of("mat_rgba", model.mat_rgba.shape, self)[:, :3]
         self._shifts = simulation.look.shift_of("geom_rgba", model.geom_rgba.shape, self)[:, :3]
-        self._tinted, self._followers = Tinted(simulation), self._geoms[:0]
-        self._rgb, self._walk = np.empty_like(self._low), walks.COLOURS.zeros()
+        self._tinted = Tinted(simulation)
+        self._followers = self._geoms[:0]
+        self._rgb = np.empty_like(self._low)
+        self._walk = walks.COLOURS.zeros()
         self._walk[0] = span(self._rgb), span(self._low), span(self._high), 0
-        self._address, self._pushes = self._walk.ctypes.data, self._walk["pushes"]
+        self._address = self._walk.ctypes.data
+        self._pushes = self._walk["pushes"]
         self._shown: object = None
         self.state: dict[str, Any] = {}
 
@@ -56,8 +62,10 @@ class Colors:
     def show(self) -> None:
         if self._shown is not self.state:  # after a reset or a restore
             self._shifts[self._followers] = 0
-            self._shown, self._followers = self.state, self._tinted.find()
-        shifts, materials = self.state["rgb"] - self._usual, len(self._materials)
+            self._shown = self.state
+            self._followers = self._tinted.find()
+        shifts = self.state["rgb"] - self._usual
+        materials = len(self._materials)
         self._materials[:] = shifts[:materials]
         if len(self._geoms):
             self._shifts[self._geoms] = shifts[materials:]

@@ -24,16 +24,22 @@ from .color import NO_COLOUR
 Faces = Callable[[Size], np.ndarray]
 
 _GREY_AXIS = np.full(3, 3**-0.5)
-_FLAT_DETAIL, _CUBE_DETAIL = 256, 128
+_FLAT_DETAIL = 256
+_CUBE_DETAIL = 128
 # At full strength:
 _TINT = 0.25  # on each channel, so that greys change too
-_LIGHT_TURN, _LIGHT_MOVE, _DIMMING = 0.8, 0.5, 0.7  # radians, extents of the model, and a share
-_CAMERA_TURN, _CAMERA_MOVE = 0.15, 0.05  # radians and extents, about and along each axis
+_LIGHT_TURN = 0.8  # radians
+_LIGHT_MOVE = 0.5  # extents of the model
+_DIMMING = 0.7  # a share of the brightness
+_CAMERA_TURN = 0.15  # radians about each axis
+_CAMERA_MOVE = 0.05  # extents of the model along each axis
 
 
 class Style(abc.ABC):
     def __init__(self, simulation: Simulation, strength: float) -> None:
-        self._simulation, self._strength, self._look = simulation, strength, simulation.look
+        self._simulation = simulation
+        self._strength = strength
+        self._look = simulation.look
         self.state: dict[str, Any] = {}
         self._shown: object = None
 
@@ -41,7 +47,7 @@ class Style(abc.ABC):
         self.state = {"seed": int(random.integers(2**63))}
 
     def step(self, random: np.random.Generator, steps: int) -> None:  # noqa: B027
-        """It holds still."""
+        """Does nothing, as a look holds still through an episode."""
 
     def show(self) -> None:
         if self._shown is not self.state:
@@ -55,7 +61,7 @@ class Style(abc.ABC):
         return self._strength * random.uniform(-most, most, shape)
 
     def _repaint(self, draw_change: Callable[[], Callable[[Faces, Size], np.ndarray]]) -> None:
-        """Each texture gets a change of its own, to its faces as they would be shown."""
+        """Gives each texture a change of its own, made to its faces as they would be shown."""
         model = (self._simulation.original or self._simulation).model
         for index in np.flatnonzero(model.tex_nchannel >= 3).tolist():
             beneath = self._look.paintings.get(index)
@@ -67,7 +73,10 @@ class Style(abc.ABC):
 
 
 class Hues(Style):
-    """Each material, plainly coloured geom and texture turns about the grey axis, and is tinted."""
+    """The look "colors".
+
+    Each material, plainly coloured geom and texture turns about the grey axis, and is tinted.
+    """
 
     def _draw(self, random: np.random.Generator) -> None:
         model = self._simulation.model
@@ -87,7 +96,10 @@ class Hues(Style):
 
 
 class Textures(Style):
-    """Each texture fades into a generated pattern, or into one of the user's `pictures`."""
+    """The look "textures".
+
+    Each texture fades into a generated pattern, or into one of the user's `pictures`.
+    """
 
     def __init__(self, simulation: Simulation, strength: float, pictures: Sequence[Path]) -> None:
         super().__init__(simulation, strength)
@@ -108,16 +120,19 @@ class Textures(Style):
             picture = Image.fromarray(cells).resize(size[::-1], smoothing)
         if self._strength == 1:
             return np.asarray(picture)[None]
-        usual = map(Image.fromarray, faces(size))
-        return np.stack([np.asarray(Image.blend(face, picture, self._strength)) for face in usual])
+        originals = map(Image.fromarray, faces(size))
+        return np.stack(
+            [np.asarray(Image.blend(face, picture, self._strength)) for face in originals]
+        )
 
 
 class Lights(Style):
-    """Each light is moved, turned and dimmed, and the headlight is dimmed."""
+    """The look "lights". Each light is moved, turned and dimmed, and the headlight is dimmed."""
 
     def _draw(self, random: np.random.Generator) -> None:
         model, data = self._simulation.present()
-        count, shift = model.nlight, self._look.shift_of
+        count = model.nlight
+        shift = self._look.shift_of
         move = _LIGHT_MOVE * model.stat.extent
         shift("light_xpos", (count, 3), self)[:] = self._spread(random, move, (count, 3))
         turns = shift("light_xdir", (count, 3), self)
@@ -130,11 +145,15 @@ class Lights(Style):
 
 
 class Jitter(Style):
-    """The cameras are turned and shifted in their own frames, after any `drifting` has."""
+    """The look "camera".
+
+    The cameras are turned and shifted in their own frames, after any `drifting` has moved them.
+    """
 
     def __init__(self, simulation: Simulation, strength: float, drifting: bool) -> None:
         super().__init__(simulation, strength)
-        self._drifting, self._offsets = drifting, dict[int, tuple[np.ndarray, np.ndarray]]()
+        self._drifting = drifting
+        self._offsets = dict[int, tuple[np.ndarray, np.ndarray]]()
 
     def _draw(self, random: np.random.Generator) -> None:
         move = _CAMERA_MOVE * self._simulation.model.stat.extent
@@ -160,12 +179,14 @@ class Jitter(Style):
                 continue
             move = self._look.moves_of(self._simulation.model.ncam)[index]
             before = move.copy() if self._drifting else np.eye(3, 4)
-            move[:, :3], move[:, 3] = before[:, :3] @ turn, before[:, :3] @ shift + before[:, 3]
+            move[:, :3] = before[:, :3] @ turn
+            move[:, 3] = before[:, :3] @ shift + before[:, 3]
 
 
 def _rotation(vector: np.ndarray) -> np.ndarray:
-    """About the vector, by its length."""
-    quaternion, matrix = np.array([1.0, 0, 0, 0]), np.empty(9)
+    """Returns the rotation about a vector, by an angle of its length."""
+    quaternion = np.array([1.0, 0, 0, 0])
+    matrix = np.empty(9)
     mujoco.mju_quatIntegrate(quaternion, vector, 1.0)
     mujoco.mju_quat2Mat(matrix, quaternion)
     return matrix.reshape(3, 3)

@@ -44,7 +44,8 @@ def step_colours(argument: Any, steps: int) -> None:
 
 def step_camera(argument: Any, steps: int) -> None:
     camera = at(argument, CAMERA)
-    pose, velocity = camera.pose, camera.velocity
+    pose = camera.pose
+    velocity = camera.velocity
     start = cartesian(pose[0], pose[1], pose[2])
     for step in range(steps):
         for i in range(3):
@@ -54,30 +55,37 @@ def step_camera(argument: Any, steps: int) -> None:
             for i in range(3):
                 velocity[i] *= camera.fastest / speed
         rolling = camera.roll_speed + camera.roll_push * camera.noise[4 * step + 3]
-        rolling, roll = _within(rolling, -camera.fastest_roll, camera.fastest_roll), pose[3]
+        rolling = _within(rolling, -camera.fastest_roll, camera.fastest_roll)
+        roll = pose[3]
         azimuth, polar, radius = spherical(
             start[0] + velocity[0], start[1] + velocity[1], start[2] + velocity[2]
         )
         turn = _shortest(azimuth - pose[0])
         if abs(turn) > math.pi / 2:  # it has crossed the zenith, or leans backwards
-            turn, polar = _shortest(turn + math.pi), -polar
+            turn = _shortest(turn + math.pi)
+            polar = -polar
         for i, wanted in enumerate((pose[0] + turn, polar, radius, roll + rolling)):
             pose[i] = _within(wanted, camera.low[i], camera.high[i])
         # Only the movement that was made carries on, so the camera slides along a limit.
         end = cartesian(pose[0], pose[1], pose[2])
         for i in range(3):
             velocity[i] = end[i] - start[i]
-        start, camera.roll_speed = end, pose[3] - roll
+        start = end
+        camera.roll_speed = pose[3] - roll
 
 
 def show_camera(argument: Any, _: int) -> None:
-    """Writes the move from its usual place and frame to its pose."""
+    """Writes the camera's move from the model's own place and frame to its pose."""
     camera = at(argument, CAMERA)
-    pose, centre, target, frame = camera.pose, camera.centre, camera.target, camera.frame
+    pose = camera.pose
+    centre = camera.centre
+    target = camera.target
+    frame = camera.frame
     x, y, z = cartesian(pose[0], pose[1], pose[2])
     x0, y0, z0 = cartesian(centre[0], centre[1], centre[2])
     looking = aimed(target[0] - x, target[1] - y, target[2] - z, camera.is_upright)
-    cos, sin = math.cos(pose[3]), math.sin(pose[3])
+    cos = math.cos(pose[3])
+    sin = math.sin(pose[3])
     roll = cos, -sin, 0.0, sin, cos, 0.0, 0.0, 0.0, 1.0
     shift = (0.0, 0.0, 0.0) if camera.is_mounted else _times((x - x0, y - y0, z - z0), frame)
     for row in range(3):
@@ -93,9 +101,11 @@ def aimed(x: float, y: float, z: float, is_upright: bool) -> Matrix:
 
     Unless upright, it takes the shortest turn from looking down, which is steady overhead.
     """
-    out, length = _length(x, y, 0.0), _length(x, y, z) or 1.0
+    out = _length(x, y, 0.0)
+    length = _length(x, y, z) or 1.0
     cos, sin = (y / out, -x / out) if out > 1e-9 * length else (1.0, 0.0)
-    down, up = -z / length, out / length
+    down = -z / length
+    up = out / length
     a, b, c = (cos, -sin * down, sin * up), (sin, cos * down, -cos * up), (0.0, up, down)
     if is_upright:
         return a + b + c
@@ -116,14 +126,18 @@ def cartesian(azimuth: float, polar: float, radius: float) -> Point:
 
 @jit
 def _length(x: float, y: float, z: float) -> float:
-    """As Python's `math.hypot`, to the last bit, which a walk magnifies.
+    """Returns a vector's length as `math.hypot` does, to the last bit, since a walk magnifies any
+    error.
 
     It corrects the plain root by what its square lacks, in a sum that keeps its rounding errors.
     """
-    rough, total, lost = math.sqrt(x * x + y * y + z * z), 0.0, 0.0
+    rough = math.sqrt(x * x + y * y + z * z)
+    total = 0.0
+    lost = 0.0
     for value, sign in ((x, 1.0), (y, 1.0), (z, 1.0), (rough, -1.0)):
         high = value * _SPLIT - (value * _SPLIT - value)
-        low, square = value - high, sign * high * high
+        low = value - high
+        square = sign * high * high
         added = (total + square) - total
         lost += total - (total + square - added) + (square - added) + sign * low * (value + high)
         total += square

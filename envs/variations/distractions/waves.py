@@ -10,7 +10,8 @@ from numba import float32, float64, uint8
 from ...compiled.cache import c_functions
 from ...compiled.structs import Array, Pointer, Struct, at, local
 
-SIDE, _WAVES = 160, 10
+SIDE = 160
+_WAVES = 10
 
 _FRAME = Struct(
     "Waves",
@@ -26,26 +27,35 @@ _LINE = Struct("Line", values=Array(float64, 3 * SIDE))
 
 def write_angles(argument: Any, _: int) -> None:
     frame = at(argument, _FRAME)
-    bands, across = frame.bands, frame.across
+    bands = frame.bands
+    across = frame.across
     for y in range(SIDE):
         for wave in range(_WAVES):
-            down, phase = frame.down[wave * SIDE + y], frame.phase[wave]
+            down = frame.down[wave * SIDE + y]
+            phase = frame.phase[wave]
             for x in range(SIDE):
                 bands[(y * _WAVES + wave) * SIDE + x] = down + across[wave * SIDE + x] + phase
 
 
 def mix_bands(argument: Any, _: int) -> None:
-    frame, line = at(argument, _FRAME), local(_LINE).values
-    bands, image, colours = frame.bands, frame.image, frame.colours
+    frame = at(argument, _FRAME)
+    line = local(_LINE).values
+    bands = frame.bands
+    image = frame.image
+    colours = frame.colours
     for y in range(SIDE):
         for x in range(SIDE):
-            red, green, blue = frame.mean[0], frame.mean[1], frame.mean[2]
+            red = frame.mean[0]
+            green = frame.mean[1]
+            blue = frame.mean[2]
             for wave in range(_WAVES):
                 band = bands[(y * _WAVES + wave) * SIDE + x]
                 red += colours[3 * wave] * band
                 green += colours[3 * wave + 1] * band
                 blue += colours[3 * wave + 2] * band
-            line[x], line[SIDE + x], line[2 * SIDE + x] = red, green, blue
+            line[x] = red
+            line[SIDE + x] = green
+            line[2 * SIDE + x] = blue
         for x in range(SIDE):
             for channel in range(3):
                 value = min(max(line[channel * SIDE + x], 0.0), 255.0)
@@ -54,12 +64,15 @@ def mix_bands(argument: Any, _: int) -> None:
 
 @functools.cache
 def _compiled() -> list[Any]:
-    return [one.ctypes for one in c_functions([write_angles, mix_bands], [Path(__file__)])]
+    return [
+        function.ctypes for function in c_functions([write_angles, mix_bands], [Path(__file__)])
+    ]
 
 
 class Waves:
     def __init__(self, seed: int) -> None:
-        random, self._first = np.random.default_rng(seed), _FRAME.zeros()
+        random = np.random.default_rng(seed)
+        self._first = _FRAME.zeros()
         frequency = random.normal(size=(2, _WAVES)) * np.geomspace(6, 60, _WAVES)
         angles = frequency[..., None] * np.linspace(0, 1, SIDE)
         self._first["down"], self._first["across"] = angles.reshape(2, -1)
@@ -69,12 +82,15 @@ class Waves:
         self._first["colours"] = random.normal(0, 20, _WAVES * 3)
 
     def frame(self, number: int) -> np.ndarray:
-        """NumPy takes the sines, of which it does many at once."""
+        """Returns one frame of the waves. NumPy takes the sines, of which it does many at once."""
         bands = np.empty(SIDE * _WAVES * SIDE, np.float32)
-        image, frame = np.empty((SIDE, SIDE, 3), np.uint8), self._first.copy()
+        image = np.empty((SIDE, SIDE, 3), np.uint8)
+        frame = self._first.copy()
         frame["phase"] += number * self._drift
-        frame["bands"], frame["image"] = bands.ctypes.data, image.ctypes.data
-        (angles, mix), address = _compiled(), frame.ctypes.data
+        frame["bands"] = bands.ctypes.data
+        frame["image"] = image.ctypes.data
+        (angles, mix) = _compiled()
+        address = frame.ctypes.data
         angles(address, 0)
         np.sin(bands, out=bands)
         bands *= 3

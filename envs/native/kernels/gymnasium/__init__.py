@@ -14,7 +14,10 @@ from ..terms import jit, squares
 
 
 def mujoco_inputs(env: Any, *keywords: str, **absent: Any) -> dict[str, Any]:
-    """What most MuJoCo kernels read, and the task's keyword arguments. `absent` has defaults."""
+    """Returns what most MuJoCo kernels read, and the task's keyword arguments.
+
+    `absent` has defaults.
+    """
     inputs = {"qpos": env.data.qpos, "qvel": env.data.qvel}
     inputs |= {"init_qpos": env.init_qpos, "init_qvel": env.init_qvel}
     for start in (env.init_qpos, env.init_qvel):
@@ -33,7 +36,10 @@ def mujoco_inputs(env: Any, *keywords: str, **absent: Any) -> dict[str, Any]:
 def columns(
     places: dict[str, Any], keys: str, at_reset: int = 0, **kinds: Any
 ) -> tuple[Column, ...]:
-    """The infos `keys`, of which a reset has the first few. `places` is what the kernel writes."""
+    """Returns the columns of the infos `keys`, of which a reset has the first few.
+
+    `places` is what the kernel writes.
+    """
     kinds = {"reward_ctrl": AS_ACTION} | kinds
     return tuple(
         Column(
@@ -63,7 +69,7 @@ def effort(copy: Any, weight: float) -> Any:
 
 @jit
 def _squares_of_action(copy: Any) -> Any:
-    """In the action's own precision, and in the order in which NumPy adds."""
+    """Sums the action's squares, in its own precision and in the order in which NumPy adds."""
     action = copy.action
     if not copy.single:
         return squares(action)

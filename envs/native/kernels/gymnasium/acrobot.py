@@ -46,10 +46,16 @@ def start(copy: Any, task: Any) -> None:
 
 @jit
 def _rates(task: Any, motion: Motion, torque: float) -> Motion:
-    """The equations of Sutton and Barto's book."""
+    """Returns the state's derivatives, by the equations in Sutton and Barto's book."""
     a, b, spin_a, spin_b = motion
-    m1, m2, length, inertia = task.link_mass_1, task.link_mass_2, task.link_length_1, task.link_moi
-    c1, c2, cos, sin = task.link_com_pos_1, task.link_com_pos_2, math.cos(b), math.sin(b)
+    m1 = task.link_mass_1
+    m2 = task.link_mass_2
+    length = task.link_length_1
+    inertia = task.link_moi
+    c1 = task.link_com_pos_1
+    c2 = task.link_com_pos_2
+    cos = math.cos(b)
+    sin = math.sin(b)
     d1 = m1 * c1**2 + m2 * (length**2 + c2**2 + 2 * length * c2 * cos) + inertia + inertia
     d2 = m2 * (c2**2 + length * c2 * cos) + inertia
     lower = m2 * c2 * GRAVITY * math.cos(a + b - math.pi / 2)
@@ -77,7 +83,8 @@ def _wrapped(angle: float) -> float:
 @jit
 def swing(copy: Any, task: Any) -> float:
     now = task.motion[0], task.motion[1], task.motion[2], task.motion[3]
-    torque, dt = task.torques[int(copy.action[0])], task.dt
+    torque = task.torques[int(copy.action[0])]
+    dt = task.dt
     k1 = _rates(task, now, torque)
     k2 = _rates(task, _plus(now, dt / 2, k1), torque)
     k3 = _rates(task, _plus(now, dt / 2, k2), torque)

@@ -16,7 +16,9 @@ _V4 = f"reward_forward reward_ctrl reward_survive {_MOTION} forward_reward"
 
 
 def bind(env: Any) -> Kernel:
-    is_v4, place_of, forces = type(env).__module__.endswith("v4"), places(_V5), env.data.cfrc_ext
+    is_v4 = type(env).__module__.endswith("v4")
+    place_of = places(_V5)
+    forces = env.data.cfrc_ext
     weights = "ctrl_cost_weight", "contact_cost_weight", "contact_force_range"
     health = "healthy_reward", "healthy_z_range", "terminate_when_unhealthy"
     inputs = mujoco_inputs(env, *weights, *health, forward_reward_weight=1)
@@ -38,7 +40,9 @@ def bind(env: Any) -> Kernel:
 
 @jit
 def run(copy: Any, task: Any) -> float:
-    x, y, (low, high) = task.body[X], task.body[Y], task.contact_force_range
+    x = task.body[X]
+    y = task.body[Y]
+    (low, high) = task.contact_force_range
     simulate(copy)
     place = write(copy.state, (task.qpos[2 * int(task.hides_position) :], task.qvel))
     for i in range(len(task.seen_forces)):
@@ -49,10 +53,8 @@ def run(copy: Any, task: Any) -> float:
     healthy = task.healthy_z_range[0] <= task.qpos[Z] <= task.healthy_z_range[1]
     copy.terminated = task.terminate_when_unhealthy != 0 and not healthy
     velocity = (task.body[X] - x) / duration(copy), (task.body[Y] - y) / duration(copy)
-    forward, cost = (
-        task.forward_reward_weight * velocity[X],
-        effort(copy, task.ctrl_cost_weight),
-    )
+    forward = task.forward_reward_weight * velocity[X]
+    cost = effort(copy, task.ctrl_cost_weight)
     alive = task.healthy_reward if healthy or task.always_paid else 0.0
     position = task.position[:2]
     write(copy.info, (position, norm(position), velocity, forward, -cost, -contact, alive))

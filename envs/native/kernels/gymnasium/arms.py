@@ -24,7 +24,8 @@ def bind(env: Any) -> Kernel:
 @jit
 def reach(copy: Any, task: Any) -> float:
     simulate(copy)
-    qpos, offset = task.qpos, minus(task.fingertip, task.target)
+    qpos = task.qpos
+    offset = minus(task.fingertip, task.target)
     angles = math.cos(qpos[0]), math.cos(qpos[1]), math.sin(qpos[0]), math.sin(qpos[1])
     write(copy.state, (angles, qpos[2:], task.qvel[:2], offset[:2]))
     copy.info[0] = -norm(offset) * task.reward_dist_weight

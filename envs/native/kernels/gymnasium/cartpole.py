@@ -22,7 +22,8 @@ def bind(env: Any) -> Kernel:
         motion[:] = env.state
 
     def write_back() -> None:
-        env.state, env.steps_beyond_terminated = motion.copy(), None
+        env.state = motion.copy()
+        env.steps_beyond_terminated = None
 
     inputs = constants(env, _CONSTANTS) | {
         "motion": motion,
@@ -43,12 +44,15 @@ def start(copy: Any, task: Any) -> None:
 def balance(copy: Any, task: Any) -> float:
     x, speed, angle, spin = task.motion
     force = task.force_mag if copy.action[0] == 1 else -task.force_mag
-    cos, sin, mass = math.cos(angle), math.sin(angle), task.total_mass
+    cos = math.cos(angle)
+    sin = math.sin(angle)
+    mass = task.total_mass
     push = (force + task.polemass_length * (spin * spin) * sin) / mass
     inertia = task.length * (4.0 / 3.0 - task.masspole * (cos * cos) / mass)
     turning = (task.gravity * sin - cos * push) / inertia
     speeding = push - task.polemass_length * turning * cos / mass
-    x, angle = x + task.tau * speed, angle + task.tau * spin
+    x = x + task.tau * speed
+    angle = angle + task.tau * spin
     write(task.motion, (x, speed + task.tau * speeding, angle, spin + task.tau * turning))
     write(copy.state, (task.motion,))
     copy.terminated = abs(x) > task.x_threshold or abs(angle) > task.theta_threshold_radians

@@ -18,7 +18,9 @@ OWN, TENDONS = 4, 10  # where a task's own infos start, and the tendons'
 
 
 def bind(env: Any) -> Kernel:
-    runs, data, count = type(env).__name__ == "HumanoidEnv", env.data, env.model.ntendon
+    runs = type(env).__name__ == "HumanoidEnv"
+    data = env.data
+    count = env.model.ntendon
     place_of = places(f"{_POSE} {_RUN if runs else _RISE}")
     place_of["tendon_length"] = slice(TENDONS, TENDONS + count)
     place_of["tendon_velocity"] = slice(TENDONS + count, TENDONS + 2 * count)
@@ -54,7 +56,8 @@ def bind(env: Any) -> Kernel:
 
 @jit
 def _observe(copy: Any, task: Any) -> None:
-    qpos, bodies = task.qpos, (task.cinert, task.cvel, task.qfrc_actuator, task.cfrc_ext)
+    qpos = task.qpos
+    bodies = (task.cinert, task.cvel, task.qfrc_actuator, task.cfrc_ext)
     write(copy.state, (qpos[2 * int(task.hides_position) :], task.qvel, *bodies))
     write(copy.info, (qpos[X], qpos[Y], norm(qpos[:2]), qpos[Z] - task.init_qpos[Z]))
     write(copy.info[TENDONS:], (task.lengths, task.speeds))
@@ -65,11 +68,9 @@ def _centre_of_mass(task: Any) -> tuple[float, float]:
     x = y = total = 0.0
     for i in range(len(task.masses)):
         mass = task.masses[i]
-        x, y, total = (
-            x + mass * task.centres[3 * i],
-            y + mass * task.centres[3 * i + 1],
-            total + mass,
-        )
+        x = x + mass * task.centres[3 * i]
+        y = y + mass * task.centres[3 * i + 1]
+        total = total + mass
     return x / total, y / total
 
 
@@ -84,11 +85,13 @@ def run(copy: Any, task: Any) -> float:
     before = _centre_of_mass(task)
     simulate(copy)
     _observe(copy, task)
-    after, (low, high) = _centre_of_mass(task), task.contact_cost_range
+    after = _centre_of_mass(task)
+    (low, high) = task.contact_cost_range
     velocity = (after[X] - before[X]) / duration(copy), (after[Y] - before[Y]) / duration(copy)
     healthy = task.healthy_z_range[0] < task.qpos[Z] < task.healthy_z_range[1]
     copy.terminated = task.terminate_when_unhealthy != 0 and not healthy
-    alive, forward = task.healthy_reward * healthy, task.forward_reward_weight * velocity[X]
+    alive = task.healthy_reward * healthy
+    forward = task.forward_reward_weight * velocity[X]
     cost = task.ctrl_cost_weight * squares(copy.ctrl)
     contact = clip(task.contact_cost_weight * squares(task.forces), low, high)
     write(copy.info[OWN:], (velocity[X], velocity[Y], alive, forward, -cost, -contact))
@@ -99,7 +102,8 @@ def run(copy: Any, task: Any) -> float:
 def rise(copy: Any, task: Any) -> float:
     simulate(copy)
     _observe(copy, task)
-    height, cost = task.qpos[Z] / copy.timestep[0], task.ctrl_cost_weight * squares(copy.ctrl)
+    height = task.qpos[Z] / copy.timestep[0]
+    cost = task.ctrl_cost_weight * squares(copy.ctrl)
     low, high = task.impact_cost_range
     impact = clip(task.impact_cost_weight * squares(task.forces), low, high)
     write(copy.info[OWN:], (height, -cost, -impact))

@@ -13,11 +13,13 @@ _TRACK = "min_position max_position max_speed goal_position goal_velocity"
 
 
 def bind(env: Any) -> Kernel:
-    continuous, motion = hasattr(env, "power"), np.zeros(2)
+    continuous = hasattr(env, "power")
+    motion = np.zeros(2)
     rounded = np.zeros(1)  # whether the state is float32, as after a step of the continuous task
 
     def read() -> None:
-        motion[:], rounded[0] = env.state, np.asarray(env.state).dtype == np.float32
+        motion[:] = env.state
+        rounded[0] = np.asarray(env.state).dtype == np.float32
 
     def write_back() -> None:
         env.state = motion.astype(np.float32 if rounded[0] else float)
@@ -32,7 +34,9 @@ def bind(env: Any) -> Kernel:
 
 @jit
 def start(copy: Any, task: Any) -> None:
-    task.motion[0], task.motion[1], task.rounded[0] = uniform(copy, -0.6, -0.4), 0.0, 0.0
+    task.motion[0] = uniform(copy, -0.6, -0.4)
+    task.motion[1] = 0.0
+    task.rounded[0] = 0.0
     write(copy.state, (task.motion,))
 
 
@@ -43,14 +47,13 @@ def _round(value: float, narrow: bool) -> Any:
 
 @jit
 def _arrive(copy: Any, task: Any, position: float, speed: float, narrow: bool) -> None:
-    low, high = _round(task.min_position, narrow), _round(task.max_position, narrow)
+    low = _round(task.min_position, narrow)
+    high = _round(task.max_position, narrow)
     position = clip(position, low, high)
     speed = 0.0 if position == low and speed < 0 else speed
     copy.terminated = position >= _round(task.goal_position, narrow) and speed >= task.goal_velocity
-    task.motion[0], task.motion[1] = (
-        _round(position, task.rounded[0]),
-        _round(speed, task.rounded[0]),
-    )
+    task.motion[0] = _round(position, task.rounded[0])
+    task.motion[1] = _round(speed, task.rounded[0])
     write(copy.state, (task.motion,))
 
 
@@ -65,8 +68,12 @@ def rock(copy: Any, task: Any) -> float:
 
 @jit
 def drive(copy: Any, task: Any) -> float:
-    """NumPy 2 keeps a sum in float32 until a float64 of its own joins it. This follows it there."""
-    (position, speed), action = task.motion, copy.action[0]
+    """Steps the continuous car.
+
+    NumPy 2 keeps a sum in float32 until a float64 of its own joins it, and so does this.
+    """
+    (position, speed) = task.motion
+    action = copy.action[0]
     force = clip(action, task.min_action, task.max_action)
     narrow_state = task.weak_scalars != 0 and task.rounded[0] != 0
     narrow_force = WEAK_SCALARS and copy.single != 0 and force == action
@@ -76,7 +83,8 @@ def drive(copy: Any, task: Any) -> float:
     narrow = narrow_state and (narrow_force or force != action)
     speed = _round(speed + _round(change, narrow), narrow)
     if abs(speed) > _round(task.max_speed, narrow):
-        speed, narrow = math.copysign(task.max_speed, speed), narrow_state
+        speed = math.copysign(task.max_speed, speed)
+        narrow = narrow_state
     task.rounded[0] = 1.0
     _arrive(copy, task, _round(position + _round(speed, narrow), narrow), speed, narrow)
     return 100.0 * copy.terminated - action * action * 0.1

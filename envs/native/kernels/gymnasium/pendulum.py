@@ -17,7 +17,8 @@ def bind(env: Any) -> Kernel:
         motion[:] = *env.state, np.nan if env.last_u is None else env.last_u
 
     def write_back() -> None:
-        env.state, env.last_u = motion[:2].copy(), None if np.isnan(motion[2]) else motion[2]
+        env.state = motion[:2].copy()
+        env.last_u = None if np.isnan(motion[2]) else motion[2]
 
     inputs = constants(env, "max_speed max_torque dt") | {"motion": motion}
     inputs |= {"weight": 3 * env.g / (2 * env.l), "leverage": 3.0 / (env.m * env.l**2)}
@@ -41,7 +42,8 @@ def start(copy: Any, task: Any) -> None:
 def swing(copy: Any, task: Any) -> float:
     angle, spin, _ = task.motion
     torque = clip(copy.action[0], -task.max_torque, task.max_torque)
-    drive, cost = task.leverage * torque, 0.001 * torque**2
+    drive = task.leverage * torque
+    cost = 0.001 * torque**2
     if WEAK_SCALARS and copy.single:
         cost = float(np.float32(0.001) * np.float32(torque**2))
     if task.weak_scalars and copy.single:

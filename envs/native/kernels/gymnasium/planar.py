@@ -16,7 +16,8 @@ _ANY = -math.inf, math.inf
 
 
 def bind(env: Any) -> Kernel:
-    falls, is_v4 = type(env).__name__ != "HalfCheetahEnv", type(env).__module__.endswith("v4")
+    falls = type(env).__name__ != "HalfCheetahEnv"
+    is_v4 = type(env).__module__.endswith("v4")
     ranges = dict.fromkeys(("healthy_state_range", "healthy_z_range", "healthy_angle_range"), _ANY)
     inputs = mujoco_inputs(
         env,
@@ -42,7 +43,8 @@ def _observe(copy: Any, task: Any) -> None:
     place = write(copy.state, (task.qpos[int(task.hides_position) :],))
     for i in range(len(task.qvel)):
         copy.state[place + i] = clip(task.qvel[i], -task.fastest, task.fastest)
-    copy.info[0], copy.info[1] = task.qpos[0], task.qpos[1] - task.init_qpos[1]
+    copy.info[0] = task.qpos[0]
+    copy.info[1] = task.qpos[1] - task.init_qpos[1]
 
 
 @jit
@@ -61,7 +63,8 @@ def start(copy: Any, task: Any) -> None:
 
 @jit
 def run(copy: Any, task: Any) -> float:
-    qpos, before = task.qpos, task.qpos[0]
+    qpos = task.qpos
+    before = task.qpos[0]
     simulate(copy)
     _observe(copy, task)
     healthy = _inside(qpos[1:2], task.healthy_z_range) and _inside(
@@ -71,7 +74,8 @@ def run(copy: Any, task: Any) -> float:
         task.qvel, task.healthy_state_range
     )
     copy.terminated = task.terminate_when_unhealthy != 0 and not healthy
-    velocity, cost = (qpos[0] - before) / duration(copy), effort(copy, task.ctrl_cost_weight)
+    velocity = (qpos[0] - before) / duration(copy)
+    cost = effort(copy, task.ctrl_cost_weight)
     forward = task.forward_reward_weight * velocity
     alive = task.healthy_reward if healthy or task.always_paid else 0.0
     write(copy.info[2:], (velocity, forward, -cost, alive))

@@ -40,17 +40,19 @@ def balance(copy: Any, task: Any) -> float:
 @jit
 def balance_two(copy: Any, task: Any) -> float:
     simulate(copy)
-    state, qpos, qvel, tip = copy.state, task.qpos, task.qvel, task.tip
+    state = copy.state
+    qpos = task.qpos
+    qvel = task.qvel
+    tip = task.tip
     write(
         state, (qpos[0], math.sin(qpos[1]), math.sin(qpos[2]), math.cos(qpos[1]), math.cos(qpos[2]))
     )
     for i in range(3):
         state[5 + i] = clip(qvel[i], -10.0, 10.0)
-    state[8], copy.terminated = clip(task.constraints[0], -10.0, 10.0), tip[Z] <= MIN_HEIGHT
-    alive, distance = (
-        task.healthy_reward * (not copy.terminated),
-        0.01 * tip[X] ** 2 + (tip[Z] - 2) ** 2,
-    )
+    state[8] = clip(task.constraints[0], -10.0, 10.0)
+    copy.terminated = tip[Z] <= MIN_HEIGHT
+    alive = task.healthy_reward * (not copy.terminated)
+    distance = 0.01 * tip[X] ** 2 + (tip[Z] - 2) ** 2
     speed = 0.001 * qvel[1] ** 2 + 0.005 * qvel[2] ** 2
     write(copy.info, (alive, -distance, -speed))
     return alive - distance - speed

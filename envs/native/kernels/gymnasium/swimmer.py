@@ -19,13 +19,13 @@ def bind(env: Any) -> Kernel:
 
 @jit
 def swim(copy: Any, task: Any) -> float:
-    qpos, x, y = task.qpos, task.qpos[X], task.qpos[Y]
+    qpos = task.qpos
+    x = task.qpos[X]
+    y = task.qpos[Y]
     simulate(copy)
     write(copy.state, (qpos[2 * int(task.hides_position) :], task.qvel))
     velocity = (qpos[X] - x) / duration(copy), (qpos[Y] - y) / duration(copy)
-    forward, cost = (
-        task.forward_reward_weight * velocity[X],
-        effort(copy, task.ctrl_cost_weight),
-    )
+    forward = task.forward_reward_weight * velocity[X]
+    cost = effort(copy, task.ctrl_cost_weight)
     write(copy.info, (qpos[:2], norm(qpos[:2]), velocity, forward, -cost))
     return forward - cost

@@ -24,6 +24,8 @@ def bind(env: Any) -> Kernel:
 @jit
 def swing_up(copy: Any, task: Any) -> float:
     control_step(copy)
-    state, upper, lower = copy.state, task.upper, task.lower
+    state = copy.state
+    upper = task.upper
+    lower = task.lower
     write(state, ((upper[XZ], lower[XZ], upper[ZZ], lower[ZZ]), task.qvel))
     return gaussian(norm(minus(task.target, task.tip)) - task.size[0], task.margin)

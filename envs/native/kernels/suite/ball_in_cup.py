@@ -21,6 +21,7 @@ def bind(env: Any) -> Kernel:
 def catch(copy: Any, task: Any) -> float:
     control_step(copy)
     write(copy.state, (task.qpos, task.qvel))
-    offset, radius = minus(task.cup, task.ball), task.radius[0]
+    offset = minus(task.cup, task.ball)
+    radius = task.radius[0]
     inside = abs(offset[X]) < task.size[X] - radius and abs(offset[Z]) < task.size[Z] - radius
     return 1.0 if inside else 0.0

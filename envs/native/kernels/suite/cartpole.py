@@ -21,16 +21,22 @@ def bind(env: Any) -> Kernel:
 @jit
 def balance(copy: Any, task: Any) -> float:
     control_step(copy)
-    state, poles = copy.state, len(task.qvel) - 1
+    state = copy.state
+    poles = len(task.qvel) - 1
     state[0] = cart = task.qpos[0]
-    upright, lowest, fastest = 0.0, 1.0, 0.0
+    upright = 0.0
+    lowest = 1.0
+    fastest = 0.0
     for i in range(poles):
         pole = task.poles[9 * i :]
-        state[1 + 2 * i], state[2 + 2 * i] = pole[ZZ], pole[XZ]
+        state[1 + 2 * i] = pole[ZZ]
+        state[2 + 2 * i] = pole[XZ]
         upright += (pole[ZZ] + 1) / 2 / poles
-        lowest, fastest = min(lowest, pole[ZZ]), max(fastest, abs(task.qvel[1 + i]))
+        lowest = min(lowest, pole[ZZ])
+        fastest = max(fastest, abs(task.qvel[1 + i]))
     write(state[1 + 2 * poles :], (task.qvel,))
     if task.sparse:
         return within(cart, -CART_RANGE, CART_RANGE) * within(lowest, UPRIGHT_COSINE, 1.0)
-    slow, centred = (1 + gaussian(fastest, 5.0)) / 2, (1 + gaussian(abs(cart), 2.0)) / 2
+    slow = (1 + gaussian(fastest, 5.0)) / 2
+    centred = (1 + gaussian(abs(cart), 2.0)) / 2
     return upright * small_control(copy.ctrl) * slow * centred

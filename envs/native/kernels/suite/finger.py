@@ -42,7 +42,8 @@ def spin(copy: Any, task: Any) -> float:
 @jit
 def turn(copy: Any, task: Any) -> float:
     control_step(copy)
-    state, (position, touch, velocity) = copy.state, _senses(task)
+    state = copy.state
+    (position, touch, velocity) = _senses(task)
     goal = minus(task.target, task.spinner)
     distance = norm((goal[X] - position[2], goal[Z] - position[3])) - task.size[0]
     write(state, (distance, position, (goal[X], goal[Z]), touch, velocity))

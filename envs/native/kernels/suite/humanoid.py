@@ -43,7 +43,10 @@ def _seen(task: Any, limb: Array) -> tuple[float, float, float]:
 @jit
 def move(copy: Any, task: Any) -> float:
     control_step(copy)
-    state, velocity, frame, speed = copy.state, task.velocity, task.frame, task.move_speed
+    state = copy.state
+    velocity = task.velocity
+    frame = task.frame
+    speed = task.move_speed
     if task.pure_state:
         write(state, (task.qpos, task.qvel))
     else:

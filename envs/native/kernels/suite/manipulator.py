@@ -41,11 +41,14 @@ def _is_close(a: Array, b: Array) -> float:
 @jit
 def bring(copy: Any, task: Any) -> float:
     control_step(copy)
-    state, joints = copy.state, len(ARM_JOINTS)
+    state = copy.state
+    joints = len(ARM_JOINTS)
     for i, joint in enumerate(ARM_JOINTS):
-        state[2 * i], state[2 * i + 1] = math.sin(task.qpos[joint]), math.cos(task.qpos[joint])
+        state[2 * i] = math.sin(task.qpos[joint])
+        state[2 * i + 1] = math.cos(task.qpos[joint])
         state[2 * joints + i] = task.qvel[joint]
-    hand, prop = _planar(task.hand, task.hand_turn), _planar(task.prop, task.prop_turn)
+    hand = _planar(task.hand, task.hand_turn)
+    prop = _planar(task.prop, task.prop_turn)
     target = _planar(task.target, task.target_turn)
     write(state[3 * joints :], (hand, prop, task.qvel[PROP_JOINTS:], target))
     for i in range(len(task.touch)):

@@ -31,7 +31,10 @@ def bind(env: Any) -> Kernel:
 
 @jit
 def _write_senses(state: Array, task: Any) -> int:
-    """Also the last two keys, at the state's end. Returns where the task's own go between."""
+    """Writes what all quadruped tasks observe, of which two keys lie at the state's end.
+
+    Returns the place where the task's own keys go.
+    """
     place = write(state, (task.qpos[7 : 7 + HINGES], task.qvel[6 : 6 + HINGES], task.act))
     for i in range(FORCES, CENTRE):
         state[place + i - FORCES] = math.asinh(task.sensors[i])
@@ -55,7 +58,9 @@ def move(copy: Any, task: Any) -> float:
 @jit
 def escape(copy: Any, task: Any) -> float:
     control_step(copy)
-    state, torso, size = copy.state, task.torso, task.terrain[0]
+    state = copy.state
+    torso = task.torso
+    size = task.terrain[0]
     place = _write_senses(state, task)
     place += write(state[place:], (in_frame((-torso[X], -torso[Y], -torso[Z]), task.frame),))
     for i in range(RANGES, len(task.sensors)):
@@ -66,7 +71,9 @@ def escape(copy: Any, task: Any) -> float:
 @jit
 def fetch(copy: Any, task: Any) -> float:
     control_step(copy)
-    state, frame, arena = copy.state, task.frame, task.floor_size[0] * math.sqrt(2)
+    state = copy.state
+    frame = task.frame
+    arena = task.floor_size[0] * math.sqrt(2)
     ball = in_frame(minus(task.ball, task.torso), frame)
     speeds = in_frame(minus(task.ball_speeds, task.qvel), frame) + in_frame(
         task.ball_speeds[3:], frame

@@ -19,6 +19,7 @@ def bind(env: Any) -> Kernel:
 @jit
 def reach(copy: Any, task: Any) -> float:
     control_step(copy)
-    state, to_target = copy.state, minus(task.target, task.finger)[:2]
+    state = copy.state
+    to_target = minus(task.target, task.finger)[:2]
     write(state, (task.qpos, to_target, task.qvel))
     return within(norm(to_target), 0.0, task.target_size[0] + task.finger_size[0])

@@ -21,7 +21,9 @@ def bind(env: Any) -> Kernel:
 @jit
 def swim(copy: Any, task: Any) -> float:
     control_step(copy)
-    state, sensors, size = copy.state, task.sensors, task.size[0]
+    state = copy.state
+    sensors = task.sensors
+    size = task.size[0]
     bodies = len(sensors) // 6
     for i in range(bodies):
         write(state[3 * i :], (sensors[6 * i], sensors[6 * i + 1], sensors[6 * i + 5]))

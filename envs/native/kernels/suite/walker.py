@@ -25,10 +25,14 @@ def bind(env: Any) -> Kernel:
 @jit
 def move(copy: Any, task: Any) -> float:
     control_step(copy)
-    state, frames, height = copy.state, task.frames, task.torso[Z]
-    state[0], bodies = height, len(frames) // 9
+    state = copy.state
+    frames = task.frames
+    height = task.torso[Z]
+    state[0] = height
+    bodies = len(frames) // 9
     for i in range(bodies):
-        state[1 + 2 * i], state[2 + 2 * i] = frames[9 * i + XX], frames[9 * i + XZ]
+        state[1 + 2 * i] = frames[9 * i + XX]
+        state[2 + 2 * i] = frames[9 * i + XZ]
     write(state[1 + 2 * bodies :], (task.qvel,))
     standing = (
         3 * gaussian(STAND_HEIGHT - height, STAND_HEIGHT / 2) + (1 + task.frame[ZZ]) / 2

@@ -29,15 +29,18 @@ _LOG = logging.getLogger("envpair.carla")
 
 
 class CarlaError(RuntimeError):
-    """It names the simulator and says what to do."""
+    """A call to CARLA has failed. The message names the simulator and says what to do."""
 
 
 class Actors:
     def __init__(
         self, world: Any, town: Any, settings: Settings, traffic_port: int, where: str
     ) -> None:
-        self._world, self._points, self._settings = world, town.get_spawn_points(), settings
-        self._traffic_port, self._where = traffic_port, where
+        self._world = world
+        self._points = town.get_spawn_points()
+        self._settings = settings
+        self._traffic_port = traffic_port
+        self._where = where
         self._actors: list[Any] = []
         self._running: list[Any] = []  # sensors and walker controllers, which must be stopped
         self._extents: dict[int, tuple[float, float]] = {}
@@ -76,13 +79,17 @@ class Actors:
         return actor
 
     def _spawn_ego(self, library: Any, random: np.random.Generator) -> np.ndarray:
-        """The ego goes first, so that dense traffic cannot leave it without a place."""
+        """Puts the agent's car into the world.
+
+        It goes first, so that dense traffic cannot leave it without a place.
+        """
         settings = self._settings
         cars = _cars(library, settings.ego_vehicle_filter)
         if not cars:
             allowed = f"{self._where} has no four-wheeled vehicle that matches it."
             raise refusal("ego_vehicle_filter", settings.ego_vehicle_filter, allowed)
-        car, points = cars[random.integers(len(cars))], self._points
+        car = cars[random.integers(len(cars))]
+        points = self._points
         if car.has_attribute("color"):
             car.set_attribute("color", "49,8,8")
         car.set_attribute("role_name", "hero")
@@ -106,7 +113,8 @@ class Actors:
         )
 
     def _spawn_vehicles(self, library: Any, ego: np.ndarray, random: np.random.Generator) -> None:
-        cars, points = _cars(library, "vehicle.*"), self._points
+        cars = _cars(library, "vehicle.*")
+        points = self._points
         missing = self._settings.number_of_vehicles
         for index in random.permutation(len(points)):
             if missing and geometry.distances(np.array(pose_of(points[index])), ego) > CLEARANCE:
@@ -122,7 +130,8 @@ class Actors:
             _LOG.warning("%s had no place for %d of the vehicles.", self._where, missing)
 
     def _spawn_walkers(self, library: Any, random: np.random.Generator) -> None:
-        wanted, controllers = self._settings.number_of_walkers, []
+        wanted = self._settings.number_of_walkers
+        controllers = []
         if not wanted:
             return
         people = _sorted(library.filter("walker.*"))
@@ -165,7 +174,10 @@ class Actors:
         return actor
 
     def _attach_sensors(self, library: Any, sensors: Iterable[str]) -> None:
-        """Each episode has inboxes of its own, so the last one's late data cannot reach it."""
+        """Attaches the sensors to the agent's car.
+
+        Each episode has inboxes of its own, so the last one's late data cannot reach it.
+        """
         side = self._settings.side
         blueprints: dict[str, tuple[str, dict[str, Any]]] = {
             HEARTBEAT: ("sensor.other.gnss", {}),
@@ -195,7 +207,9 @@ class Actors:
 
 
 def _sorted(blueprints: Iterable[Any]) -> list[Any]:
-    """The server's own order is not fixed, and a seed must always pick the same one."""
+    """Sorts blueprints, as the server's own order is not fixed, and a seed must always pick the
+    same one.
+    """
     return sorted(blueprints, key=lambda blueprint: blueprint.id)
 
 

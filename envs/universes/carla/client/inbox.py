@@ -8,13 +8,15 @@ class Inbox:
     """Keeps the newest frame that a sensor has sent. The world waits for us, so none is newer."""
 
     def __init__(self) -> None:
-        self._frame, self._data = -1, b""
+        self._frame = -1
+        self._data = b""
         self._arrival = threading.Condition()
 
     def put(self, data: Any) -> None:
         with self._arrival:
             if data.frame > self._frame:
-                self._frame, self._data = data.frame, bytes(getattr(data, "raw_data", b""))
+                self._frame = data.frame
+                self._data = bytes(getattr(data, "raw_data", b""))
                 self._arrival.notify_all()
 
     def wait_for(self, frame: int, timeout: float) -> bytes | None:

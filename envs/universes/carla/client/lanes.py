@@ -25,7 +25,7 @@ def route(waypoint: Any) -> Iterator[Pose]:
 
 
 def road_map(town: Any, signs: Iterable[tuple[str, Any]]) -> roads.RoadMap:
-    """`signs` pairs a word with the location of its sign."""
+    """Reads a town's roads. `signs` pairs a word with the location of its sign."""
     stretches = (
         s for waypoint in town.generate_waypoints(roads.STEP) for s in _stretches(waypoint)
     )

@@ -41,7 +41,9 @@ class Simulator:
         return self
 
     def __init__(self, settings: Settings, port: int, key: tuple[str, int]) -> None:
-        self._settings, self._port, self._key = settings, port, key
+        self._settings = settings
+        self._port = port
+        self._key = key
         self._where = f"CARLA at {settings.host}:{port}"
         self._users = 0
         self.driver: object = None
@@ -54,7 +56,8 @@ class Simulator:
         with self._explaining("does not answer", start):
             self._client = carla.Client(settings.host, port)
             self._client.set_timeout(min(settings.timeout, CONNECT_SECONDS))
-            theirs, ours = self._client.get_server_version(), self._client.get_client_version()
+            theirs = self._client.get_server_version()
+            ours = self._client.get_client_version()
         # A build from source may give a commit's hash, which says nothing of its release.
         releases = [re.match(r"\d+\.\d+\.\d+", version) for version in (theirs, ours)]
         if len({release[0] for release in releases if release}) > 1:
@@ -89,7 +92,8 @@ class Simulator:
         random: np.random.Generator,
     ) -> None:
         """Clears our actors away, and sets up an episode up to its first tick."""
-        self.driver, self._settings = None, settings
+        self.driver = None
+        self._settings = settings
         with self._explaining():
             self._clear()
             self._enter_town()
@@ -99,7 +103,9 @@ class Simulator:
             actors = Actors(self._world, self._map, settings, self._traffic_port, self._where)
             self._actors = actors  # before the first spawn, so that a failure leaves none behind
             actors.spawn(sensors, random)
-        self._ego, self._collision, self._inboxes = actors.ego, actors.collision, actors.inboxes
+        self._ego = actors.ego
+        self._collision = actors.collision
+        self._inboxes = actors.inboxes
         self._boxes_of = actors.boxes_of
         self.driver = driver
 
@@ -109,7 +115,8 @@ class Simulator:
                 self._ego.apply_control(carla.VehicleControl(*control))
             self._frame = self._world.tick()
             self.reading(HEARTBEAT)
-            actors, velocity = self._world.get_actors(), self._ego.get_velocity()
+            actors = self._world.get_actors()
+            velocity = self._ego.get_velocity()
             return Moment(
                 self._boxes_of([self._ego])[0],
                 np.array([velocity.x, velocity.y]),
@@ -173,29 +180,32 @@ class Simulator:
             self._actors.destroy(self._client)
 
     def _enter_town(self) -> None:
-        town, self._entered = self._settings.town, True
+        town = self._settings.town
+        self._entered = True
         if self._map.name.rpartition("/")[2] != town:
             towns = [path.rpartition("/")[2] for path in self._client.get_available_maps()]
             if town not in towns:
                 raise unknown("town", town, sorted(towns))
             self._world = self._client.load_world(town)
-            self._map, self._road_map = self._world.get_map(), None
+            self._map = self._world.get_map()
+            self._road_map = None
         if self._traffic is None:
             port = self._traffic_port = self._free_port(traffic_port(self._port))
             with self._explaining("has no Traffic Manager", f"Free port {port} on this machine"):
                 self._traffic = self._client.get_trafficmanager(port)
         stepped = self._world.get_settings()
-        stepped.synchronous_mode, stepped.fixed_delta_seconds = True, self._settings.dt
+        stepped.synchronous_mode = True
+        stepped.fixed_delta_seconds = self._settings.dt
         self._world.apply_settings(stepped)
         self._traffic.set_synchronous_mode(True)
         self._world.set_weather(carla.WeatherParameters.ClearNoon)
 
-    def _free_port(self, usual: int) -> int:
+    def _free_port(self, preferred: int) -> int:
         """CARLA would join a Traffic Manager that is at the port already, whatever its world."""
-        ours = usual in (other._traffic_port for other in self._open.values())
+        ours = preferred in (other._traffic_port for other in self._open.values())
         with socket.socket() as probe:
             try:
-                probe.bind(("", 0 if ours else usual))
+                probe.bind(("", 0 if ours else preferred))
             except OSError:
                 probe.bind(("", 0))
             return probe.getsockname()[1]
