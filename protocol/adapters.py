@@ -56,6 +56,15 @@ def layers_of(source: Source) -> list[Source]:
     return [*layers_of(source.source), source] if isinstance(source, Layer) else [source]
 
 
+def shortcut(source: Source, name: str) -> Any:
+    """Returns a source's method `name`, from beneath those of our layers that only pass it on."""
+    method = getattr(source, name)
+    is_passed_on = getattr(method, "__func__", None) is getattr(Layer, name)
+    if isinstance(source, Layer) and is_passed_on and not is_users(source):
+        return shortcut(source.source, name)
+    return method
+
+
 def simulation_of(source: Source) -> Any:
     """Returns the source's `rendering.Simulation`, or None if it is not on MuJoCo."""
     innermost = layers_of(source)[0]

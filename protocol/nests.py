@@ -55,15 +55,17 @@ def map_values(
     """The nest of `function(leaf space, *leaf values)`."""
     if type(space) is spaces.Box:  # spares the usual leaf two slow checks on abstract classes
         return function(space, *values)
-    if isinstance(space, Mapping):
-        return mapping(
-            (key, map_values(function, part, *(value[key] for value in values), mapping=mapping))
-            for key, part in space.items()
-        )
+    parts = space.spaces if type(space) is spaces.Dict else space  # a plain dict is faster to walk
+    if isinstance(parts, dict | Mapping):
+        result = mapping()
+        for key, part in parts.items():
+            arguments = [value[key] for value in values] if values else ()
+            result[key] = map_values(function, part, *arguments, mapping=mapping)
+        return result
     if isinstance(space, spaces.Tuple | tuple):
         return tuple(
-            map_values(function, *parts, mapping=mapping)
-            for parts in zip(space, *values, strict=True)
+            map_values(function, *items, mapping=mapping)
+            for items in zip(space, *values, strict=True)
         )
     return function(space, *values)
 

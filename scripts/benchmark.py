@@ -20,6 +20,7 @@ SUITES = {  # the module of each
     "randomize": "stepping",
     "gym": "gymnasium",
     "gym_envpool": "gymnasium",
+    "own": "own",
     "atari": "atari",
     "atari_envpool": "atari",
     "pixels": "rendering",

@@ -1,5 +1,6 @@
 """Putting a source's channels together into one observation."""
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -40,7 +41,7 @@ def layout(
     if kind == "joint":
         return _joint(channels["state"], channels["pixels"])
     if kind == "auto" and len(names) == 1:
-        return Layout(channels[names[0]], lambda observe: observe(names[0]))
+        return Layout(channels[names[0]], operator.methodcaller("__call__", names[0]))
 
     keys: dict[str, str | None] = {}  # by channel; None for one whose own keys are spread out
     for name in names:

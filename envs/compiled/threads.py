@@ -222,7 +222,8 @@ class Threads:
 
         Returns MuJoCo's message for each copy in which it has met a fatal error.
         """
-        self.refuse_fork()
+        if self._owner and self._owner != os.getpid():
+            self.refuse_fork()
         self._run_all(order, copy)
         if not self._failed[0]:
             return None

@@ -69,7 +69,8 @@ class Copy:
         self.edits = user_edits.Edits(self.layers)
         self._config = config
         self._recalls: list[Callable[[], None]] = []
-        self.observe = functools.partial(layout.assemble, source.observe)
+        self.observe = functools.partial(layout.assemble, adapters.shortcut(source, "observe"))
+        self.info = adapters.shortcut(source, "info")
 
     def traits(self) -> Traits:
         return Traits(

@@ -5,7 +5,6 @@ would in a tight loop. That is why all copies advance before any is observed, an
 takes no walk through its space.
 """
 
-import functools
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -56,7 +55,7 @@ def observe(
         try:
             if i not in errors:
                 store(space, batch, copy.observe(), row)
-                info = copy.source.info()
+                info = copy.info()
         except Exception as error:
             errors[i] = error
         infos.append(info)
@@ -91,12 +90,17 @@ def columns(outcomes: list[Outcome]) -> tuple[np.ndarray, np.ndarray, np.ndarray
 
 
 def store(space: AnySpace, batch: Nest, observation: Nest, row: int) -> None:
+    """Copies one observation into a row of a batch. Raises ValueError if it does not fit."""
     if type(batch) is not np.ndarray:
-        nests.map_values(functools.partial(store, row=row), space, batch, observation)
+        parts: Any = space.spaces  # type: ignore[attr-defined]
+        for key in range(len(batch)) if type(batch) is tuple else batch:
+            store(parts[key], batch[key], observation[key], row)
+        if type(batch) is tuple and len(observation) != len(batch):
+            raise ValueError(f"The environment gave {len(observation)} parts, for {space}.")
     elif (
         type(observation) is np.ndarray
-        and observation.shape == space.shape
-        and (batch.dtype.kind == "f" or observation.dtype == batch.dtype)
+        and observation.shape == batch.shape[1:]
+        and (observation.dtype == batch.dtype or batch.dtype.kind == "f")
     ):
         batch[row] = observation
     elif batch.dtype == object:
