@@ -29,6 +29,7 @@ nav:
   - training.md
   - experiments.md
   - testing.md
+  - errors.md
   - classic-loaders.md
   - speed.md
   - architecture.md

@@ -30,8 +30,8 @@ _GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")  # 12,500: thousands, or a dec
 def read(path: Path) -> list[Row]:
     """The rows by rising step; those of one step are merged. Raises ValueError, with the cause."""
     names, lines = _table(path)
-    cells = [cell for _, line in lines for cell in line if "," in cell or "." in cell]
-    decimal_mark = _decimal_mark(cells)
+    cells = [cell for _, line in lines for cell in line]
+    decimal_mark = _decimal_mark(cells) if "," in "".join(cells) else "."
     by_step: dict[float, Row] = {}
     for number, line in lines:
         row = {}
@@ -109,7 +109,7 @@ def _decimal_mark(cells: Iterable[str]) -> str | None:
 
 
 def _number(cell: str, decimal_mark: str | None, is_whole: bool) -> float:
-    if _GROUPED.fullmatch(cell):
+    if "," in cell and _GROUPED.fullmatch(cell):
         if is_whole or decimal_mark == "." or cell.count(",") > 1:
             return int(cell.replace(",", ""))
         if decimal_mark is None:

@@ -29,8 +29,11 @@ PAGE = r"""\documentclass{article}
 \input{results.tex}
 
 \bigskip\includegraphics{curves.pdf}
+
 \includegraphics{conditions.pdf}
+
 \includegraphics{aggregate.pdf}
+
 \includegraphics{profiles.pdf}
 \end{document}
 """

@@ -97,6 +97,14 @@ def test_the_manual_has_a_row_for_every_field_and_every_preset():
         assert [row for row in rows if row in names] == names
 
 
+def test_each_message_on_the_page_of_errors_is_in_the_source():
+    folders = "configs", "envs", "experiments", "scripts", "wrappers"
+    paths = [ROOT / "storage.py", *(path for top in folders for path in (ROOT / top).rglob("*.py"))]
+    source = re.sub(r'"\n +f?"', "", "".join(path.read_text() for path in paths))
+    messages = re.findall(r"^\| `(.*?)` \|", (ROOT / "docs/errors.md").read_text(), re.MULTILINE)
+    assert len(messages) > 20 and [text for text in messages if text not in source] == []
+
+
 def test_the_docstrings_examples_hold(tmp_path):
     sources = [ROOT / "__init__.py"]
     for folder in ("configs", "envs", "experiments", "protocol", "scripts", "testing", "wrappers"):

@@ -1,10 +1,12 @@
 """PyTorch's and JAX's arrays, TorchRL, OmegaConf and rliable. With a GPU, they run on it too."""
 
+import shutil
+
 import jax
 import numpy as np
 import pytest
 import torch
-from checks import assert_same
+from checks import TESTS, assert_same
 
 import envpair
 from envpair.envs.core import arrays
@@ -212,3 +214,12 @@ def test_a_run_keeps_pytorchs_and_jaxs_parts_and_pytorchs_stream(tmp_path):
     expected = learn(**parts)
     with envpair.Run(tmp_path, "CartPole-v1") as run:
         assert learn(**run.keep(**build(2))) == expected
+
+
+def test_a_run_of_format_2_resumes_from_its_checkpoint_pt(tmp_path):
+    folder = shutil.copytree(TESTS / "samples/run-2-torch", tmp_path / "run")
+    network = torch.nn.Linear(2, 1)
+    with envpair.Run(folder, "Pendulum-v1", {"rate": 0.1}, normalize_observations=True) as run:
+        env = run.load()
+        run.keep(network=network)
+        assert (run.step, network.weight.tolist(), env.normalizer.count) == (10, [[1, 2]], 1)

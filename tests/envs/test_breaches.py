@@ -5,6 +5,7 @@ import gymnasium
 import h5py
 import mujoco
 import numpy as np
+import own_tasks
 import pytest
 import toys
 
@@ -102,6 +103,18 @@ def test_a_masked_reset_ignores_what_the_user_did_to_the_last_array(load):
     expected = seen[1].tolist()
     seen[:] = 9
     assert pool.reset(options={"reset_mask": np.array([True, False])})[0][1].tolist() == expected
+
+
+def test_a_mesh_with_texture_coordinates_shows_no_cube_texture_as_in_mujoco(load):
+    corners = '"0 0 0 1 0 0 0 1 0 0 0 1" face="0 2 1 0 1 3 0 3 2 1 2 3" texcoord="0 0 1 0 0 1 1 1"'
+    xml = own_tasks.ZOO.replace('"0 0 0  .5 0 0  0 .5 0  0 0 .5  .4 .4 .1"', corners)
+    xml = xml.replace('pos=".6 .5 0" rgba=".7 .3 .8 1"', 'pos="-.5 -1.5 .3" material="dice"')
+    fields = {"api": "gymnasium", "env_kwargs": {"xml": xml}, "observations": ["pixels"], "seed": 0}
+    exact, fast = (
+        load(own_tasks.Bare, render_quality=quality, **fields).reset()[0].astype(int)
+        for quality in ("exact", "fast")
+    )
+    assert np.abs(exact - fast)[50:75, 12:40].mean() < 4  # where the mesh is
 
 
 @pytest.fixture

@@ -195,6 +195,21 @@ def test_a_process_pool_starts_with_no_memfd(load, monkeypatch):
     assert pools[0].reset()[0].tolist() == pools[1].reset()[0].tolist()
 
 
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [("9:memory:/slurm/job", "memory/slurm/memory.limit_in_bytes"), ("0::/a/b", "a/b/memory.max")],
+)
+def test_the_memory_guard_heeds_either_version_of_cgroups(monkeypatch, tmp_path, line, file):
+    from envpair.envs.vector import memory
+
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).write_text("1000000\n")
+    (tmp_path / "cgroup").write_text(line)
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "cgroup")
+    assert memory.total() == 1_000_000
+
+
 class Grid(gymnasium.Env):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
     dt = 0.01

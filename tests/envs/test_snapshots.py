@@ -166,3 +166,13 @@ def test_a_closure_with_a_counter_is_refused_and_so_is_a_call_from_inside_a_step
     env.task.get_reward = lambda _: env.get_state()
     with pytest.raises(RuntimeError, match="signal"):
         env.step([0.0])
+
+
+@pytest.mark.parametrize("is_seeded_before", [True, False])
+def test_a_restore_brings_back_just_the_seeds_that_were_waiting(load, is_seeded_before):
+    env, twin = (load("CartPole-v1", seed=0) for _ in range(2))
+    if is_seeded_before:
+        env.seed(5), twin.seed(5)
+    state = env.get_state()
+    env.seed(9), env.set_state(state)
+    assert env.reset().observation.tolist() == twin.reset().observation.tolist()
