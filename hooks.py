@@ -99,7 +99,7 @@ def configurable_class(name: str, home: str) -> None:
 
 
 def bindings(name: str) -> dict[str, Any]:
-    """The keywords that gin would give to envpair's configurable of this name."""
+    """Returns the keywords that gin would give to envpair's configurable of this name."""
     try:
         return dict(sys.modules["gin"].get_bindings(f"envpair.{name}"))
     except (KeyError, AttributeError, ValueError):  # gin is not imported, or has yet to learn of it

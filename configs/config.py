@@ -314,7 +314,7 @@ class EnvConfig:
                 changed(self, asked)
 
     def replace(self, **fields: Unpack[AllKeywords]) -> "EnvConfig":
-        """A config with these fields changed. Raises ConfigError if it is not valid."""
+        """Returns a config with these fields changed. Raises ConfigError if it is not valid."""
         return changed(self, fields)
 
     def check_safe(self) -> None:
@@ -329,7 +329,10 @@ class EnvConfig:
         trust.refuse(trust.doubts(vars(self)))
 
     def to_json(self) -> str:
-        """The text that `from_json` reads. It warns of a function that has no name to store."""
+        """Returns the text that `from_json` reads.
+
+        It warns of a function that has no name to store.
+        """
         if not is_storable(self):
             message = (
                 "The config holds a function that cannot be imported by name, such as a lambda, so "
@@ -411,7 +414,7 @@ def tasks_of(config: EnvConfig) -> list[EnvConfig]:
 
 
 def _nameless(config: EnvConfig) -> list[object]:
-    """The wrappers that are functions with no name to import them by."""
+    """Returns the wrappers that are functions with no name to import them by."""
     entries = [entry for part in trust.parts_of(vars(config)) for entry in part.get("wrappers", ())]
     wrappers = [entry["name"] if isinstance(entry, Mapping) else entry for entry in entries]
     return list(filter(callable, wrappers))
@@ -479,7 +482,7 @@ def channels_of(config: EnvConfig, defaults: Sequence[str]) -> Sequence[str]:
 
 
 def distraction_of(config: EnvConfig) -> dict[str, Any] | None:
-    """The distractions that the name and the field ask for together."""
+    """Returns the distractions that the name and the field ask for together."""
     from_field: Any = config.distraction
     return (
         distractions.DISTRACTOR | (from_field or {})

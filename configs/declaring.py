@@ -36,7 +36,7 @@ def declare(
     per_task: bool = False,
     is_plain: bool = False,
 ) -> Any:
-    """A dataclass field that carries all that envpair knows of it.
+    """Returns a dataclass field that carries all that envpair knows of it.
 
     Args:
         default: Its value if none is given.

@@ -206,9 +206,16 @@ def answers(words: Sequence[str], flag_values: flags.FlagValues) -> dict[int, tu
 def config_from_flags(
     flag_values: flags.FlagValues = flags.FLAGS, prefix: str | None = None
 ) -> EnvConfig:
-    """The config that parsed flags describe.
+    """Returns the config that parsed flags describe.
 
     Typed flags override --config, which overrides --preset, which overrides the flags' defaults.
+
+    Examples:
+        >>> values = flags.FlagValues()
+        >>> define_flags(values)
+        >>> _ = values(["script", "--env=CartPole-v1", "--frame_stack=4"])
+        >>> config_from_flags(values).frame_stack
+        4
 
     Args:
         flag_values: Where they were defined.

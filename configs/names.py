@@ -41,7 +41,7 @@ def of(function: object) -> str | None:
 
 
 def import_module(field: str, name: str) -> ModuleType:
-    """The module of `module:name`."""
+    """Returns the module of `module:name`."""
     module = name.rpartition(":")[0]
     try:
         return importlib.import_module(module)
@@ -50,7 +50,7 @@ def import_module(field: str, name: str) -> ModuleType:
 
 
 def find(field: str, name: str) -> Any:
-    """The function or class `module:name`. Importing the module runs its code."""
+    """Returns the function or class `module:name`. Importing the module runs its code."""
     if name == FACTORY:
         raise ConfigError(
             f"{field}={name!r} stands for a function, which a stored config cannot hold. "

@@ -73,7 +73,7 @@ NAMES = (*PROTOCOLS, *ATARI_PROTOCOLS)
 
 
 def preset(protocol: str, task: str, **fields: Unpack[AllKeywords]) -> EnvConfig:
-    """The config that a published protocol uses for a task.
+    """Returns the config that a published protocol uses for a task.
 
     Examples:
         >>> config = preset("drq", "cartpole-swingup")

@@ -111,7 +111,7 @@ def height_width(size: int | Sequence[int]) -> tuple[int, int]:
 
 
 def camera(field: str, value: object) -> int | str:
-    """A camera's name or index; -1 is MuJoCo's free camera."""
+    """Checks a camera's name or index. -1 is MuJoCo's free camera."""
     return text(field, value) if isinstance(value, str) else integer(-1, 9999)(field, value)
 
 

@@ -38,7 +38,7 @@ class Stream(enum.IntEnum):
 
 
 def draw() -> int:
-    """A seed from the operating system's entropy."""
+    """Returns a seed from the operating system's entropy."""
     return int(np.random.SeedSequence().generate_state(1)[0])
 
 

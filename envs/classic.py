@@ -82,6 +82,11 @@ def load_env(
     `state_env` is None, except for a `pixels-dm-` name with `obs_type="state"`. The observation is
     then the joint image, and `state_env` gives the flat state of the same episodes.
 
+    Examples:
+        >>> env, _ = load_env("Pendulum-v1", seed=0, frame_stack=2)
+        >>> tuple(env.reset().observation.shape)
+        (1, 6)
+
     Args:
         env_name: Any name that `load` takes.
         seed: None draws one.
@@ -127,6 +132,10 @@ def load_dm_env(
 
     With `pixels`, an image goes under the key `obs_type`: alone if that is "pixels", and otherwise
     beside the state's keys.
+
+    Examples:
+        >>> list(load_dm_env("cartpole", "swingup", False, action_repeat=1).reset().observation)
+        ['position', 'velocity']
 
     Args:
         domain_name: The suite's domain.

@@ -20,7 +20,7 @@ _RAW_REWARDS = {"clip_rewards": None, "normalize_rewards": False, "clip_normaliz
 def eval_config(
     train: EnvConfig, described: EnvConfig | None = None, condition: Mapping[str, Any] = {}
 ) -> EnvConfig:
-    """The eval side of a config that has a seed.
+    """Returns the eval side of a config that has a seed.
 
     What the user has asked of eval stands. All else is train's, but held out and raw.
 
@@ -68,7 +68,10 @@ def condition_configs(train: EnvConfig) -> dict[str, EnvConfig]:
 
 
 def _under(condition: Mapping[str, Any], train: EnvConfig) -> dict[str, Any]:
-    """What is asked of eval under a condition. Tables are merged, and an empty one means none."""
+    """Returns what is asked of eval under a condition.
+
+    Tables are merged, and an empty one means none.
+    """
     asked = {**train.eval, **condition}
     for field, table in condition.items():
         inherited = train.eval.get(field, None if field == "env_kwargs" else vars(train)[field])

@@ -148,6 +148,9 @@ def load_evals(train: Any) -> dict[str, Any]:
     Returns:
         By name, environments with train's face. They read train's statistics and have eval's
             seeds, so their episodes start as eval's do.
+
+    Raises:
+        ConfigError: A condition's fields do not fit the environment.
     """
     with contextlib.ExitStack() as loaded:
         configs = condition_configs(recipe_of(train).config)

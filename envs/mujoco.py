@@ -37,7 +37,7 @@ def _log(message: str) -> None:
 
 
 def divergence(data: mujoco.MjData) -> str:
-    """The message for a simulation whose warning counters have risen."""
+    """Returns the message for a simulation whose warning counters have risen."""
     raised = ", ".join(name for name, count in zip(_WARNINGS, data.warning.number) if count)
     return f"The simulation diverged ({raised}). The next step starts a new episode."
 
@@ -71,7 +71,10 @@ def drop_textures(model: mujoco.MjModel) -> None:
 
 
 def model_fields(model: mujoco.MjModel) -> dict[str, np.ndarray]:
-    """All that a task or a user may change in a model. The arrays are views where they can be."""
+    """Returns all that a task or a user may change in a model.
+
+    The arrays are views where they can be.
+    """
     return {name: array for name in _MODEL_FIELDS if (array := _field(model, name)).size}
 
 
@@ -96,7 +99,7 @@ def save(simulation: Simulation) -> State:
 
 
 def changed_fields(model: mujoco.MjModel, saved: State) -> list[str]:
-    """The model's fields that `restore` would change."""
+    """Returns the model's fields that `restore` would change."""
     return [
         name
         for name, value in saved["model"].items()

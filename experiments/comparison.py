@@ -72,12 +72,12 @@ class Comparison:
         return "\n".join(lines)
 
     def markdown(self) -> str:
-        """The tables for a paper, in Markdown."""
+        """Returns the tables for a paper, in Markdown."""
         notes = "".join(f"\n{tables.markdown_text(note)}\n" for note in self.notes)
         return "\n".join(map(tables.markdown, self._tables())) + notes
 
     def latex(self) -> str:
-        """The tables in LaTeX: a `tabular` for each, which needs the package booktabs."""
+        """Returns the tables in LaTeX: a `tabular` for each, which needs the package booktabs."""
         notes = "".join(f"% {tables.printable(note)}\n" for note in self.notes)
         return notes + "\n\\bigskip\n\n".join(map(tables.latex, self._tables()))
 

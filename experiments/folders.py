@@ -122,7 +122,7 @@ class Description:
 
 
 def deciding_fields(config: EnvConfig) -> dict[str, Any]:
-    """The config's fields, without those that only say where it runs."""
+    """Returns the config's fields, without those that only say where it runs."""
     fields = {key: value for key, value in vars(config).items() if key not in _IDLE_FIELDS}
     return fields | {"eval": {k: v for k, v in config.eval.items() if k not in _IDLE_FIELDS}}
 
@@ -142,7 +142,7 @@ def essential(hyperparameters: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def plain_hyperparameters(hyperparameters: Any) -> dict[str, Any]:
-    """A mapping, a dataclass or a namespace, as JSON will give it back."""
+    """Returns a mapping, a dataclass or a namespace, as JSON will give it back."""
     if hasattr(hyperparameters, "flag_values_dict"):  # absl's FLAGS
         hyperparameters = hyperparameters.flag_values_dict()
     elif hyperparameters is not None and not hasattr(hyperparameters, "items"):

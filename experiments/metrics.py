@@ -28,7 +28,10 @@ _GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")  # 12,500: thousands, or a dec
 
 
 def read(path: Path) -> list[Row]:
-    """The rows by rising step; those of one step are merged. Raises ValueError, with the cause."""
+    """Returns the rows by rising step; those of one step are merged.
+
+    Raises ValueError, with the cause.
+    """
     names, lines = _table(path)
     cells = [cell for _, line in lines for cell in line]
     decimal_mark = _decimal_mark(cells) if "," in "".join(cells) else "."
@@ -52,7 +55,7 @@ def read(path: Path) -> list[Row]:
 
 
 def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The columns' names, and each line's number and cells."""
+    """Returns the columns' names, and each line's number and cells."""
     content = path.read_bytes()
     if (path.parent / _APPENDING).exists():
         content = content[: content.rfind(b"\n") + 1]

@@ -39,7 +39,7 @@ def full_name(config: EnvConfig) -> str:
 
 
 def short_names(configs: Sequence[EnvConfig]) -> list[str]:
-    """Each task's name, with just what tells it from the others of that name."""
+    """Returns each task's name, with just what tells it from the others of that name."""
     by_name = collections.defaultdict(list)
     for config in configs:
         by_name[config.name].append(simulated(config))

@@ -161,7 +161,10 @@ def _has_slots(part: object) -> bool:
 
 
 def _root(part: object) -> Any:
-    """The `tf.train.Checkpoint` that saves a part. A legacy optimiser always has the same one."""
+    """Returns the `tf.train.Checkpoint` that saves a part.
+
+    A legacy optimiser always has the same one.
+    """
     root = sys.modules["tensorflow"].train.Checkpoint(part=part)
     return vars(part).setdefault("_envpair_root", root) if _has_slots(part) else root
 

@@ -20,7 +20,7 @@ from .checkpoints import Checkpoint
 def load_policy(
     root_dir: str | os.PathLike[str], checkpoint: str | int = "last", trust: bool = False
 ) -> "Policy":
-    """The policy of a run of `envpair train`, without its exploration.
+    """Returns the policy of a run of `envpair train`, without its exploration.
 
     It takes raw observations: if the run normalised them, so does the policy, with the run's
     statistics. `evaluate` sees to that; elsewhere, load with `normalize_observations=False`.
@@ -86,13 +86,13 @@ class Policy:
         return ()
 
     def action(self, time_step: Any, policy_state: Any = (), seed: int | None = None) -> Any:
-        """The action for one of TF-Agents' time steps, as its `PolicyStep`."""
+        """Returns the action for one of TF-Agents' time steps, as its `PolicyStep`."""
         from tf_agents.trajectories import PolicyStep
 
         return PolicyStep(np.asarray(self(time_step.observation)), policy_state, ())
 
     def fits(self, env: object) -> bool:
-        """Whether it can act in an environment with the dm_env face, whose observations are raw."""
+        """Whether the policy fits an environment with the dm_env face and raw observations."""
         with_bounds = self._normalizer is None  # those that the run saw are the normalised ones
         return spaces_of(env, with_bounds) == spaces_of(self, with_bounds)
 

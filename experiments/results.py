@@ -20,7 +20,7 @@ _OF_A_TASK = ("name", "env_kwargs", "tasks")
 
 
 class Curve(NamedTuple):
-    """One column of one run."""
+    """The values that one run has logged in one column, with their steps."""
 
     steps: np.ndarray  # control steps
     values: np.ndarray
@@ -63,7 +63,10 @@ class Group(NamedTuple):
         return list(dict.fromkeys(name for run in self.runs for name in run.curves))
 
     def by_seed(self, condition: str, step: float, successes: bool = False) -> dict[object, float]:
-        """Each seed's score, where a run was evaluated around that step. Reruns are averaged."""
+        """Returns each seed's score, where a run was evaluated around that step.
+
+        Reruns are averaged.
+        """
         scores = collections.defaultdict(list)
         for run in self.runs:
             curve = (run.successes if successes else run.curves).get(condition)
@@ -73,7 +76,7 @@ class Group(NamedTuple):
 
 
 def read(tops: Sequence[str | os.PathLike[str]], metric: str) -> list[Results]:
-    """The runs beneath these folders. It warns of each that it leaves out."""
+    """Returns the runs beneath these folders. It warns of each that it leaves out."""
     runs = []
     columns: set[str] = set()
     for folder in _run_folders(tops):
@@ -90,7 +93,7 @@ def read(tops: Sequence[str | os.PathLike[str]], metric: str) -> list[Results]:
 
 
 def grouped(runs: list[Results], by: Sequence[str] | None) -> tuple[list[Group], list[str]]:
-    """The groups, and the keys by which it has named their methods."""
+    """Returns the groups, and the keys by which it has named their methods."""
     tasks = _task_names(runs)
     members = collections.defaultdict(list)
     for task, run in zip(tasks, runs):
@@ -161,7 +164,7 @@ def _results(run: Description, rows: list[metrics.Row], metric: str) -> Results:
 
 
 def _curves(run: Description, rows: list[metrics.Row], metric: str) -> dict[str, Curve]:
-    """The metric's own column, and those of its conditions."""
+    """Returns the metric's own column, and those of its conditions."""
     points = collections.defaultdict(list)
     for row in rows:
         step = row.get("control_steps", row["step"] * run.config.action_repeat)

@@ -382,7 +382,7 @@ class _Stored:
 
 
 def _number(name: str, value: Any) -> Any:
-    """A Python number, from a number or a tensor of any framework."""
+    """Returns a Python number, from a number or a tensor of any framework."""
     with contextlib.suppress(TypeError, ValueError, RuntimeError):
         number = (value if hasattr(value, "item") else np.asarray(value)).item()
         if not isinstance(number, str | bytes):

@@ -93,7 +93,7 @@ def by_task(groups: Sequence[Group], task_cuts: dict[str, Cut], are_returns: boo
 
 
 def normalised(groups: Sequence[Group], task_cuts: dict[str, Cut], metric: str) -> Scores:
-    """The scores on the tasks that all methods have; none unless there are several."""
+    """Returns the scores on the tasks that all methods have; none unless there are several."""
     by_names = {(group.method, group.task): group for group in groups}
     methods = dict.fromkeys(group.method for group in groups)
     tasks = [task for task in task_cuts if all((method, task) in by_names for method in methods)]
@@ -147,7 +147,7 @@ def _interval(values: np.ndarray) -> list[Any]:
 
 
 def _scale(groups: list[Group], metric: str) -> tuple[float, float]:
-    """The scores that count as 0 and as 1 on the groups' one task."""
+    """Returns the scores that count as 0 and as 1 on the groups' one task."""
     task = names.parse(groups[0].runs[0].run.config.name).task
     if metric.startswith("eval_success"):
         return 0.0, 1.0

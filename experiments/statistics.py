@@ -31,7 +31,7 @@ def profile(scores: Scores, thresholds: np.ndarray) -> np.ndarray:
 
 
 def improvement(*scores: np.ndarray, axis: int = -1) -> np.ndarray:
-    """The chance that a run of one method beats a run of another, on a random task.
+    """Returns the chance that a run of one method beats a run of another, on a random task.
 
     The first half of `scores` is the one method's, and the second half the other's.
     """
@@ -43,7 +43,7 @@ def improvement(*scores: np.ndarray, axis: int = -1) -> np.ndarray:
 
 
 def stratified_interval(statistic: Callable[..., np.ndarray], scores: Scores) -> Interval:
-    """The 95% percentile interval, with the seeds drawn anew within each task."""
+    """Returns the 95% percentile interval, with the seeds drawn anew within each task."""
     if min(map(len, scores)) < 2:
         return None, None
     bootstrap = stats.bootstrap(

@@ -55,7 +55,7 @@ _DUPLO = {"name": "pixels-dm-manipulation-reach_duplo_vision", "camera": "front_
 
 
 def suite(name: str, /, **fields: Unpack[AllKeywords]) -> list[EnvConfig]:
-    """The configs of a published benchmark, under its protocol.
+    """Returns the configs of a published benchmark, under its protocol.
 
     Examples:
         >>> [config.action_repeat for config in suite("dmc100k")]
@@ -112,7 +112,7 @@ def _meta_learning(tasks: list[str], held_out: list[str], fields: dict[str, Any]
 
 @functools.cache
 def atari_scores() -> dict[str, tuple[float, float]]:
-    """The random and the human score of each of the 57 games, from DeepMind's dqn_zoo."""
+    """Returns the random and the human score of each of the 57 games, from DeepMind's dqn_zoo."""
     rows = csv.DictReader(Path(__file__).with_name("atari_scores.csv").read_text().splitlines())
     return {
         r["game"].title().replace("_", ""): (float(r["random"]), float(r["human"])) for r in rows

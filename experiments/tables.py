@@ -81,7 +81,7 @@ def with_bounds(title: str, rows: Rows, labels: Sequence[str], column: str) -> T
 
 
 def _digits(numbers: Sequence[float]) -> int:
-    """The decimals that show three digits of the largest number."""
+    """Returns the decimals that show three digits of the largest number."""
     largest = max(map(abs, numbers))
     return max(2 - math.floor(math.log10(largest)), 0) if largest else 0
 
@@ -120,7 +120,7 @@ def markdown_text(text: str) -> str:
 
 
 def latex(table: Table) -> str:
-    """A booktabs `tabular`, under a comment that can serve as its caption."""
+    """Returns a booktabs `tabular`, under a comment that can serve as its caption."""
 
     def line(cells: list[str]) -> str:
         texts = ("".join(_LATEX.get(c, c) for c in printable(cell)) for cell in cells)

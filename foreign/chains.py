@@ -64,7 +64,7 @@ def lift_time_limit(env: object) -> None:
 
 
 def control_timestep(env: object) -> float | None:
-    """The seconds that one step of `env` stands for, if it says.
+    """Returns the seconds that one step of `env` stands for, if it says.
 
     A declared `render_fps` comes before `dt`, which in some environments is only a substep.
     """
@@ -105,7 +105,7 @@ class Preceded(functools.partial[Any]):
 
 @contextlib.contextmanager
 def preceded(owner: object, name: str, prepare: Callable[[], None]) -> Iterator[None]:
-    """In the block, `prepare` runs before a method of one object."""
+    """Runs `prepare` before each call of one object's method, in the block."""
 
     def call(method: Callable[..., Any], *args: object, **kwargs: object) -> Any:
         prepare()

@@ -27,7 +27,7 @@ BOOKKEEPING = (
 
 
 def setting(owner: object, name: str) -> Any:
-    """An argument of a task or an environment, such as "n_sub_steps" or "move_speed"."""
+    """Returns an argument of a task or an environment, such as "n_sub_steps" or "move_speed"."""
     return getattr(owner, f"_{name}")
 
 
@@ -152,7 +152,7 @@ def ignore_timeout_flag(manipulation: Any) -> None:
 
 
 def manipulation_task(manipulation: ModuleType, name: str) -> tuple[Any, float]:
-    """A new task, and its time limit."""
+    """Returns a new task, and its time limit."""
     return manipulation._registry.get_constructor(name)(), manipulation._TIME_LIMIT
 
 

@@ -28,7 +28,7 @@ def stock_renderer(simulator: Any) -> Any:
 
 
 def visual_options(simulator: Any) -> dict[int, bool]:
-    """The flags of MuJoCo's scene that its renderer was given."""
+    """Returns the flags of MuJoCo's scene that its renderer was given."""
     return getattr(stock_renderer(simulator), "_vopt", None) or {}
 
 
@@ -45,7 +45,7 @@ def keyword(env: object, name: str, default: object = None) -> Any:
 
 
 def old_gym_spec(env_id: str) -> Any:
-    """The spec of an id in the old Gym's registry, if that is imported and has one."""
+    """Returns the spec of an id in the old Gym's registry, if that is imported and has one."""
     registry = getattr(sys.modules.get("gym.envs.registration"), "registry", {})
     specs = getattr(registry, "env_specs", registry)
     return specs[env_id] if env_id in list(specs) else None

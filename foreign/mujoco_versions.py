@@ -125,7 +125,7 @@ SPOT, DIRECTIONAL = 0, 1  # the kinds of light that OpenGL has
 if "texid" in _GEOM:
 
     def texturing(geom: Any, materials: Any) -> Any:
-        """A geom's texture, its two repeats, and whether they count in metres."""
+        """Returns a geom's texture, its two repeats, and whether they count in metres."""
         return geom.texid, geom.texrepeat[0], geom.texrepeat[1], geom.texuniform != 0
 
 else:

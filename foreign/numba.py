@@ -58,11 +58,11 @@ def _jit_on() -> Iterator[None]:
 
 
 def target() -> str:
-    """The processor and the settings that code is compiled for."""
+    """Returns the processor and the settings that code is compiled for."""
     machine = registry.cpu_target.target_context.codegen().magic_tuple()
     return repr((machine, vars(config)["BOUNDSCHECK"], int(vars(config)["OPT"])))
 
 
 def value_of(structure: Any) -> Any:
-    """The LLVM value of a structure that a lowering has filled in."""
+    """Returns the LLVM value of a structure that a lowering has filled in."""
     return structure._getvalue()

@@ -8,6 +8,9 @@ frames_by_thread = sys._current_frames
 
 
 def loaded_class(module: str, name: str) -> tuple[type[Any], ...]:
-    """A library's class, for `isinstance`. It is empty if nobody has imported that module."""
+    """Returns a library's class, for `isinstance`.
+
+    It is empty if nobody has imported that module.
+    """
     kind = getattr(sys.modules.get(module), name, None)
     return (kind,) if isinstance(kind, type) else ()

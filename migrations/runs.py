@@ -25,7 +25,7 @@ def upgraded_about(about: dict[str, Any]) -> dict[str, Any]:
 
 
 def comparable(stored: dict[str, Any], proposed: dict[str, Any], about: dict[str, Any]) -> set[str]:
-    """The hyperparameters by which a stored run can be told from another.
+    """Returns the hyperparameters by which a stored run can be told from another.
 
     An older run of `envpair train` lacks the newer ones, and an object was stored as its address.
     """

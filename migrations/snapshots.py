@@ -12,7 +12,7 @@ _NEW_FOR_EVAL = ("held_out", "noop_max", "fire_on_life_loss")  # in `env_kwargs`
 
 
 def upgraded(state: dict[str, Any], target: EnvConfig) -> dict[str, Any]:
-    """A snapshot in today's format, for an environment with the config `target`."""
+    """Returns a snapshot in today's format, for an environment with the config `target`."""
     if state["format"] not in range(1, FORMAT + 1):
         raise ValueError(
             f"The state has format {state['format']}; this envpair reads up to {FORMAT}."
@@ -33,7 +33,7 @@ def upgraded(state: dict[str, Any], target: EnvConfig) -> dict[str, Any]:
 
 
 def upgraded_pickle(config: EnvConfig, state: dict[str, Any]) -> tuple[EnvConfig, dict[str, Any]]:
-    """The config and the snapshot that a pickled environment holds."""
+    """Returns the config and the snapshot that a pickled environment holds."""
     config = EnvConfig(**vars(config))  # it may be older than some fields
     if state["format"] == 1:
         config = config.replace(randomize=randomize.upgraded(config.randomize))

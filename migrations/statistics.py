@@ -10,7 +10,7 @@ GOALS = frozenset({"achieved_goal", "desired_goal"})  # the keys of a goal envir
 
 
 def without_goals(arrays: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
-    """A file's arrays, without those for goals that are no longer `wanted`."""
+    """Returns a file's arrays, without those for goals that are no longer `wanted`."""
     return {
         key: array
         for key, array in arrays.items()

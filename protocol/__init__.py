@@ -68,10 +68,10 @@ class Source(abc.ABC):
 
     @abc.abstractmethod
     def observe(self, channel: str) -> Nest:
-        """The present value of a `channel`. The caller copies it before the next step."""
+        """Returns the present value of a `channel`. The caller copies it before the next step."""
 
     def render(self, size: Size, camera: Camera = None) -> np.ndarray:
-        """A new uint8 picture for people, of `size` (height, width), from each `camera`."""
+        """Returns a new uint8 picture for people, of `size` (height, width), from each `camera`."""
         raise NotImplementedError(f"A {type(self).__name__} draws no images.")
 
     def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray:
@@ -80,11 +80,11 @@ class Source(abc.ABC):
         return images.to_gray(image) if kind == "gray" else image
 
     def info(self) -> dict[str, Any]:
-        """What the last reset or step has to say beside its numbers."""
+        """Returns what the last reset or step has to say beside its numbers."""
         return {}
 
     def get_state(self) -> State:
-        """All that `set_state` needs, as a dict that can be pickled."""
+        """Returns all that `set_state` needs, as a dict that can be pickled."""
         raise NotImplementedError(f"A {type(self).__name__} cannot be snapshotted.")
 
     def set_state(self, state: State) -> None:

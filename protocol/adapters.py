@@ -39,7 +39,7 @@ class Adapter(Source):
         return self.simulation.view(kind, size, camera)
 
     def simulators(self) -> list[Any]:
-        """The library's objects, outermost first. Users reach their attributes too."""
+        """Returns the library's objects, outermost first. Users reach their attributes too."""
         return []
 
     def claim_model(self) -> None:

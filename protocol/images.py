@@ -49,7 +49,7 @@ def checked(image: Any) -> np.ndarray:
 
 
 def resized(image: Any, size: tuple[int, int]) -> np.ndarray:
-    """A new RGB array of `size`, for a source that draws at a size of its own."""
+    """Returns a new RGB array of `size`, for a source that draws at a size of its own."""
     from PIL import Image
 
     picture = Image.fromarray(image[..., 0] if checked(image).shape[2:] == (1,) else image)

@@ -91,7 +91,7 @@ def take(infos: Infos, rows: np.ndarray) -> Infos:
 
 
 def with_rows(infos: Infos, rows: np.ndarray, new: Infos, resets: np.ndarray) -> Infos:
-    """The infos with these rows replaced. A table stays one if they have just its keys.
+    """Returns the infos with these rows replaced. A table stays one if they have just its keys.
 
     `resets` is a mask of all the rows that start an episode.
     """
@@ -171,7 +171,10 @@ def merged(infos: Infos, only: np.ndarray | None = None) -> Info:
 
 
 def _column(values: list[Any], mask: np.ndarray) -> Any:
-    """An array that holds each value whole. Gymnasium casts them all to the first one's type."""
+    """Returns an array that holds each value whole.
+
+    Gymnasium casts them all to the first one's type.
+    """
     if all(isinstance(value, dict) for value in values):
         remaining = iter(values)
         return merged([next(remaining) if has else {} for has in mask.tolist()])

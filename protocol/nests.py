@@ -45,14 +45,14 @@ def is_image(space: Space[Any]) -> bool:
 
 
 def dict_space(items: Any) -> spaces.Dict:
-    """A Dict in the order given, where Gymnasium would sort the keys."""
+    """Returns a Dict in the order given, where Gymnasium would sort the keys."""
     return spaces.Dict(list(dict(items).items()))
 
 
 def map_values(
     function: Callable[..., Any], space: Nest, *values: Nest, mapping: type = OrderedDict
 ) -> Nest:
-    """The nest of `function(leaf space, *leaf values)`."""
+    """Returns the nest of `function(leaf space, *leaf values)`."""
     if type(space) is spaces.Box:  # spares the usual leaf two slow checks on abstract classes
         return function(space, *values)
     parts = space.spaces if type(space) is spaces.Dict else space  # a plain dict is faster to walk
@@ -79,7 +79,7 @@ def map_space(function: Callable[[Any], Space[Any]], space: Space[Any]) -> Space
 
 
 def leaves(space: Nest, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """Each leaf, with the keys and indices that lead to it, in the nest's own order."""
+    """Yields each leaf, with the keys and indices that lead to it, in the nest's own order."""
     if isinstance(space, Mapping | spaces.Tuple | tuple):
         for key, part in space.items() if isinstance(space, Mapping) else enumerate(space):
             yield from leaves(part, (*path, key))
@@ -126,7 +126,7 @@ def stack(space: Space[Any], values: Sequence[Any]) -> Nest:
 
 
 def bounds(space: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The least and the greatest value of each entry of an array space."""
+    """Returns the least and the greatest value of each entry of an array space."""
     if isinstance(space, spaces.Box):
         return space.low, space.high
     if isinstance(space, spaces.MultiBinary):
@@ -223,7 +223,7 @@ def is_view(value: object) -> bool:
 
 
 def detached(value: Any) -> Any:
-    """`value` with its containers and arrays copied, so that its owner can go on using them."""
+    """Copies a value's containers and arrays, so that its owner can go on changing them."""
     if type(value) in (dict, OrderedDict):
         copy = value.copy()
         for key, item in value.items():

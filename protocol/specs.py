@@ -62,7 +62,7 @@ def is_spec(spec: Spec) -> bool:
 
 
 def space_of(value: object) -> Space[Any]:
-    """The widest space that holds values like this one."""
+    """Returns the widest space that holds values like this one."""
     if isinstance(value, Mapping):
         return nests.dict_space((key, space_of(part)) for key, part in value.items())
     if not nests.is_plain(value) or value is None:
@@ -76,7 +76,7 @@ def space_of(value: object) -> Space[Any]:
 
 
 def to_spec(space: Space[Any], name: str) -> Spec:
-    """The nest of dm_env specs for a space."""
+    """Returns the nest of dm_env specs for a space."""
 
     def convert(leaf: AnySpace) -> specs.Array:
         if nests.is_text(leaf):

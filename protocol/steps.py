@@ -89,7 +89,7 @@ class Step:
 
     @classmethod
     def join(cls, space: AnySpace, steps: Sequence["Step"]) -> "Step":
-        """The rows of all the steps, by rising copy."""
+        """Returns the rows of all the steps, by rising copy."""
         ids, step_type, reward, discount = (
             np.concatenate([getattr(step, name) for step in steps])
             for name in ("ids", "step_type", "reward", "discount")
@@ -178,7 +178,7 @@ def _taken(table: Nest, rows: np.ndarray) -> Nest:
 
 
 def rows_of(ids: np.ndarray, copies: int) -> Rows:
-    """An index for arrays that have a row for each copy. For all copies, it gives views."""
+    """Returns an index for arrays that have a row for each copy. For all copies, it gives views."""
     return _ALL if len(ids) == copies else ids
 
 

@@ -21,7 +21,7 @@ except ModuleNotFoundError as error:
 
 
 def to_spec(space: Space[Any], name: str) -> Spec:
-    """The nest of TF-Agents specs for a space."""
+    """Returns the nest of TF-Agents specs for a space."""
 
     def convert(_: Space[Any], spec: Spec) -> ArraySpec:
         if hasattr(spec, "minimum"):  # TF-Agents cannot sample between bounds of two shapes

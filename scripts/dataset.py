@@ -59,7 +59,7 @@ def _show(dataset: Any, stored: Any) -> None:
 
 
 def _spec_rows(spec: str) -> dict[str, Any]:
-    """What sets the environment apart: a config's changed fields, or a spec's entries."""
+    """Returns what sets the environment apart: a config's changed fields, or a spec's entries."""
     from ..envs.datasets.specs import config_in
 
     config = config_in(spec)

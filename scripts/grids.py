@@ -10,7 +10,7 @@ from ..configs.flags import field_value
 
 
 def points(axes: Sequence[str]) -> list[dict[str, Any]]:
-    """Each combination of the values of some axes, such as "learning_rate=1e-3,3e-4"."""
+    """Returns each combination of the values of some axes, such as "learning_rate=1e-3,3e-4"."""
     grid: dict[str, list[Any]] = {}
     for axis in axes:
         name, _, listed = axis.partition("=")

@@ -36,7 +36,7 @@ def check_trusted(config: EnvConfig, values: flags.FlagValues) -> None:
 
 
 def config_of(values: flags.FlagValues, for_eval: bool) -> EnvConfig:
-    """The run's config under the flags.
+    """Returns the run's config under the flags.
 
     A --config file describes a pair, as it did for the training. With `for_eval`, a typed flag is
     for the eval side. A seed is a run's, so eval's is derived from it.

@@ -66,7 +66,7 @@ class Subject:
         self._actions = [sampler.sample() for _ in range(steps)]
 
     def variant(self, **fields: Any) -> EnvConfig:
-        """The config with other fields, on both sides."""
+        """Returns the config with other fields, on both sides."""
         for_eval = {key: value for key, value in self.config.eval.items() if key not in fields}
         return changed(self.config, {"eval": for_eval} | fields)
 
@@ -125,7 +125,7 @@ class Subject:
 
 
 def row(moments: list[Moment], space: Any, i: int) -> list[Moment]:
-    """The moments of one copy of a pool."""
+    """Returns the moments of one copy of a pool."""
 
     def one(_: object, rows: Any) -> Any:
         return (

@@ -85,7 +85,7 @@ class ScriptedEnvironment(BasePyEnvironment):
         )
 
     def render(self, mode: str = "rgb_array") -> np.ndarray:
-        """A grey square whose level is the number of steps taken."""
+        """Returns a grey square whose level is the number of steps taken."""
         return np.full((16, 16, 3), (self._position or 0) % 256, np.uint8)
 
     def get_state(self) -> Any:

@@ -53,6 +53,13 @@ class ActionRepeat(Shell):
 class TimeLimit(Shell):
     """Ends an episode after `duration` steps, and keeps that step's discount.
 
+    Examples:
+        >>> from envpair.testing import ScriptedEnvironment
+        >>> env = TimeLimit(ScriptedEnvironment(rewards=[1, 2, 3]), duration=2)
+        >>> _ = env.reset()
+        >>> [bool(env.step(0.0).is_last()) for _ in range(2)]
+        [False, True]
+
     Args:
         env: The PyEnvironment to wrap.
         duration: At least 1.
@@ -77,6 +84,14 @@ class TimeLimit(Shell):
 class VideoWrapper(Shell):
     """Keeps `env.render()` of each reset and step in `frames`, after `start_rendering()`.
 
+    Examples:
+        >>> from envpair.testing import ScriptedEnvironment
+        >>> env = VideoWrapper(ScriptedEnvironment(rewards=[1, 2]))
+        >>> env.start_rendering()
+        >>> _ = env.reset(), env.step(0.0)
+        >>> len(env.frames)
+        2
+
     Args:
         env: The PyEnvironment to wrap.
     """
@@ -98,7 +113,7 @@ class VideoWrapper(Shell):
 
     @property
     def rendering(self) -> bool:
-        """Whether it films."""
+        """Whether the wrapper films."""
         return self._film.rendering
 
     @rendering.setter
@@ -134,6 +149,11 @@ class _Film(video.Video):
 
 class RescaleAction(Shell):
     """Takes actions in [-1, 1], and maps them onto the bounds of `env`'s float actions.
+
+    Examples:
+        >>> import envpair
+        >>> float(RescaleAction(envpair.load("Pendulum-v1")).action_spec().maximum)
+        1.0
 
     Args:
         env: The PyEnvironment to wrap.
@@ -185,6 +205,12 @@ class FrameStack(Shell):
 class FlattenObservations(Shell):
     """Joins a nested observation into one float32 vector, in sorted key order.
 
+    Examples:
+        >>> from envpair.testing import ScriptedEnvironment
+        >>> script = ScriptedEnvironment([0], observations=[{"b": 2.0, "a": 1.0}] * 2)
+        >>> FlattenObservations(script).reset().observation.tolist()
+        [1.0, 2.0]
+
     Args:
         env: The PyEnvironment to wrap.
     """
@@ -197,6 +223,12 @@ class FlattenObservations(Shell):
 
 class FilterObservations(Shell):
     """Keeps only `keys` of a dict observation, in the order given.
+
+    Examples:
+        >>> from envpair.testing import ScriptedEnvironment
+        >>> script = ScriptedEnvironment([0], observations=[{"a": 1.0, "b": 2.0}] * 2)
+        >>> list(FilterObservations(script, ["b"]).reset().observation)
+        ['b']
 
     Args:
         env: The PyEnvironment to wrap.
@@ -214,6 +246,13 @@ class FilterObservations(Shell):
 
 class NormalizeObservations(Shell):
     """Standardises float observations with running statistics, and clips them to +-`clip`.
+
+    Examples:
+        >>> import envpair
+        >>> env = NormalizeObservations(envpair.load("Pendulum-v1"))
+        >>> _ = env.reset()
+        >>> env.normalizer.count
+        1
 
     Args:
         env: The PyEnvironment to wrap.
@@ -243,6 +282,12 @@ class PixelObservations(Shell):
 
     An environment of envpair's, or one with `physics`, is drawn at `image_size`. Any other's
     `render()` is resized.
+
+    Examples:
+        >>> from envpair.testing import ScriptedEnvironment
+        >>> env = PixelObservations(ScriptedEnvironment([0]), 16, observations=["pixels"])
+        >>> env.observation_spec().shape
+        (16, 16, 3)
 
     Args:
         env: The PyEnvironment to wrap.

@@ -34,7 +34,10 @@ class Layout(NamedTuple):
 def layout(
     kind: str, channels: Mapping[str, Space[Any]], names: Sequence[str], pixels_key: str
 ) -> Layout:
-    """The layout `kind` of the channels `names`. A source's own keys are its channel "source"."""
+    """Returns the layout `kind` of the channels `names`.
+
+    A source's own keys are its channel "source".
+    """
     for name in names:
         if name not in channels:
             raise refusal("observations", tuple(names), _MISSING.get(name, f"it has no {name!r}."))

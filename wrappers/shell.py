@@ -133,7 +133,7 @@ class Shell(BasePyEnvironment):
         return self._copies if self.batched else None
 
     def wrapped_env(self) -> Any:
-        """The environment inside."""
+        """Returns the environment inside."""
         return self._env
 
     def render(self, mode: str = "rgb_array") -> Any:

@@ -21,7 +21,10 @@ _PREFIXES = {"tf_agents": "TFAgents", "gymnasium": "Gymnasium", "dm_env": "Dm", 
 
 
 def fields_for(api: str) -> dict[str, Any]:
-    """The fields that a face switches on. SB3 logs returns only where the infos have them."""
+    """Returns the fields that a face switches on.
+
+    SB3 logs returns only where the infos have them.
+    """
     return {"episode_statistics": True} if api == "sb3" else {}
 
 

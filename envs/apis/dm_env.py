@@ -33,15 +33,15 @@ class _Dm(Face, _Base):
         return specs.to_spec(spaces[0], "observation"), specs.to_spec(spaces[1], "action")
 
     def observation_spec(self) -> Spec:
-        """The nest of specs of one copy's observation."""
+        """Returns the nest of specs of one copy's observation."""
         return self._specs[0]
 
     def action_spec(self) -> Spec:
-        """The nest of specs of one copy's action."""
+        """Returns the nest of specs of one copy's action."""
         return self._specs[1]
 
     def render(self) -> np.ndarray:
-        """A uint8 picture at `render_size`, or one for each copy of a pool."""
+        """Returns a uint8 picture at `render_size`, or one for each copy of a pool."""
         return self._frames()
 
 

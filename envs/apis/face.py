@@ -52,11 +52,14 @@ class Face:
         return self._core.stages.normalizer
 
     def get_info(self) -> Any:
-        """The info of the last reset or step. A pool gives a list, with one for each copy."""
+        """Returns the info of the last reset or step.
+
+        A pool gives a list, with one for each copy.
+        """
         return self._result(self._core.latest.infos())
 
     def get_state(self, env_ids: Ids = None) -> State:
-        """A snapshot of the copies `env_ids`, or of all, that can be pickled.
+        """Returns a snapshot of the copies `env_ids`, or of all, that can be pickled.
 
         Raises NotImplementedError if the source has none.
         """
@@ -90,7 +93,7 @@ class Face:
         return self._core.stages.watchers[RECORDER]
 
     def get_attr(self, name: str, env_ids: Ids = None) -> Any:
-        """The inner attribute `name`, such as "physics.model.body_mass". Arrays are copied.
+        """Returns the inner attribute `name`, such as "physics.model.body_mass". Arrays are copied.
 
         A pool gives a tuple, for the copies `env_ids` or for all. Raises AttributeError, also for
         a part of a simulator that runs in a worker.
@@ -131,7 +134,7 @@ class Face:
         env_ids: Ids = None,
         **kwargs: object,
     ) -> Any:
-        """The result of the inner method `name`, called with `args` and `kwargs`.
+        """Returns the result of the inner method `name`, called with `args` and `kwargs`.
 
         `name` may be a function instead, which is given the inner environment first.
         A pool gives a tuple, for the copies `env_ids` or for all. It raises what the call raises.
@@ -210,11 +213,11 @@ class Face:
         return nests.take(self._core.observation_space, observation, (0, ...))
 
     def _for_policy(self, step: Step) -> Nest:
-        """The observation, in the face's own form."""
+        """Returns the observation, in the face's own form."""
         return step.observation if self._core.batched else self._only_observation(step)
 
     def _from_policy(self, action: Nest) -> Nest:
-        """The action, as the core takes it."""
+        """Returns the action, as the core takes it."""
         return action
 
     def _frames(self) -> Any:
@@ -289,7 +292,7 @@ class PoolFace(Face):
         return self._after_step(step)
 
     def _after_step(self, step: Step) -> Any:
-        """The step in the face's own form."""
+        """Returns the step in the face's own form."""
         raise NotImplementedError
 
     def _reach(self, name: str) -> Any:

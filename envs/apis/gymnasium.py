@@ -167,7 +167,7 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         return self._tensors(_value(self._core.observation_space, self._only_observation(step)), 0)
 
     def render(self) -> Any:
-        """A uint8 picture at `render_size`."""
+        """Returns a uint8 picture at `render_size`."""
         return self._frames()
 
 
@@ -252,7 +252,7 @@ class GymnasiumPool(_Tensors, PoolFace, VectorEnv[Any, Any, Any]):  # type: igno
         self._core.send(self._from_policy(actions), env_ids)
 
     def render(self) -> tuple[Any, ...]:
-        """A uint8 picture of each copy, at `render_size`."""
+        """Returns a uint8 picture of each copy, at `render_size`."""
         return tuple(self._frames())
 
     def _after_reset(self, step: Step) -> tuple[Any, dict[str, Any]]:

@@ -81,11 +81,11 @@ class SB3Pool(Filming, VecEnv):
         return step.observation, step.reward.astype(np.float32), dones, infos
 
     def get_images(self) -> Sequence[np.ndarray | None]:
-        """A uint8 picture of each copy, at `render_size`."""
+        """Returns a uint8 picture of each copy, at `render_size`."""
         return list(self._core.calls.each("render")) if self.render_mode else [None] * self.num_envs
 
     def get_attr(self, attr_name: str, indices: Indices = None) -> list[Any]:
-        """An attribute of the copies `indices`, or of all."""
+        """Returns an attribute of the copies `indices`, or of all."""
         ids = self._ids(indices)
         if attr_name in ("render_mode", "metadata", "observation_space", "action_space"):
             return [vars(self)[attr_name]] * len(ids)
@@ -103,7 +103,7 @@ class SB3Pool(Filming, VecEnv):
     def env_method(
         self, method_name: str, *args: object, indices: Indices = None, **kwargs: object
     ) -> list[Any]:
-        """The results of a method of the copies `indices`, or of all."""
+        """Returns the results of a method of the copies `indices`, or of all."""
         return self.call(method_name, *args, env_ids=self._ids(indices), **kwargs)
 
     def env_is_wrapped(self, wrapper_class: type, indices: Indices = None) -> list[bool]:

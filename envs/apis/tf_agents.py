@@ -49,11 +49,11 @@ class _TFAgents(Face, _Base):
         return self.config.num_envs
 
     def observation_spec(self) -> Spec:
-        """The nest of specs of one copy's observation."""
+        """Returns the nest of specs of one copy's observation."""
         return self._observation_spec
 
     def action_spec(self) -> Spec:
-        """The nest of specs of one copy's action."""
+        """Returns the nest of specs of one copy's action."""
         return self._action_spec
 
     def reset(self, seed: Seed = None, options: dict[str, Any] | None = None) -> TimeStep:
@@ -61,7 +61,7 @@ class _TFAgents(Face, _Base):
         return self._after_step(self._core.reset(seed, options))
 
     def current_time_step(self) -> TimeStep:
-        """What the last reset or step gave. Raises ValueError before the first."""
+        """Returns what the last reset or step gave. Raises ValueError before the first."""
         latest = self._core.latest.step()
         if latest is None:
             raise ValueError("There is no time step yet. Call reset() first.")
@@ -72,7 +72,7 @@ class _TFAgents(Face, _Base):
         self._core.seed(seed)
 
     def render(self, mode: str = "rgb_array") -> np.ndarray:
-        """A uint8 picture at `render_size`, or one for each copy of a pool."""
+        """Returns a uint8 picture at `render_size`, or one for each copy of a pool."""
         if mode != "rgb_array":
             raise refusal("mode", mode, "envpair renders 'rgb_array'.")
         return self._frames()

@@ -22,7 +22,7 @@ def linked(library: ctypes.CDLL, name: str, result: Any, *arguments: Any) -> Any
 
 
 def variable(name: str, address: int) -> Any:
-    """Gives compiled code a function that returns an address which differs between processes."""
+    """Gives compiled code a function `name` that returns `address`, which differs by process."""
     _define(name, address)
 
     def generate(_: Any, builder: Any, __: Any, ___: Any) -> Any:

@@ -14,7 +14,7 @@ _FEW = 64  # up to so many numbers, Python sums them faster than NumPy
 
 
 def checker(space: AnySpace, batched: bool) -> Callable[[Nest, int, np.ndarray | None], Nest]:
-    """A function that gives a copy of an action, with a leading axis of copies.
+    """Returns a function that gives a copy of an action, with a leading axis of copies.
 
     It also takes the number of copies, and a mask of the rows whose values are not looked at. A
     float keeps its precision, so that the simulator gets the very number that the caller gave.

@@ -40,7 +40,7 @@ class Latest:
         self._parts = []
 
     def step(self) -> Step | None:
-        """A new step with a row for each copy; or None if a copy has had no reset yet."""
+        """Returns a new step with a row for each copy; or None if a copy has had no reset yet."""
         step = self._joined() if self._parts else None
         return step if step and len(step.ids) == self._copies else None
 

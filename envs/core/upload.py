@@ -74,7 +74,7 @@ class Upload(Stage):
         self.latest = nests.map_values(updated, self._space, self.latest, step.observation)
 
     def rows(self, observations: Nest, ids: np.ndarray) -> Nest:
-        """A copy, which the user may change, of these rows of `latest` or of `before`."""
+        """Returns a copy, which the user may change, of these rows of `latest` or of `before`."""
         return (
             nests.take(self._space, observations, ids, dict)
             if not nests.is_array(self._space)

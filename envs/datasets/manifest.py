@@ -106,7 +106,7 @@ def folder_of(dataset_id: str, root: Root) -> Path:
 
 
 def list_ids(root: Root) -> list[str]:
-    """The datasets under a root."""
+    """Returns the datasets under a root."""
     top = root_folder(root)
     dataset_ids = []
     for folder, inner, files in os.walk(top):

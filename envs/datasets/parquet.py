@@ -147,7 +147,7 @@ def _check_plain(kind: pa.DataType) -> None:
 
 
 def _end(folder: Path) -> int:
-    """The number of the row after the last one in a folder."""
+    """Returns the number of the row after the last one in a folder."""
     for start in _starts(folder)[-1:]:
         with (folder / _name(start)).open("rb") as file, storage.reading(file.name):
             return start + pq.read_metadata(file).num_rows

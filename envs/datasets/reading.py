@@ -26,6 +26,15 @@ from .windows import BOUNDARIES, Batch, Windows
 def load_dataset(dataset_id: str | os.PathLike[str], root: Root = None) -> "Dataset":
     """Opens a dataset that `record`, `save` or Minari wrote. It runs no code from it.
 
+    Examples:
+        >>> import envpair, tempfile
+        >>> root = tempfile.mkdtemp()
+        >>> env = envpair.load("Pendulum-v1", api="gymnasium")
+        >>> with envpair.record(env, "a-v0", root=root):
+        ...     _ = envpair.evaluate(lambda observation: [0.0], env, episodes=1)
+        >>> load_dataset("a-v0", root).total_steps
+        200
+
     Args:
         dataset_id: Such as "walker/random-v0"; or the path of the dataset's folder.
         root: The folder of datasets; by default Minari's.
@@ -39,9 +48,21 @@ def load_dataset(dataset_id: str | os.PathLike[str], root: Root = None) -> "Data
 
 
 def concatenate(datasets: Iterable["Dataset"]) -> "Dataset":
-    """The episodes of all the `datasets`, one after another. It copies nothing.
+    """Returns the episodes of all the `datasets`, one after another. It copies nothing.
 
     It has the first one's environments, and the metadata on which all agree.
+
+    Examples:
+        >>> import envpair, tempfile
+        >>> root = tempfile.mkdtemp()
+        >>> env = envpair.load("Pendulum-v1", api="gymnasium")
+        >>> with envpair.record(env, "a-v0", root=root):
+        ...     _ = envpair.evaluate(lambda observation: [0.0], env, episodes=1)
+        >>> len(concatenate([load_dataset("a-v0", root)] * 3))
+        3
+
+    Args:
+        datasets: One or more.
 
     Raises:
         ValueError: Their spaces differ.
@@ -58,7 +79,9 @@ def concatenate(datasets: Iterable["Dataset"]) -> "Dataset":
                     f"The {name} of {first.id} is {ours}, but that of {other.id} is {theirs}."
                 )
     agreed = {
-        k: v for k, v in first.metadata.items() if all(o.metadata.get(k) == v for o in others)
+        key: value
+        for key, value in first.metadata.items()
+        if all(other.metadata.get(key) == value for other in others)
     }
     entries = [(place, number) for place, part in enumerate(parts) for number in range(len(part))]
     manifest = first._reader.manifest.replace(metadata=agreed)
@@ -141,7 +164,7 @@ class Dataset:
         return f"<Dataset {self.id} ({self.format})>"
 
     def filter(self, predicate: Callable[[Episode], object]) -> "Dataset":
-        """The episodes for which `predicate` is true. It reads each of them now."""
+        """Returns the episodes for which `predicate` is true. It reads each of them now."""
         return self[[bool(predicate(episode)) for episode in self]]
 
     def split(self, sizes: Sequence[float], seed: int | None = None) -> list["Dataset"]:

@@ -69,7 +69,7 @@ def _spec(env: Any) -> EnvSpec:
 
 
 def config_in(spec: str) -> EnvConfig | None:
-    """The config, if the spec is one of envpair's."""
+    """Returns the config, if the spec is one of envpair's."""
     fields = json.loads(spec)
     if fields["entry_point"] != ENTRY_POINT or fields["additional_wrappers"]:
         return None
@@ -103,7 +103,7 @@ def _doubts(spec: dict[str, Any], replaced: Container[str]) -> Iterator[trust.Do
 
 
 def origin(spec: str) -> EnvConfig | Callable[[], Any]:
-    """What `envpair.load` takes to rebuild a spec's environment."""
+    """Returns what `envpair.load` takes to rebuild a spec's environment."""
     return config_in(spec) or (lambda: gymnasium.make(EnvSpec.from_json(spec)))
 
 

@@ -54,7 +54,7 @@ class Driver(abc.ABC):
 
     @abc.abstractmethod
     def numbers(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The step types, rewards and discounts that go with `observation`, as rows."""
+        """Returns the step types, rewards and discounts that go with `observation`, as rows."""
 
 
 class _Bare(Driver):
@@ -185,7 +185,7 @@ def driver_for(env: Any) -> Driver:
 
 
 def public_driver_for(env: Any) -> Driver:
-    """A driver that makes just the calls that a user would."""
+    """Returns a driver that makes just the calls that a user would."""
     if isinstance(env, (VectorEnv, *_vec_env())):
         return _Flags(env, env.num_envs)
     if isinstance(env, gymnasium.Env):
@@ -198,7 +198,7 @@ def public_driver_for(env: Any) -> Driver:
 
 @contextlib.contextmanager
 def frozen_statistics(layers: list[Any]) -> Iterator[None]:
-    """In the block, neither the environment nor a wrapper around it adds to running statistics."""
+    """Keeps the environment and its wrappers from adding to running statistics, in the block."""
     switches = [
         (layer, *switch)
         for kind, switch in _STATISTICS.items()

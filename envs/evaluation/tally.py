@@ -58,7 +58,7 @@ class Tally(EpisodeSums):
         self.raw = Latest(self.space_seen, copies) if keeps_raw else None
 
     def last_of(self, copy: int) -> int:
-        """The number of the last episode that a copy has yet to play."""
+        """Returns the number of the last episode that a copy has yet to play."""
         return self._due[copy][-1]
 
     def prepare(self, request: Request) -> None:

@@ -26,7 +26,7 @@ class Renderer(abc.ABC):
 
     @abc.abstractmethod
     def draw(self, data: mujoco.MjData, size: Size, camera: int, kind: str) -> np.ndarray:
-        """A new image of one of `images.KINDS`."""
+        """Returns a new image of one of `images.KINDS`."""
 
     @abc.abstractmethod
     def update_assets(self, textures: Sequence[int], meshes: bool) -> None:
@@ -52,18 +52,18 @@ class Renderer(abc.ABC):
 
 
 def most_geoms(model: mujoco.MjModel) -> int:
-    """The room that a scene needs, with its decorations."""
+    """Returns the room that a scene needs, with its decorations."""
     return 1000 + 4 * (model.ngeom + model.nsite)
 
 
 def sky_of(model: mujoco.MjModel) -> int | None:
-    """The index of the texture that is shown as the sky."""
+    """Returns the index of the texture that is shown as the sky."""
     skies = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX.value)
     return int(skies[0]) if len(skies) else None
 
 
 def texture_faces(model: mujoco.MjModel, index: int) -> np.ndarray:
-    """A texture of the model, in place, as (faces, height, width, channels)."""
+    """Returns a texture of the model, in place, as (faces, height, width, channels)."""
     height = model.tex_height[index]
     width = model.tex_width[index]
     start = model.tex_adr[index]

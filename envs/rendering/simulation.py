@@ -73,11 +73,11 @@ class Simulation:
         return self.present()[1]
 
     def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray:
-        """The cameras' images, joined on the last axis."""
+        """Returns the cameras' images, joined on the last axis."""
         return _joined(self._draw_each(kind, size, camera), axis=2)
 
     def render(self, size: Size, camera: Camera = None) -> np.ndarray:
-        """The cameras' pictures, side by side."""
+        """Returns the cameras' pictures, side by side."""
         return _joined(self._draw_each("pixels", size, camera), axis=1)
 
     def draw(
@@ -167,7 +167,7 @@ class Simulation:
 
     @contextlib.contextmanager
     def before_first_observation(self, prepare: Callable[[], None]) -> Iterator[None]:
-        """In the block, a reset calls `prepare` between setting up and observing."""
+        """Makes a reset in the block call `prepare` after it has set up, and before it observes."""
         owner, method = self.last_of_reset()
         if not hasattr(owner, method):
             yield

@@ -6,7 +6,10 @@ import gymnasium
 
 
 def hidden_goal(env_name: str, seed: int = 0) -> gymnasium.Env:
-    """A task whose goal is not observed. Each episode draws one of the 50 that `seed` chooses."""
+    """Returns a task whose goal is not observed.
+
+    Each episode draws one of the 50 that `seed` chooses.
+    """
     import metaworld
     from metaworld.wrappers import RandomTaskSelectWrapper
 

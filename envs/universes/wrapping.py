@@ -74,13 +74,13 @@ def around_the_copy(source: Source, config: EnvConfig) -> list[Callable[[Any], A
 
 
 def code_of(config: EnvConfig, factory: Any) -> list[object]:
-    """The user's function, if there is one, and the classes and functions in `wrappers`."""
+    """Returns the user's function, if there is one, and the classes and functions in `wrappers`."""
     wrappers = [_found(name) for name, _ in _entries(config, _SIMULATOR, _SOURCE, _COPY)]
     return [*wrappers, factory.function] if factory else wrappers
 
 
 def _entries(config: EnvConfig, *places: int) -> Iterator[tuple[Any, Mapping[str, Any]]]:
-    """The wrappers that go in one of these places."""
+    """Yields the wrappers that go in one of these places."""
     place = _SIMULATOR
     for entry in config.wrappers:
         about = entry if isinstance(entry, Mapping) else {"name": entry}

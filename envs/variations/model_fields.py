@@ -175,7 +175,7 @@ def _check_not_simple(
 
 
 def components_of(field: str, values: np.ndarray, draw: Draw) -> tuple[int, ...]:
-    """The shape of what changes in one element. A tint leaves the alpha alone."""
+    """Returns the shape of what changes in one element. A tint leaves the alpha alone."""
     return (3,) if field.endswith("_rgba") and not draw.raw else values.shape[1:]
 
 

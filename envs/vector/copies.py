@@ -148,11 +148,11 @@ class Copy:
         return self.source.render(rules.height_width(self._config.render_size))
 
     def render_frame(self, size: int | Size, camera: Camera = None) -> np.ndarray:
-        """An image of any size from any camera, as an agent may see it."""
+        """Returns an image of any size from any camera, as an agent may see it."""
         return self.source.view("pixels", rules.height_width(rules.size("size", size)), camera)
 
     def wrapped_env(self) -> object:
-        """The simulator's own environment."""
+        """Returns the simulator's own environment."""
         self._expose(hands_over=True)
         return self._simulators()[0]
 
@@ -241,7 +241,7 @@ class Copy:
             self.simulation.note_change()
 
     def _unprotected(self) -> list[object]:
-        """The simulators, unless they answer for their own snapshots."""
+        """Returns the simulators, unless they answer for their own snapshots."""
         simulators = adapters.simulators_of(self.source)
         return [] if any(map(chains.writes_own_snapshots, simulators)) else simulators
 
@@ -282,7 +282,7 @@ class Copy:
         return owner or chains.owner(self._simulators(), name)
 
     def _place(self, name: str) -> tuple[object, str]:
-        """The object that has the last part of a dotted name, and that part."""
+        """Returns the object that has the last part of a dotted name, and that part."""
         *path, last = parts = name.split(".")
         owner = self._find_owner(parts[0])
         if owner is None:

@@ -116,7 +116,9 @@ class Edits:
             self._revision += 1
 
     def changed_attributes(self) -> Iterator[tuple[Any, str, Any, Any]]:
-        """Yields the owner, the name, the value and the original of each that differs now."""
+        """Yields the owner, the name, the value and the original of each attribute that has been
+        edited.
+        """
         owners = self.owners()
         for (place, name), original in (self._unlogged(owners) | self._originals).items():
             value = vars(owners[place]).get(name, ABSENT)
@@ -196,7 +198,7 @@ class Edits:
         return changes
 
     def _unlogged(self, owners: list[Any]) -> dict[tuple[int, str], Any]:
-        """The attributes that differ from the picture, each with its value there."""
+        """Returns the attributes that differ from the picture, each with its value there."""
         originals = {}
         earlier = zip(self._picture.owners, self._picture.attributes) if self._picture else ()
         for place, (owner, (pictured, before)) in enumerate(zip(owners, earlier)):

@@ -35,7 +35,7 @@ class Link(abc.ABC):
     @classmethod
     @abc.abstractmethod
     def ready(cls, links: Sequence[Any], timeout: float) -> list[Any]:
-        """The links on which `receive` would not block."""
+        """Returns the links on which `receive` would not block."""
 
     @abc.abstractmethod
     def kill(self) -> None: ...

@@ -46,7 +46,10 @@ class Pool(abc.ABC):
 
     @abc.abstractmethod
     def poll(self, timeout: float | None) -> list[Step]:
-        """The results that have come in. With none yet, it waits up to `timeout` seconds."""
+        """Returns the results that have come in.
+
+        With none yet, it waits up to `timeout` seconds.
+        """
 
     @abc.abstractmethod
     def ask(self, method: str, arguments: Arguments) -> Promise:

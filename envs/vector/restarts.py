@@ -9,7 +9,7 @@ from .supervision import Job
 
 
 class Memory:
-    """Each copy's last step, and the log of its edits."""
+    """What a pool keeps for a restart: each copy's last step, and the log of its edits."""
 
     def __init__(self) -> None:
         self._last: dict[int, tuple[Step, int]] = {}

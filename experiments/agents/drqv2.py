@@ -186,7 +186,7 @@ class DrQV2:
         return _FIRST_NOISE + share * (_LAST_NOISE - _FIRST_NOISE)
 
     def exploit(self, observations: Nest) -> np.ndarray:
-        """The actions for a batch, without exploration."""
+        """Returns the actions for a batch, without exploration."""
         return self._outer(self._mean(self._arrays(observations)).numpy())
 
     def explore(self, observations: Nest, step: int, random: np.random.Generator) -> np.ndarray:

@@ -79,7 +79,7 @@ class Learner:
         self._exploit = common.function(lambda step: greedy.action(step).action)
 
     def exploit(self, observations: Nest) -> np.ndarray:
-        """The actions for a batch, without exploration."""
+        """Returns the actions for a batch, without exploration."""
         zeros = np.zeros(len(next(nests.leaves(observations))[1]), np.float32)
         step = TimeStep(np.full(len(zeros), StepType.MID), zeros, zeros + 1, observations)
         return self.within_bounds(self._exploit(step).numpy())

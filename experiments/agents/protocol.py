@@ -29,7 +29,7 @@ class Agent(SelfSaving):
 
     @abc.abstractmethod
     def exploit(self, observations: Nest) -> Nest:
-        """The actions for a batch, without exploration."""
+        """Returns the actions for a batch, without exploration."""
 
     @abc.abstractmethod
     def begin(self, env: Any, folder: Path, step: int, seed: int) -> None:

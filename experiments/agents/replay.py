@@ -214,7 +214,7 @@ class FrameReplay(Replay):
         }
 
     def _history(self, places: np.ndarray, copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The places of a stack's frames, and whether the ring still has them all."""
+        """Returns the places of a stack's frames, and whether the ring still has them all."""
         history = [places]
         whole = np.ones(len(places), bool)
         for _ in range(self._frames.depth - 1):

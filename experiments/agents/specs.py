@@ -85,7 +85,7 @@ def from_json(stored: dict[str, Any]) -> Spec:
 
 
 def from_description(text: str) -> tuple[Any, Any] | None:
-    """The two specs, if the words that a run of format 1 has for them leave no doubt."""
+    """Returns the two specs, if the words that a run of format 1 has for them leave no doubt."""
     array = r"(\w+) \(([\d, ]*)\) in \[([^,]+), ([^\]]+)\]"
     if not (match := re.fullmatch(f"observations {array} and actions {array}", text)):
         return None

@@ -105,7 +105,7 @@ def _compare(root: Path, count: int) -> float:
 
 
 def _read(folder: Path, rows: int, columns: int) -> float:
-    """The seconds that `compare` takes for one run with a metrics.csv of that size."""
+    """Returns the seconds that `compare` takes for one run with a metrics.csv of that size."""
     Run(folder, "CartPole-v1").close()
     names = ["step", "eval_return", *(f"loss{number}" for number in range(columns - 2))]
     table = np.random.default_rng(0).random((rows, columns))

@@ -57,7 +57,7 @@ class Row(NamedTuple):
 
 
 def with_mean(rows: Iterable[Row], at_least: float) -> Iterator[Row]:
-    """The rows, and then their geometric mean, which carries the target."""
+    """Yields the rows, and then their geometric mean, which carries the target."""
     seen = []
     for row in rows:
         seen.append(row)
@@ -104,7 +104,10 @@ def race(
     steps: int | None = None,
     turns: int = 5,
 ) -> list[float]:
-    """Each contender's median microseconds a step. All take the same steps, resets included."""
+    """Returns each contender's median microseconds a step.
+
+    All take the same steps, resets included.
+    """
     contenders = list(contenders)
     for contender in contenders:
         contender(3)

@@ -52,7 +52,7 @@ def pools(options: Options) -> Iterator[Row]:
 
 
 def _with_memory(make: Any, stack: contextlib.ExitStack) -> tuple[Any, list[float]]:
-    """The pool, and its workers' memory for each of `_MEMORY_CASES`."""
+    """Returns the pool, and its workers' memory for each of `_MEMORY_CASES`."""
     before = set(psutil.Process().children(recursive=True))
     env = stack.enter_context(make())
     env.reset()

@@ -244,3 +244,12 @@ def test_the_stored_run_of_format_2_gives_its_policy_with_no_environment(monkeyp
     monkeypatch.setattr(envpair, "load", None, raising=False)
     policy = envpair.load_policy(TESTS / "samples/run-2")
     assert policy.step == 12 and policy(np.zeros(3)).shape == (1,)
+
+
+def test_a_stored_policy_drives_a_py_driver(load):
+    from tf_agents.drivers.py_driver import PyDriver
+
+    env = load("Pendulum-v1", max_episode_steps=3)
+    policy, seen = envpair.load_policy(TESTS / "samples/run-2"), []
+    PyDriver(env, policy, [seen.append], max_episodes=1).run(env.reset())
+    assert len(seen) >= 3 and seen[0].action == policy(seen[0].observation)

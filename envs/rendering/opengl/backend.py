@@ -33,14 +33,17 @@ def claim_device(device: int | None) -> None:
 
 
 def headless_name() -> str:
-    """The back end that works here, by its name in MUJOCO_GL. Call it on a render thread."""
+    """Returns the back end that works here, by its name in MUJOCO_GL.
+
+    Call it on a render thread.
+    """
     if _backend is None:
         new_context().free()
     return _backend.__name__.rpartition(".")[2]
 
 
 def new_context() -> Any:
-    """A GL context of MuJoCo's. Call it on the render thread."""
+    """Returns a GL context of MuJoCo's. Call it on the render thread."""
     global _backend, _device
     if _backend is not None:
         return mujoco_parts.new_gl_context(_backend)

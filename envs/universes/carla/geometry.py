@@ -123,7 +123,7 @@ def pixor_state(moment: Moment) -> np.ndarray:
 
 
 def judge(moment: Moment, route: np.ndarray, settings: Settings) -> tuple[float, bool]:
-    """The reward, and whether the episode terminates."""
+    """Returns the reward, and whether the episode terminates."""
     nearest = route[distances(route, moment.ego).argmin()]
     speed = float(moment.velocity @ heading(nearest[2]))
     out_of_lane = abs(offset(moment.ego, nearest)) > settings.out_lane_thres

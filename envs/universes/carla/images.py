@@ -124,7 +124,7 @@ def lidar(points: np.ndarray, route: np.ndarray, ego: np.ndarray, settings: Sett
 
 
 def pixor_labels(moment: Moment, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-    """The class map and the regression map of the other vehicles."""
+    """Returns the class map and the regression map of the other vehicles."""
     size = settings.pixor_size
     scale = size / settings.obs_range
     classes = np.zeros((size, size, 1), np.float32)

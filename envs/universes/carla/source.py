@@ -97,7 +97,7 @@ class CarlaSource(Source):
         return images.birdeye(road_map, self._route, self._history, self._settings, size, others)
 
     def render(self, size: Size, camera: Camera = None) -> np.ndarray:
-        """The bird's-eye view."""
+        """Returns the bird's-eye view."""
         refuse_camera(camera)
         if not self._history:
             raise RuntimeError("There is nothing to draw yet. Call reset() first.")

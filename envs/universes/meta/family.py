@@ -40,7 +40,10 @@ class Family(abc.ABC):
     # The task calls.
 
     def init_tasks(self, num_tasks: int, is_eval_env: bool | None = None) -> Any:
-        """The published list of train or eval tasks: by default, this side's. It selects none."""
+        """Returns the published list of train or eval tasks: by default, this side's.
+
+        It selects none.
+        """
         count = rules.integer(1, MAX_TASKS)("num_tasks", num_tasks)
         held_out = self._held_out if is_eval_env is None else bool(is_eval_env)
         return self._draw_tasks(np.random.RandomState(self.TASK_SEEDS[held_out]), count)
@@ -142,7 +145,7 @@ class Family(abc.ABC):
 
     @abc.abstractmethod
     def observe(self) -> np.ndarray:
-        """The state, which never holds the task."""
+        """Returns the state, which never holds the task."""
 
     @abc.abstractmethod
     def _draw_tasks(self, random: np.random.RandomState, count: int) -> Any: ...
@@ -156,7 +159,7 @@ class Family(abc.ABC):
 
     @abc.abstractmethod
     def _judge(self, qpos_before: np.ndarray) -> tuple[float, float, list[float]]:
-        """The dense reward, the sparse one, and the first entries of `env_info`."""
+        """Returns the dense reward, the sparse one, and the first entries of `env_info`."""
 
     def _allows(self, task: np.ndarray) -> bool:
         return True

@@ -21,7 +21,7 @@ _SERVO_RANGES = np.array(
 
 
 def closeness(scaled_distance: float) -> float:
-    """The reward for being near the goal: 5 at the goal, and steep near it."""
+    """Returns the reward for being near the goal: 5 at the goal, and steep near it."""
     return -(scaled_distance**2 + math.log10(scaled_distance**2 + 1e-5))
 
 

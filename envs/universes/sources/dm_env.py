@@ -36,7 +36,10 @@ class DmEnvSource(Adapter):
         usual_camera: int = 0,
         remake: Callable[[int], Any] | None = None,
     ) -> None:
-        """Takes the environment. `remake(seed)` gives a new `env`, if that was made from `seed`."""
+        """Wraps `env`.
+
+        If that was made from `seed`, `remake(seed)` makes a new one from another seed.
+        """
         self.env = env
         self._config = config
         self._remake = remake
@@ -182,6 +185,6 @@ class DmEnvSource(Adapter):
 
 
 def domain_of(env: object) -> str:
-    """The suite's name for the model, if the task is one of the suite's."""
+    """Returns the suite's name for the model, if the task is one of the suite's."""
     package, _, module = type(getattr(env, "task", None)).__module__.rpartition(".")
     return module if package == "dm_control.suite" else ""

@@ -69,7 +69,7 @@ def picture(path: Path) -> Image.Image:
 
 
 def pictures_in(path: str) -> list[Path]:
-    """The image files in a folder, each checked."""
+    """Returns the image files in a folder, each checked."""
     folder = Path(path).expanduser().absolute()
     if not (folder.is_dir() and (files := ImageFolder(folder).files)):
         raise refusal("randomize.textures.path", path, "it must be a folder that holds images.")
@@ -145,7 +145,7 @@ class Generated(Clip):
 
 
 def choose(values: dict[str, Any]) -> list[Clip]:
-    """The clips that the values of the background distraction ask for, each checked."""
+    """Returns the clips that the values of the background distraction ask for, each checked."""
     if values["path"] is None:
         numbers = {f"generated-{number:02}": number for number in range(GENERATED_CLIPS)}
         return [Generated(numbers[name]) for name in _select(list(numbers), values)]

@@ -14,7 +14,7 @@ def pose_of(transform: Any) -> Pose:
 
 
 def route(waypoint: Any) -> Iterator[Pose]:
-    """The points that follow a waypoint's lane. They stop at a dead end."""
+    """Yields the points that follow a waypoint's lane. They stop at a dead end."""
     branches = waypoint.next(ROUTE_STEP) or [waypoint]
     while branches:
         beyond = [(branch.next(3.0) or [branch])[0].transform.rotation.yaw for branch in branches]

@@ -129,7 +129,7 @@ class Simulator:
             )
 
     def reading(self, sensor: str) -> bytes:
-        """What a sensor saw at the last tick, however late or out of order it arrives."""
+        """Returns what a sensor saw at the last tick, however late or out of order it arrives."""
         data = self._inboxes[sensor].wait_for(self._frame, self._settings.timeout)
         if data is None:
             raise CarlaError(
