@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import storage
 from ..foreign.python import loaded_class
+from ..foreign.torch import layer_versions, set_layer_versions
 
 _SEQUENCES = {"list": list, "tuple": tuple, "set": set, "deque": collections.deque}
 _TABLES = {"Counter": collections.Counter, "OrderedDict": collections.OrderedDict, "dict": dict}
@@ -47,7 +48,7 @@ def _outline(value: Any, arrays: list[np.ndarray]) -> Any:
         return ["tensor", _outline(content, arrays), str(value.dtype), list(value.shape)]
     for name, kind in _TABLES.items():
         if isinstance(value, kind):
-            versions = getattr(value, "_metadata", None)  # of a PyTorch module's layers
+            versions = layer_versions(value)
             return [name, _outline(list(value.items()), arrays), _outline(versions, arrays)]
     for name, kind in _SEQUENCES.items():
         if isinstance(value, kind):
@@ -77,5 +78,5 @@ def _tree(outline: Any, arrays: Any) -> Any:
         return flat.reshape(rest[1])
     table = _TABLES[kind](dict(content))
     if rest[0] is not None:
-        table._metadata = _tree(rest[0], arrays)
+        set_layer_versions(table, _tree(rest[0], arrays))
     return table

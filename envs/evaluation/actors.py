@@ -11,6 +11,8 @@ from .drivers import Driver
 
 Actor = Callable[[Nest], Nest]  # from the driver's latest observation to an action
 
+_EAGER_POLICY = "tf_agents.policies.py_tf_eager_policy", "PyTFEagerPolicyBase"
+
 
 def actor_for(policy: Any, driver: Driver, recurrent: bool) -> Actor:
     if not callable(policy) and hasattr(policy, "action"):
@@ -42,7 +44,10 @@ class _TFAgentsActor:
         self._convert = np.asarray if is_python else tf.convert_to_tensor
         # A TFPolicy always takes a batch. One that wraps such a policy for Python adds the axis.
         self._adds_axis = not is_python and driver.batch_size is None
-        self._initial = policy.get_initial_state(1 if self._adds_axis else driver.batch_size)
+        # The state is still that TFPolicy's, which would take a batch size of None for 0.
+        has_batched_state = not is_python or isinstance(policy, loaded_class(*_EAGER_POLICY))
+        batch_size = driver.batch_size or (1 if has_batched_state else None)
+        self._initial = policy.get_initial_state(batch_size)
         self._state = self._initial
 
     def __call__(self, observation: Nest) -> Nest:

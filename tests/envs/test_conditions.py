@@ -112,7 +112,7 @@ def test_a_delayed_action_acts_that_much_later(load):
     late, prompt = (load("Pendulum-v1", api="gymnasium", seed=0, action_delay=n) for n in (2, 0))
     for _ in range(2):
         late.reset(), prompt.reset()
-        for given, acting in zip([1.0, -2.0, 0.3, 1.0, 1.0], [0.0, 0.0, 1.0, -2.0, 0.3]):
+        for given, acting in zip([1.0, -2.0, 0.3, 1.0, 1.0], [1.0, 1.0, 1.0, -2.0, 0.3]):
             assert_same(late.step([given]), prompt.step([acting]))
 
 

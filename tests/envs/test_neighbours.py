@@ -143,7 +143,7 @@ def test_streams_that_take_turns_each_give_what_they_would_alone():
         return numpy.standard_normal(), numpy.rand(), python.gauss(0, 1), python.random()
 
     usual, streams = np.random.get_bit_generator(), Streams(5)
-    streams.run(random.random)
+    streams.run(lambda: random.random())
     bits, _, python = streams.get_state()
     theirs = np.random.RandomState(np.random.PCG64(1)), random.Random(2)
     ours = np.random.RandomState(np.random.MT19937()), random.Random()

@@ -17,7 +17,7 @@ from .declaring import Arrays, Autoreset, Backend, Difficulty, Layout, Quality, 
 
 
 class Keywords(TypedDict, total=False):
-    """All but the name, and `num_envs`, which decides what `load` returns."""
+    """The keywords of all fields but `name`, and `num_envs`, which decides what `load` returns."""
 
 {}    render_mode: Literal["rgb_array"] | None  # no field: it is accepted, and changes nothing
 
