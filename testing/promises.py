@@ -63,10 +63,15 @@ def check_seeds(subject: Subject) -> str | None:
         raise Unrepeatable(f"{ignored}, as when it draws from the system's entropy. {_SEED_IT}")
     api = _plain_api(subject)
     alone = subject.single(**UNSCALED, **IN_THIS_PROCESS)
+    remark = None
     with contextlib.suppress(ConfigError):  # it cannot be sent to another process
         here, there = (
             _run(subject, alone, api, num_envs=1, backend=name) for name in ("serial", "process")
         )
+        if not are_equal(here, there) and are_equal(here, there, _KERNELS):
+            # A worker's BLAS has one thread, and so may round otherwise. Two workers must agree.
+            here = _run(subject, alone, api, num_envs=1, backend="process")
+            remark = "In a worker the last bits differ. Try OPENBLAS_NUM_THREADS=1."
         cure = "Leave out hashes of text, the order of sets, the clock and process ids."
         _require(are_equal(here, there), f"{ignored} in two processes.", cure)
     assert alone.seed is not None
@@ -87,7 +92,7 @@ def check_seeds(subject: Subject) -> str | None:
         return "Nothing in these episodes is random."
     if alike:
         raise Broken(f"{alike[0]} plays the very same episodes. {_SEED_IT}")
-    return None
+    return remark
 
 
 def check_copies(subject: Subject) -> str | None:

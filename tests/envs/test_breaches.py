@@ -35,6 +35,21 @@ def test_an_evaluation_that_never_ends_stops_with_the_cure(load):
         envpair.evaluate(lambda _: 0, load("CliffWalking-v1", api="gymnasium"), 1)
 
 
+def test_a_seed_that_is_waiting_outlasts_an_evaluation(load):
+    env, twin = (load("CartPole-v1", seed=0) for _ in range(2))
+    env.seed(5), twin.seed(5)
+    envpair.evaluate(lambda _: 0, env, 1)
+    assert env.reset().observation.tolist() == twin.reset().observation.tolist()
+
+
+def test_an_edit_through_a_held_physics_is_refused_at_the_next_reset(load, small_sky):
+    env = load("dm-cartpole-swingup", api="dm_env", randomize={"body_mass/cart": 2.0})
+    env.reset()
+    env.physics.model.body_mass[1] = 7
+    with pytest.raises(ValueError, match="edited in place"):
+        env.reset()
+
+
 def test_returns_are_raw_under_a_wrapper_that_clips(load):
     clip = [{"name": "gymnasium.wrappers:ClipReward", "kwargs": {"max_reward": 0.1}}]
     result = envpair.evaluate(lambda _: 0, load("CartPole-v1", api="gymnasium", wrappers=clip), 2)

@@ -144,6 +144,16 @@ def test_all_methods_are_scored_at_the_step_of_the_run_that_stopped_first(tmp_pa
         envpair.compare(tmp_path, step=99)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_condition_has_no_score_beyond_its_last_evaluation(tmp_path):
+    for seed in range(2):
+        with envpair.Run(tmp_path / str(seed), "CartPole-v1", seed=seed) as run:
+            run.log(0, eval_return=0, **{"eval_return/late": 100})
+            run.log(8, eval_return=5 + seed, **{"eval_return/late": 2 if seed else None})
+    late = envpair.compare(tmp_path).results[1]
+    assert (late["seeds"], late["mean"]) == (1, 2)
+
+
 def test_a_suites_protocol_splits_no_method_and_keywords_tell_tasks_apart(tmp_path):
     for number, config in enumerate(envpair.suite("dmc100k")[:3]):
         write_run(tmp_path / f"drq/{number}", [1], **vars(config) | {"seed": 0})

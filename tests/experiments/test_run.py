@@ -209,6 +209,40 @@ def test_it_keeps_tensorflows_modules_optimisers_and_variables(tmp_path):
     assert (1, "loss", 0.5) in logged
 
 
+def test_a_run_can_go_on_logging_after_a_full_disk(tmp_path):
+    with envpair.Run(tmp_path, CONFIG) as run:
+        run.log(100, loss=1)
+        full = Disk(tmp_path, 1, mock.Mock(side_effect=OSError(errno.ENOSPC, "No space")))
+        with pytest.raises(OSError, match="No space"), full.watching():
+            run.log(200, loss=2)
+        run.log(300, loss=3)
+    assert [row["step"] for row in metrics.read(tmp_path / "metrics.csv")] == [100, 300]
+
+
+def test_a_checkpoint_that_is_being_replaced_is_never_missing(tmp_path):
+    def check():
+        seen.append(list(Checkpoints(tmp_path).kept()))
+
+    seen = []
+    with envpair.Run(tmp_path, CONFIG) as run:
+        run.checkpoint(1)
+        for countdown in range(1, 20):
+            with Disk(tmp_path, countdown, check).watching():
+                run.checkpoint(1)
+    assert len(seen) > 5 and all(steps == [1] for steps in seen)
+
+
+def test_a_checkpoint_keeps_the_statistics_of_a_train_that_was_not_loaded(tmp_path):
+    config = CONFIG.replace(normalize_observations=True)
+    with envpair.Run(tmp_path, config) as run:
+        run.load().reset()
+        run.checkpoint(1)
+    with envpair.Run(tmp_path, config) as run:
+        run.checkpoint(2)
+    with envpair.Run(tmp_path, config) as run:
+        assert run.load().normalizer.count == 1
+
+
 def test_the_last_two_checkpoints_and_the_best_stay(tmp_path):
     with envpair.Run(tmp_path, CONFIG) as run:
         for step, score in enumerate([1, 9, 2, 3, 4]):
