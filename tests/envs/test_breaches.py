@@ -161,6 +161,12 @@ def test_replace_cuts_an_episode(recorded, tmp_path):
     assert cut.truncations.tolist() == [False, True]
 
 
+def test_a_termination_that_map_adds_has_the_discount_0(recorded):
+    ended = {"terminations": np.array([False, False, True]), "discounts": np.ones(3)}
+    (episode,) = recorded("Pendulum-v1").map(lambda episode: episode.replace(**ended))
+    assert episode.discounts.tolist() == [1, 1, 0]
+
+
 def test_an_annotation_that_starts_as_an_integer_keeps_later_fractions(load, tmp_path):
     with envpair.record(load("Pendulum-v1", api="gymnasium"), "a-v0", root=tmp_path) as env:
         env.reset()
