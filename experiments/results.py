@@ -121,7 +121,8 @@ def grouped(runs: list[Results], by: Sequence[str] | None) -> tuple[list[Group],
             warnings.warn(
                 f"{group.label} has runs that share a seed. They count as one.", stacklevel=2
             )
-    return listed, list(by or dict.fromkeys(key for part in keys.values() for key in part))
+    derived_keys = dict.fromkeys(key for of_method in keys.values() for key in of_method)
+    return listed, list(by or derived_keys)
 
 
 def leave_out(cause: object) -> None:

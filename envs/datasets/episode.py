@@ -87,8 +87,9 @@ class Episode:
     def _cut(self, fields: dict[str, Any]) -> "Episode":
         steps = len(fields["rewards"])
         is_start = all(self.starts_with(name, fields[name]) for name in _NESTS if name in fields)
-        has_discounts = (self.discounts != 1.0 - self.terminations).any()
-        needed = [*_NESTS, "terminations", "truncations", *["discounts"] * has_discounts]
+        needed = [*_NESTS, "terminations", "truncations"]
+        if (self.discounts != 1.0 - self.terminations).any():
+            needed.append("discounts")
         needed += [name for name in ("infos", "extras") if getattr(self, name)]
         if not is_start and (lacking := [name for name in needed if name not in fields]):
             raise ValueError(f"These are not the episode's first steps, so give its {lacking} too.")

@@ -101,7 +101,7 @@ class _Tint(Effect):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self._kind = self.field.partition("_")[0]
-        self.order = int(self._kind != "mat")
+        self.order = 0 if self._kind == "mat" else 1  # materials are tinted first
 
     def apply(self, fields: Fields, drawn: np.ndarray) -> None:
         colours = fields[self.field]

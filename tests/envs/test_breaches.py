@@ -8,6 +8,7 @@ import numpy as np
 import own_tasks
 import pytest
 import toys
+from gymnasium.envs.toy_text import CliffWalkingEnv
 
 import envpair
 from envpair.envs.eval_side import all_sides
@@ -32,7 +33,7 @@ def test_a_success_inside_an_action_repeat_counts(load):
 
 def test_an_evaluation_that_never_ends_stops_with_the_cure(load):
     with pytest.raises(envpair.ConfigError, match="max_episode_steps"):
-        envpair.evaluate(lambda _: 0, load("CliffWalking-v1", api="gymnasium"), 1)
+        envpair.evaluate(lambda _: 0, load(CliffWalkingEnv, api="gymnasium"), 1)
 
 
 def test_a_seed_that_is_waiting_outlasts_an_evaluation(load):
