@@ -8,6 +8,7 @@ import cloudpickle
 from ..configs import seeds
 from ..configs.config import EnvConfig
 from ..configs.errors import ConfigError, refusal, say_once
+from .native.library import PATCH_OBSTACLE
 from .recipe import Recipe
 from .vector import memory
 from .vector.copies import Copy, closing_on_failure
@@ -88,7 +89,7 @@ def kernel_obstacle(recipe: Recipe) -> str | None:
     if plan.obstacle or not plan.engine:
         return plan.obstacle or f"{recipe.config.name} has no native kernel."
     if patch := plan.library.patch():
-        return f"{patch} has been replaced, and a kernel restates the original."
+        return PATCH_OBSTACLE.format(patch)
     return "the native engine cannot run your own wrappers." if recipe.config.wrappers else None
 
 

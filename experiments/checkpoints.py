@@ -59,9 +59,8 @@ class Checkpoint:
 
         Raises ValueError if one of envpair's own files in it is damaged.
         """
-        for path in [_file(self.path, name) for name, notes in self.parts.items() if not notes]:
-            storage.check_archive(path)
-        for path in self.path.glob("*.npz"):
+        of_parts = [_file(self.path, name) for name, notes in self.parts.items() if not notes]
+        for path in (*of_parts, *self.path.glob("*.npz")):
             storage.check_archive(path)
         return self
 

@@ -18,6 +18,8 @@ import numpy as np
 
 from ...protocol import nests
 
+PATCH_OBSTACLE = "{} has been replaced, and a kernel restates the original."
+
 _SHARED = {  # what the tasks of each library call, beside their own modules and base classes
     "dm_control": ("dm_control.utils.rewards", "dm_control.rl.control"),
     "gymnasium.envs.classic_control": ("gymnasium.envs.classic_control.utils",),

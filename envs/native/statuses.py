@@ -16,7 +16,7 @@ from ...wrappers.video import Video
 from ..vector.copies import Copy
 from .compiler import RESET, SKIP
 from .engine import Engine, Task
-from .library import remembered
+from .library import PATCH_OBSTACLE, remembered
 
 # The pool passes over no other layer, except in what that layer's `acts_in` leaves out.
 CARRIED_OUT = TimeLimit, ActionRepeat, StateKeys, Pixels
@@ -84,9 +84,7 @@ class Statuses:
         `patch`. That costs no Python for each copy.
         """
         engine: Any = self._engine
-        obstacle = (
-            f"{patch} has been replaced, and a kernel restates the original." if patch else ""
-        )
+        obstacle = PATCH_OBSTACLE.format(patch) if patch else ""
         if b"".join(self._callbacks) != self._no_callbacks:
             obstacle = "a MuJoCo callback has been set."
         try:
