@@ -8,6 +8,7 @@ from .mujoco_versions import LIBRARY
 _CALLBACKS = ("control", "passive", "sensor", "contactfilter", "act_dyn", "act_gain", "act_bias")
 # Each is 0 unless somebody has set that callback.
 CALLBACKS = [(ctypes.c_char * 8).in_dll(LIBRARY, f"mjcb_{name}") for name in _CALLBACKS]
+CLOCK = ctypes.c_void_p.in_dll(LIBRARY, "mjcb_time")  # the function that its timers read
 
 
 def address(model_or_data: Any) -> int:

@@ -29,10 +29,11 @@ _LOG = logging.getLogger("envpair.compiled")
 
 
 def c_functions(
-    functions: Iterable[Callable[..., None]],
+    functions: Iterable[Callable[..., Any]],
     sources: Iterable[Path],
     layout: str = "",
     notice: str | None = None,
+    signature: Any = _SIGNATURE,
 ) -> list[Any]:
     """Compiles the functions, or loads them.
 
@@ -41,6 +42,7 @@ def c_functions(
         sources: The files of the code that they call.
         layout: Whatever else decides the code, such as the kinds of a kernel's inputs.
         notice: What to say if they must be compiled.
+        signature: Their Numba signature, if they take and return something else.
     """
     versions = [sys.version, *map(importlib.metadata.version, _PACKAGES), numba_parts.target()]
     digest = hashlib.sha256(repr((versions, layout, os.environ.get("NUMBA_BOUNDSCHECK"))).encode())
@@ -49,20 +51,26 @@ def c_functions(
     names = {f"{callee.__name__}-{digest.hexdigest()[:20]}": callee for callee in functions}
     stored = {name: _read(name) for name in names}
     if all(stored.values()):
-        return [_function(names[name], name, code) for name, code in stored.items()]
+        return [_function(names[name], signature, name, code) for name, code in stored.items()]
     with patience.excused(), _locked(next(iter(names))) as folder:
         stored = {name: _read(name) for name in names}  # another process may have been first
         if notice and not all(stored.values()):
             again = "again in every process, until NUMBA_CACHE_DIR names a folder that it can write"
             _LOG.warning("%s, and happens %s.", notice, "once" if folder else again)
-        return [_function(names[name], name, code, folder) for name, code in stored.items()]
+        return [
+            _function(names[name], signature, name, code, folder) for name, code in stored.items()
+        ]
 
 
 def _function(
-    function: Callable[..., None], name: str, stored: bytes | None, folder: Path | None = None
+    function: Callable[..., Any],
+    signature: Any,
+    name: str,
+    stored: bytes | None,
+    folder: Path | None = None,
 ) -> Any:
     function.__qualname__ = name.replace("-", "_")  # from which its symbols get their names
-    compiled, code = numba_parts.c_function(function, _SIGNATURE, OPTIONS, stored)
+    compiled, code = numba_parts.c_function(function, signature, OPTIONS, stored)
     if folder and stored is None:
         with contextlib.suppress(OSError):  # such as a full disk
             storage.write(folder / f"{name}.nbc", code)

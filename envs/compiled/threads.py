@@ -119,7 +119,7 @@ def stop(argument: Any, _: int) -> None:
 
 def on_message(message: Any, _: int) -> None:
     """Handles a message from MuJoCo. For an error it must not return."""
-    present = at(_kept_call(at(_key(), intp)[0]), _CALL)
+    present = at(present_call(), _CALL)
     shared = present.shared
     trap = present.shared.trap
     if trap.usual_handler and at(message, int32)[0] != trap.error_level:
@@ -132,6 +132,12 @@ def on_message(message: Any, _: int) -> None:
             break
     atomic_add(shared.failed, 1)
     long_jump(address_of(present.jump), 1)
+
+
+@jit
+def present_call() -> int:
+    """Returns the address of this thread's call into MuJoCo, or 0 outside such a call."""
+    return _kept_call(at(_key(), intp)[0])
 
 
 @jit
@@ -163,6 +169,7 @@ def _work_on(shared: Any, copy: int) -> None:
     if not set_jump(address_of(present.jump)):
         call(shared.function, shared.argument, copy)
     call(present.shared.trap.set_handler, 0, 0)
+    _keep_call(at(_key(), intp)[0], 0)
 
 
 class _Compiled(NamedTuple):
@@ -222,7 +229,7 @@ class Threads:
 
         Returns MuJoCo's message for each copy in which it has met a fatal error.
         """
-        if self._owner and self._owner != os.getpid():
+        if self._owner:
             self.refuse_fork()
         self._run_all(order, copy)
         if not self._failed[0]:
