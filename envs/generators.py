@@ -1,6 +1,5 @@
 """Finding the random generators that a simulator and its wrappers hold, to seed or restore them."""
 
-import contextvars
 import inspect
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -8,6 +7,8 @@ from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
+
+from ..foreign.gymnasium import give_a_generator
 
 _KINDS = np.random.RandomState, np.random.Generator, np.random.BitGenerator, random.Random
 _GLOBAL = np.random.rand.__self__, random.randint.__self__  # type: ignore[attr-defined]
@@ -47,8 +48,7 @@ def _contents(item: object) -> Any:
     if isinstance(item, type) or inspect.ismodule(item) or inspect.isroutine(item):
         return ()
     if isinstance(item, gymnasium.Space):
-        # This makes its generator, if it has none yet, with no draw from the environment's entropy.
-        contextvars.Context().run(getattr, item, "np_random")
+        give_a_generator(item)
     contents = getattr(item, "__dict__", ())
     return contents if isinstance(contents, dict) else ()
 

@@ -138,8 +138,10 @@ def _stages(recipe: Recipe, pool: Pool, leader: Normalizer | None, same_step: bo
         delay = ObservationDelay(stages.space, lag, seeds, config.channels_first)
         stages.add("observation delay", delay)
     if config.frame_stack != 1:
-        about = config.frame_stack, len(seeds), name, config.channels_first
-        stages.add("frame stack", frame_stack(stages.space, *about))
+        stack = frame_stack(
+            stages.space, config.frame_stack, len(seeds), name, config.channels_first, pool.copier()
+        )
+        stages.add("frame stack", stack)
     if config.channels_first:
         if not any(has_channels(leaf) for _, leaf in nests.leaves(stages.space)):
             say_once(config, "channels_first has no effect, as no observation has three axes.")

@@ -1,10 +1,12 @@
 """Gymnasium's private attributes."""
 
+import secrets
 import sys
 import traceback
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 from .python import frame_at
 
@@ -19,6 +21,12 @@ def is_seeding_a_space() -> bool:
     """Whether a space's `seed` is among the callers, as when a new space is first sampled."""
     frames = (frame for frame, _ in traceback.walk_stack(frame_at(0)))
     return any(frame.f_code is gymnasium.Space.seed.__code__ for frame in frames)
+
+
+def give_a_generator(space: gymnasium.Space[Any]) -> None:
+    """Makes a space's generator now, if it has none, with no draw on the environment's entropy."""
+    if space._np_random is None:
+        space._np_random = np.random.default_rng(secrets.randbits(128))
 
 
 def stock_renderer(simulator: Any) -> Any:

@@ -76,7 +76,8 @@ class Alarm:
     def __init__(self, notify: Callable[[], None]) -> None:
         self._notify = notify
         self._lock = threading.RLock()
-        self.slot = _NUMPY_LOCK  # it holds this alarm's id until somebody sets a bit generator
+        self.address = id(self)
+        self.slot = _NUMPY_LOCK  # it holds that address until somebody sets a bit generator
         # NumPy takes a generator's lock from this attribute, and checks the class's name.
         self.generator = type("MT19937", (np.random.MT19937,), {"lock": self})
         self._watch_names(random, random.__all__)

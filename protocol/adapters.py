@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from . import Camera, Layer, Nest, Size, Source
+from . import LAST, MID, Camera, Layer, Nest, Outcome, Size, Source
 
 
 class Adapter(Source):
@@ -16,11 +16,13 @@ class Adapter(Source):
         public: The source's own attributes that users can reach from outside.
         draws_itself: Whether its images are more than what the simulation draws.
         setters: The simulator's methods that write nominal values into its model.
+        is_plain_gymnasium: Whether `advance` does no more than call `step` of its `env`.
     """
 
     simulation: Any = None
     public: tuple[str, ...] = ()
     draws_itself = False
+    is_plain_gymnasium = False
     setters: tuple[str, ...] = ()
 
     @property
@@ -89,7 +91,14 @@ def renders(source: Source) -> bool:
     return type(innermost).render is not Source.render
 
 
+def gymnasium_outcome(reward: Nest, terminated: bool, truncated: bool) -> Outcome:
+    """Returns the outcome that the numbers of a Gymnasium step stand for."""
+    reward = float(reward) if isinstance(reward, float) else one_number(reward)
+    return LAST if terminated or truncated else MID, reward, 0.0 if terminated else 1.0
+
+
 def one_number(reward: Nest) -> float:
+    """Returns a reward as a float. Raises ValueError if it has several parts."""
     if getattr(reward, "size", 1) == 1 and not isinstance(reward, list | tuple | dict):
         return float(reward.item() if hasattr(reward, "item") else reward)
     raise ValueError(

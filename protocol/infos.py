@@ -14,6 +14,7 @@ Info = dict[str, Any]
 Infos = Sequence[Info]
 
 _KINDS = {float, np.float64, np.float32, bool, np.bool_, int}  # those that a float can hold
+_LARGEST_EXACT = 2**53  # of the integers that a float holds without rounding
 
 
 class Column(NamedTuple):
@@ -37,9 +38,18 @@ class Table(Infos):
     def __getitem__(self, row: Any) -> Any:
         if not self.columns and row < len(self.values):
             return {}
-        values = self.values[row].tolist()
-        is_step = self.resets is None or not self.resets[row]
-        return {k: kind(values[at]) for k, kind, at, always in self.columns if always or is_step}
+        is_reset = self.resets is not None and self.resets[row]
+        return from_row(self.columns, self.values[row], is_reset)
+
+
+def from_row(columns: tuple[Column, ...], row: np.ndarray, is_reset: bool = False) -> Info:
+    """Returns the info that one row of a table stands for."""
+    values = row.tolist()
+    return {
+        key: kind(values[place])
+        for key, kind, place, at_reset in columns
+        if at_reset or not is_reset
+    }
 
 
 @dataclass(slots=True)
@@ -64,13 +74,18 @@ class Extended(Infos):
 
 def numbers_of(infos: Infos) -> tuple[tuple[str, ...], tuple[type, ...], list[float]] | None:
     """The keys, their types and all values, if every info holds the same kinds of plain number."""
+    if not any(infos):
+        return (), (), []
     keys = tuple(infos[0])
     values = [value for info in infos for value in info.values()]
     kinds = tuple(map(type, values))
     first = kinds[: len(keys)]
     same = kinds == first * len(infos) and tuple(itertools.chain(*infos)) == keys * len(infos)
-    if not (same and _KINDS.issuperset(first)) or (int in first and any(map(_is_huge, values))):
+    if not (same and _KINDS.issuperset(first)):
         return None
+    for place, kind in enumerate(first):
+        if kind is int and max(map(abs, values[place :: len(keys)])) > _LARGEST_EXACT:
+            return None
     return keys, first, list(map(float, values))
 
 
@@ -189,7 +204,7 @@ def _column(values: list[Any], mask: np.ndarray) -> Any:
 
 def _is_huge(value: object) -> bool:
     """Whether a value is an integer that a float would round."""
-    return isinstance(value, int | np.integer) and abs(int(value)) > 2**53
+    return isinstance(value, int | np.integer) and abs(int(value)) > _LARGEST_EXACT
 
 
 def objects(values: Iterable[object], mask: np.ndarray) -> np.ndarray:

@@ -97,6 +97,8 @@ def empty(space: Space[Any], rows: int) -> Nest:
     """Room for `rows` values. Leaves with no fixed shape go into arrays of objects."""
     if type(space) is spaces.Box:
         return np.zeros((rows, *space.shape), space.dtype)
+    if type(space) is spaces.Dict:
+        return OrderedDict([(key, empty(part, rows)) for key, part in space.spaces.items()])
     return map_values(
         lambda leaf: (
             np.zeros((rows, *leaf.shape), leaf.dtype) if is_array(leaf) else np.empty(rows, object)
@@ -108,6 +110,11 @@ def empty(space: Space[Any], rows: int) -> Nest:
 def take(space: Space[Any], batch: Nest, rows: Any, mapping: type = OrderedDict) -> Nest:
     if type(batch) is np.ndarray:
         return batch[rows]
+    if type(space) is spaces.Dict:  # spares the usual nest the general walk
+        taken = mapping()
+        for key, part in space.spaces.items():
+            taken[key] = take(part, batch[key], rows, mapping)
+        return taken
     return map_values(lambda _, array: array[rows], space, batch, mapping=mapping)
 
 
@@ -220,6 +227,15 @@ def is_view(value: object) -> bool:
         if not isinstance(value, np.ndarray):
             return True
     return False
+
+
+def copier(space: AnySpace) -> Callable[[Nest], Nest]:
+    """Returns the quickest function that copies a nest of arrays with the form of `space`."""
+    if is_array(space):
+        return np.ndarray.copy
+    if isinstance(space, spaces.Dict) and all(map(is_array, space.values())):
+        return lambda arrays: {key: array.copy() for key, array in arrays.items()}
+    return detached
 
 
 def detached(value: Any) -> Any:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import FIRST, LAST, MID, AnySpace, Nest, Options, infos, nests
-from .infos import Infos
+from . import ABORTED, FIRST, INTERLUDE, LAST, MID, AnySpace, Nest, Options, infos, nests
+from .infos import Info, Infos
 
 Errors = dict[int, BaseException]  # by copy
 Rows = np.ndarray | slice
+# The step of one copy, with no leading axis: step type, reward, discount, observation and info.
+Transition = tuple[int, float, float, Nest, Info]
 
 LAST_ARRAY = np.array(LAST, np.int8)  # NumPy takes it in half the time of a Python number
 _STARTING = bytes([FIRST])
@@ -20,6 +22,9 @@ _GOING_ON = bytes([FIRST, MID])
 class Start(NamedTuple):
     seed: int | None = None
     options: Options = None
+
+
+PLAIN_START = Start()
 
 
 @dataclass(slots=True)
@@ -40,7 +45,9 @@ class Request:
     def starts_by_copy(self) -> dict[int, Start]:
         if self.starts is None:
             return {}
-        return dict.fromkeys(self.ids[self.starts].tolist(), Start()) | dict(self.given)
+        starts = dict.fromkeys(self.ids[self.starts].tolist(), PLAIN_START)
+        starts.update(self.given)
+        return starts
 
 
 @dataclass(slots=True)
@@ -76,6 +83,11 @@ class Step:
     def ends_an_episode(self) -> bool:
         return bool(self.step_type.tobytes().translate(None, _GOING_ON))
 
+    def has_an_odd_ending(self) -> bool:
+        """Whether a row is ABORTED or an INTERLUDE, which users must see as LAST."""
+        step_types = self.step_type.tobytes()
+        return ABORTED in step_types or INTERLUDE in step_types
+
     def ended(self) -> np.ndarray:
         return self.step_type >= LAST_ARRAY
 
@@ -86,6 +98,26 @@ class Step:
         numbers = self.ids[rows], self.step_type[rows], self.reward[rows], self.discount[rows]
         observation = nests.take(space, self.observation, rows)
         return Step(*numbers, observation, infos.take(self.infos, rows), {})
+
+    def transition(self, space: AnySpace) -> Transition:
+        """Returns the only row. An observation with no axes stays an array."""
+        observation = nests.take(space, self.observation, (0, ...))
+        numbers = self.step_type.item(), self.reward.item(), self.discount.item()
+        return *numbers, observation, self.infos[0]
+
+    @classmethod
+    def of_transition(cls, space: AnySpace, transition: Transition) -> "Step":
+        """Returns a step whose only row, that of copy 0, is `transition`."""
+        step_type, reward, discount, observation, info = transition
+        return cls(
+            ids=np.zeros(1, int),
+            step_type=np.array([step_type], np.int8),
+            reward=np.array([reward], float),
+            discount=np.array([discount], float),
+            observation=nests.take(space, observation, np.newaxis),
+            infos=[info],
+            errors={},
+        )
 
     @classmethod
     def join(cls, space: AnySpace, steps: Sequence["Step"]) -> "Step":
@@ -121,6 +153,12 @@ class Stage:
 
     def apply(self, step: Step) -> None:
         """Changes a step on its way to the face."""
+
+    def note_reward(self, reward: float) -> None:
+        """Stands in for `apply` in the middle of an unbatched environment's episode.
+
+        Only a stage that leaves such a step as it is may have it. It spares that step the arrays.
+        """
 
     def commit(self) -> None:
         """Runs once a step has counted, so what it raises costs no episode."""

@@ -85,6 +85,10 @@ class EpisodeSums(Stage):
 class EpisodeStatistics(EpisodeSums):
     """Puts `{"r": return, "l": agent steps, "t": seconds}` under "episode" in the last info."""
 
+    def note_reward(self, reward: float) -> None:
+        self._returns[0] += reward
+        self._rounds += 1
+
     def report(self, step: Step, over: np.ndarray, episode: dict[str, np.ndarray]) -> None:
         step.infos = Extended(step.infos, "episode", over, episode)
 

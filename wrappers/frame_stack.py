@@ -8,9 +8,10 @@ from gymnasium import spaces
 
 from ..configs.errors import refusal, unknown
 from ..protocol import FIRST, AnySpace, Nest, images, nests
+from ..protocol.copying import Copier
 from ..protocol.steps import Stage, Step
 
-_FEW_VALUES = 4  # up to here, NumPy copies a pixel's values one by one several times faster
+_WITH_NUMPY = Copier()
 
 
 class FrameStack(Stage):
@@ -19,7 +20,14 @@ class FrameStack(Stage):
     A uint8 array of two axes is a grey image, and its frames go on a third.
     """
 
-    def __init__(self, space: AnySpace, count: int, copies: int, in_planes: bool = False) -> None:
+    def __init__(
+        self,
+        space: AnySpace,
+        count: int,
+        copies: int,
+        in_planes: bool = False,
+        copier: Copier = _WITH_NUMPY,
+    ) -> None:
         """Stacks `count` observations.
 
         With `in_planes`, stacked images lie in memory with their channels first.
@@ -33,6 +41,7 @@ class FrameStack(Stage):
 
         self._count = count
         self._copies = copies
+        self._copier = copier
         self._unfilled = set[int]()
         self.space: AnySpace = nests.map_space(lambda leaf: nests.rearranged(leaf, stacked), space)
         self._stacks = nests.map_values(
@@ -43,51 +52,29 @@ class FrameStack(Stage):
         step.observation = self.stacked(step, step.observation)
 
     def stacked(self, step: Step, observation: Nest) -> Nest:
+        """Adds a step's `observation` to its copies' stacks, and returns a copy of those."""
         ids = None if len(step.ids) == self._copies else step.ids
-        starting = (step.step_type == FIRST).nonzero()[0] if step.starts_an_episode() else None
+        starts = step.step_type == FIRST
         if self._unfilled:
-            is_unfilled = np.isin(step.ids, list(self._unfilled))
-            starting = (is_unfilled | (step.step_type == FIRST)).nonzero()[0]
+            starts |= np.isin(step.ids, list(self._unfilled))
             self._unfilled.difference_update(step.ids.tolist())
         if type(observation) is np.ndarray:
-            return self._push(self._stacks, observation, ids, starting)
+            return self._push(self._stacks, observation, ids, starts)
         return nests.map_values(
-            lambda _, stacks, frames: self._push(stacks, frames, ids, starting),
+            lambda _, stacks, frames: self._push(stacks, frames, ids, starts),
             self.space,
             self._stacks,
             observation,
         )
 
     def _push(
-        self,
-        kept: np.ndarray,
-        frames: np.ndarray,
-        ids: np.ndarray | None,
-        starting: np.ndarray | None,
+        self, all_stacks: np.ndarray, frames: np.ndarray, ids: np.ndarray | None, starts: np.ndarray
     ) -> np.ndarray:
-        stacks = kept if ids is None else kept[ids]
-        frames = frames.reshape(*stacks.shape[:-1], -1)
-        width = frames.shape[-1]
-        if stacks.flags.c_contiguous:
-            # Shifting the flat memory moves every frame down in one fast copy. What crosses from
-            # one pixel into the next lands in the newest frame's place, and is overwritten.
-            flat = stacks.reshape(-1)
-            flat[:-width] = flat[width:]
-            result = stacks
-        else:
-            result = np.empty_like(stacks)
-            result[..., :-width] = stacks[..., width:]
-        if width <= _FEW_VALUES and frames.ndim > 2:
-            for value in range(-width, 0):
-                result[..., value] = frames[..., value]
-        else:
-            result[..., -width:] = frames
-        if starting is not None:
-            result[starting] = np.tile(frames[starting], self._count)
-        if result is kept:
-            return result.copy()
-        kept[slice(None) if ids is None else ids, ..., width:] = result[..., width:]
-        return result
+        stacks = all_stacks if ids is None else all_stacks[ids]
+        pushed = self._copier.push(stacks, frames.reshape(*stacks.shape[:-1], -1), starts)
+        if ids is not None:
+            all_stacks[ids] = stacks
+        return pushed
 
     def forget(self, ids: Iterable[int]) -> None:
         self._unfilled.update(ids)
@@ -137,20 +124,29 @@ class NamedFrameStacks(Stage):
 
 
 def frame_stack(
-    space: AnySpace, count: int | Mapping[str, int], copies: int, name: str, in_planes: bool
+    space: AnySpace,
+    count: int | Mapping[str, int],
+    copies: int,
+    name: str,
+    in_planes: bool,
+    copier: Copier = _WITH_NUMPY,
 ) -> Stage:
     """Returns the stage that stacks frames.
 
     `name` is the channel of an observation that is no dict.
     """
     if isinstance(count, int):
-        return FrameStack(space, count, copies, in_planes)
+        return FrameStack(space, count, copies, in_planes, copier)
     known = list(space) if isinstance(space, spaces.Dict) else []
     if list(count) == [name] and name not in known:
-        return FrameStack(space, count[name], copies, in_planes)
+        return FrameStack(space, count[name], copies, in_planes, copier)
     for key in count:
         if key not in known:
             raise unknown("frame_stack observation", key, known or [name])
     assert isinstance(space, spaces.Dict)
-    stacks = {k: FrameStack(space[k], n, copies, in_planes) for k, n in count.items() if n > 1}
+    stacks = {
+        key: FrameStack(space[key], frames, copies, in_planes, copier)
+        for key, frames in count.items()
+        if frames > 1
+    }
     return NamedFrameStacks(space, stacks)

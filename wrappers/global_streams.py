@@ -5,11 +5,11 @@ its own put there, until the call ends. So a simulator that never does takes no 
 threads never see it.
 """
 
-import contextvars
 import functools
 import os
 import random
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -24,7 +24,14 @@ from ..protocol import Camera, Layer, Nest, Options, Outcome, Size, Source, Stat
 
 T = TypeVar("T")
 
-_RUNNING: contextvars.ContextVar["Streams | None"] = contextvars.ContextVar("streams", default=None)
+
+class _Running(threading.local):
+    """The streams of the simulator that this thread is in, if any."""
+
+    streams: "Streams | None" = None
+
+
+_RUNNING = _Running()
 # Whose streams are in place. It is no lock, which Ctrl-C could leave held with no owner on record.
 _TURN: dict[None, "Streams"] = {}
 _PAUSE = 0.0002  # seconds between two asks for the turn
@@ -34,6 +41,7 @@ class Streams:
     """What `np.random.rand`, `random.random` and the like draw from, inside `run`.
 
     Attributes:
+        outer: Those of another environment, while this one's call is part of that one's.
         is_eager: Whether they are put in place at each call, as its draws would go unnoticed.
         entropy: If set, a generator that is made without a seed gets one from this.
     """
@@ -41,7 +49,7 @@ class Streams:
     def __init__(self, seed: int, stream: Stream = Stream.GLOBALS) -> None:
         self._alarm = _alarm()
         self._stream = stream
-        self._outer: Streams | None = None  # of an environment whose call this one's is part of
+        self.outer: Streams | None = None
         self._displaced: Contents | None = None
         self._is_in_place = False
         self.is_eager = False
@@ -53,32 +61,34 @@ class Streams:
         self._contents: Contents | None = None  # made at the first draw
 
     def run(self, function: Callable[..., T], *args: object) -> T:
-        if self._alarm.slot.value != id(self._alarm):
-            self._alarm.rearm()
-        outer = _RUNNING.get()
+        """Calls a function with these streams, which are put in place only if it draws."""
+        alarm = self._alarm
+        if alarm.slot.value != alarm.address:
+            alarm.rearm()
+        outer = _RUNNING.streams
         if outer is self:
             return function(*args)
-        self._outer = outer
+        self.outer = outer
         try:
             try:
-                _RUNNING.set(self)
+                _RUNNING.streams = self
                 if self.is_eager:
                     self.put_in_place()
                 return function(*args)
             finally:
-                _RUNNING.set(outer)
+                _RUNNING.streams = outer
                 if _TURN:
-                    self._put_away()
+                    self.put_away()
         except BaseException:  # Ctrl-C may have broken the first try off
-            _RUNNING.set(outer)
-            self._put_away()
+            _RUNNING.streams = outer
+            self.put_away()
             raise
 
     def put_in_place(self) -> None:
         if self._displaced is not None:
             return
-        if self._outer is not None:
-            self._outer.put_in_place()
+        if self.outer is not None:
+            self.outer.put_in_place()
         else:
             while _TURN.setdefault(None, self) is not self:
                 time.sleep(_PAUSE)
@@ -86,7 +96,7 @@ class Streams:
         self._alarm.write(self._contents or self._first_contents())
         self._is_in_place = True
 
-    def _put_away(self) -> None:
+    def put_away(self) -> None:
         """Gives the displaced streams back. It can be called again if it was broken off."""
         if self._is_in_place:
             self._contents = self._alarm.read()
@@ -125,13 +135,34 @@ class Streams:
         self.is_eager |= any(map(global_streams.draws_unnoticed, namespaces))
 
 
+class TakingTurns(Streams):
+    """Stands for the streams of several simulators, so that one `run` can step them all.
+
+    Before each simulator's call, set `streams`. After it, call `put_away` if it `has_drawn`.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(seed=0)
+        self.streams = Streams(seed=0)
+        self.has_drawn = False
+
+    def put_in_place(self) -> None:
+        self.has_drawn = True
+        self.streams.outer = self.outer
+        self.streams.put_in_place()
+
+    def put_away(self) -> None:
+        self.streams.put_away()
+        self.has_drawn = False
+
+
 def _before_a_draw() -> None:
-    if (streams := _RUNNING.get()) is not None:
+    if (streams := _RUNNING.streams) is not None:
         streams.put_in_place()
 
 
 def _entropy(bits: int) -> int | None:
-    streams = _RUNNING.get()
+    streams = _RUNNING.streams
     return streams.entropy(bits) if streams and streams.entropy else None
 
 
@@ -150,6 +181,9 @@ class GlobalStreams(Layer):
 
     Observed images and films draw from streams apart, so that neither changes an episode. A reset
     that gets no seed, and hands that None on to NumPy, follows the last seed too.
+
+    Attributes:
+        streams: What resets and steps draw from.
     """
 
     acts_in = ("reset", "step")
@@ -158,7 +192,7 @@ class GlobalStreams(Layer):
     def __init__(self, source: Source, streams: Streams, seed: int) -> None:
         super().__init__(source)
         streams.seed(seed)  # whatever building the source has drawn
-        self._steps = streams
+        self.streams = streams
         self._entropy = seed, 0  # the last seed, and how many generators have had theirs from it
         self._views = Streams(seed, Stream.GLOBALS_IN_VIEWS)
         self._films = Streams(seed, Stream.GLOBALS_IN_FILMS)
@@ -170,16 +204,16 @@ class GlobalStreams(Layer):
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
         if seed is not None:
-            for streams in (self._steps, self._views, self._films):
+            for streams in (self.streams, self._views, self._films):
                 streams.seed(seed)
             self._entropy = seed, 0
         is_seeded = seed is not None or not self._has_begun
-        self._steps.entropy = self._entropy_for_spaces if is_seeded else self._next_entropy
+        self.streams.entropy = self._entropy_for_spaces if is_seeded else self._next_entropy
         self._has_begun = True
         try:
-            self._steps.run(self.source.reset, seed, options)
+            self.streams.run(self.source.reset, seed, options)
         finally:
-            self._steps.entropy = None
+            self.streams.entropy = None
 
     def _entropy_for_spaces(self, bits: int) -> int | None:
         """Gives entropy only to a space that a reset has just made and samples, as OGBench's cubes
@@ -196,13 +230,13 @@ class GlobalStreams(Layer):
         return functools.partial(self._set_streams, self._get_streams())
 
     def advance(self, action: Nest) -> Outcome:
-        return self._steps.run(self.source.advance, action)
+        return self.streams.run(self.source.advance, action)
 
     def observe(self, channel: str) -> Nest:
-        return self._steps.run(self.source.observe, channel)
+        return self.streams.run(self.source.observe, channel)
 
     def info(self) -> dict[str, Any]:
-        return self._steps.run(self.source.info)
+        return self.streams.run(self.source.info)
 
     def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray:
         return self._views.run(self.source.view, kind, size, camera)
@@ -214,12 +248,12 @@ class GlobalStreams(Layer):
         return self.source.get_state() | self._get_streams()
 
     def set_state(self, state: State) -> None:
-        self._steps.run(self.source.set_state, state)
+        self.streams.run(self.source.set_state, state)
         self._set_streams(state)
 
     def _get_streams(self) -> State:
         return {
-            "global streams": self._steps.get_state(),
+            "global streams": self.streams.get_state(),
             "in views": self._views.get_state(),
             "entropy": (self._entropy, self._has_begun),
         }
@@ -229,7 +263,7 @@ class GlobalStreams(Layer):
 
         A snapshot may lack any of the three: it may be older, or of a built-in source.
         """
-        for key, streams in (("global streams", self._steps), ("in views", self._views)):
+        for key, streams in (("global streams", self.streams), ("in views", self._views)):
             if key in state:
                 streams.set_state(state[key])
         self._entropy, self._has_begun = state.get("entropy", (self._entropy, True))

@@ -26,7 +26,11 @@ class TimeLimit(Layer):
         self.source.reset(seed, options)
 
     def advance(self, action: Nest) -> Outcome:
-        outcome = step_type, reward, discount = self.source.advance(action)
+        return self.counted(self.source.advance(action))
+
+    def counted(self, outcome: Outcome) -> Outcome:
+        """Counts a step of the source, and returns its outcome under the limit."""
+        step_type, reward, discount = outcome
         self.clock[0] = elapsed = 0 if step_type == FIRST else self.clock[0] + 1
         if elapsed == self.max_episode_steps:
             return (LAST, reward, discount) if step_type == MID else outcome

@@ -7,7 +7,7 @@ import dm_env
 import numpy as np
 
 from ...protocol import FIRST, Nest, Spec, specs
-from ...protocol.steps import Step
+from ...protocol.steps import Step, Transition
 from ..core.environment import Seed
 from .face import Face, Filming, PoolFace
 
@@ -50,18 +50,18 @@ class DmEnv(_Dm):
 
     def reset(self, seed: Seed = None, options: dict[str, Any] | None = None) -> dm_env.TimeStep:
         """Starts an episode: from `seed` if given, and with `options` for the source."""
-        return self._time_step(self._core.reset(seed, options))
+        step = self._core.reset(seed, options)
+        return self._time_step(step.transition(self._core.observation_space))
 
     def step(self, action: Nest) -> dm_env.TimeStep:
         """Takes an action, or starts an episode after the last. A bad action is a ValueError."""
-        return self._time_step(self._core.step(action))
+        return self._time_step(self._core.step_alone(action))
 
-    def _time_step(self, step: Step) -> dm_env.TimeStep:
-        step_type = step.step_type.item()
-        observation = self._only_observation(step)
+    def _time_step(self, transition: Transition) -> dm_env.TimeStep:
+        step_type, reward, discount, observation, _ = transition
         if step_type == FIRST:
             return dm_env.restart(observation)
-        numbers = step.reward[0], step.discount[0] * self._discount
+        numbers = np.float64(reward), np.float64(discount * self._discount)
         return dm_env.TimeStep(_STEP_TYPES[step_type], *numbers, observation)
 
 

@@ -2,9 +2,11 @@
 
 import copy
 import dataclasses
+import functools
 import json
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -72,6 +74,15 @@ def _value(space: AnySpace, observation: Nest) -> Nest:
     )
 
 
+def _typer(space: AnySpace) -> Callable[[Nest], Nest]:
+    """Returns a function that does what `_value` does for `space`, in the least time."""
+    if isinstance(space, spaces.Box):
+        return np.asarray
+    if isinstance(space, spaces.Dict) and all(isinstance(p, spaces.Box) for p in space.values()):
+        return dict
+    return functools.partial(_value, space)
+
+
 class _Tensors(Face):
     """Turns what a Gymnasium face returns into the tensors that the field `arrays` asks for."""
 
@@ -104,9 +115,7 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
     def __init__(self, core: Environment, recipe: Recipe) -> None:
         self.observation_space = core.observation_space
         self.action_space = copy.deepcopy(core.action_space)  # its sampler is the user's to seed
-        self._is_box = (
-            isinstance(core.observation_space, spaces.Box) and core.config.arrays == "numpy"
-        )
+        self._typed = _typer(core.observation_space)
         _describe(self, core)
         config = core.config
         limit = core.pool.traits.max_episode_steps
@@ -154,17 +163,18 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         A bad action raises ValueError.
         """
         library = self._library
-        step = self._core.step(library.arrays(action) if library else action)
-        observation = step.observation[0, ...] if self._is_box else self._for_policy(step)
-        over = step.step_type.item() == LAST
-        terminated = over and step.discount.item() == 0
+        transition = self._core.step_alone(library.arrays(action) if library else action)
+        step_type, reward, discount, observation, info = transition
+        observation = self._typed(observation)
+        terminated = step_type == LAST and discount == 0
+        truncated = step_type == LAST and discount != 0
         if library:
-            numbers = np.float32(step.reward[0]), np.bool_(terminated), np.bool_(over != terminated)
-            return observation, *library.tensors(numbers), step.infos[0]
-        return observation, step.reward.item(), terminated, over != terminated, step.infos[0]
+            numbers = np.float32(reward), np.bool_(terminated), np.bool_(truncated)
+            return self._tensors(observation, 0), *library.tensors(numbers), info
+        return observation, reward, terminated, truncated, info
 
     def _for_policy(self, step: Step) -> Nest:
-        return self._tensors(_value(self._core.observation_space, self._only_observation(step)), 0)
+        return self._tensors(self._typed(self._only_observation(step)), 0)
 
     def render(self) -> Any:
         """Returns a uint8 picture at `render_size`."""

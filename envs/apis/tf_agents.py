@@ -6,7 +6,7 @@ import numpy as np
 
 from ...configs.errors import refusal
 from ...protocol import FIRST, Nest, Spec, nests
-from ...protocol.steps import Step
+from ...protocol.steps import Step, Transition
 from ...protocol.tf_agents import BasePyEnvironment, TimeStep, to_spec
 from ..core.environment import Environment, Seed
 from ..recipe import Recipe
@@ -86,16 +86,18 @@ class TFAgentsEnv(_TFAgents):
 
     def step(self, action: Nest) -> TimeStep:
         """Takes an action, or starts an episode after the last. A bad action is a ValueError."""
-        return self._after_step(self._core.step(action))
+        return self._time_step(self._core.step_alone(action))
 
     def _after_step(self, step: Step) -> TimeStep:
-        step_type = step.step_type.item()
-        discount = 1.0 if step_type == FIRST else step.discount.item() * self._discount
+        return self._time_step(step.transition(self._core.observation_space))
+
+    def _time_step(self, transition: Transition) -> TimeStep:
+        step_type, reward, discount, observation, _ = transition
         return TimeStep(
             np.array(step_type, np.int32),
-            np.array(step.reward.item(), np.float32),
-            np.array(discount, np.float32),
-            self._only_observation(step),
+            np.array(reward, np.float32),
+            np.array(1.0 if step_type == FIRST else discount * self._discount, np.float32),
+            observation,
         )
 
 

@@ -76,6 +76,7 @@ def _set_jump(_: Any, place: Any) -> Any:
     return types.int32(types.intp), generate
 
 
+copy_bytes = linked(C_LIBRARY, "memcpy", types.intp, types.intp, types.intp, types.intp)
 linked(C_LIBRARY, "_setjmp", types.intc, types.intp)
 long_jump = linked(C_LIBRARY, "_longjmp", types.void, types.intp, types.intc)
 set_jump: Any = intrinsic(_set_jump)

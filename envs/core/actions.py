@@ -10,7 +10,7 @@ from gymnasium import Space, spaces
 
 from ...protocol import AnySpace, Nest, nests
 
-_FEW = 64  # up to so many numbers, Python sums them faster than NumPy
+_FEW = 64  # up to so many numbers, Python goes through them faster than NumPy
 
 
 def checker(space: AnySpace, batched: bool) -> Callable[[Nest, int, np.ndarray | None], Nest]:
@@ -47,11 +47,13 @@ def checker(space: AnySpace, batched: bool) -> Callable[[Nest, int, np.ndarray |
         return thoroughly(action, rows, ignored)
 
     def choices(action: Nest, rows: int, ignored: np.ndarray | None) -> Nest:
-        is_usual = (
+        is_plain = (
             type(action) is np.ndarray and action.dtype == np.int64 and action.shape == (rows,)
         )
-        if is_usual and low == 0 and np.maximum.reduce(action.view(np.uint64)) <= high:
-            return action.astype(dtype)
+        if is_plain and low == 0:
+            unsigned = action.view(np.uint64)  # in which a negative number is huge
+            if (max(unsigned.tolist()) if rows <= _FEW else np.maximum.reduce(unsigned)) <= high:
+                return action.astype(dtype)
         return thoroughly(action, rows, ignored)
 
     if type(space) is spaces.Discrete:

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...configs import rules, seeds
 from ...configs.config import EnvConfig
-from ...protocol import Nest, Options, State, infos, nests
-from ...protocol.steps import LAST_ARRAY, Request, Stage, Start, Step
+from ...protocol import MID, Nest, Options, State, infos, nests
+from ...protocol.steps import LAST_ARRAY, Request, Stage, Start, Step, Transition
 from ..vector.errors import first_error
 from ..vector.pool import Pool
 from . import actions as action_checks
@@ -43,9 +43,11 @@ class Environment:
         self.action_space = stages.action_space
         self.batched = config.num_envs is not None
         self.ids = np.arange(config.num_envs or 1)
+        self._all_true = np.ones(len(self.ids), bool)
+        self._all_true.flags.writeable = False
         self.gate = Gate()
         self.calls = Calls(pool, self.gate, self.batched)
-        self.latest = Latest(stages.space, len(self.ids))
+        self.latest = Latest(stages.space, len(self.ids), pool.copier())
         self._pending = Pending(pool, self._finish_healthy)
         self._checked = action_checks.checker(self.action_space, self.batched)
         self.autoreset_mode = autoreset_mode
@@ -56,12 +58,12 @@ class Environment:
 
     def seed(self, seed: Seed, ids: np.ndarray | None = None) -> None:
         """Sets the seeds of the next episodes of the copies `ids`, or of all."""
+        if seed is None:
+            return
         if rules.is_list(seed):
             copy_seeds = rules.several(_SEED, len(self.ids))("seed", seed)
-        elif seed is not None:
-            copy_seeds = seeds.for_copies(_SEED("seed", seed), self.config.num_envs)
         else:
-            return
+            copy_seeds = seeds.for_copies(_SEED("seed", seed), self.config.num_envs)
         listed = (self.ids if ids is None else ids).tolist()
         for i in listed:
             if copy_seeds[i] is not None:
@@ -81,7 +83,8 @@ class Environment:
                 self._pending.discard()
                 for stage in self.stages.in_order:
                     stage.restart()
-            self._check_idle(asked_ids)
+            else:
+                self._pending.check_idle(asked_ids)
             self.seed(seed, asked_ids)
             ids = asked_ids if env_ids is None else np.sort(asked_ids)
             step = self._run(self._starting(ids, options))
@@ -96,6 +99,33 @@ class Environment:
             step = self._run(self._request(actions, self.ids, self._over))
             return self._restarted(step) if self.autoreset_mode == "same_step" else step
 
+    def step_alone(self, action: Nest) -> Transition:
+        """Steps an unbatched environment, and gives what `step` would have in its only row.
+
+        Where no stage needs them, it makes no arrays around the numbers. Those would cost more
+        than a cheap simulator's step.
+        """
+        stages = self.stages
+        if self._over is not None or stages.need_arrays:
+            return self.step(action).transition(self.observation_space)
+        with self.gate:
+            actions = self._checked(action, 1, None)
+            try:
+                if stages.preparing:
+                    actions = self._prepared(Request(self.ids, actions, None, {})).actions
+                transition = self.pool.step_alone(actions)
+                if transition[0] != MID:
+                    step = Step.of_transition(self.observation_space, transition)
+                    self._finish(step)
+                    return step.transition(self.observation_space)
+                for note_reward in stages.noting:
+                    note_reward(transition[1])
+                self.latest.keep_transition(transition)
+            except BaseException:
+                self._abandon([0])
+                raise
+            return transition
+
     def send(self, actions: Nest, env_ids: Ids = None) -> None:
         with self.gate:
             asked_ids = self.checked_ids(env_ids)
@@ -107,9 +137,7 @@ class Environment:
             request.ids = asked_ids[order]
             request.actions = nests.take(self.action_space, request.actions, order)
             request.starts = None if request.starts is None else request.starts[order]
-            for prepare in self.stages.preparing:
-                prepare(request)
-            self._pending.send(request)
+            self._pending.send(self._prepared(request))
 
     def recv(self, min_envs: int | None = None, timeout: float | None = None) -> Step:
         with self.gate:
@@ -255,7 +283,7 @@ class Environment:
         return Request(ids, checked, starts, self._given(ids, starts, None))
 
     def _starting(self, ids: np.ndarray, options: Options) -> Request:
-        starts = np.ones(len(ids), bool)
+        starts = self._all_true[: len(ids)]
         return Request(ids, None, starts, self._given(ids, starts, options))
 
     def _given(self, ids: np.ndarray, starts: np.ndarray, options: Options) -> dict[int, Start]:
@@ -269,12 +297,18 @@ class Environment:
                 by_copy[i] = Start(seed, options)
         return by_copy
 
+    def _prepared(self, request: Request) -> Request:
+        for prepare in self.stages.preparing:
+            prepare(request)
+        return request
+
     def _run(self, request: Request) -> Step:
         try:
-            for prepare in self.stages.preparing:
-                prepare(request)
-            step = self.pool.run(request)
-            self._finish_healthy(step) if step.errors else self._finish(step)
+            step = self.pool.run(self._prepared(request))
+            if step.errors:
+                self._finish_healthy(step)
+            else:
+                self._finish(step)
         except BaseException:  # such as Ctrl-C: nobody knows how far the copies got
             self._abandon(request.ids.tolist())
             raise
@@ -315,7 +349,7 @@ class Environment:
         for apply in self.stages.applying:
             apply(step)
         over = step.ended() if step.ends_an_episode() else None
-        if over is not None:
+        if over is not None and step.has_an_odd_ending():
             np.minimum(step.step_type, LAST_ARRAY, out=step.step_type)
         if len(step.ids) == len(self.ids):
             self._over = over

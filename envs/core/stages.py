@@ -20,6 +20,8 @@ class Stages:
         preparing: The `prepare` of each that has one, in the order of the calls.
         applying: The same, for `apply`.
         committing: The same, for `commit`.
+        noting: The same, for `note_reward`.
+        need_arrays: Whether some stage must see every step as a `Step`.
     """
 
     def __init__(self, space: AnySpace, action_space: AnySpace) -> None:
@@ -57,6 +59,8 @@ class Stages:
         self.preparing = [stage.prepare for stage in reversed(stages) if _has(stage, "prepare")]
         self.applying = [stage.apply for stage in stages if _has(stage, "apply")]
         self.committing = [stage.commit for stage in stages if _has(stage, "commit")]
+        self.noting = [stage.note_reward for stage in stages if _has(stage, "note_reward")]
+        self.need_arrays = bool(self.committing) or len(self.applying) > len(self.noting)
 
     @property
     def normalizer(self) -> Normalizer | None:

@@ -14,7 +14,7 @@ from ..compiled import jit
 from ..compiled import mujoco as c
 from ..compiled.cache import c_functions
 from ..compiled.structs import Pointer, Span, Struct, at, span
-from ..compiled.system import C_LIBRARY, linked
+from ..compiled.system import copy_bytes
 from ..compiled.threads import Threads
 from ..mujoco import data_arrays, model_arrays
 
@@ -29,7 +29,6 @@ _JOB = Struct(
     **dict.fromkeys(_PLACES.fields, Span(intp)),  # the runs of bytes to copy from each
 )
 _ALIGNMENT = 64  # of MuJoCo's arrays, so a shorter gap between two holds nothing
-_copy_bytes = linked(C_LIBRARY, "memcpy", intp, intp, intp, intp)
 _forward = c.function("mj_forward", intp, intp)
 
 
@@ -60,7 +59,7 @@ def _copy_data(new: Any, old: Any, job: Any) -> None:
 @jit
 def _copy(new: int, old: int, runs: Any) -> None:
     for i in range(0, len(runs), 2):
-        _copy_bytes(new + runs[i], old + runs[i], runs[i + 1])
+        copy_bytes(new + runs[i], old + runs[i], runs[i + 1])
 
 
 @functools.cache

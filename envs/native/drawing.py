@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ...protocol import nests
 from ..compiled.threads import Threads
 from ..vector.copies import Copy
 
@@ -57,7 +56,7 @@ class Drawing(abc.ABC):
 
         Returns the batch, and the rows in it that the copies must draw themselves.
         """
-        batch = nests.empty(self._space, len(ids))
+        batch = np.empty((len(ids), *self._space.shape), self._space.dtype)
         if self._planar:
             batch = np.moveaxis(batch.reshape(len(ids), -1, *self.size), 1, -1)
         addresses = batch.ctypes.data + np.arange(len(ids)) * batch.strides[0]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...protocol import FIRST, Layer, Nest, Options, Outcome, State, infos, nests
-from ...protocol.steps import Errors, Rows, Step
+from ...protocol.steps import Errors, Rows, Step, Transition
 from ...wrappers.time_limit import TimeLimit
 from ..compiled.structs import span
 from ..compiled.threads import Threads
@@ -129,6 +129,7 @@ class Engine:
         self.copies = compiler.COPY.zeros(count)
         self.orders = np.zeros(count, np.int32)
         self.states = nests.empty(first.channels["state"], count)
+        self._first_state = self.states[0]
         self._actions = np.zeros((count, *(first.action_space.shape or ())))
         self._infos = np.zeros((count, max(*ends, _INFO_ROOM) if ends else 0))
         self._elapsed = np.zeros(count, np.int64)
@@ -189,6 +190,18 @@ class Engine:
         if messages or DIVERGED in kinds.tobytes():
             return Step(ids, kinds, reward, discount, None, table, self._errors(messages or {}))
         return Step(ids, kinds, reward, discount, None, table, {})
+
+    def step_alone(self, actions: np.ndarray) -> Transition:
+        """Carries out the order of the engine's only copy. `actions` has one row."""
+        self._actions[...] = actions
+        if actions.dtype is not self._dtype:
+            self._take_dtype(actions.dtype)
+        messages = self.threads.run(self._all)
+        step_type = self._step_type.item()
+        if messages or step_type == DIVERGED:
+            raise self._errors(messages or {})[0]
+        info = infos.from_row(self._columns, self._infos[0]) if self._columns else {}
+        return step_type, self._reward.item(), self._discount.item(), self._first_state.copy(), info
 
     def step_once(self, index: int, action: Nest) -> Outcome:
         """Takes one control step of one copy, and leaves the counting to that copy's own

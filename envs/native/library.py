@@ -11,11 +11,12 @@ import os
 import sys
 import types
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ...foreign.python import version_of
 from ...protocol import nests
 
 PATCH_OBSTACLE = "{} has been replaced, and a kernel restates the original."
@@ -40,7 +41,7 @@ _SINGLE_FUNCTIONS = {  # in modules that are too large to watch whole, by who ca
 
 
 class Library:
-    """The code behind one task. While nothing changes, `patch` costs a comparison of dicts."""
+    """The code behind one task. While nothing changes, `patch` costs under a microsecond."""
 
     def __init__(self, modules: Sequence[str] = ()) -> None:
         self._modules = modules
@@ -53,7 +54,10 @@ class Library:
         ]
         self._owners = [_owner(name) for name in self._functions]
         self._names = [name.replace(":", ".").rpartition(".")[2] for name in self._functions]
-        self._seen: tuple[list[Any], list[Any]] | None = None
+        self._watched = [*self._namespaces, *map(vars, dict.fromkeys(self._owners))]
+        self._versions = [version_of(namespace) for namespace in self._watched]
+        self._lists: list[list[Any]] = []  # the constants that can change with no write to a dict
+        self._seen: tuple[bytes, list[list[Any]]] | None = None
         self._patch: str | None = None
 
     @classmethod
@@ -71,33 +75,27 @@ class Library:
         return Library, (self._modules,)
 
     def patch(self) -> str | None:
-        """The name of a function or a constant that has been replaced, if there is one."""
-        functions = list(map(getattr, self._owners, self._names))
+        """Returns the name of a function or a constant that has been replaced, if there is one."""
+        versions = b"".join(self._versions)
         try:
-            if (self._namespaces, functions) == self._seen:
+            if (versions, self._lists) == self._seen:
                 return self._patch
-        except ValueError:  # an array has taken a value's place
+        except ValueError:  # an array has taken a number's place in a list
             pass
-        self._patch = self._first_patch(functions)
-        self._seen = list(map(remembered, self._namespaces)), functions
+        self._patch = self._first_patch()
+        values = (value for namespace in self._namespaces for value in namespace.values())
+        self._lists = [value for value in values if type(value) is list]
+        self._seen = versions, list(map(copy.copy, self._lists))
         return self._patch
 
-    def _first_patch(self, functions: Iterable[object]) -> str | None:
+    def _first_patch(self) -> str | None:
         for module in self._modules:
             if name := _difference(vars(sys.modules[module]), as_shipped(module), module):
                 return f"{module}.{name}"
-        for name, function in zip(self._functions, functions):
+        for name, function in zip(self._functions, map(getattr, self._owners, self._names)):
             if not _is_from(name.partition(":")[0], function):
                 return name.replace(":", ".")
         return None
-
-
-def remembered(namespace: Any) -> dict[str, Any]:
-    """A copy that equals the namespace until a name is bound anew or a list in it is edited."""
-    return {
-        name: copy.copy(value) if type(value) is list else value
-        for name, value in namespace.items()
-    }
 
 
 @functools.cache

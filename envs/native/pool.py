@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...configs.config import EnvConfig
-from ...protocol import FIRST, Source, State, infos, nests
-from ...protocol.steps import Request, Rows, Step
+from ...protocol import FIRST, Nest, Source, State, infos, nests
+from ...protocol.steps import Request, Rows, Step, Transition
 from ...wrappers.time_limit import TimeLimit
+from ..compiled.copying import ThreadedCopier
 from ..compiled.threads import Threads
 from ..vector import stepping
 from ..vector.copies import Copy, closing_on_failure
@@ -18,7 +19,7 @@ from ..vector.serial import SerialPool
 from .engine import Engine, Task
 from .library import Library
 from .observer import Observer
-from .statuses import OBSERVES, RESETS, RESTORES, Statuses
+from .statuses import OBSERVES, RESETS, RESTORES, STEPS, Statuses
 
 _ALL = slice(None)
 
@@ -51,7 +52,7 @@ class ThreadedPool(SerialPool):
         with closing_on_failure(self):
             is_light = bool(tasks) and not tasks[0].program().is_threaded
             self.num_workers = 1 if is_light else threads
-            trap = _trap() if copies[0].simulation else None
+            trap = _prepare_mujoco() if copies[0].simulation else None
             self._library = library
             self._threads = Threads(len(copies), self.num_workers, trap)
             self._engine = engine = Engine(tasks, limits, self._threads) if tasks else None
@@ -71,13 +72,14 @@ class ThreadedPool(SerialPool):
         ids = request.ids
         engine = self._engine
         if engine is None:
-            numbers = stepping.columns([stepping.NO_STEP] * len(ids))
+            numbers = stepping.columns(*zip(*[stepping.NO_STEP] * len(ids)))
             step = Step(ids, *numbers, None, [{}] * len(ids), {})
             self._step_in_python(request, step, np.arange(len(ids)))
             step.observation = self._observer.observe(step)
             return step
         rows: Rows = _ALL if len(ids) == len(self.copies) else ids
-        left = self._statuses.give_orders(request, rows, self._library.patch())
+        self._statuses.notice_changes(self._library.patch())
+        left = self._statuses.give_orders(request, rows)
         step = engine.run(ids, rows, request.actions, request.starts is not None)
         if left is not None:
             self._step_in_python(request, step, left)
@@ -86,6 +88,22 @@ class ThreadedPool(SerialPool):
         else:
             step.observation = self._observer.observe(step)
         return step
+
+    def step_alone(self, actions: Nest) -> Transition:
+        engine = self._engine
+        statuses = self._statuses
+        if engine and self._observer.is_bare:
+            statuses.notice_changes(self._library.patch())
+            if not statuses.in_any & (STEPS | OBSERVES):
+                statuses.order_steps()
+                return engine.step_alone(actions)
+        step = self.run(Request(np.zeros(1, int), actions, None, {}))
+        if step.errors:
+            raise step.errors[0]
+        return step.transition(self.traits.observation_space)
+
+    def copier(self) -> ThreadedCopier:
+        return ThreadedCopier(self._threads, len(self.copies))
 
     def clone(self, first: int, others: list[int], state: State) -> bool:
         tasks = self._statuses.tasks
@@ -132,7 +150,10 @@ class ThreadedPool(SerialPool):
         return self.copies[i].source.info()
 
 
-def _trap() -> tuple[int, ...]:
+def _prepare_mujoco() -> tuple[int, ...]:
+    """Readies MuJoCo for calls from compiled code, and returns the trap for its errors."""
     from ...foreign import mujoco_versions
+    from ..compiled import timers
 
+    timers.stop_in_kernels()
     return mujoco_versions.error_trap()

@@ -16,7 +16,7 @@ from ...wrappers.video import Video
 from ..vector.copies import Copy
 from .compiler import RESET, SKIP
 from .engine import Engine, Task
-from .library import PATCH_OBSTACLE, remembered
+from .library import PATCH_OBSTACLE
 
 # The pool passes over no other layer, except in what that layer's `acts_in` leaves out.
 CARRIED_OUT = TimeLimit, ActionRepeat, StateKeys, Pixels
@@ -77,11 +77,10 @@ class Statuses:
         self.in_any = int(np.bitwise_or.reduce(self.of))
         self._has_usual_orders = False
 
-    def give_orders(self, request: Request, rows: Rows, patch: str | None) -> np.ndarray | None:
-        """Tells the engine what to do. Returns the request's rows that it must leave to Python.
+    def notice_changes(self, patch: str | None) -> None:
+        """Takes in what a user has changed since the last step, such as the library's `patch`.
 
-        First it takes in what a user has changed since the last step, such as the library's
-        `patch`. That costs no Python for each copy.
+        While nothing has changed, that costs no Python for each copy.
         """
         engine: Any = self._engine
         obstacle = PATCH_OBSTACLE.format(patch) if patch else ""
@@ -93,11 +92,20 @@ class Statuses:
             is_as_seen = False
         if obstacle != engine.obstacle or engine.with_users or not is_as_seen:
             self._take_notice(engine, obstacle, is_as_seen)
+
+    def order_steps(self) -> None:
+        """Tells the engine to take a step of every copy."""
+        if not self._has_usual_orders:
+            engine: Any = self._engine
+            engine.orders[:] = self._config.action_repeat
+            self._has_usual_orders = True
+
+    def give_orders(self, request: Request, rows: Rows) -> np.ndarray | None:
+        """Tells the engine what to do. Returns the request's rows that it must leave to Python."""
         if request.starts is None and type(rows) is slice and not self.in_any & STEPS:
-            if not self._has_usual_orders:
-                engine.orders[:] = self._config.action_repeat
-                self._has_usual_orders = True
+            self.order_steps()
             return None
+        engine: Any = self._engine
         self._has_usual_orders = False
         if request.starts is None:
             orders: Any = self._config.action_repeat
@@ -139,7 +147,7 @@ class Statuses:
         task.resume(copy.edits)
         if copy.edits.is_held and copy.simulation:
             self._held[i] = list(map(vars, copy.edits.owners()))
-            self._seen[i] = list(map(remembered, self._held[i]))
+            self._seen[i] = list(map(_remembered, self._held[i]))
         obstacle = self._engine.obstacle or task.obstacle
         if obstacle or status & STEPS:
             self._tell(obstacle, layers)
@@ -159,3 +167,10 @@ class Statuses:
         if obstacle or watching:
             cause = obstacle or f"the layer {type(watching[0]).__name__} must see each step."
             say_once(self._config, f"A copy of {self._config.name} has left the fast path: {cause}")
+
+
+def _remembered(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Returns a copy that stays equal until a name is bound anew or a list is edited."""
+    return {
+        name: list(value) if type(value) is list else value for name, value in attributes.items()
+    }

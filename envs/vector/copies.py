@@ -16,7 +16,7 @@ from ...configs import rules
 from ...configs.config import EnvConfig
 from ...configs.errors import suggestion
 from ...foreign import chains
-from ...protocol import Camera, Layer, Options, Size, Source, State, adapters, nests
+from ...protocol import Camera, Layer, Nest, Options, Size, Source, State, adapters, nests
 from ...wrappers.layout import Layout
 from ...wrappers.pixels import Pixels
 from ...wrappers.raw_rewards import RawRewards
@@ -69,8 +69,15 @@ class Copy:
         self.edits = user_edits.Edits(self.layers)
         self._config = config
         self._recalls: list[Callable[[], None]] = []
-        self.observe = functools.partial(layout.assemble, adapters.shortcut(source, "observe"))
+        self._observe = adapters.shortcut(source, "observe")
+        self._may_share_memory = any(map(adapters.is_users, self.layers))
         self.info = adapters.shortcut(source, "info")
+
+    def observe(self) -> Nest:
+        """Returns the observation. It stays as it is until this copy's next step."""
+        observation = self.layout.assemble(self._observe)
+        # A user's `observe` may fill one buffer for all copies.
+        return nests.detached(observation) if self._may_share_memory else observation
 
     def traits(self) -> Traits:
         return Traits(

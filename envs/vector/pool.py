@@ -3,8 +3,9 @@
 import abc
 from typing import Any
 
-from ...protocol import State
-from ...protocol.steps import Errors, Request, Step
+from ...protocol import Nest, State
+from ...protocol.copying import Copier
+from ...protocol.steps import Errors, Request, Step, Transition
 from .copies import Traits
 
 Answers = tuple[dict[int, Any], Errors]  # values and errors, by copy
@@ -35,6 +36,17 @@ class Pool(abc.ABC):
     @abc.abstractmethod
     def run(self, request: Request) -> Step:
         """Carries out a request, and waits for it."""
+
+    def copier(self) -> Copier:
+        """Returns the quickest way to copy and stack this pool's batches."""
+        return Copier()
+
+    def step_alone(self, actions: Nest) -> Transition:
+        """Steps the only copy with the only row of `actions`, and raises what that copy raises.
+
+        An unbatched environment always runs in this process, so only such pools have it.
+        """
+        raise NotImplementedError
 
     @abc.abstractmethod
     def has_sent(self) -> bool:

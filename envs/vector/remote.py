@@ -6,7 +6,7 @@ import itertools
 import math
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Concatenate, ParamSpec, TypeVar
 
 import numpy as np
@@ -209,27 +209,28 @@ class RemotePool(Pool):
                     f"{name} has been replaced since the load, and the workers have the original. "
                     "Patch it before the load, which keeps the copies in this process."
                 )
-        ids = request.ids
-        actions = request.actions
-        jobs = []
-        tag = wire.bare_tag(request, len(self.seeds))
+        if wire.can_go_bare(request, len(self.seeds)):
+            jobs = [
+                (worker, Job("run", worker.ids, wire.bare(request, worker.ids)))
+                for worker in self._workers
+            ]
+        else:
+            jobs = list(self._pickled_parts(request))
+        for worker, job in jobs:
+            job.then = functools.partial(self._read, worker)
+        return [worker.submit(job) for worker, job in jobs]
+
+    def _pickled_parts(self, request: Request) -> Iterator[tuple[Supervised, Job]]:
+        """Yields a job for each worker that has some of a request's copies."""
         starts = request.starts_by_copy()
         for worker in self._workers:
-            if tag:
-                job = Job(
-                    "run", worker.ids, tag + actions[worker.ids.start : worker.ids.stop].tobytes()
-                )
-            else:
-                rows = slice(*ids.searchsorted([worker.ids.start, worker.ids.stop]))
-                if not (part := ids[rows].tolist()):
-                    continue
-                share = (
-                    None if actions is None else nests.take(self.traits.action_space, actions, rows)
-                )
-                job = Job.of("run", part, part, share, {i: starts[i] for i in part if i in starts})
-            job.then = functools.partial(self._read, worker)
-            jobs.append((worker, job))
-        return [worker.submit(job) for worker, job in jobs]
+            rows = slice(*request.ids.searchsorted([worker.ids.start, worker.ids.stop]))
+            if ids := request.ids[rows].tolist():
+                actions = request.actions
+                if actions is not None:
+                    actions = nests.take(self.traits.action_space, actions, rows)
+                its_starts = {i: starts[i] for i in ids if i in starts}
+                yield worker, Job.of("run", ids, ids, actions, its_starts)
 
     def _read(self, worker: Supervised, job: Job) -> None:
         job.result = wire.read_part(job.result, job.ids, self._observations[worker])

@@ -1,21 +1,24 @@
 """The two halves of a step of several copies, for the serial pool and for workers.
 
 A simulator's step empties the processor's caches, so any line here costs several times what it
-would in a tight loop. That is why all copies advance before any is observed, and why a bare array
-takes no walk through its space.
+would in a tight loop. That is why all copies advance before any is observed, and why their
+observations are stacked in one call.
 """
 
 import reprlib
-from collections.abc import Callable, Iterable, Mapping
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from ...protocol import FIRST, AnySpace, Nest, Outcome, nests
-from ...protocol.infos import Infos, numbers_of, table
+from ...protocol.infos import Info, Infos, numbers_of, table
 from ...protocol.steps import Errors
 
 NO_STEP = FIRST, 0.0, 1.0
+_SMALL_BATCH = 2**16  # bytes, up to which a second copy costs less than a call for each row
 
 
 def advance(
@@ -45,21 +48,83 @@ def advance(
     return outcomes
 
 
-def observe(
-    copies: Mapping[int, Any], space: AnySpace, batch: Nest, rows: Iterable[int], errors: Errors
-) -> list[dict[str, Any]]:
-    """Copies the observations into `rows` of `batch`. Returns the infos, which it does not copy."""
+def observe(copies: Mapping[int, Any], errors: Errors) -> tuple[list[Nest], list[Info]]:
+    """Returns the copies' observations and infos, as they give them."""
+    observations = []
     infos = []
-    for (i, copy), row in zip(copies.items(), rows):
+    for i, copy in copies.items():
+        observation = None
         info = {}
         try:
             if i not in errors:
-                store(space, batch, copy.observe(), row)
+                observation = copy.observe()
                 info = copy.info()
         except Exception as error:
             errors[i] = error
+        observations.append(observation)
         infos.append(info)
-    return infos
+    return observations, infos
+
+
+def store_all(
+    space: AnySpace, batch: Nest, ids: Iterable[int], observations: Sequence[Nest], errors: Errors
+) -> None:
+    """Copies the observations of the copies `ids` into a batch. A misfit goes to `errors`."""
+    try:
+        _store_alike(space, batch, observations)
+    except Exception:  # so each is tried alone, and the copy with the misfit gets the blame
+        for row, i in enumerate(ids):
+            try:
+                if i not in errors:
+                    store(space, batch, observations[row], row)
+            except Exception as error:
+                errors[i] = error
+
+
+def _store_alike(space: Any, batch: Nest, observations: Sequence[Nest]) -> None:
+    """Copies all the observations into a batch, with one call for each small array."""
+    if type(space) is spaces.Dict:
+        for key, part in space.spaces.items():
+            _store_alike(part, batch[key], [observation[key] for observation in observations])
+        return
+    if type(batch) is np.ndarray and batch.nbytes < _SMALL_BATCH and not batch.dtype.hasobject:
+        stacked = np.array(observations)
+        are_floats = stacked.dtype.kind == batch.dtype.kind == "f"
+        if stacked.shape == batch.shape and (are_floats or stacked.dtype == batch.dtype):
+            batch[...] = stacked
+            return
+    for row, observation in enumerate(observations):
+        store(space, batch, observation, row)
+
+
+def conformer(space: Any) -> Callable[[Nest], Nest]:
+    """Returns a function that copies one observation into the form of a batch's row.
+
+    That function raises ValueError if the observation does not fit the space.
+    """
+
+    def through_a_batch(observation: Nest) -> Nest:
+        batch = nests.empty(space, 1)
+        store(space, batch, observation, 0)
+        return nests.take(space, batch, (0, ...))
+
+    def array(value: Nest) -> Nest:
+        if type(value) is np.ndarray and value.shape == shape and value.dtype is dtype:
+            return value.copy()
+        return through_a_batch(value)
+
+    def mapping(observation: Nest) -> Nest:
+        copy = OrderedDict()
+        for key, conformed in parts:
+            copy[key] = conformed(observation[key])
+        return copy
+
+    if type(space) is spaces.Dict:
+        parts = [(key, conformer(part)) for key, part in space.items()]
+        return mapping
+    shape = space.shape
+    dtype = space.dtype
+    return array if nests.is_array(space) else through_a_batch
 
 
 def collect(ids: Iterable[int], function: Callable[[int], Any], errors: Errors) -> list[Any]:
@@ -76,16 +141,18 @@ def collect(ids: Iterable[int], function: Callable[[int], Any], errors: Errors) 
     return results
 
 
-def kept(infos: list[dict[str, Any]]) -> Infos:
+def kept(infos: Infos) -> Infos:
     """Returns copies of the infos, which the simulators' later steps cannot change."""
     if len(infos) == 1:
         return [nests.detached(infos[0]) if infos[0] else {}]
     numbers = numbers_of(infos)
-    return nests.detached(infos) if numbers is None else table(*numbers, len(infos))
+    return nests.detached(list(infos)) if numbers is None else table(*numbers, len(infos))
 
 
-def columns(outcomes: list[Outcome]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    step_type, reward, discount = zip(*outcomes)
+def columns(
+    step_type: Sequence[int], reward: Sequence[float], discount: Sequence[float]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Returns the numbers of several copies' steps as a `Step` has them."""
     return np.array(step_type, np.int8), np.array(reward, float), np.array(discount, float)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import cloudpickle
 
 from ...configs.errors import Notice
-from ...protocol import ABORTED, Nest, Outcome
+from ...protocol import ABORTED, Nest, Outcome, nests
 from ...protocol.steps import Errors
-from . import stepping, wire
+from . import wire
 from .copies import Copy
 from .errors import Portable
 from .observations import Observations
@@ -37,7 +37,7 @@ class _Lost:
 class Worker:
     def __init__(self, memory_fd: int | None = None) -> None:
         self._memory_fd = memory_fd
-        self._actions_shape: tuple[int, ...] = ()
+        self._action_shape: tuple[int, ...] = ()
         self._notices: list[str] = []
         show = warnings.showwarning
 
@@ -66,8 +66,8 @@ class Worker:
     def _answer(self, message: bytes) -> bytes:
         """Calls the public method that a message names."""
         try:
-            if (actions := wire.bare_actions(message, self._actions_shape)) is not None:
-                return self.run(self._ids, actions, {})
+            if wire.is_bare(message):
+                return self.run(self._ids, *wire.read_bare(message, self._ids, self._action_shape))
             method, args = pickle.loads(message)
             return getattr(self, method)(*args)
         except Exception as error:
@@ -89,7 +89,7 @@ class Worker:
         self._lost = {i: _Lost(observation) for i, observation in lost.items()}
         traits = self._pool.traits
         self._ids = range(first_id, first_id + len(seeds))
-        self._actions_shape = len(seeds), *(traits.action_space.shape or ())
+        self._action_shape = traits.action_space.shape or ()
         self._observations = Observations(self._memory_fd, traits.observation_space, self._ids)
         return cloudpickle.dumps((None, traits))
 
@@ -98,14 +98,14 @@ class Worker:
         if self._lost or len(ids) < len(copies):
             lost = {i: self._lost.pop(i) for i in ids if i in self._lost}
             copies = {i: lost[i] if i in lost and i not in starts else copies[i] for i in ids}
-        traits = self._pool.traits
-        observations = self._observations
         errors: Errors = {}
-        outcomes = stepping.advance(copies, traits.action_space, actions, starts, errors)
-        infos = stepping.observe(
-            copies, traits.observation_space, observations.batch, observations.rows(ids), errors
-        )
-        return wire.run_reply(outcomes, observations.unshared(ids), infos, errors)
+        space = self._pool.traits.observation_space
+        is_all = len(ids) == len(self._ids)
+        batch = self._observations.batch if is_all else nests.empty(space, len(ids))
+        numbers, infos = self._pool.take_steps(copies, actions, starts, batch, errors)
+        if not is_all:
+            nests.put(space, self._observations.batch, self._observations.rows(ids), batch)
+        return wire.run_reply(numbers, self._observations.unshared(ids), infos, errors)
 
     def ask(self, method: str, arguments: dict[int, tuple[Any, ...]]) -> bytes:
         values, errors = self._pool.ask(method, arguments).answers()

@@ -96,10 +96,10 @@ def test_ownership_fails_where_arrays_are_shared(monkeypatch):
         patch.setattr(nests, "detached", lambda value: value)
         check_promises(awkward.OddKeys, promises=["ownership"], steps=2)
 
-    def keep_as_it_is(latest, step):
-        latest._parts = [(step, step.reward, step.observation, step.infos)]
+    def keep_as_it_is(latest, transition):
+        latest._transition = transition
 
-    monkeypatch.setattr(Latest, "keep", keep_as_it_is)
+    monkeypatch.setattr(Latest, "keep_transition", keep_as_it_is)
     with pytest.raises(AssertionError, match="current step"):
         check_promises(lambda: gymnasium.make("CartPole-v1"), promises=["ownership"], steps=2)
 

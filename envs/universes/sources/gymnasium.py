@@ -12,8 +12,8 @@ from ....configs import seeds
 from ....configs.config import EnvConfig
 from ....foreign import chains
 from ....foreign.gymnasium import COUNTERS, RANDOM
-from ....protocol import LAST, MID, Camera, Nest, Options, Outcome, Size, Source, State, nests
-from ....protocol.adapters import Adapter, one_number
+from ....protocol import Camera, Nest, Options, Outcome, Size, Source, State, nests
+from ....protocol.adapters import Adapter, gymnasium_outcome
 from ... import attributes, generators
 from ...rendering.external import NO_IMAGES, ExternalRenderer, refuse_mujoco_fields
 
@@ -34,6 +34,7 @@ class GymnasiumSource(Adapter):
         self.action_space = nests.as_float32(env.action_space)
         self.control_timestep = chains.control_timestep(env) or Source.control_timestep
         self._widen = nests.widener(env.action_space)
+        self.is_plain_gymnasium = self.simulation is None and self._widen is None
         self._seed: int | None = seed  # for the first reset,
         self._first_random = self._random  # unless the user has replaced this
         self._may_ignore_seeds = not all(map(_is_stock, self._down_to_the_keeper()))
@@ -85,8 +86,7 @@ class GymnasiumSource(Adapter):
             action = action.copy() if type(action) is np.ndarray else copy.deepcopy(action)
         result = self.env.step(self._widen(action) if self._widen else action)
         self._observation, reward, terminated, truncated, self._info = result
-        reward = float(reward) if isinstance(reward, float) else one_number(reward)
-        return LAST if terminated or truncated else MID, reward, 0.0 if terminated else 1.0
+        return gymnasium_outcome(reward, terminated, truncated)
 
     def observe(self, channel: str) -> Nest:
         return self._observation
