@@ -77,6 +77,7 @@ def _set_jump(_: Any, place: Any) -> Any:
 
 
 copy_bytes = linked(C_LIBRARY, "memcpy", types.intp, types.intp, types.intp, types.intp)
+compare_bytes = linked(C_LIBRARY, "memcmp", types.intc, types.intp, types.intp, types.intp)
 linked(C_LIBRARY, "_setjmp", types.intc, types.intp)
 long_jump = linked(C_LIBRARY, "_longjmp", types.void, types.intp, types.intc)
 set_jump: Any = intrinsic(_set_jump)

@@ -12,6 +12,7 @@ from .lanes import (
     floor,
     from_bits,
     gather,
+    lane,
     maximum,
     minimum,
     sqrt,
@@ -25,6 +26,18 @@ from .lanes import (
 def spread(three: Any) -> Vector:
     """Returns a vector with the same three numbers in every lane."""
     return vector(three[0], three[1], three[2])
+
+
+@jit
+def first_lane(a: Vector) -> tuple[float, float, float]:
+    """Returns the three numbers in a vector's first lane."""
+    return lane(a.x, 0), lane(a.y, 0), lane(a.z, 0)
+
+
+@jit
+def write(three: Any, a: Vector) -> None:
+    """Writes a vector's first lane into an array of three numbers."""
+    three[0], three[1], three[2] = first_lane(a)
 
 
 @jit

@@ -23,6 +23,7 @@ class Tracing(Drawing):
         cameras = len(copies[0].simulation.cameras)
         self._views = VIEW.zeros(len(copies) * cameras).reshape(len(copies), cameras)
         self._made_for: list[object] = [None] * len(copies)
+        self._memories: list[object] = [None] * len(copies)  # which the views point to
         self.jobs = JOB.zeros(len(copies))
         self.function = assets.compiled().draw
         self._painters = ThreadPoolExecutor(threads.count, "envpair-paint")
@@ -57,7 +58,9 @@ class Tracing(Drawing):
             tracer = simulation.renderer(model)
             wanted = tracer, address(data), simulation.cameras, simulation.look.version
             if wanted != self._made_for[index]:
-                self._views[index] = tracer.views(data, self.size, simulation.cameras, self.kind)
+                views = tracer.views(data, self.size, simulation.cameras, self.kind)
+                self._views[index] = views.records
+                self._memories[index] = views.memories
                 self._made_for[index] = wanted
         except Undrawable:
             return 0

@@ -1,12 +1,14 @@
 """A compiled ray tracer that draws MuJoCo's scene much as its OpenGL renderer does.
 
-`scene` reads the scene, and `frame` goes through the pixels. `intersections`, `meshes` and `raster`
-find what they show, and `surfaces`, `shading`, `mapping`, `textures` and `sky` give it its colour.
+`scene` reads the scene, `projection` puts it on the screen, and `changes` finds what must be drawn
+anew. `frame` goes through the tiles, and `tiles` draws one. `intersections`, `meshes` and `raster`
+find what a pixel shows. `surfaces`, `shading`, `lights`, `light_map`, `shadows`, `mapping`,
+`textures` and `sky` give it its colour, and `output` writes the image.
 """
 
 import functools
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -20,7 +22,8 @@ from ...compiled.threads import Threads
 from ..look import COLOURED_KINDS, Look, Painting
 from ..renderer import Preparations, Renderer, Undrawable, sky_of
 from . import assets, structures
-from .structures import JOB, OVERLAY, SAMPLES, SHAPE, SKY_TILE, TEXTURE, VIEW, WORLD
+from .changes import Memory
+from .structures import JOB, OVERLAY, SAMPLES, SHAPE, TEXTURE, VIEW, WORLD
 from .textures import Texture
 
 _Key = tuple[Hashable, int, bool]  # a painting's own, its side, and whether it is a cube
@@ -37,13 +40,22 @@ _FEWEST_SLICES = 12  # with fewer slices or stacks, the facets show
 _FEWEST_STACKS = 8
 _SMALLEST_SHADOW_MAP = 512  # and so do the texels of a smaller one
 _KEPT_ORDERS = 16
-_KEPT_SKY_TILES = 2048  # 128 x 128 pixels
+
+
+class Views(NamedTuple):
+    """The orders for some images, and the memories that they point to. Hold on to both."""
+
+    records: np.ndarray
+    memories: list[Memory]
 
 
 class Tracer(Renderer):
+    """Draws a model with the ray tracer. Its textures and meshes are those of `with_assets`."""
+
     def __init__(self, model: mujoco.MjModel, look: Look, with_assets: mujoco.MjModel) -> None:
         super().__init__(model, look)
         self._orders: dict[Any, tuple[Any, ...]] = {}
+        self._subject: object = None  # the data and the look that those are for
         self._scene = scene = assets.Scene(model)
         self._skins = [assets.skin(model, scene, index) for index in range(model.nskin)]
         self._world = world = WORLD.zeros()
@@ -55,16 +67,14 @@ class Tracer(Renderer):
             casters=np.empty(scene.maxgeom, np.int32),
             haze_colour=model.vis.rgba.haze,
         )
-        self._rows = np.empty((2, scene.maxgeom), np.int32)
-        world["eyes"]["row"] = [row.ctypes.data for row in self._rows]
+        self._shortlists = np.empty((2, 2, scene.maxgeom), np.int32)
+        for name, for_each_eye in zip(("in_row", "in_tile"), self._shortlists):
+            world[name]["shapes"] = [shapes.ctypes.data for shapes in for_each_eye]
         world["model"] = address(model)
         world["scene"] = scene.address
         world["options"] = c.address(look.options, "flags")
         materials = model.mat_texid, model.mat_texrepeat, model.mat_texuniform
         world["materials"] = tuple(array.ctypes.data for array in materials)
-        self._sky_tiles = np.empty(_KEPT_SKY_TILES, SKY_TILE.dtype)
-        world["kept_sky"]["tiles"] = self._sky_tiles.ctypes.data
-        world["kept_sky"]["room"] = _KEPT_SKY_TILES
         quality = model.vis.quality
         distances = model.vis.map
         world["haze"] = distances.haze
@@ -75,26 +85,27 @@ class Tracer(Renderer):
         world["multisampled"] = quality.offsamples > 0
         world["box_cells"] = max(quality.numquads, 1)
         world["faceted"] = quality.numslices < _FEWEST_SLICES or quality.numstacks < _FEWEST_STACKS
-        self._raster = np.empty((3, 0), np.int32)
+        self._rasters = np.empty((3, 2, 0), np.int32)
         self._paintings = assets.Paintings.shared()
         self._widths = model.tex_width.tolist()
         self._built: dict[int, dict[_Key, Texture]] = {}  # ahead of `paint`
-        self._sky_paintings = world["sky_paintings"]
+        self._asset_version = world["asset_version"]
         self._take_assets(assets.Assets.of(with_assets))
         self.update_terrain()
 
     def draw(self, data: mujoco.MjData, size: Size, camera: int, kind: str) -> np.ndarray:
-        key = address(data), size, camera, kind, self.look.version
+        subject = address(data), self.look.version
+        if subject != self._subject or len(self._orders) > _KEPT_ORDERS:
+            self._subject = subject
+            self._orders.clear()
+        key = size, camera, kind
         if key not in self._orders:
-            if len(self._orders) > _KEPT_ORDERS or any(
-                key[::4] != old[::4] for old in self._orders
-            ):
-                self._orders.clear()
             image = np.empty((*size, KINDS[kind][1]), KINDS[kind][0])
             views = self.views(data, size, [camera], kind)
+            views.records["out"] = image.ctypes.data
             job = JOB.zeros()
-            views["out"] = image.ctypes.data
-            job[0] = views.ctypes.data, 1, 0
+            job["views"] = views.records.ctypes.data
+            job["count"] = 1
             threads = Threads(1, 1, versions.error_trap())
             order = threads.order(assets.compiled().draw, job)
             self._orders[key] = image, threads, order, job["undrawn"].data, views, job
@@ -107,9 +118,7 @@ class Tracer(Renderer):
             raise Undrawable(name)
         return image.copy()
 
-    def views(
-        self, data: mujoco.MjData, size: Size, cameras: Sequence[int], kind: str
-    ) -> np.ndarray:
+    def views(self, data: mujoco.MjData, size: Size, cameras: Sequence[int], kind: str) -> Views:
         """Returns the orders for images side by side on the last axis.
 
         They lack only their addresses.
@@ -124,6 +133,8 @@ class Tracer(Renderer):
         self._take_look(data)
         views = VIEW.zeros(len(cameras))
         views["world"] = self._world.ctypes.data
+        memories = [Memory(size, self._scene.maxgeom) for _ in cameras]
+        views["memory"] = [memory.address for memory in memories]
         views["camera_id"] = cameras
         views["camera"] = [c.address(self.look.camera(index), "lookat") for index in cameras]
         views["kind"] = _CODES[kind]
@@ -135,7 +146,7 @@ class Tracer(Renderer):
         views["height"], views["width"] = size
         views["pixel_stride"] = KINDS[kind][1] * len(cameras)
         views["value_stride"] = 1
-        return views
+        return Views(views, memories)
 
     def update_assets(self, textures: Sequence[int], meshes: bool) -> None:
         self._take_assets(assets.Assets.of(self.model, anew=True))
@@ -143,6 +154,7 @@ class Tracer(Renderer):
     def update_terrain(self) -> None:
         self._terrain = [assets.height_field(self.model, i) for i in range(self.model.nhfield)]
         self._point_to(height_fields=assets.table(self._terrain))
+        self._asset_version[0] += 1
 
     def paint(self, index: int, painting: Painting | None) -> None:
         texture = self._assets.textures[index]
@@ -154,7 +166,7 @@ class Tracer(Renderer):
             )
         self._textures[index] = texture
         self._tables["textures"][index] = texture.record[0]
-        self._sky_paintings[0] += 1
+        self._asset_version[0] += 1
 
     def preparations(self, paintings: Mapping[int, Painting]) -> Preparations:
         keys = {index: self._key(index, painting) for index, painting in paintings.items()}
@@ -178,7 +190,7 @@ class Tracer(Renderer):
         self._point_to(meshes=assets.table(model_assets.meshes))
         sky = sky_of(self.model)
         self._world["sky"] = 0 if sky is None else self._tables["textures"][sky:].ctypes.data
-        self._sky_paintings[0] += 1
+        self._asset_version[0] += 1
 
     def _take_look(self, data: mujoco.MjData) -> None:
         overlays = OVERLAY.zeros(len(self.look.shifts))
@@ -197,13 +209,13 @@ class Tracer(Renderer):
         self._world["camera_moves"] = 0 if look.moves is None else look.moves.ctypes.data
 
     def _make_room(self, size: Size) -> None:
-        """Makes a raster for frames of this size, which only a model with triangles needs."""
+        """Makes rasters for frames of this size, which only a model with triangles needs."""
         samples = size[0] * size[1] * SAMPLES
         has_triangles = self._assets.meshes or self._skins or self._terrain
-        if samples > self._raster.shape[1] and has_triangles:
-            self._raster = np.zeros((3, samples), np.int32)
-            for name, plane in zip(("nearness", "shapes", "triangles"), self._raster):
-                self._world["raster"][name] = plane.ctypes.data
+        if samples > self._rasters.shape[-1] and has_triangles:
+            self._rasters = np.zeros((3, 2, samples), np.int32)
+            for name, for_each_eye in zip(("nearness", "shapes", "triangles"), self._rasters):
+                self._world["rasters"][name] = [plane.ctypes.data for plane in for_each_eye]
 
     def _point_to(self, **tables: np.ndarray) -> None:
         self._tables |= tables

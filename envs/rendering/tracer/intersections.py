@@ -16,13 +16,14 @@ from ...compiled.lanes import (
     vector,
     where,
 )
-from ...compiled.vectors import dot, largest, normalized, smallest, spread, unrotated
+from ...compiled.vectors import cross, dot, largest, normalized, smallest, spread, unrotated
 from .meshes import mesh_normal, trace
 from .structures import BOX, CAPSULE, CYLINDER, ELLIPSOID, MESH, PLANE
 
 
 @jit
 def to_local(geom: Any, origin: Vector, direction: Vector) -> tuple[Vector, Vector]:
+    """Turns rays from the world's frame into a geom's."""
     return unrotated(geom.mat, origin - spread(geom.pos)), unrotated(geom.mat, direction)
 
 
@@ -30,10 +31,10 @@ def to_local(geom: Any, origin: Vector, direction: Vector) -> tuple[Vector, Vect
 def intersect(
     shape: Any, origin: Vector, direction: Vector, start: Floats, end: Floats, any_hit: bool
 ) -> tuple[Floats, Ints]:
-    """Returns where world rays enter a shape between `start` and `end`, or else `end`; and which
-    triangle.
+    """Returns the depth at which rays enter a shape, and the triangle there.
+
+    The depth is `end` for a ray that meets nothing between `start` and `end`.
     """
-    origin, direction = to_local(shape.geom, origin, direction)
     half = spread(shape.half)
     if shape.kind == PLANE:
         depth = -origin.z / direction.z
@@ -62,7 +63,6 @@ def all_miss(shape: Any, origin: Vector, direction: Vector, spread_by: float) ->
 
     Seen at a slant, these fill little of their rectangles on the screen.
     """
-    origin, direction = to_local(shape.geom, origin, direction)
     half = spread(shape.half)
     apart = abs(origin)
     if shape.kind == PLANE:  # outside the pyramid between the eye and its edges
@@ -92,16 +92,18 @@ def _unit_sphere(origin: Vector, direction: Vector) -> tuple[Floats, Floats]:
 
 @jit
 def _tube(origin: Vector, direction: Vector, radius: Floats) -> tuple[Floats, Floats]:
-    """Intersects rays with an endless cylinder about z.
+    """Returns where rays enter and leave an endless cylinder about z, or NaN."""
+    x = direction.x + 1e-12  # so that a ray along the axis meets it far away
+    y = direction.y
+    squared = x * x + y * y
+    aside = origin.x * y - origin.y * x
+    closest = -(origin.x * x + origin.y * y)
+    chord = sqrt(radius * radius * squared - aside * aside)
+    inverse = 1.0 / squared
+    return (closest - chord) * inverse, (closest + chord) * inverse
 
-    The nudge lets a ray along the axis meet it far away.
-    """
-    scale = 1.0 / radius
-    across = vector(direction.x + 1e-12, direction.y, 0.0) * scale
-    return _unit_sphere(vector(origin.x, origin.y, 0.0) * scale, across)
 
-
-@jit
+@inline
 def _capsule(origin: Vector, direction: Vector, half: Vector) -> Floats:
     """Intersects rays with a capsule.
 
@@ -112,10 +114,11 @@ def _capsule(origin: Vector, direction: Vector, half: Vector) -> Floats:
     height = origin.z + entry * direction.z
     if not set_lanes(abs(height) > length):
         return entry
-    end = vector(0.0, 0.0, where(height > 0.0, length, -length))
-    scale = 1.0 / half.x
-    cap = _unit_sphere((origin - end) * scale, direction * scale)[0]
-    return where(abs(height) <= length, entry, cap)
+    offset = vector(origin.x, origin.y, origin.z - where(height > 0.0, length, -length))
+    squared = dot(direction, direction)
+    aside = cross(offset, direction)
+    chord = sqrt(half.x * half.x * squared - dot(aside, aside))
+    return where(abs(height) <= length, entry, -(dot(offset, direction) + chord) / squared)
 
 
 @jit

@@ -24,7 +24,7 @@ from ...compiled.lanes import (
     where,
 )
 from ...compiled.structs import Array, Struct, address_of, at, local
-from ...compiled.vectors import cross, dot, gather_vectors, largest, normalized, smallest
+from ...compiled.vectors import cross, dot, gather_vectors, largest, normalized, smallest, write
 from .structures import LEAF, NODE, TRIANGLES
 
 _DEEPEST = 96  # entries of the stack: eight for each of twelve levels
@@ -147,12 +147,8 @@ def fit(mesh: Any) -> None:
             node.low = where(its_lane, low, node.low)
             node.high = where(its_lane, high, node.high)
     low, high = _box_of(mesh, mesh.leaf_count + mesh.node_count - 1)
-    mesh.low[0] = lane(low.x, 0)
-    mesh.low[1] = lane(low.y, 0)
-    mesh.low[2] = lane(low.z, 0)
-    mesh.high[0] = lane(high.x, 0)
-    mesh.high[1] = lane(high.y, 0)
-    mesh.high[2] = lane(high.z, 0)
+    write(mesh.low, low)
+    write(mesh.high, high)
 
 
 @jit

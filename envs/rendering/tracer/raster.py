@@ -1,4 +1,4 @@
-"""What the camera sees of opaque meshes, found triangle by triangle before any ray is cast.
+"""What an eye sees of opaque meshes, found triangle by triangle before any ray is cast.
 
 Most triangles are smaller than a pixel, so projecting them all is several times quicker than a
 search of the tree for each sample. Points here are homogeneous: (x * depth, y * depth, depth), with
@@ -30,35 +30,59 @@ from ...compiled.lanes import (
     where,
 )
 from ...compiled.vectors import cross, dot, largest, rotated, smallest, spread
+from .projection import eye_count
 from .structures import MESH
 
+_LEAVES_A_PIXEL = 4  # a mesh with more, in its rectangle on the screen, is quicker to trace
 _OVERLAP = 1e-4  # in pixels, so that rounding leaves no crack between two triangles
 
 
 @jit
-def rasterize(world: Any, view: Any, tile: Any) -> None:
-    """Fills the raster, and marks the shapes that it holds. `tile` gives the samples' places."""
-    eye = world.eyes
-    raster = world.raster
-    raster.width = view.width
-    raster.height = view.height
-    cleared = False
+def choose_for_raster(world: Any, view: Any) -> None:
+    """Marks the opaque meshes that cost less to rasterise than to trace."""
     for place in range(world.scene.ngeom):
         shape = world.shapes[world.order[place]]
-        suits = shape.kind == MESH and place < world.opaque and not eye.orthographic
-        shape.in_raster = suits and _overlaps(shape.on_screen, view)
-        if not shape.in_raster:
+        suits = shape.kind == MESH and place < world.opaque and not world.eyes.orthographic
+        for side in range(eye_count(world)):
+            shape.in_raster[side] = suits and _is_worth_it(shape, shape.on_screen[side], view)
+
+
+@jit
+def _is_worth_it(shape: Any, area: Any, view: Any) -> bool:
+    width = min(area.right, view.width) - max(area.left, 0)
+    height = min(area.top, view.height) - max(area.bottom, 0)
+    return width > 0 and width * height * _LEAVES_A_PIXEL > shape.triangles.leaf_count
+
+
+@jit
+def rasterize(world: Any, eye: Any, view: Any, tile: Any) -> None:
+    """Fills an eye's raster with the marked meshes. `tile` gives the samples' places."""
+    raster = world.rasters[eye.mirrored]
+    raster.width = view.width
+    raster.height = view.height
+    raster.limit = _limit(world, eye)
+    is_cleared = False
+    for place in range(world.opaque):
+        shape = world.shapes[world.order[place]]
+        if not shape.in_raster[eye.mirrored]:
             continue
-        if not cleared:
+        if not is_cleared:
+            nearness = raster.nearness
             for i in range(view.width * view.height * tile.count):
-                raster.nearness[i] = 0.0
-            cleared = True
+                nearness[i] = 0.0
+            is_cleared = True
         _add_mesh(raster, eye, tile, shape, world.order[place])
 
 
 @jit
-def _overlaps(area: Any, view: Any) -> bool:
-    return area.left < view.width and area.right > 0 and area.bottom < view.height and area.top > 0
+def _limit(world: Any, eye: Any) -> Vector:
+    """Returns a raster's `limit`: the near plane, or the mirror for the eye behind it."""
+    if not eye.mirrored:
+        return vector(0.0, 0.0, 1 / eye.near)
+    mirror = world.shapes[world.mirror]
+    rays = mirror.rays[1]
+    rise = vector(rays.along_x[2], rays.along_y[2], rays.corner[2])
+    return rise * (1.0 / floats(mirror.half[2] - rays.shared[2]))
 
 
 @jit
@@ -97,6 +121,8 @@ def _add_mesh(raster: Any, eye: Any, tile: Any, shape: Any, number: int) -> None
         corner = origin + x * leaf.corner.x + y * leaf.corner.y + z * leaf.corner.z
         edge1 = x * leaf.edge1.x + y * leaf.edge1.y + z * leaf.edge1.z
         edge2 = x * leaf.edge2.x + y * leaf.edge2.y + z * leaf.edge2.z
+        if eye.mirrored:  # where a triangle's corners go round the other way
+            edge1, edge2 = edge2, edge1
         normal = cross(edge1, edge2)
         volume = dot(corner, normal)
         facing = volume > 0.0
@@ -105,19 +131,19 @@ def _add_mesh(raster: Any, eye: Any, tile: Any, shape: Any, number: int) -> None
         first, last = _rows(raster, eye, tile, corner, corner + edge1, corner + edge2, facing)
         if first > last:
             continue
-        one = cross(edge2, corner)
-        two = cross(corner, edge1)
-        edges = _edge(one), _edge(two), _edge(normal - one - two)
+        line1 = cross(edge2, corner)
+        line2 = cross(corner, edge1)
+        edges = _edge(line1), _edge(line2), _edge(normal - line1 - line2)
         plane = normal * (1.0 / volume)
         for row in range(first, last + 1):
-            _add_row(raster, eye, tile, row, edges, plane, facing, number, LANES * i)
+            _add_row(raster, tile, row, edges, plane, facing, number, LANES * i)
 
 
 @jit
 def _rows(
     raster: Any, eye: Any, tile: Any, a: Vector, b: Vector, c: Vector, wanted: Mask
 ) -> tuple[int, int]:
-    """The first and the last row of samples that any of these triangles may touch."""
+    """Returns the first and the last row of samples that any of these triangles may touch."""
     depths = vector(a.z, b.z, c.z)
     end = raster.height * tile.count
     scale = 1.0 / depths
@@ -145,7 +171,6 @@ def _edge(line: Vector) -> tuple[Floats, Floats, Mask]:
 @jit
 def _add_row(
     raster: Any,
-    eye: Any,
     tile: Any,
     row: int,
     edges: Any,
@@ -169,17 +194,18 @@ def _add_row(
     left = -floor(shift + _OVERLAP - left)
     right = floor(right - shift + _OVERLAP)
     spans = set_lanes(wanted & (left <= right))
-    limit = 1 / eye.near
+    limit = lane(dot(raster.limit, vector(shift, y, 1.0)), 0)
+    limit_slope = lane(raster.limit.x, 0)
     firsts = truncated(left)
     lasts = truncated(right)
     at_zero = dot(plane, vector(shift, y, 1.0))
     while spans:
         i = lowest_bit(spans)
-        spans = spans & (spans - 1)
+        spans &= spans - 1
         for x in range(lane(firsts, i), lane(lasts, i) + 1):
             place = row * raster.width + x
             nearness = lane(at_zero, i) + float32(x) * lane(plane.x, i)
-            if raster.nearness[place] < nearness < limit:
+            if raster.nearness[place] < nearness < limit + float32(x) * limit_slope:
                 raster.nearness[place] = nearness
                 raster.shapes[place] = shape
                 raster.triangles[place] = first_triangle + i

@@ -10,23 +10,17 @@ from ....foreign import mujoco_versions as versions
 from ....foreign.mujoco_versions import DIRECTIONAL, SPOT
 from ...compiled import jit
 from ...compiled.lanes import (
-    Floats,
-    Vector,
-    floats,
-    highest,
     lane,
-    lane_numbers,
-    lowest,
     maximum,
     minimum,
-    set_lanes,
-    truncated,
     vector,
+    where,
 )
 from ...compiled.structs import address_of, at
-from ...compiled.vectors import cross, dot, normalized, rotated, spread
+from ...compiled.vectors import cross, dot, first_lane, normalized, rotated, spread, write
 from .meshes import fit
 from .overlays import update_scene
+from .projection import eye_count, project
 from .structures import (
     BOX,
     CAPSULE,
@@ -57,12 +51,13 @@ kind_of_light = jit(versions.kind_of_light)
 
 @jit
 def prepare(world: Any, view: Any) -> None:
+    """Makes MuJoCo's scene for a view, and fills in the world's part for this frame."""
     scene = world.scene
     world.undrawable = 0
     update_scene(world, view)
     _read_camera(world.eyes, scene.camera, view)
     _read_lights(world)
-    world.mirror = world.horizon = -1
+    world.floor = world.mirror = world.horizon = -1
     last_flat = at(0, TEXTURE)
     for i in range(scene.ngeom):
         geom = scene.geoms[i]
@@ -82,6 +77,8 @@ def prepare(world: Any, view: Any) -> None:
         reflects = geom.type in (PLANE, BOX) and geom.reflectance > 0 and not shape.transparent
         if reflects and world.mirror < 0:
             world.mirror = i
+        if geom.type == PLANE and world.floor < 0:
+            world.floor = i
         if geom.type == PLANE and geom.size[0] == geom.size[1] == 0 and world.horizon < 0:
             world.horizon = i
     _sort(world)
@@ -89,12 +86,13 @@ def prepare(world: Any, view: Any) -> None:
     if world.mirror >= 0 and not _reflect(world.eyes, world.shapes[world.mirror], world.eyes[1]):
         world.mirror = -1
     for i in range(scene.ngeom):
-        for side in range(2 if world.mirror >= 0 else 1):
-            _project(world.eyes[side], world.shapes[i], view, world.shapes[i].on_screen[side])
+        for side in range(eye_count(world)):
+            project(world.eyes[side], world.shapes[i], view)
 
 
 @jit
 def _obstacle(world: Any, geom: Any) -> int:
+    """Returns the code of the reason why the tracer cannot draw a geom, or 0."""
     if geom.type > SDF and geom.type != SKIN:
         return geom.type
     if geom.type in (HFIELD, MESH, SDF) and geom.dataid < 0:
@@ -106,7 +104,7 @@ def _obstacle(world: Any, geom: Any) -> int:
 
 @jit
 def _read_camera(eye: Any, stereo: Any, view: Any) -> None:
-    """Reads the scene's camera.
+    """Reads the scene's camera into `eye`.
 
     MuJoCo describes a left and a right eye, and draws from between them.
     """
@@ -130,21 +128,8 @@ def _read_camera(eye: Any, stereo: Any, view: Any) -> None:
 
 
 @jit
-def ray_through(eye: Any, x: Floats, y: Floats) -> tuple[Vector, Vector]:
-    """Returns the origin and the direction of the ray through a point.
-
-    One step of the direction is one metre of depth.
-    """
-    across = eye.right * (eye.left + x * eye.pixel_width)
-    across += eye.up * (eye.bottom + y * eye.pixel_height)
-    if eye.orthographic:
-        return eye.position + across, eye.forward
-    return eye.position, eye.forward + across
-
-
-@jit
 def _reflect(eye: Any, mirror: Any, image: Any) -> bool:
-    """Makes `image` the eye behind the mirror. False if the eye is behind it itself."""
+    """Makes `image` the eye's image in the mirror. Returns whether the eye sees the mirror."""
     normal = rotated(mirror.geom.mat, vector(0.0, 0.0, 1.0))
     height = dot(eye.position - spread(mirror.geom.pos), normal) - mirror.half[2]
     image.position = eye.position - 2.0 * height * normal
@@ -177,13 +162,25 @@ def _read_lights(world: Any) -> None:
                 world.undrawable = WIDE_SPOT
             usable += 1
             if (light.castshadow != 0 and world.shadows != 0) == shadowing:
-                _write(light.dir, normalized(spread(light.dir)))
-                world.lights[count] = i
-                world.spot_cosines[count] = math.cos(math.radians(light.cutoff))
-                mapped = min(light.cutoff * world.shadow_scale, 80.0)
-                world.shadow_slopes[count] = math.tan(math.radians(mapped))
+                _add_light(world, count, i)
                 count += 1
     world.light_count = count
+
+
+@jit
+def _add_light(world: Any, place: int, index: int) -> None:
+    """Puts the scene's light `index` at a place in the world's tables of lights."""
+    light = world.scene.lights[index]
+    axis = normalized(spread(light.dir))
+    write(light.dir, axis)
+    world.lights[place] = index
+    world.spot_cosines[place] = math.cos(math.radians(light.cutoff))
+    mapped_angle = min(light.cutoff * world.shadow_scale, 80.0)
+    world.shadow_slopes[place] = math.tan(math.radians(mapped_angle))
+    side = cross(axis, vector(1.0, 0.0, 0.0))
+    side = normalized(where(dot(side, side) > 0.01, side, cross(axis, vector(0.0, 1.0, 0.0))))
+    for i, value in enumerate(first_lane(side) + first_lane(cross(axis, side))):
+        world.shadow_axes[6 * place + i] = value
 
 
 @jit
@@ -213,9 +210,9 @@ def _read_geom(world: Any, geom: Any, shape: Any) -> None:
         high = spread(shape.triangles.high)
         centre = 0.5 * (high + low)
         half = 0.5 * (high - low)
-    _write(shape.centre, centre)
-    _write(shape.half, half)
-    _write(shape.middle, spread(geom.pos) + rotated(geom.mat, centre))
+    write(shape.centre, centre)
+    write(shape.half, half)
+    write(shape.middle, spread(geom.pos) + rotated(geom.mat, centre))
     shape.radius = math.sqrt(lane(dot(half, half), 0))
     if shape.kind in (CAPSULE, ELLIPSOID):
         shape.radius = max(shape.half[0], shape.half[1], shape.half[2])
@@ -257,14 +254,8 @@ def _triangles_of(world: Any, geom: Any) -> Any:
 
 
 @jit
-def _write(three: Any, value: Vector) -> None:
-    three[0] = lane(value.x, 0)
-    three[1] = lane(value.y, 0)
-    three[2] = lane(value.z, 0)
-
-
-@jit
 def _sort(world: Any) -> None:
+    """Puts the opaque shapes into `world.order`, and then the transparent ones, nearest first."""
     shapes = world.shapes
     order = world.order
     count = 0
@@ -273,19 +264,20 @@ def _sort(world: Any) -> None:
         for i in range(world.scene.ngeom):
             if shapes[i].transparent == transparent:
                 place = count
-                count = count + 1
+                count += 1
                 while (
                     transparent
                     and place > world.opaque
                     and shapes[order[place - 1]].distance > shapes[i].distance
                 ):
                     order[place] = order[place - 1]
-                    place = place - 1
+                    place -= 1
                 order[place] = i
 
 
 @jit
 def _list_casters(world: Any) -> None:
+    """Lists the shapes that cast shadows, and finds a sphere around those that are no planes."""
     low = vector(1e18, 1e18, 1e18)
     high = vector(-1e18, -1e18, -1e18)
     count = 0
@@ -296,39 +288,10 @@ def _list_casters(world: Any) -> None:
             casts = casts_shadow(shape.geom) and shape.geom.category != _DECOR
             if casts and (shape.kind == PLANE) == planes:
                 world.casters[count] = i
-                count = count + 1
+                count += 1
                 if not planes:
                     low = minimum(spread(shape.middle) - shape.radius, low)
                     high = maximum(spread(shape.middle) + shape.radius, high)
     world.caster_count = count
-    _write(world.caster_middle, 0.5 * (low + high))
+    write(world.caster_middle, 0.5 * (low + high))
     world.caster_radius = 0.5 * math.sqrt(lane(dot(high - low, high - low), 0))
-
-
-@jit
-def _project(eye: Any, shape: Any, view: Any, rectangle: Any) -> None:
-    """Finds the rectangle of pixels that a shape's box covers.
-
-    Each lane takes one of its eight corners.
-    """
-    i = lane_numbers()
-    signs = 2.0 * vector(i & 1, i >> 1 & 1, i >> 2 & 1) - 1.0
-    corner = rotated(shape.geom.mat, signs * spread(shape.half))
-    offset = spread(shape.middle) + corner - eye.position
-    depth = dot(offset, eye.forward)
-    scale = floats(1.0) if eye.orthographic else 1.0 / depth
-    x = (dot(offset, eye.right) * scale - eye.left) / eye.pixel_width
-    y = (dot(offset, eye.up) * scale - eye.bottom) / eye.pixel_height
-    ahead = depth > eye.near
-    if set_lanes(ahead) and set_lanes(~ahead):  # it passes the eye, so it may be anywhere
-        x, y = signs.x * 1e9, signs.y * 1e9
-    elif not set_lanes(ahead):
-        x = floats(-1.0)
-    rectangle.left, rectangle.right = _span(x, view.width)
-    rectangle.bottom, rectangle.top = _span(y, view.height)
-
-
-@jit
-def _span(places: Floats, pixels: int) -> tuple[int, int]:
-    whole = truncated(minimum(maximum(places, -1.0), pixels) + 1.0)
-    return lowest(whole) - 1, highest(whole)

@@ -6,6 +6,7 @@ from typing import Any
 from ...compiled import jit
 from ...compiled.lanes import (
     Floats,
+    Ints,
     Vector,
     floats,
     ints,
@@ -17,10 +18,10 @@ from ...compiled.lanes import (
     where,
 )
 from ...compiled.structs import address_of
-from ...compiled.vectors import largest, spread
+from ...compiled.vectors import spread
 from .intersections import to_local
-from .scene import ray_through
-from .textures import cube_colour, packed, unpacked
+from .projection import ray_through
+from .textures import cube_colour, packed
 
 _DISTANCE = 0.7  # of the far plane's
 
@@ -35,52 +36,43 @@ def sky_depth(world: Any, direction: Vector) -> Floats:
 
 
 @jit
-def check_kept_sky(world: Any, columns: int, rows: int) -> None:
-    """Forgets the sky of the last frame, unless this frame has the same rays.
-
-    The sizes are in tiles.
-    """
+def check_kept_sky(world: Any) -> None:
+    """Forgets the sky of the last frame, unless this frame has the same rays and textures."""
     eye = world.eyes
-    kept = world.kept_sky
+    kept = world.memory.sky
     corner = ray_through(eye, floats(0.0), floats(0.0))[1]
     across = eye.right * eye.pixel_width
     upwards = eye.up * eye.pixel_height
     turned = abs(corner - kept.corner) + abs(across - kept.across) + abs(upwards - kept.upwards)
-    used = min(columns * rows, kept.room)
-    same = (kept.columns, kept.used, kept.paintings) == (columns, used, world.sky_paintings)
-    if not (same and set_lanes(largest(turned) == 0.0)):
+    is_turned = not set_lanes(turned.x + turned.y + turned.z == 0.0)
+    if is_turned or kept.asset_version != world.asset_version:
         kept.corner = corner
         kept.across = across
         kept.upwards = upwards
-        kept.columns = columns
-        kept.used = used
-        kept.paintings = world.sky_paintings
-        for i in range(used):
+        kept.asset_version = world.asset_version
+        for i in range(world.memory.columns * world.memory.rows):
             kept.tiles[i].rgb = ints(-1)
 
 
 @jit
-def sky_colour(world: Any, tile: Any) -> Vector:
+def sky_rgb(world: Any, tile: Any) -> Ints:
+    """Returns the sky's colours in a tile, packed."""
     if not address_of(world.sky):
-        return vector(0.0, 0.0, 0.0)
-    kept = world.kept_sky
-    rgb = ints(-1)
-    if tile.number < kept.used:
-        rgb = kept.tiles[tile.number].rgb
-    if lane(rgb, 0) < 0:
-        rgb = packed(255.0 * _look_up(world, tile.x + 0.5, tile.y + 0.5))
-        if tile.number < kept.used:
-            kept.tiles[tile.number].rgb = rgb
-    return unpacked(rgb) * (1 / 255)
+        return ints(0)
+    kept = world.memory.sky.tiles[tile.number]
+    if lane(kept.rgb, 0) < 0:
+        kept.rgb = packed(255.0 * _look_up(world, tile.x + 0.5, tile.y + 0.5))
+    return kept.rgb
 
 
 @jit
 def _look_up(world: Any, x: Floats, y: Floats) -> Vector:
     eye = world.eyes
     direction = _y_up(ray_through(eye, x, y)[1])
-    steps = _y_up(eye.right * eye.pixel_width), _y_up(eye.up * eye.pixel_height)
     scale = 0.0 if eye.orthographic else 1.0
-    return cube_colour(world.sky, direction, steps[0] * scale, steps[1] * scale)
+    along_x = _y_up(eye.right * (eye.pixel_width * scale))
+    along_y = _y_up(eye.up * (eye.pixel_height * scale))
+    return cube_colour(world.sky, direction, along_x, along_y)
 
 
 @jit
@@ -90,7 +82,10 @@ def _y_up(a: Vector) -> Vector:
 
 @jit
 def add_haze(world: Any, sample: Any, direction: Vector) -> None:
-    """Adds the haze: a cone from the infinite plane up to eye level, opaque part of the way up."""
+    """Adds the haze to a sample, whose rays have this direction in the world.
+
+    It is a cone from the infinite plane up to eye level, opaque part of the way up.
+    """
     origin, direction = to_local(world.shapes[world.horizon].geom, world.eyes.position, direction)
     if lane(origin.z, 0) <= 0:
         return

@@ -17,6 +17,7 @@ MAX_LEVELS = 32
 TILE_WIDTH = 4
 TILE_HEIGHT = LANES // TILE_WIDTH  # a tile of pixels fills the lanes
 SAMPLES = 4
+MAP_SIDE = 40  # vertices along a light map, in whole lanes
 
 GEOM, SCENE, LIGHT = map(c.struct, ("mjvGeom", "mjvScene", "mjvLight"))
 
@@ -55,6 +56,13 @@ TRIANGLES = Struct(
 )
 
 RECTANGLE = Struct("Rectangle", left=int32, right=int32, bottom=int32, top=int32)
+RAYS = Struct(
+    "Rays",  # an eye's rays in a geom's frame
+    shared=Array(float32, 3),  # their origin; or for an orthographic eye, their direction
+    corner=Array(float32, 3),  # the other of those two, at the image's lower left corner
+    along_x=Array(float32, 3),  # what that changes by from one pixel to the next
+    along_y=Array(float32, 3),
+)
 SHAPE = Struct(
     "Shape",  # a geom of the scene, and what is worked out for it once a frame
     geom=Pointer(GEOM),
@@ -70,9 +78,11 @@ SHAPE = Struct(
     radius=float32,
     alpha=float32,
     transparent=int32,
-    in_raster=int32,
     distance=float32,  # by which transparent shapes are sorted
-    on_screen=Array(RECTANGLE, 2),  # the pixels that it may touch, directly and in the mirror
+    # The rest has a value for each eye.
+    on_screen=Array(RECTANGLE, 2),  # the pixels that it may touch
+    rays=Array(RAYS, 2),
+    in_raster=Array(int32, 2),
 )
 
 EYE = Struct(
@@ -88,23 +98,45 @@ EYE = Struct(
     near=float32,
     far=float32,
     orthographic=int32,
-    mirrored=int32,
-    row=Pointer(int32),  # the shapes that may touch the present row of tiles, opaque ones first
-    row_opaque=int32,
-    row_count=int32,
+    mirrored=int32,  # 0 or 1, so it is also the eye's index
+)
+SHORTLIST = Struct(
+    "Shortlist",  # the shapes that an eye may see in a part of the image, opaque ones first
+    shapes=Pointer(int32),
+    opaque=int32,
+    count=int32,
 )
 
 SKY_TILE = Struct("SkyTile", rgb=INTS)  # a byte each, or -1 until it is needed
 KEPT_SKY = Struct(
     "KeptSky",  # the sky looks the same from anywhere, so it is kept until the camera turns
     tiles=Pointer(SKY_TILE),
-    room=int32,  # in tiles
-    used=int32,
     corner=VECTOR,  # the rays that it is for
     across=VECTOR,
     upwards=VECTOR,
-    columns=int32,
-    paintings=int32,
+    asset_version=int32,
+)
+LIGHT_MAP = Struct(
+    "LightMap",  # the colours at the vertices of a part of the floor, for each pass of lighting
+    first=VECTOR,  # the cell that it starts at
+    cells=VECTOR,  # how many it has, along x and y
+    colours=Pointer(int32),  # ten bits for each of red, green and blue
+)
+KEPT_SHAPE = Struct("KeptShape", geom=GEOM, shape=SHAPE)
+MEMORY = Struct(
+    "Memory",  # what a view keeps from one frame to the next
+    columns=int32,  # of tiles
+    rows=int32,
+    pixels=Pointer(int32),  # RGB in the low bytes, from the bottom row up, for whole tiles
+    stale=Pointer(uint8),  # whether each tile must be drawn anew
+    sky=KEPT_SKY,
+    light_map=LIGHT_MAP,
+    # The rest is the scene that the pixels show.
+    eye=EYE,
+    lights=Array(LIGHT, MAX_LIGHTS),
+    haze_colour=Array(float32, 3),
+    counts=Array(int32, 5),
+    shapes=Pointer(KEPT_SHAPE),
 )
 
 RASTER = Struct(
@@ -114,6 +146,7 @@ RASTER = Struct(
     triangles=Pointer(int32),
     width=int32,
     height=int32,
+    limit=VECTOR,  # its dot product with (x, y, 1) is the nearness from which the eye sees
 )
 
 MATERIALS = Struct(
@@ -142,8 +175,7 @@ WORLD = Struct(
     height_fields=Pointer(TRIANGLES),
     skins=Pointer(TRIANGLES),
     sky=Pointer(TEXTURE),
-    sky_paintings=int32,  # how often its texture has been replaced
-    kept_sky=KEPT_SKY,
+    asset_version=int32,  # how often a texture, a mesh or a height field has been replaced
     haze=float32,
     haze_colour=Pointer(float32),
     shadows=int32,
@@ -160,6 +192,7 @@ WORLD = Struct(
     camera_turns=Pointer(float64),
     camera_moves=Pointer(float64),  # twelve numbers for each camera, as in `Look`; or none
     # The rest is worked out for each frame.
+    memory=Pointer(MEMORY),  # of the view that is being drawn
     shapes=Pointer(SHAPE),
     order=Pointer(int32),  # the opaque shapes, then the transparent ones from near to far
     opaque=int32,
@@ -173,16 +206,21 @@ WORLD = Struct(
     light_count=int32,
     spot_cosines=Array(float32, MAX_LIGHTS),
     shadow_slopes=Array(float32, MAX_LIGHTS),
-    raster=RASTER,
+    shadow_axes=Array(float32, 6 * MAX_LIGHTS),  # two for each, along the sides of its shadow map
+    floor=int32,  # the first plane, or -1
     mirror=int32,  # a shape, or -1
     horizon=int32,  # the infinite plane under the haze, or -1
     eyes=Array(EYE, 2),  # the camera, and its image in the mirror
+    rasters=Array(RASTER, 2),
+    in_row=Array(SHORTLIST, 2),  # for the present row of tiles
+    in_tile=Array(SHORTLIST, 2),
     undrawable=int32,  # the type of a geom that the tracer cannot draw, another reason, or 0
 )
 
 VIEW = Struct(
     "View",  # one image to draw
     world=Pointer(WORLD),
+    memory=Pointer(MEMORY),
     camera=intp,
     camera_id=int32,
     kind=int32,
@@ -212,6 +250,7 @@ TILE = Struct(
     y=FLOATS,
     samples=Array(SAMPLE, SAMPLES),  # before the scalars, so that no lanes straddle a cache line
     left=int32,
+    bottom=int32,
     number=int32,  # row by row
     count=int32,
     offsets=Array(float32, 2 * SAMPLES),

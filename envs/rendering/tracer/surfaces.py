@@ -4,6 +4,7 @@ from typing import Any
 
 from ...compiled import jit
 from ...compiled.lanes import (
+    Mask,
     Vector,
     floats,
     ints,
@@ -14,10 +15,10 @@ from ...compiled.lanes import (
     where,
 )
 from ...compiled.structs import address_of
-from ...compiled.vectors import dot, normalized, unrotated
-from .intersections import capsule_normal, normal_at, to_local
+from ...compiled.vectors import dot, normalized, spread
+from .intersections import capsule_normal, normal_at
 from .mapping import texture_colour
-from .scene import ray_through
+from .projection import local_ray
 from .shading import lit_colour
 from .structures import (
     CAPSULE,
@@ -30,15 +31,16 @@ _GRAZING = 0.3  # a cosine. OpenGL's facets are seldom seen more edge-on than th
 
 
 @jit
-def sample_ray(eye: Any, tile: Any, sample: int) -> tuple[Vector, Vector]:
-    return ray_through(
-        eye, tile.x + tile.offsets[2 * sample], tile.y + tile.offsets[2 * sample + 1]
-    )
+def sample_ray(eye: Any, shape: Any, tile: Any, sample: int) -> tuple[Vector, Vector]:
+    """Returns the rays of one of a tile's samples, in a shape's frame."""
+    x = tile.x + tile.offsets[2 * sample]
+    y = tile.y + tile.offsets[2 * sample + 1]
+    return local_ray(eye, shape, x, y)
 
 
 @jit
-def samples_on(tile: Any, i: Any) -> Any:
-    """The pixels in which any sample has hit shape i."""
+def samples_on(tile: Any, i: Any) -> Mask:
+    """Returns the pixels in which any sample has hit shape i."""
     pixels = tile.samples.shape == i
     for s in range(1, tile.count):
         pixels |= tile.samples[s].shape == i
@@ -46,15 +48,14 @@ def samples_on(tile: Any, i: Any) -> Any:
 
 
 @jit
-def shade(world: Any, eye: Any, i: int, tile: Any, first: Any, end: Any) -> Vector:
-    """Returns a shape's colour for the samples from `first` to `end`.
+def shade(world: Any, eye: Any, i: int, tile: Any, first: Any, end: Any, wanted: Mask) -> Vector:
+    """Returns a shape's colour in the `wanted` pixels, for their samples from `first` to `end`.
 
     OpenGL takes it at the pixel's centre, even outside the triangle. That shows on planes,
     height fields and capsules. On other shapes, the mean of the samples comes closer.
     """
     shape = world.shapes[i]
-    origin, direction = ray_through(eye, tile.x + 0.5, tile.y + 0.5)
-    origin, direction = to_local(shape.geom, origin, direction)
+    origin, direction = local_ray(eye, shape, tile.x + 0.5, tile.y + 0.5)
     depth = -origin.z / direction.z
     normal = vector(0.0, 0.0, 1.0)
     triangle = ints(0)
@@ -65,14 +66,14 @@ def shade(world: Any, eye: Any, i: int, tile: Any, first: Any, end: Any) -> Vect
     if shape.geom.type == HFIELD:
         depth = dot(point - origin, normal) / dot(direction, normal)
         point = origin + depth * direction
-    colour = lit_colour(world, eye, shape, point, normal, samples_on(tile, i))
+    colour = lit_colour(world, eye, shape, point, normal, wanted)
     if address_of(shape.texture):
         reach = floats(1.0) if eye.orthographic else depth
-        along_x = unrotated(shape.geom.mat, eye.right) * (reach * eye.pixel_width)
-        along_y = unrotated(shape.geom.mat, eye.up) * (reach * eye.pixel_height)
+        along_x = spread(shape.rays[eye.mirrored].along_x) * reach
+        along_y = spread(shape.rays[eye.mirrored].along_y) * reach
         slide = direction * (1.0 / dot(direction, normal))  # along the ray, back onto the surface
-        along_x = along_x - slide * dot(along_x, normal)
-        along_y = along_y - slide * dot(along_y, normal)
+        along_x -= slide * dot(along_x, normal)
+        along_y -= slide * dot(along_y, normal)
         colour *= texture_colour(shape, triangle, point, along_x, along_y)
     return minimum(maximum(colour, 0.0), 1.0)
 
@@ -89,10 +90,9 @@ def _mean_hit(eye: Any, shape: Any, i: int, tile: Any, first: int, end: int, cen
     along = normalized(centre[1])
     for s in range(first, end):
         sample = tile.samples[s]
-        (origin, direction) = sample_ray(eye, tile, s)
         on_shape = sample.shape == i
         if set_lanes(on_shape):
-            origin, direction = to_local(shape.geom, origin, direction)
+            origin, direction = sample_ray(eye, shape, tile, s)
             hit = origin + sample.depth * direction
             known = (count >= 1.0) & (sample.triangle == triangle)
             triangle = where(on_shape, sample.triangle, triangle)
@@ -108,7 +108,7 @@ def _mean_hit(eye: Any, shape: Any, i: int, tile: Any, first: int, end: int, cen
 
 @jit
 def _carried_to(capsule: Any, hit: Vector, origin: Vector, along: Vector) -> Vector:
-    """The normal at a hit, carried on along its facet up to the ray of the pixel's centre."""
+    """Returns the normal at a hit, carried along its facet up to the ray of the pixel's centre."""
     normal = capsule_normal(capsule, hit)
     aside = origin - hit
     aside -= along * dot(aside, along)
