@@ -219,6 +219,31 @@ def _gather_pairs(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.make_tuple(builder, signature.return_type, halves)
 
 
+def _gather_triples(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Loads three neighbouring numbers for each lane, and transposes them with shuffles."""
+    triple = ir.VectorType(args[0].type.pointee, 3)
+    triples = []
+    for lane in map(_I32, range(LANES)):
+        index = builder.zext(builder.extract_element(args[1], lane), ir.IntType(64))
+        first = builder.bitcast(builder.gep(args[0], [index]), triple.as_pointer())
+        triples.append(builder.load(first, align=4))
+
+    def shuffled(a: Any, b: Any, order: list[int]) -> Any:
+        return builder.shuffle_vector(a, b, _INTS(order))
+
+    rows = [shuffled(triples[i], triples[i + 4], [0, 1, 2, 2, 3, 4, 5, 5]) for i in range(4)]
+    xy = [shuffled(rows[i], rows[i + 1], [0, 8, 1, 9, 4, 12, 5, 13]) for i in (0, 2)]
+    z = [shuffled(rows[i], rows[i + 1], [2, 10, 2, 10, 6, 14, 6, 14]) for i in (0, 2)]
+    low = [0, 1, 8, 9, 4, 5, 12, 13]
+    high = [place + 2 for place in low]
+    parts = [shuffled(xy[0], xy[1], low), shuffled(xy[0], xy[1], high), shuffled(z[0], z[1], low)]
+    return context.make_tuple(builder, signature.return_type, parts)
+
+
+def _gathered(items: Any, _: Any) -> Lanes:
+    return FLOATS if items.dtype == types.float32 else INTS
+
+
 def _lane(_: Any, builder: Any, __: Any, args: Any) -> Any:
     return builder.extract_element(*args)
 
@@ -238,6 +263,7 @@ where = _define(3, lambda _, a, b: _widest(a, b), _where)
 vector = _define(3, lambda *_: VECTOR, _vector)
 set_lanes = _define(1, lambda _: types.int64, _set_lanes)  # a bit for each true lane of a mask
 lowest_bit = _define(1, lambda bits: bits, _lowest_bit)
-gather = _define(2, lambda items, _: FLOATS if items.dtype == types.float32 else INTS, _gather)
+gather = _define(2, _gathered, _gather)
+gather_triples = _define(2, lambda *kinds: types.UniTuple(_gathered(*kinds), 3), _gather_triples)
 gather_pairs = _define(2, lambda *_: types.UniTuple(INTS, 2), _gather_pairs)  # each, and its next
 lane = _define(2, lambda values, _: values.number, _lane)

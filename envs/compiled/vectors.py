@@ -11,7 +11,7 @@ from .lanes import (
     floats,
     floor,
     from_bits,
-    gather,
+    gather_triples,
     lane,
     maximum,
     minimum,
@@ -42,8 +42,9 @@ def write(three: Any, a: Vector) -> None:
 
 @jit
 def gather_vectors(triples: Any, index: Ints) -> Vector:
-    first = 3 * index
-    return vector(gather(triples, first), gather(triples, first + 1), gather(triples, first + 2))
+    """Returns the rows `index` of an array of (x, y, z)."""
+    x, y, z = gather_triples(triples, 3 * index)
+    return vector(x, y, z)
 
 
 @jit

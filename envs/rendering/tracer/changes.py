@@ -73,7 +73,7 @@ def mark_stale_tiles(world: Any, view: Any) -> bool:
     """Marks the tiles to draw, and remembers the scene. Returns whether all are marked."""
     memory = world.memory
     is_all = _renew_setting(world, memory)
-    _mark_all(memory, False)
+    mark_all(memory, False)
     ground = 0.0 if is_all else _lowest_height(world)
     for i in range(world.scene.ngeom):
         shape = world.shapes[i]
@@ -86,7 +86,7 @@ def mark_stale_tiles(world: Any, view: Any) -> bool:
         copy_bytes(address_of(kept.shape), address_of(shape), _SHAPE_BYTES)
         copy_bytes(address_of(kept.geom), address_of(shape.geom), _GEOM_BYTES)
     if is_all:
-        _mark_all(memory, True)
+        mark_all(memory, True)
     return is_all
 
 
@@ -203,17 +203,30 @@ def _joined(first: tuple[int, int], second: tuple[int, int]) -> tuple[int, int]:
 @jit
 def _mark(memory: Any, left: int, right: int, bottom: int, top: int) -> None:
     """Marks the tiles that overlap a rectangle of pixels."""
-    end_row = min(-(-top // TILE_HEIGHT), memory.rows)
-    end_column = min(-(-right // TILE_WIDTH), memory.columns)
-    stale = memory.stale
-    columns = memory.columns
-    for row in range(max(bottom, 0) // TILE_HEIGHT, end_row):
-        for column in range(max(left, 0) // TILE_WIDTH, end_column):
-            stale[row * columns + column] = True
+    for row in _tiles_between(bottom, top, TILE_HEIGHT, memory.rows):
+        for column in _tiles_between(left, right, TILE_WIDTH, memory.columns):
+            memory.stale[row * memory.columns + column] = True
 
 
 @jit
-def _mark_all(memory: Any, is_stale: bool) -> None:
+def touches_stale_tile(memory: Any, area: Any) -> bool:
+    """Whether a rectangle of pixels overlaps a marked tile."""
+    for row in _tiles_between(area.bottom, area.top, TILE_HEIGHT, memory.rows):
+        for column in _tiles_between(area.left, area.right, TILE_WIDTH, memory.columns):
+            if memory.stale[row * memory.columns + column]:
+                return True
+    return False
+
+
+@jit
+def _tiles_between(first: int, end: int, side: int, count: int) -> range:
+    """Returns the tiles along one axis that hold the pixels from `first` to before `end`."""
+    return range(max(first, 0) // side, min((end + side - 1) // side, count))
+
+
+@jit
+def mark_all(memory: Any, is_stale: bool) -> None:
+    """Marks all tiles, or none."""
     stale = memory.stale
     for i in range(memory.rows * memory.columns):
         stale[i] = is_stale

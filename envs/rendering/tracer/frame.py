@@ -6,7 +6,7 @@ from ...compiled import jit
 from ...compiled.lanes import floats, lane_numbers
 from ...compiled.structs import at, local
 from . import output, tiles
-from .changes import mark_stale_tiles
+from .changes import mark_all, mark_stale_tiles
 from .light_map import fill_light_map
 from .projection import eye_count
 from .raster import choose_for_raster, rasterize
@@ -29,7 +29,7 @@ def draw(jobs: Any, copy: int) -> None:
             job.undrawn = 1
             return
         world.memory = view.memory
-        choose_for_raster(world, view)
+        choose_for_raster(world)
         if view.kind in (PIXELS, GRAY):
             _draw_colours(world, view)
         else:
@@ -70,6 +70,7 @@ def _draw_geometry(world: Any, view: Any) -> None:
     memory = world.memory
     tile = local(TILE)
     _place_samples(tile, 1, view.labels != 0 or not world.multisampled)
+    mark_all(memory, True)
     rasterize(world, world.eyes, view, tile)
     for row in range(memory.rows):
         tiles.list_row(world, 0, row * TILE_HEIGHT, view.labels != 0)

@@ -14,6 +14,7 @@ from ...compiled.lanes import (
     Mask,
     Vector,
     gather,
+    gather_triples,
     lane,
     lane_numbers,
     lowest_bit,
@@ -177,11 +178,8 @@ def _one(vectors: Vector, i: int) -> Vector:
 
 @jit
 def _corners(values: Any, faces: Any, triangle: Ints) -> tuple[Vector, Vector, Vector]:
-    return (
-        gather_vectors(values, gather(faces, 3 * triangle)),
-        gather_vectors(values, gather(faces, 3 * triangle + 1)),
-        gather_vectors(values, gather(faces, 3 * triangle + 2)),
-    )
+    a, b, c = gather_triples(faces, 3 * triangle)
+    return gather_vectors(values, a), gather_vectors(values, b), gather_vectors(values, c)
 
 
 @jit
@@ -299,9 +297,9 @@ def mesh_normal(mesh: Any, triangle: Ints, point: Vector) -> Vector:
 def mesh_texcoord(mesh: Any, triangle: Ints, point: Vector) -> Vector:
     u, v, _ = _weights(mesh, triangle, point)
     result = vector(0.0, 0.0, 0.0)
-    for corner, share in enumerate((1.0 - u - v, u, v)):
-        first = 2 * gather(mesh.texcoord_faces, 3 * triangle + corner)
-        result += share * vector(
-            gather(mesh.texcoords, first), gather(mesh.texcoords, first + 1), 0
-        )
+    shares = 1.0 - u - v, u, v
+    for i, corner in enumerate(gather_triples(mesh.texcoord_faces, 3 * triangle)):
+        across = gather(mesh.texcoords, 2 * corner)
+        along = gather(mesh.texcoords, 2 * corner + 1)
+        result += shares[i] * vector(across, along, 0)
     return result

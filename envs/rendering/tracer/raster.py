@@ -30,33 +30,24 @@ from ...compiled.lanes import (
     where,
 )
 from ...compiled.vectors import cross, dot, largest, rotated, smallest, spread
-from .projection import eye_count
+from .changes import touches_stale_tile
 from .structures import MESH
 
-_LEAVES_A_PIXEL = 4  # a mesh with more, in its rectangle on the screen, is quicker to trace
 _OVERLAP = 1e-4  # in pixels, so that rounding leaves no crack between two triangles
 
 
 @jit
-def choose_for_raster(world: Any, view: Any) -> None:
-    """Marks the opaque meshes that cost less to rasterise than to trace."""
+def choose_for_raster(world: Any) -> None:
+    """Marks the shapes to rasterise: opaque meshes, if the eye has a perspective."""
     for place in range(world.scene.ngeom):
         shape = world.shapes[world.order[place]]
-        suits = shape.kind == MESH and place < world.opaque and not world.eyes.orthographic
-        for side in range(eye_count(world)):
-            shape.in_raster[side] = suits and _is_worth_it(shape, shape.on_screen[side], view)
-
-
-@jit
-def _is_worth_it(shape: Any, area: Any, view: Any) -> bool:
-    width = min(area.right, view.width) - max(area.left, 0)
-    height = min(area.top, view.height) - max(area.bottom, 0)
-    return width > 0 and width * height * _LEAVES_A_PIXEL > shape.triangles.leaf_count
+        is_opaque_mesh = shape.kind == MESH and place < world.opaque
+        shape.in_raster = is_opaque_mesh and not world.eyes.orthographic
 
 
 @jit
 def rasterize(world: Any, eye: Any, view: Any, tile: Any) -> None:
-    """Fills an eye's raster with the marked meshes. `tile` gives the samples' places."""
+    """Fills an eye's raster with the meshes in the stale tiles. `tile` has the samples' places."""
     raster = world.rasters[eye.mirrored]
     raster.width = view.width
     raster.height = view.height
@@ -64,7 +55,9 @@ def rasterize(world: Any, eye: Any, view: Any, tile: Any) -> None:
     is_cleared = False
     for place in range(world.opaque):
         shape = world.shapes[world.order[place]]
-        if not shape.in_raster[eye.mirrored]:
+        if not (
+            shape.in_raster and touches_stale_tile(world.memory, shape.on_screen[eye.mirrored])
+        ):
             continue
         if not is_cleared:
             nearness = raster.nearness
@@ -95,10 +88,12 @@ def take_hits(raster: Any, tile: Any) -> None:
         places = (y * tile.count + s) * raster.width + x
         depth = 1.0 / gather(raster.nearness, places)
         hit = depth < sample.depth
+        old_shape = sample.shape
+        old_triangle = sample.triangle
+        sample.depth = where(hit, depth, sample.depth)
         if set_lanes(hit):
-            sample.depth = where(hit, depth, sample.depth)
-            sample.shape = where(hit, gather(raster.shapes, places), sample.shape)
-            sample.triangle = where(hit, gather(raster.triangles, places), sample.triangle)
+            sample.shape = where(hit, gather(raster.shapes, places), old_shape)
+            sample.triangle = where(hit, gather(raster.triangles, places), old_triangle)
 
 
 @jit

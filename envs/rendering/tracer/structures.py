@@ -78,11 +78,11 @@ SHAPE = Struct(
     radius=float32,
     alpha=float32,
     transparent=int32,
+    in_raster=int32,
     distance=float32,  # by which transparent shapes are sorted
     # The rest has a value for each eye.
     on_screen=Array(RECTANGLE, 2),  # the pixels that it may touch
     rays=Array(RAYS, 2),
-    in_raster=Array(int32, 2),
 )
 
 EYE = Struct(

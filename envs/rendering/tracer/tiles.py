@@ -169,7 +169,7 @@ def _cover(world: Any, eye: Any, tile: Any) -> None:
     needs_raster = False
     for place in range(listed.opaque):
         i = listed.shapes[place]
-        if world.shapes[i].in_raster[eye.mirrored]:
+        if world.shapes[i].in_raster:
             needs_raster = True
         else:
             _cover_with(world, eye, i, tile)
@@ -184,11 +184,14 @@ def _cover_with(world: Any, eye: Any, i: int, tile: Any) -> None:
     for s in range(tile.count):
         sample = tile.samples[s]
         origin, direction = sample_ray(eye, shape, tile, s)
+        # Read this early, these spare the processor a masked store, which is slow on AMD's.
+        old_shape = sample.shape
+        old_triangle = sample.triangle
         end = sample.depth
         depth, triangle = intersect(shape, origin, direction, sample.start, end, boolean(False))
         sample.depth = depth
-        sample.shape = where(depth < end, i, sample.shape)
-        sample.triangle = where(depth < end, triangle, sample.triangle)
+        sample.shape = where(depth < end, i, old_shape)
+        sample.triangle = where(depth < end, triangle, old_triangle)
 
 
 @jit

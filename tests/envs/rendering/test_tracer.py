@@ -2,6 +2,7 @@
 
 import importlib.metadata
 
+import fuzz
 import numpy as np
 import own_tasks
 import pytest
@@ -10,6 +11,8 @@ from dm_control import suite
 
 import envpair
 from envpair.envs import native
+from envpair.envs.apis import core_of
+from envpair.envs.rendering.tracer import Tracer
 
 FIVE = ["cartpole-swingup", "cheetah-run", "walker-walk", "finger-spin", "humanoid-walk"]
 # A task for each other model of the suite. The tasks left out differ only in their rewards.
@@ -210,6 +213,23 @@ def test_everything_with_pixels_runs_with_no_gl_loaded(tmp_path):
         cwd=tmp_path,
         MUJOCO_GL="disable",
     )
+
+
+def test_no_tile_goes_stale_when_shapes_move_or_change_colour():
+    assert fuzz.stale_frames(0, 40) == 0
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["dm-cartpole-swingup", "dm-finger-spin", pytest.param("SawyerPeg-v0", marks=pytest.mark.slow)],
+)
+def test_an_episodes_frames_are_those_of_a_tracer_that_has_drawn_nothing(load, name):
+    env = load(f"pixels-{name}", action_repeat=4, **FAST)
+    simulation = core_of(env).pool.copies[0].simulation
+    for action in random_actions(env.action_spec().shape, 30):
+        frame = env.step(action).observation
+        new = Tracer(simulation.model, simulation.look, simulation.model)
+        assert_same(frame, new.draw(simulation.data, (84, 84), simulation.cameras[0], "pixels"))
 
 
 def test_a_frame_does_not_depend_on_those_drawn_before_it(load):
