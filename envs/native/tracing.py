@@ -37,7 +37,7 @@ class Tracing(Drawing):
         calls: dict[Hashable, Callable[[], None]] = {}
         for index in ids if self._threads.count > 1 else ():
             if not by_themselves[index]:
-                for key, call in self.copies[index].simulation.preparations():
+                for key, call in self.copies[index].simulation.preparations(self.size):
                     calls.setdefault(key, call)
         if len(calls) > 1:
             self._threads.refuse_fork()
@@ -55,7 +55,7 @@ class Tracing(Drawing):
             return 0
         model, data = simulation.present()
         try:
-            tracer = simulation.renderer(model)
+            tracer = simulation.renderer(model, self.size)
             wanted = tracer, address(data), simulation.cameras, simulation.look.version
             if wanted != self._made_for[index]:
                 views = tracer.views(data, self.size, simulation.cameras, self.kind)

@@ -1,6 +1,7 @@
 """How a simulation is shown. None of it stays in the model, so the physics cannot feel it."""
 
 import contextlib
+import math
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from ...protocol import Size
 
+_LEAST_SHARE = 0.8  # of the side that a frame could show, which a painting is cut down to
 FREE_CAMERA = -1
 COLOURED_KINDS = ("pixels", "gray", "coverage")  # the kinds of image that shifts of colour reach
 
@@ -19,6 +21,14 @@ class Painting(NamedTuple):
     key: Hashable  # equal for equal pictures
     detail: int  # the side beyond which it shows nothing more
     faces: Callable[[Size], np.ndarray]  # RGB faces of a given size: six, or one for all
+    texels_a_row: float = math.inf  # the side that a frame can show, for each of its rows
+
+    def for_height(self, height: int) -> "Painting":
+        """Returns it with its detail halved, as in a mipmap, down to what such a frame can show."""
+        detail = self.detail
+        while detail // 2 >= _LEAST_SHARE * self.texels_a_row * height:
+            detail //= 2
+        return self._replace(detail=detail)
 
 
 class Look:

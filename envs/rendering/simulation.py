@@ -83,8 +83,9 @@ class Simulation:
     def draw(
         self, model: mujoco.MjModel, data: mujoco.MjData, kind: str, size: Size, camera: int
     ) -> np.ndarray:
+        """Returns one camera's image. What the tracer cannot draw, OpenGL does from then on."""
         try:
-            return self.renderer(model).draw(data, size, camera, kind)
+            return self.renderer(model, size).draw(data, size, camera, kind)
         except Undrawable as cause:
             say_once(
                 self._config,
@@ -93,10 +94,13 @@ class Simulation:
             )
         self.close()
         self.is_traced = False
-        return self.renderer(model).draw(data, size, camera, kind)
+        return self.renderer(model, size).draw(data, size, camera, kind)
 
-    def renderer(self, model: mujoco.MjModel) -> Renderer:
-        """Returns the renderer. It is made at the first frame and brought up to date only here."""
+    def renderer(self, model: mujoco.MjModel, size: Size) -> Renderer:
+        """Returns the renderer, ready for a frame of this size.
+
+        It is made at the first frame, and brought up to date only here.
+        """
         self._catch_up()
         self.look.follow(model)
         if self._renderer is not None and self._renderer.model is not model:
@@ -104,24 +108,24 @@ class Simulation:
         if self._renderer is not None and self._may_have_changed:
             self._follow(self._renderer)
         if self._renderer is None:
-            self._renderer = self._new_renderer(model)
+            self._renderer = self._new_renderer(model, size)
             self._painted = {}
             self._signature = self._sign(model, None)
         self._may_have_changed = False
         for index in self._painted.keys() - self.look.paintings.keys():
             self._renderer.paint(index, None)
             del self._painted[index]
-        for index, painting in self._unpainted().items():
+        for index, painting in self._unpainted(size).items():
             self._renderer.paint(index, painting)
-            self._painted[index] = painting.key
+            self._painted[index] = painting.key, painting.detail
         return self._renderer
 
-    def preparations(self) -> Preparations:
+    def preparations(self, size: Size) -> Preparations:
         """Returns the renderer's preparations for the next frame."""
         self._catch_up()
         if self._renderer is None or self._renderer.model is not self.look.model:
             return []
-        return self._renderer.preparations(self._unpainted())
+        return self._renderer.preparations(self._unpainted(size))
 
     def calibration(self, size: Size) -> dict[str, np.ndarray]:
         """Returns the calibration of the config's cameras. Several lie along a leading axis."""
@@ -207,12 +211,15 @@ class Simulation:
         if self.before_drawing:
             self.before_drawing()
 
-    def _unpainted(self) -> dict[int, Painting]:
-        return {
-            i: painting
-            for i, painting in self.look.paintings.items()
-            if self._painted.get(i) != painting.key
-        }
+    def _unpainted(self, size: Size) -> dict[int, Painting]:
+        """Returns the paintings that the renderer lacks for a frame of this size, by texture."""
+        unpainted = {}
+        for index, painting in self.look.paintings.items():
+            if self.is_traced:
+                painting = painting.for_height(size[0])
+            if self._painted.get(index) != (painting.key, painting.detail):
+                unpainted[index] = painting
+        return unpainted
 
     def _follow(self, renderer: Renderer) -> None:
         assert self._signature is not None
@@ -238,7 +245,7 @@ class Simulation:
             self.model.tex_data[:] = self.original.model.tex_data
             self.original = None
 
-    def _new_renderer(self, model: mujoco.MjModel) -> Renderer:
+    def _new_renderer(self, model: mujoco.MjModel, size: Size) -> Renderer:
         if self.is_traced:
             from .tracer import Tracer
 
@@ -247,7 +254,7 @@ class Simulation:
                 tracer.update_assets((), True)  # those that it has found may be older than this
             return tracer
         self._own_textures()
-        return self.original.renderer(model) if self.original else OpenGL(model, self.look)
+        return self.original.renderer(model, size) if self.original else OpenGL(model, self.look)
 
     def _draw_each(self, kind: str, size: Size, camera: Camera) -> list[np.ndarray]:
         return [self.draw(*self.present(), kind, size, index) for index in self.indices(camera)]

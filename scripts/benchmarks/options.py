@@ -1,6 +1,8 @@
 """What an option costs, against the same environment without it."""
 
 import contextlib
+import os
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
@@ -33,11 +35,11 @@ def options(options: Options) -> Iterator[Row]:
     fields = {"frame_stack": 3, "channels_first": True}
     yield _cost("stack of 3, channels first", CHEETAHS, FAST, fields, 1.1, options)
     fields = {"distraction": {"difficulty": "hard", "dynamic": True}}
-    yield _cost("dynamic hard distractions", CHEETAHS, FAST, fields, 2.5, options, EPISODE)
-    yield _cost("the same, clips cached", CHEETAHS, FAST, fields, 2.5, options, EPISODE, warm=10)
+    yield _cost("dynamic hard distractions", CHEETAHS, FAST, fields, 2, options, EPISODE)
+    yield _cost("the same, clips cached", CHEETAHS, FAST, fields, 2, options, EPISODE, warm=10)
     with _large_clips() as folder:
         fields = {"distraction": {"background": {"path": folder, "videos": "all"}, "dynamic": True}}
-        yield _cost("dynamic clips of 480p JPEGs", CHEETAHS, FAST, fields, None, options, 10)
+        yield _cost("dynamic clips of 480p JPEGs", CHEETAHS, FAST, fields, 4, options, EPISODE)
     began = time.perf_counter()
     with load(CHEETAHS, api="gymnasium", **FAST | {"num_envs": 1024}, num_workers=THREADS) as pool:
         pool.reset()
@@ -90,15 +92,16 @@ def _pair(name: str, baseline: dict[str, Any], fields: dict[str, Any]) -> Iterat
 
 @contextlib.contextmanager
 def _large_clips() -> Iterator[str]:
-    """Makes clips with frames of the size of DAVIS's, and more of them than the cache of textures
-    holds.
-    """
+    """Makes a folder like DAVIS's training set: 60 clips of 70 JPEGs, of 854 x 480 and 100 kB."""
     random = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as root:
-        for clip, frame in np.ndindex(32, 40):
-            Path(root, str(clip)).mkdir(exist_ok=True)
-            picture = Image.fromarray(random.integers(256, size=(30, 50, 3), dtype=np.uint8))
-            picture.resize((854, 480)).save(Path(root, str(clip), f"{frame}.jpg"))
+        first = Path(root, "0")
+        first.mkdir()
+        for frame in range(70):
+            picture = Image.fromarray(random.integers(256, size=(80, 140, 3), dtype=np.uint8))
+            picture.resize((854, 480)).save(first / f"{frame}.jpg")
+        for clip in range(1, 60):
+            shutil.copytree(first, Path(root, str(clip)), copy_function=os.link)
         yield root
 
 

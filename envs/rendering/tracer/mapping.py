@@ -34,20 +34,22 @@ def texture_colour(
             point, scale = _on_unit_capsule(point, size, scale)
         return cube_colour(shape.texture, point * scale, along_x * scale, along_y * scale)
     here = _texcoord(shape, triangle, point)
-    a, b = _texcoord(shape, triangle, point + along_x), _texcoord(shape, triangle, point + along_y)
-    a, b = a - here, b - here
+    step_x = _texcoord(shape, triangle, point + along_x) - here
+    step_y = _texcoord(shape, triangle, point + along_y) - here
     if shape.kind not in (PLANE, MESH):  # across a seam, the short way round counts
-        a, b = a - floor(a + 0.5), b - floor(b + 0.5)
+        step_x -= floor(step_x + 0.5)
+        step_y -= floor(step_y + 0.5)
     repeat = vector(_repeats(shape, 0), _repeats(shape, 1), 0.0)
     endless = shape.kind == PLANE and min(geom.size[0], geom.size[1]) <= 0
     shift = 0.5 if endless or _is_projected(shape) else 0.0
-    return flat_colour(shape.texture, here * repeat - shift, a * repeat, b * repeat)
+    return flat_colour(shape.texture, here * repeat - shift, step_x * repeat, step_y * repeat)
 
 
 @jit
 def _on_unit_capsule(point: Vector, size: Vector, scale: Vector) -> tuple[Vector, Vector]:
-    """Maps a point onto the unit capsule, each of whose caps is half a unit sphere that stands on z
-    = 1.
+    """Maps a point onto the unit capsule, and returns it with the scale that holds there.
+
+    Each of that capsule's caps is half a unit sphere, which stands on its end.
     """
     cap = abs(point.z) > size.z
     outwards = (abs(point.z) - size.z + size.x) * where(point.z < 0.0, -1.0, 1.0)

@@ -267,7 +267,8 @@ def _triangles(leaf: Any, origin: Vector, direction: Vector, both_sides: bool) -
     q = cross(offset, leaf.edge1)
     determinant = dot(leaf.edge1, p)
     inverse = 1.0 / determinant
-    u, v = dot(offset, p) * inverse, dot(direction, q) * inverse
+    u = dot(offset, p) * inverse
+    v = dot(direction, q) * inverse
     facing = (abs(determinant) if both_sides else determinant) > 0.0
     return dot(leaf.edge2, q) * inverse, facing & (u >= -1e-5) & (v >= -1e-5) & (u + v <= 1.00001)
 
@@ -288,7 +289,8 @@ def mesh_normal(mesh: Any, triangle: Ints, point: Vector) -> Vector:
     if not address_of(mesh.normals):
         return flat
     a, b, c = _corners(mesh.normals, mesh.normal_faces, triangle)
-    a, b = where(dot(a, flat) < mesh.crease, flat, a), where(dot(b, flat) < mesh.crease, flat, b)
+    a = where(dot(a, flat) < mesh.crease, flat, a)
+    b = where(dot(b, flat) < mesh.crease, flat, b)
     c = where(dot(c, flat) < mesh.crease, flat, c)
     return a + (b - a) * u + (c - a) * v
 

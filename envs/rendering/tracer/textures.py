@@ -28,6 +28,8 @@ from ...compiled.structs import at
 from ...compiled.vectors import largest, log2
 from .structures import MAX_LEVELS, TEXTURE
 
+_SHARP = 1.1  # up to this footprint, the second level would add under a tenth
+
 
 class Texture:
     """The memory of one texture. `image` is (faces, height, width, channels)."""
@@ -132,11 +134,12 @@ def _between(texels: Any, index: Ints, share: Floats) -> Vector:
     return unpacked(a) + (unpacked(b) - unpacked(a)) * share
 
 
-@jit
+@inline
 def _bilinear(texture: Any, level: Ints, face: Ints, u: Floats, v: Floats) -> Vector:
     width = maximum(texture.width >> level, 1)
     height = maximum(texture.height >> level, 1)
-    x, y = u * width + 0.5, v * height + 0.5
+    x = u * width + 0.5
+    y = v * height + 0.5
     column = truncated(x)
     row = truncated(y)
     pitch = width + 2
@@ -152,7 +155,10 @@ def _trilinear(texture: Any, face: Ints, u: Floats, v: Floats, footprint: Floats
 
     `footprint` is the square of how many texels a pixel spans.
     """
-    u, v = minimum(maximum(u, 0.0), 1.0), minimum(maximum(v, 0.0), 1.0)
+    u = minimum(maximum(u, 0.0), 1.0)
+    v = minimum(maximum(v, 0.0), 1.0)
+    if not set_lanes(footprint > _SHARP):
+        return _bilinear(texture, ints(0), face, u, v) * (1 / 255)
     detail = minimum(0.5 * log2(maximum(footprint, 1.0)), texture.levels - 1)
     level = truncated(detail)
     colour = _bilinear(texture, level, face, u, v)
@@ -169,9 +175,10 @@ def flat_colour(texture: Any, point: Vector, along_x: Vector, along_y: Vector) -
     That point changes by `along_x` and `along_y` from one pixel to the next.
     """
     size = vector(texture.width, texture.height, 0.0)
-    a, b = along_x * size, along_y * size
+    a = along_x * size
+    b = along_y * size
     footprint = maximum(a.x * a.x + a.y * a.y, b.x * b.x + b.y * b.y)
-    point = point - floor(point)
+    point -= floor(point)
     return _trilinear(texture, ints(0), point.x, point.y, footprint)
 
 
@@ -184,21 +191,31 @@ def cube_colour(texture: Any, direction: Vector, along_x: Vector, along_y: Vecto
     point = _on_face(on_x, on_y, direction)
     inverse = 1.0 / point.z
     backwards = point.z < 0.0
-    s, t = point.x * inverse, point.y * inverse
-    a, b = _on_face(on_x, on_y, along_x), _on_face(on_x, on_y, along_y)
-    a, b = vector(a.x - s * a.z, a.y - t * a.z, 0.0), vector(b.x - s * b.z, b.y - t * b.z, 0.0)
+    s = point.x * inverse
+    t = point.y * inverse
+    squares = maximum(
+        _squared_step(_on_face(on_x, on_y, along_x), s, t),
+        _squared_step(_on_face(on_x, on_y, along_y), s, t),
+    )
     scale = inverse * (0.5 * texture.width)
-    footprint = maximum(a.x * a.x + a.y * a.y, b.x * b.x + b.y * b.y) * scale * scale
-    s, t = where(backwards & on_y, -s, s), where(backwards & ~on_y, -t, t)
+    footprint = squares * scale * scale
+    s = where(backwards & on_y, -s, s)
+    t = where(backwards & ~on_y, -t, t)
     face = where(on_x, 0, where(on_y, 2, 4)) + where(backwards, 1, 0)
     face = minimum(face, texture.faces - 1)
     return _trilinear(texture, face, 0.5 + 0.5 * s, 0.5 + 0.5 * t, footprint)
 
 
 @jit
+def _squared_step(step: Vector, s: Floats, t: Floats) -> Floats:
+    """Returns the square of how far the place (s, t) on a face moves with a step of its ray."""
+    across = step.x - s * step.z
+    down = step.y - t * step.z
+    return across * across + down * down
+
+
+@jit
 def _on_face(on_x: Any, on_y: Any, a: Vector) -> Vector:
-    """Returns a vector in a cube face's axes: across, down and outwards, for the face on the
-    positive side.
-    """
+    """Returns a vector in the axes of a cube's positive face: across, down and outwards."""
     other = where(on_y, vector(a.x, a.z, a.y), vector(a.x, -a.y, a.z))
     return where(on_x, vector(-a.z, -a.y, a.x), other)

@@ -184,7 +184,7 @@ def _cover_with(world: Any, eye: Any, i: int, tile: Any) -> None:
     for s in range(tile.count):
         sample = tile.samples[s]
         origin, direction = sample_ray(eye, shape, tile, s)
-        # Read this early, these spare the processor a masked store, which is slow on AMD's.
+        # Reading these two early avoids masked stores, which are slow on AMD's processors.
         old_shape = sample.shape
         old_triangle = sample.triangle
         end = sample.depth

@@ -1,6 +1,7 @@
 """Playing a clip on the sky."""
 
 import functools
+import math
 import zlib
 from typing import Any
 
@@ -35,6 +36,7 @@ class Background:
         model = (simulation.original or simulation).model
         self._texture = sky_of(model)
         self.has_sky = self._texture is not None
+        self._width = int(model.tex_width[self._texture]) if self.has_sky else 0
         self._grounds = [i for i in range(model.nmat) if model.material(i).name in _GROUNDS]
         if not simulation.domain:
             planes = model.geom_matid[model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE.value]
@@ -47,6 +49,9 @@ class Background:
             self._sky = texture_faces(model, self._texture)[..., :3]
             self._blend = self._alpha, zlib.crc32(texture_faces(model, self._texture).data)  # type: ignore[assignment]
         self._model = model  # which has the sky's memory
+        # A face of the sky spans a right angle, and the image's height the field of view.
+        narrowest = min([model.vis.global_.fovy, *model.cam_fovy])
+        self._texels_a_row = 1 / math.tan(math.radians(np.clip(narrowest, 1, 90) / 2))
         self._shown: object = None
         self.state: dict[str, Any] = {}
 
@@ -77,7 +82,9 @@ class Background:
             clip = self._clips[self.state["clip"]]
             frame = self.state["frame"]
             faces = functools.partial(self._faces, clip, frame)
-            painting = Painting((clip.key, frame, self._blend), clip.detail, faces)
+            key = clip.key, frame, self._blend
+            detail = min(clip.detail, self._width)
+            painting = Painting(key, detail, faces, self._texels_a_row)
             self._simulation.look.paintings[self._texture] = painting
 
     def _thin_the_ground(self) -> None:
@@ -105,7 +112,11 @@ class Background:
         return np.concatenate([np.where(empty[..., [i]], clip, view) for i, view in views], axis)
 
     def _faces(self, clip: Clip, frame: int, size: Size) -> np.ndarray:
-        faces = _resized(self._player.frame(clip, frame), size)[None]
+        """Returns the sky's faces with a clip's frame on them. The tracer gets a draft."""
+        if self._simulation.is_traced:
+            faces = np.asarray(self._player.frame(clip, frame, size[0]))[None]
+        else:
+            faces = _resized(self._player.frame(clip, frame), size)[None]
         if self._sky is None:
             return faces
         places = np.arange(size[0]) * self._sky.shape[1] // size[0]

@@ -24,6 +24,8 @@ _KEPT_PIXELS = 50 * 160 * 160  # a whole generated clip
 
 
 class Clip(abc.ABC):
+    """A sequence of pictures, which are decoded only when they are shown."""
+
     key: Hashable  # equal for clips with the same frames
 
     @functools.cached_property
@@ -35,23 +37,29 @@ class Clip(abc.ABC):
     def __len__(self) -> int: ...
 
     @abc.abstractmethod
-    def decode(self, frame: int) -> dict[int, Image.Image]:
-        """Decodes a frame, and any others that come cheaply with it."""
+    def decode(self, frame: int, side: int | None = None) -> dict[int, Image.Image]:
+        """Decodes a frame, and any others that come cheaply with it.
+
+        With a `side`, they are drafts: squares of that side, made quickly and less exactly.
+        """
 
 
 class Player:
     """Holds a few MiB of one clip's frames, and the run last decoded, however long the clip."""
 
     def __init__(self) -> None:
-        self._clip: Clip | None = None
+        self._playing: tuple[Clip, int | None] | None = None
         self._frames: dict[int, Image.Image] = {}
 
-    def frame(self, clip: Clip, index: int) -> Image.Image:
-        if clip is not self._clip or index not in self._frames:
-            held = sum(image.width * image.height for image in self._frames.values())
-            kept = self._frames if clip is self._clip and held < _KEPT_PIXELS else {}
-            self._clip = clip
-            self._frames = kept | clip.decode(index)
+    def frame(self, clip: Clip, index: int, side: int | None = None) -> Image.Image:
+        """Returns a clip's frame: as it is, or as a draft with this `side`."""
+        if (clip, side) != self._playing:
+            self._playing = clip, side
+            self._frames = {}
+        if index not in self._frames:
+            if sum(image.width * image.height for image in self._frames.values()) >= _KEPT_PIXELS:
+                self._frames = {}
+            self._frames |= clip.decode(index, side)
         return self._frames[index]
 
 
@@ -63,9 +71,16 @@ def _reading(path: Path) -> Iterator[None]:
         raise ConfigError(f"Cannot read {path}: {error}") from None
 
 
-def picture(path: Path) -> Image.Image:
+def picture(path: Path, side: int | None = None) -> Image.Image:
+    """Returns an image file's picture, upright and in RGB: as it is, or as a square draft."""
     with _reading(path), Image.open(path) as image:
-        return ImageOps.exif_transpose(image).convert("RGB")
+        if side:
+            image.draft("RGB", (side, side))  # a JPEG is then decoded at a fraction of its size
+        return _square(ImageOps.exif_transpose(image).convert("RGB"), side)
+
+
+def _square(image: Image.Image, side: int | None) -> Image.Image:
+    return image.resize((side, side), Image.Resampling.HAMMING) if side else image
 
 
 def pictures_in(path: str) -> list[Path]:
@@ -77,6 +92,8 @@ def pictures_in(path: str) -> list[Path]:
 
 
 class ImageFolder(Clip):
+    """The image files of a folder, in the order of their names. Each is checked at the start."""
+
     def __init__(self, folder: Path) -> None:
         self.files = [path for path in _entries(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
         self.key = object()
@@ -88,11 +105,13 @@ class ImageFolder(Clip):
     def __len__(self) -> int:
         return len(self.files)
 
-    def decode(self, frame: int) -> dict[int, Image.Image]:
-        return {frame: picture(self.files[frame])}
+    def decode(self, frame: int, side: int | None = None) -> dict[int, Image.Image]:
+        return {frame: picture(self.files[frame], side)}
 
 
 class VideoFile(Clip):
+    """A video file, which is decoded in runs of frames."""
+
     def __init__(self, path: Path) -> None:
         import av
 
@@ -108,7 +127,7 @@ class VideoFile(Clip):
     def __len__(self) -> int:
         return len(self._times)
 
-    def decode(self, frame: int) -> dict[int, Image.Image]:
+    def decode(self, frame: int, side: int | None = None) -> dict[int, Image.Image]:
         import av
 
         first = frame - frame % _VIDEO_RUN
@@ -119,7 +138,8 @@ class VideoFile(Clip):
             if first:
                 container.seek(start, stream=stream)
             due = (f for f in container.decode(stream) if f.pts is None or f.pts >= start)
-            images = [picture.to_image() for picture in itertools.islice(due, count)]
+            size = {"width": side, "height": side, "interpolation": "AREA"} if side else {}
+            images = [decoded.to_image(**size) for decoded in itertools.islice(due, count)]
             # Some formats stamp more packets than they have frames. The last frame fills in.
             return {first + i: images[min(i, len(images) - 1)] for i in range(count)}
 
@@ -140,8 +160,9 @@ class Generated(Clip):
     def _waves(self) -> waves.Waves:
         return waves.Waves(self._number)
 
-    def decode(self, frame: int) -> dict[int, Image.Image]:
-        return {frame: Image.fromarray(self._waves.frame(frame))}
+    def decode(self, frame: int, side: int | None = None) -> dict[int, Image.Image]:
+        values = self._waves.draft(frame) if side else self._waves.frame(frame)
+        return {frame: _square(Image.fromarray(values), side)}
 
 
 def choose(values: dict[str, Any]) -> list[Clip]:

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from numba import float32, float64, uint8
 
+from ...compiled import jit
 from ...compiled.cache import c_functions
+from ...compiled.lanes import FLOATS, LANES, Floats, lane, maximum, minimum, truncated
 from ...compiled.structs import Array, Pointer, Struct, at, local
+from ...compiled.vectors import spread
 
 SIDE = 160
 _WAVES = 10
@@ -23,9 +26,19 @@ _FRAME = Struct(
     image=Pointer(uint8),
 )
 _LINE = Struct("Line", values=Array(float64, 3 * SIDE))
+_RUN = Struct("Run", sines=FLOATS, cosines=FLOATS)  # of one wave's angles, for eight columns
+_DRAFT = Struct(
+    "WavesDraft",
+    across=Array(_RUN, SIDE // LANES * _WAVES),
+    down=Array(float32, SIDE * _WAVES * 2),  # for each row and wave, a sine and a cosine
+    mean=Array(float32, 3),
+    colours=Array(float32, _WAVES * 3),
+    image=Pointer(uint8),
+)
 
 
 def write_angles(argument: Any, _: int) -> None:
+    """Writes each wave's angle at each pixel into a `_FRAME`'s bands."""
     frame = at(argument, _FRAME)
     bands = frame.bands
     across = frame.across
@@ -38,6 +51,7 @@ def write_angles(argument: Any, _: int) -> None:
 
 
 def mix_bands(argument: Any, _: int) -> None:
+    """Writes a `_FRAME`'s image: the mean colour, and each wave's colour times its band."""
     frame = at(argument, _FRAME)
     line = local(_LINE).values
     bands = frame.bands
@@ -62,14 +76,46 @@ def mix_bands(argument: Any, _: int) -> None:
                 image[(y * SIDE + x) * 3 + channel] = value
 
 
+def draw_draft(argument: Any, _: int) -> None:
+    """Writes a `_DRAFT`'s image. The sine of a sum comes from the parts' sines and cosines."""
+    draft = at(argument, _DRAFT)
+    image = draft.image
+    for y in range(SIDE):
+        for run in range(SIDE // LANES):
+            colour = spread(draft.mean)
+            for wave in range(_WAVES):
+                across = draft.across[run * _WAVES + wave]
+                place = 2 * (y * _WAVES + wave)
+                sine = across.cosines * draft.down[place] + across.sines * draft.down[place + 1]
+                tint = (
+                    draft.colours[3 * wave],
+                    draft.colours[3 * wave + 1],
+                    draft.colours[3 * wave + 2],
+                )
+                colour += spread(tint) * _tanh(3.0 * sine)
+            colour = minimum(maximum(colour, 0.0), 255.0)
+            rgb = truncated(colour.x) | truncated(colour.y) << 8 | truncated(colour.z) << 16
+            for i in range(LANES):
+                for value in range(3):
+                    image[3 * (y * SIDE + run * LANES + i) + value] = lane(rgb, i) >> 8 * value
+
+
+@jit
+def _tanh(x: Floats) -> Floats:
+    """Returns tanh(x) to within 0.0005, for x from -3 to 3, by a Padé approximant."""
+    square = x * x
+    return x * (945.0 + square * (105.0 + square)) / (945.0 + square * (420.0 + 15.0 * square))
+
+
 @functools.cache
 def _compiled() -> list[Any]:
-    return [
-        function.ctypes for function in c_functions([write_angles, mix_bands], [Path(__file__)])
-    ]
+    functions = c_functions([write_angles, mix_bands, draw_draft], [Path(__file__)])
+    return [function.ctypes for function in functions]
 
 
 class Waves:
+    """Ten plane waves that drift, each with its own direction, length and colour."""
+
     def __init__(self, seed: int) -> None:
         random = np.random.default_rng(seed)
         self._first = _FRAME.zeros()
@@ -82,14 +128,14 @@ class Waves:
         self._first["colours"] = random.normal(0, 20, _WAVES * 3)
 
     def frame(self, number: int) -> np.ndarray:
-        """Returns one frame of the waves. NumPy takes the sines, of which it does many at once."""
+        """Returns one frame of the waves."""
         bands = np.empty(SIDE * _WAVES * SIDE, np.float32)
         image = np.empty((SIDE, SIDE, 3), np.uint8)
         frame = self._first.copy()
         frame["phase"] += number * self._drift
         frame["bands"] = bands.ctypes.data
         frame["image"] = image.ctypes.data
-        (angles, mix) = _compiled()
+        angles, mix, _ = _compiled()
         address = frame.ctypes.data
         angles(address, 0)
         np.sin(bands, out=bands)
@@ -97,3 +143,26 @@ class Waves:
         np.tanh(bands, out=bands)
         mix(address, 0)
         return image
+
+    def draft(self, number: int) -> np.ndarray:
+        """Returns a frame ten times as quickly, with values that may be off by one."""
+        image = np.empty((SIDE, SIDE, 3), np.uint8)
+        phase = self._first["phase"][0] + number * self._drift
+        down = (self._first["down"].reshape(_WAVES, SIDE).T + phase).astype(np.float32)
+        draft = self._first_draft.copy()
+        draft["down"] = np.stack([np.sin(down), np.cos(down)], axis=-1).ravel()
+        draft["image"] = image.ctypes.data
+        _, _, draw = _compiled()
+        draw(draft.ctypes.data, 0)
+        return image
+
+    @functools.cached_property
+    def _first_draft(self) -> np.ndarray:
+        """The parts of a `_DRAFT` that all frames share."""
+        draft = _DRAFT.zeros()
+        across = self._first["across"].reshape(_WAVES, -1, LANES).swapaxes(0, 1).reshape(-1, LANES)
+        draft["across"]["sines"] = np.sin(across)
+        draft["across"]["cosines"] = np.cos(across)
+        draft["mean"] = self._first["mean"]
+        draft["colours"] = self._first["colours"]
+        return draft
