@@ -31,6 +31,11 @@ def setting(owner: object, name: str) -> Any:
     return getattr(owner, f"_{name}")
 
 
+def bit_generator(env: Any) -> np.random.BitGenerator:
+    """Returns the source of the bits that a task of the suite draws."""
+    return env.task.random._bit_generator
+
+
 def keep_in_episode(env: Any) -> None:
     """Makes the environment's own `step` take one step, whatever its counters say."""
     env._reset_next_step = False

@@ -35,6 +35,7 @@ SUITES = {  # the module of each
     "saving": "experiments",
     "pools": "pools",
     "scaling": "pools",
+    "threads": "threads",
     "memory": "memory",
     "recording": "recording",
     "batches": "batches",

@@ -1,6 +1,7 @@
 """Other libraries' private attributes: only `foreign/` touches them, and each is still there."""
 
 import ast
+import ctypes
 import re
 
 import gymnasium
@@ -10,6 +11,7 @@ from checks import TESTS
 from dm_control import composer, suite
 from dm_control.suite.wrappers import action_scale
 
+from envpair.envs.compiled.mujoco import struct
 from envpair.envs.universes.manipulation import manipulation
 from envpair.foreign import ale, chains, dm_control, numba
 from envpair.foreign import gymnasium as gymnasium_parts
@@ -111,6 +113,13 @@ def test_tf_agents_attributes_are_where_we_look():
     chains.lift_time_limit(env)
     env.reset()
     assert not any(env.step(step % 2).is_last() for step in range(4))
+
+
+def test_the_last_array_of_a_model_is_where_its_structure_says():
+    model = mujoco.MjModel.from_xml_string("<mujoco/>")
+    layout = struct("mjModel")
+    pointer = ctypes.c_void_p.from_address(address(model) + layout.offset("names_map"))
+    assert pointer.value == model.names_map.ctypes.data
 
 
 def test_the_emulators_methods_are_where_we_look():

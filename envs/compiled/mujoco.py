@@ -11,20 +11,25 @@ from .structs import Array, Pointer, Struct
 from .system import linked
 
 _NUMBERS = {"int": types.int32, "float": types.float32, "mjtNum": types.float64}
-_NUMBERS |= dict.fromkeys(("mjtByte", "mjtBool", "char"), types.uint8)
+_NUMBERS |= dict.fromkeys(("mjtByte", "mjtBool", "char", "void"), types.uint8)
+_NUMBERS |= dict.fromkeys(("mjtSize", "size_t", "uint64_t"), types.int64)
 
 
 def function(name: str, *arguments: Any) -> Any:
+    """Returns a C function of MuJoCo's that has these types of arguments, and no result."""
     return linked(LIBRARY, name, types.void, *arguments)
 
 
 @functools.cache
 def struct(name: str) -> Struct:
-    """A structure such as mjvGeom, from MuJoCo's own description of its headers."""
+    """Returns a structure such as mjvGeom, from MuJoCo's own description of its headers."""
     return Struct(name, **{field.name: _kind(field.type) for field in structs.STRUCTS[name].fields})
 
 
 def _kind(declared: Any) -> Any:
+    if isinstance(declared, ast_nodes.AnonymousStructDecl):
+        fields = {field.name: _kind(field.type) for field in declared.fields}
+        return Struct("_".join(fields), **fields)
     if isinstance(declared, ast_nodes.PointerType):
         return Pointer(_kind(declared.inner_type))
     if isinstance(declared, ast_nodes.ArrayType):
@@ -33,6 +38,6 @@ def _kind(declared: Any) -> Any:
 
 
 def address(value: Any, array: str) -> int:
-    """Where the C structure of a Python object lies, going by one of the arrays inside it."""
+    """Returns the address of a MuJoCo object's C structure, going by an array inside it."""
     name = type(value).__name__
     return getattr(value, array).ctypes.data - struct(name[0].lower() + name[1:]).offset(array)

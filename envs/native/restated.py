@@ -111,12 +111,22 @@ class RestatedTask(Task):
                 mirror.read()
             except (ValueError, TypeError):
                 self.obstacle = "its state is not of the kind that the kernel takes."
-        self.can_restart = self._kernel.reset is not no_reset and not self.source.awaits_seed
-        if self.can_restart and task.np_random.bit_generator is not self._random:
-            self._random = task.np_random.bit_generator
+        bits = self._bits_for_reset(edits)
+        self.can_restart = bits is not None
+        if self.can_restart and bits is not self._random:
+            self._random = bits
             calls = self._random.ctypes
             self.copy["random"] = calls.state_address
             self.copy["next_double"] = ctypes.cast(calls.next_double, ctypes.c_void_p).value
+
+    def _bits_for_reset(self, edits: Edits) -> np.random.BitGenerator | None:
+        """Returns what the kernel's reset draws from, or None if Python must do the next reset."""
+        if self._kernel.reset is no_reset:
+            return None
+        task = self._task()
+        if hasattr(task, "physics"):  # the suite's kernels reset only the model as it is shipped
+            return None if edits.may_have_any else dm_control.bit_generator(task)
+        return None if self.source.awaits_seed else task.np_random.bit_generator
 
     def close(self) -> None:
         if self._loan:

@@ -6,7 +6,9 @@ import mujoco
 from numba import intc, intp
 
 from ...compiled import mujoco as c
-from .terms import jit, uniform
+from ...compiled.structs import address_of, local
+from ...compiled.system import copy_bytes
+from .terms import Array, jit, uniform
 
 mj_step, mj_step1, mj_step2, mj_checkAcc, mj_forward, mj_resetData, mj_rnePostConstraint = (
     c.function(f"mj_{name}", intp, intp)
@@ -14,6 +16,11 @@ mj_step, mj_step1, mj_step2, mj_checkAcc, mj_forward, mj_resetData, mj_rnePostCo
 )
 mj_forwardSkip = c.function("mj_forwardSkip", intp, intp, intc, intc)
 mj_RungeKutta = c.function("mj_RungeKutta", intp, intp, intc)
+mj_setState = c.function("mj_setState", intp, intp, intp, intc)
+_MODEL = c.struct("mjModel")
+_MODEL_BYTES = _MODEL.dtype.itemsize
+_NO_ACTUATION = mujoco.mjtDisableBit.mjDSBL_ACTUATION.value
+_TIME = mujoco.mjtState.mjSTATE_TIME.value
 _VELOCITY_STAGE = mujoco.mjtStage.mjSTAGE_VEL.value
 _RUNGE_KUTTA = mujoco.mjtIntegrator.mjINT_RK4.value
 
@@ -28,8 +35,14 @@ def _set_controls(copy: Any) -> None:
 def control_step(copy: Any) -> None:
     """Takes dm_control's control step, which leaves positions and velocities up to date."""
     _set_controls(copy)
+    advance(copy, copy.substeps, copy.follows != 0)
+
+
+@jit
+def advance(copy: Any, steps: int, follows_a_step: bool) -> None:
+    """Does what dm_control's `physics.step(steps)` does."""
     runge_kutta = copy.integrator[0] == _RUNGE_KUTTA
-    if runge_kutta and copy.follows:  # mj_step, without the stages that mj_step1 has done
+    if runge_kutta and follows_a_step:  # mj_step, without the stages that mj_step1 has done
         mj_forwardSkip(copy.model, copy.data, _VELOCITY_STAGE, 0)
         mj_checkAcc(copy.model, copy.data)
         mj_RungeKutta(copy.model, copy.data, 4)
@@ -37,7 +50,7 @@ def control_step(copy: Any) -> None:
         mj_step(copy.model, copy.data)
     else:
         mj_step2(copy.model, copy.data)
-    for _ in range(copy.substeps - 1):
+    for _ in range(steps - 1):
         mj_step(copy.model, copy.data)
     mj_step1(copy.model, copy.data)
 
@@ -49,6 +62,24 @@ def simulate(copy: Any) -> None:
     for _ in range(copy.substeps):
         mj_step(copy.model, copy.data)
     mj_rnePostConstraint(copy.model, copy.data)
+
+
+@jit
+def forward_without_actuators(copy: Any) -> None:
+    """Does what dm_control does before and after a task sets an episode up.
+
+    Other threads may be using the model, so the actuators are switched off in a shallow copy of it.
+    """
+    model = local(_MODEL)
+    copy_bytes(address_of(model), copy.model, _MODEL_BYTES)
+    model.opt.disableflags |= _NO_ACTUATION
+    mj_forward(address_of(model), copy.data)
+
+
+@jit
+def set_time(copy: Any, time: Array) -> None:
+    """Sets the simulation's time to the only number in an array."""
+    mj_setState(copy.model, copy.data, time.ctypes.data, _TIME)
 
 
 @jit

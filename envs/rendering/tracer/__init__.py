@@ -165,7 +165,7 @@ class Tracer(Renderer):
                 key, lambda: built.get(key) or _painted(painting, key), self
             )
         self._textures[index] = texture
-        self._tables["textures"][index] = texture.record[0]
+        self._texture_bytes[index] = texture.record.view(np.uint8)
         self._asset_version[0] += 1
 
     def preparations(self, paintings: Mapping[int, Painting]) -> Preparations:
@@ -187,6 +187,8 @@ class Tracer(Renderer):
         self._assets = model_assets
         self._textures = list(model_assets.textures)
         self._point_to(textures=assets.table(self._textures, TEXTURE))
+        # NumPy copies a row of bytes much faster than a structure.
+        self._texture_bytes = self._tables["textures"].view((np.uint8, TEXTURE.dtype.itemsize))
         self._point_to(meshes=assets.table(model_assets.meshes))
         sky = sky_of(self.model)
         self._world["sky"] = 0 if sky is None else self._tables["textures"][sky:].ctypes.data

@@ -7,6 +7,7 @@ from dm_control import suite
 import envpair
 from envpair.envs import native
 from envpair.envs.apis import core_of
+from envpair.envs.mujoco import data_arrays
 from envpair.envs.universes.dm_control import SuiteSource
 
 TASKS = [(domain, task) for domain, tasks in native.SUITE.items() for task in tasks]
@@ -60,6 +61,35 @@ def test_a_pool_equals_dm_control_over_seeds_and_episode_ends(load, compiled_onl
     )
     for stock in stocks:
         stock.physics.free()
+
+
+@pytest.mark.usefixtures("small_sky")
+def test_a_cheetahs_resets_run_in_the_kernel_and_equal_dm_controls(load, monkeypatch):
+    pool = load("dm-cheetah-run", api="dm_env", num_envs=3, num_workers=2, seed=0)
+    stocks = [suite.load("cheetah", "run", {"random": seed}) for seed in pool.seeds]
+    pool.reset()
+    for stock in stocks:
+        stock.reset()
+    monkeypatch.setattr(SuiteSource, "reset", lambda *_: pytest.fail("it was reset in Python"))
+    for _ in range(2):
+        pool.step(np.ones((3, 6)))
+        assert_same(
+            pool.reset().observation, np.array([flat(s.reset().observation) for s in stocks])
+        )
+    for physics, stock in zip(pool.physics, stocks):
+        assert physics.data.time == 0
+        assert_same(data_arrays(physics.data.ptr), data_arrays(stock.physics.data.ptr))
+
+
+@pytest.mark.usefixtures("small_sky")
+def test_a_cheetah_whose_motors_push_at_rest_is_reset_as_dm_control_does(load):
+    env = load("dm-cheetah-run", api="dm_env", seed=0)
+    stock = suite.load("cheetah", "run", {"random": env.seeds[0]})
+    for side in (env, stock):
+        side.reset()
+        side.physics.model.actuator_ctrlrange[:] = 0.5, 1
+        side.reset()
+    assert_same(env.physics.data.qacc, stock.physics.data.qacc)
 
 
 def approach_the_goal(physics, domain, random):
