@@ -24,7 +24,8 @@ from .manifest import MAIN_FILE, MINARI_FILE
 
 MINARI_VERSION = "0.5.3"
 _SMALLEST_IMAGE = 256  # values
-_CHUNK_BYTES = 2**19
+_CHUNK_STEPS = 64
+_BAND_BYTES = 2**13  # a quarter of how far zlib looks back
 _LEVEL = 4  # of zlib
 _COLUMNS = ("rewards", "terminations", "truncations")
 
@@ -118,23 +119,17 @@ class MinariStore(Store):
         self._megabytes = megabytes
 
     def _packing(self, leaf: Space[Any], rows: np.ndarray) -> dict[str, Any]:
-        """Returns HDF5's options for compressing an array.
-
-        Every HDF5 has zlib. Several frames go into a chunk, as each is much like the last.
-        """
+        """Returns HDF5's options for compressing an array, with zlib, which every HDF5 has."""
         is_image = (
             nests.is_array(leaf) and len(leaf.shape or ()) > 1 and rows[0].size >= _SMALLEST_IMAGE
         )
         if not (is_image and self.manifest.options.get("compress", True)):
             return {}
-        frames = min(max(_CHUNK_BYTES // rows[0].nbytes, 1), len(rows))
-        chunks = (frames, *rows.shape[1:])
-        shuffle = rows.itemsize > 1
         return {
-            "chunks": chunks,
+            "chunks": _chunk_shape(rows),
             "compression": "gzip",
             "compression_opts": _LEVEL,
-            "shuffle": shuffle,
+            "shuffle": rows.itemsize > 1,
         }
 
     def finish(self) -> None:
@@ -203,6 +198,18 @@ class MinariStore(Store):
     def _commit(self, metadata: dict[str, Any]) -> None:
         storage.write(self.folder / MINARI_FILE, json.dumps(metadata))
         self._metadata = metadata
+
+
+def _chunk_shape(frames: np.ndarray) -> tuple[int, ...]:
+    """Returns the shape of a chunk of frames: one narrow band of each, over many steps.
+
+    A band is much like that of the step before, which is then near enough for zlib to refer to.
+    """
+    shape = list(frames.shape[1:])
+    longest = shape.index(max(shape))
+    line_bytes = frames[0].nbytes // shape[longest]
+    shape[longest] = min(max(_BAND_BYTES // line_bytes, 1), shape[longest])
+    return min(len(frames), _CHUNK_STEPS), *shape
 
 
 def _episode_file(number: int) -> str:

@@ -8,6 +8,7 @@ import time
 import tracemalloc
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -33,37 +34,47 @@ def experiments(options: Options) -> Iterator[Row]:
 
 
 def saving(options: Options) -> Iterator[Row]:
-    from ...envs.datasets.reading import concatenate, load_dataset
+    """Measures how `save` grows with the episodes, and how small stored frames are."""
+    with tempfile.TemporaryDirectory() as root:
+        dataset, size = _recorded_walker(root, frame_stack=1)
+        few_seconds, few_mebibytes = _save(dataset, 2, root)
+        seconds, mebibytes = _save(dataset, 20, root)
+        _, stacked_size = _recorded_walker(root, frame_stack=3)
+    case = "save 20 episodes"
+    yield Row(case, "2 episodes", "s", seconds, few_seconds, at_most=12)
+    yield Row(case, "2 episodes", "MiB at the peak", mebibytes, few_mebibytes, at_most=1.1)
+    yield size
+    yield stacked_size
+
+
+def _recorded_walker(root: str, frame_stack: int) -> tuple[Any, Row]:
+    """Records an episode of pixels. Returns the dataset, and its size against the raw frames'."""
+    from ...envs.datasets.reading import load_dataset
     from ...envs.datasets.recording import record
 
-    with tempfile.TemporaryDirectory() as root:
-        env = load(
-            "pixels-dm-walker-walk", api="dm_env", render_quality="fast", action_repeat=2, seed=0
-        )
-        with record(env, "frames-v0", root=root):
-            stepper(env.step, (6,))(501)
-        dataset = load_dataset("frames-v0", root)
-        measures = []
-        for count in (2, 20):
-            tracemalloc.start()
-            began = time.perf_counter()
-            concatenate([dataset] * count).save(f"copy-v{count}", root=root)
-            measures.append(
-                (time.perf_counter() - began, tracemalloc.get_traced_memory()[1] / 2**20)
-            )
-            tracemalloc.stop()
-        stored = sum(path.stat().st_size for path in Path(root, "frames-v0").rglob("*.hdf5"))
-        raw = dataset[0].observations.nbytes
-    yield Row("save 20 episodes", "2 episodes", "s", measures[1][0], measures[0][0], at_most=12)
-    yield Row(
-        "save 20 episodes",
-        "2 episodes",
-        "MiB at the peak",
-        measures[1][1],
-        measures[0][1],
-        at_most=1.1,
-    )
-    yield Row("stored frames", "their raw bytes", "MiB", stored / 2**20, raw / 2**20, at_most=0.4)
+    name = f"frames-v{frame_stack}"
+    fields: dict[str, Any] = {"render_quality": "fast", "action_repeat": 2, "seed": 0}
+    env = load("pixels-dm-walker-walk", api="dm_env", frame_stack=frame_stack, **fields)
+    with record(env, name, root=root):
+        stepper(env.step, (6,))(501)
+    dataset = load_dataset(name, root)
+    stored = sum(path.stat().st_size for path in Path(root, name).rglob("*.hdf5")) / 2**20
+    raw = dataset[0].observations.nbytes / 2**20
+    case = f"stored stacks of {frame_stack}"
+    return dataset, Row(case, "their raw bytes", "MiB", stored, raw, at_most=0.4)
+
+
+def _save(dataset: Any, count: int, root: str) -> tuple[float, float]:
+    """Saves `count` copies of a dataset as one. Returns the seconds, and the MiB at the peak."""
+    from ...envs.datasets.reading import concatenate
+
+    tracemalloc.start()
+    began = time.perf_counter()
+    concatenate([dataset] * count).save(f"copy-v{count}", root=root)
+    seconds = time.perf_counter() - began
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return seconds, peak / 2**20
 
 
 def _evaluation(name: str) -> Row:

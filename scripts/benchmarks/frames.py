@@ -11,24 +11,30 @@ from ...envs.loaders import load
 from .envpool import envpool
 from .measuring import TASKS, Options, Row, gymnasium_stepper, race
 
-_ROBOTS: dict[str, tuple[str, dict[str, Any], float]] = {
-    "Meta-World": ("metaworld:Meta-World/MT1", {"env_name": "reach-v3", "seed": 0}, 10),
-    "Fetch": ("gymnasium_robotics:FetchPush-v4", {}, 3),
+_LARGE = {"dm-cheetah-run": 15, "dm-dog-stand": 6, "dm-manipulation-lift_brick_features": None}
+# The name, its keywords, and the targets at 84 and at 224 pixels.
+_ROBOTS: dict[str, tuple[str, dict[str, Any], float, float | None]] = {
+    "Meta-World": ("metaworld:Meta-World/MT1", {"env_name": "reach-v3", "seed": 0}, 10, None),
+    "Fetch": ("gymnasium_robotics:FetchPush-v4", {}, 3, 3.5),
 }
 
 
 def large(options: Options) -> Iterator[Row]:
-    for name in ("dm-cheetah-run", "dm-dog-stand", "dm-manipulation-lift_brick_features"):
-        for size in (84, 224):
-            yield from _both(f"{name[3:20]} at {size}", name, options, image_size=size)
+    """Measures small and large frames of three tasks of dm_control."""
+    for name, at_least in _LARGE.items():
+        yield from _both(f"{name[3:20]} at 84", name, options)
+        yield from _both(f"{name[3:20]} at 224", name, options, at_least, image_size=224)
 
 
 def robots(options: Options) -> Iterator[Row]:
+    """Measures small and large frames of two robots that are made of meshes."""
     if not importlib.util.find_spec("gymnasium_robotics"):
         raise ImportError("it needs the environment that `tests/compat/run benchmarks` builds.")
-    for label, (name, keywords, at_least) in _ROBOTS.items():
-        yield from _both(label, name, options, at_least, env_kwargs=keywords)
-        yield from _both(f"{label} at 224", name, options, env_kwargs=keywords, image_size=224)
+    for label, (name, keywords, at_84, at_224) in _ROBOTS.items():
+        yield from _both(label, name, options, at_84, env_kwargs=keywords)
+        yield from _both(
+            f"{label} at 224", name, options, at_224, env_kwargs=keywords, image_size=224
+        )
 
 
 def gpu(options: Options) -> Iterator[Row]:

@@ -16,7 +16,7 @@ CLASSIC = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "MountainCar-v0")
 
 def gym(options: Options) -> Iterator[Row]:
     log_warnings()  # or the peers would drop a MUJOCO_LOG.TXT
-    yield from with_mean((_one(name, name, options) for name in MUJOCO), 1.25)
+    yield from with_mean((_one(name, name, options) for name in MUJOCO), 1.4)
     yield from with_mean((_one(name, name, options) for name in CLASSIC), 1)
     general = _one(lambda: gymnasium.make("CartPole-v1"), "CartPole-v1", options)
     yield general._replace(case="CartPole from a factory", at_least=0.5)

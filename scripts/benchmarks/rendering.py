@@ -36,7 +36,7 @@ def pixels(options: Options) -> Iterator[Row]:
 
 
 def fast(options: Options) -> Iterator[Row]:
-    for copies, at_least in ((None, 40), (COPIES, 80)):
+    for copies, at_least in ((None, 80), (COPIES, 130)):
         rows = (_against_dm_control(task, options, num_envs=copies) for task in TASKS)
         yield from with_mean(rows, at_least)
     hard = {"difficulty": "hard", "dynamic": True}

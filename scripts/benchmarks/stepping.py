@@ -13,7 +13,7 @@ EPISODE = 1000  # control steps; a turn is a whole episode, so both sides meet t
 
 
 def state(options: Options) -> Iterator[Row]:
-    return with_mean((_one_state(task, repeat) for task, repeat in TASKS.items()), 10)
+    return with_mean((_one_state(task, repeat) for task, repeat in TASKS.items()), 11)
 
 
 def _one_state(task: str, repeat: int) -> Row:
