@@ -50,7 +50,7 @@ def _rescaler(space: AnySpace) -> Callable[[Nest], Nest]:
         # Written around the centre, this changes no bit where the bounds are already -1 and 1.
         action = np.asarray(action)
         value = action * reach if is_centred else centre + action * reach
-        value = np.minimum(np.maximum(value, low), high)
+        value = np.minimum(np.maximum(value, low), high)  # np.clip takes three times as long
         return np.asarray(value, action.dtype if action.dtype.kind == "f" else space.dtype)
 
     return rescaled

@@ -1,6 +1,7 @@
 """Drawing one channel of all copies in one call, on the pool's threads, into the batch."""
 
 import abc
+import functools
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ class Drawing(abc.ABC):
 
     Attributes:
         jobs: Each has the fields `count`, which is 0 for nothing to do, and `undrawn`.
+        batch_address: Its one item is the address of the batch that is being drawn.
     """
 
     jobs: np.ndarray
@@ -34,17 +36,24 @@ class Drawing(abc.ABC):
         self.size = pixels.size
         self._space = pixels.channels[channel]
         self._counts = np.zeros(len(copies), int)
-        self._order = 0
+        self.batch_address = np.zeros(1, np.intp)
+        self._assigned: bytes | None = None  # the ids that the jobs are set up for
+        self._has_idle_jobs = False
 
     @abc.abstractmethod
     def _prepare(self, index: int) -> int:
         """Brings a copy's job up to date. Returns its count: 0 if the copy must draw by itself."""
 
     @abc.abstractmethod
-    def _aim(self, ids: np.ndarray, addresses: np.ndarray, strides: tuple[int, ...]) -> None:
-        """Says where these copies' images go. The strides are in values, for each axis."""
+    def _aim(self, ids: np.ndarray, offsets: np.ndarray, strides: tuple[int, ...]) -> None:
+        """Says where in a batch these copies' images go.
+
+        The offsets are in bytes. The strides are in values, for each axis.
+        """
 
     def refresh(self, ids: Collection[int], by_themselves: np.ndarray) -> None:
+        """Brings the jobs of the copies `ids` up to date. The masked ones get nothing to do."""
+        self._assigned = None
         for index in ids:
             self._counts[index] = 0 if by_themselves[index] else self._prepare(index)
 
@@ -57,14 +66,31 @@ class Drawing(abc.ABC):
         Returns the batch, and the rows in it that the copies must draw themselves.
         """
         batch = np.empty((len(ids), *self._space.shape), self._space.dtype)
+        self.batch_address[0] = batch.ctypes.data
         if self._planar:
-            batch = np.moveaxis(batch.reshape(len(ids), -1, *self.size), 1, -1)
-        addresses = batch.ctypes.data + np.arange(len(ids)) * batch.strides[0]
-        self._aim(ids, addresses, tuple(stride // batch.itemsize for stride in batch.strides))
+            batch = batch.reshape(len(ids), -1, *self.size).transpose(0, 2, 3, 1)
+        if ids.tobytes() != self._assigned:
+            self._assign(ids, batch)
+        errors = self._threads.run(self._order)
+        if not (errors or self._has_idle_jobs or self._undrawn.tobytes().strip(b"\0")):
+            return batch, []
+        undrawn = (self._undrawn != 0) | (self._counts == 0)
+        undrawn[list(errors or ())] = True
+        return batch, undrawn[ids].nonzero()[0].tolist()
+
+    def _assign(self, ids: np.ndarray, batch: np.ndarray) -> None:
+        """Gives each of the copies `ids` its row of such a batch, and the others nothing to do."""
+        offsets = np.arange(len(ids)) * batch.strides[0]
+        self._aim(ids, offsets, tuple(stride // batch.itemsize for stride in batch.strides))
         self.jobs["count"] = 0
         self.jobs["count"][ids] = self._counts[ids]
-        self._order = self._order or self._threads.order(self.function, self.jobs)
-        failed = list(self._threads.run(self._order) or ())
-        undrawn = (self.jobs["undrawn"] != 0) | (self._counts == 0)
-        undrawn[failed] = True
-        return batch, undrawn[ids].nonzero()[0].tolist()
+        self._has_idle_jobs = not self._counts[ids].all()
+        self._assigned = ids.tobytes()
+
+    @functools.cached_property
+    def _order(self) -> int:
+        return self._threads.order(self.function, self.jobs)
+
+    @functools.cached_property
+    def _undrawn(self) -> np.ndarray:
+        return self.jobs["undrawn"]

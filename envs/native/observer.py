@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ...configs.config import EnvConfig
 from ...protocol import Nest, nests
 from ...protocol.steps import Step
@@ -52,8 +54,9 @@ class Observer:
         self.is_bare = is_state and not config.state_keys
 
     def observe(self, step: Step) -> Nest:
+        """Returns the observations of a step's copies. What a copy raises goes to its errors."""
         statuses = self._statuses
-        if self._drawings:
+        if self._drawings and (statuses.reviewed or self._moving):
             for drawing in self._drawings.values():
                 drawing.refresh(statuses.reviewed | self._moving, statuses.of & OBSERVES)
             statuses.reviewed = set()
@@ -62,7 +65,10 @@ class Observer:
         if self._state_keys and has_states:
             observe = functools.partial(self._state_keys.select, observe=observe, batched=True)
         layout = self._copies[0].layout
-        return nests.map_values(_as_it_is, layout.space, layout.assemble(observe))
+        observation = layout.assemble(observe)
+        if type(observation) is np.ndarray:
+            return observation
+        return nests.map_values(_as_it_is, layout.space, observation)  # in the space's order
 
     def close(self) -> None:
         for drawing in self._drawings.values():
@@ -73,15 +79,14 @@ class Observer:
             states = self._engine.states[step.ids]
             return self._flatten.undone(states) if self._flatten and channel == "source" else states
         space = self._copies[0].source.channels[channel]
-        ids = step.ids.tolist()
         if channel in self._drawings:
             batch, rows = self._drawings[channel].draw(step.ids)
         else:
-            batch = nests.empty(space, len(ids))
-            rows = list(range(len(ids)))
+            batch = nests.empty(space, len(step.ids))
+            rows = list(range(len(step.ids)))
         if not rows:
             return batch
-        places = {ids[row]: row for row in rows}
+        places = dict(zip(step.ids[rows].tolist(), rows))
 
         def observe(i: int) -> None:
             stepping.store(space, batch, self._copies[i].source.observe(channel), places[i])

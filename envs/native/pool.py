@@ -22,6 +22,7 @@ from .observer import Observer
 from .statuses import OBSERVES, RESETS, RESTORES, STEPS, Statuses
 
 _ALL = slice(None)
+_ONLY_COPY = np.zeros(1, int)
 
 
 class ThreadedPool(SerialPool):
@@ -97,7 +98,7 @@ class ThreadedPool(SerialPool):
             if not statuses.in_any & (STEPS | OBSERVES):
                 statuses.order_steps()
                 return engine.step_alone(actions)
-        step = self.run(Request(np.zeros(1, int), actions, None, {}))
+        step = self.run(Request(_ONLY_COPY, actions, None, {}))
         if step.errors:
             raise step.errors[0]
         return step.transition(self.traits.observation_space)

@@ -16,6 +16,8 @@ from .drawing import Drawing
 
 
 class Tracing(Drawing):
+    """Draws a channel of all copies with the ray tracer."""
+
     def __init__(
         self, copies: Sequence[Copy], channel: str, threads: Threads, planar: bool
     ) -> None:
@@ -66,8 +68,9 @@ class Tracing(Drawing):
             return 0
         return len(simulation.cameras)
 
-    def _aim(self, ids: np.ndarray, addresses: np.ndarray, strides: tuple[int, ...]) -> None:
+    def _aim(self, ids: np.ndarray, offsets: np.ndarray, strides: tuple[int, ...]) -> None:
         dtype, values = KINDS[self.kind][:2]
         apart = values * strides[3] * np.dtype(dtype).itemsize  # from one camera's to the next's
-        self._views["out"][ids] = addresses[:, None] + np.arange(self._views.shape[1]) * apart
+        self._views["batch"] = self.batch_address.ctypes.data
+        self._views["offset"][ids] = offsets[:, None] + np.arange(self._views.shape[1]) * apart
         self._views["pixel_stride"], self._views["value_stride"] = strides[2:]

@@ -40,6 +40,7 @@ def options(options: Options) -> Iterator[Row]:
     with _large_clips() as folder:
         fields = {"distraction": {"background": {"path": folder, "videos": "all"}, "dynamic": True}}
         yield _cost("dynamic clips of 480p JPEGs", CHEETAHS, FAST, fields, 4, options, EPISODE)
+        yield _cost("the same, in the first steps", CHEETAHS, FAST, fields, None, options, 3)
     began = time.perf_counter()
     with load(CHEETAHS, api="gymnasium", **FAST | {"num_envs": 1024}, num_workers=THREADS) as pool:
         pool.reset()
@@ -80,7 +81,7 @@ def _cost(
             gymnasium_stepper(envs[0])(warm * steps)
         ours, plain = race(map(gymnasium_stepper, envs), options.seconds, steps, 3 if steps else 15)
     peer = f"{name.removeprefix('pixels-dm-')} x {baseline.get('num_envs', 1)}"
-    return Row(case, peer, "us a step", ours, plain, at_most=at_most)
+    return Row(case, peer, "us a step", ours, plain, at_most=at_most, cost=True)
 
 
 @contextlib.contextmanager

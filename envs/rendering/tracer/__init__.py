@@ -102,14 +102,16 @@ class Tracer(Renderer):
         if key not in self._orders:
             image = np.empty((*size, KINDS[kind][1]), KINDS[kind][0])
             views = self.views(data, size, [camera], kind)
-            views.records["out"] = image.ctypes.data
+            image_address = np.array([image.ctypes.data], np.intp)
+            views.records["batch"] = image_address.ctypes.data
             job = JOB.zeros()
             job["views"] = views.records.ctypes.data
             job["count"] = 1
             threads = Threads(1, 1, versions.error_trap())
             order = threads.order(assets.compiled().draw, job)
-            self._orders[key] = image, threads, order, job["undrawn"].data, views, job
-        image, threads, order, undrawn, *_ = self._orders[key]
+            kept_alive = views, job, image_address
+            self._orders[key] = image, threads, order, job["undrawn"].data, kept_alive
+        image, threads, order, undrawn, _ = self._orders[key]
         if errors := threads.run(order):  # which releases the GIL
             raise mujoco.FatalError(errors[0])
         if undrawn[0]:

@@ -38,7 +38,7 @@ def _write_rows(memory: Any, view: Any, pixel_stride: int, value_stride: int) ->
     pixels = memory.pixels
     for row in range(view.height):
         first = (view.height - 1 - row) * memory.columns * TILE_WIDTH
-        out = at(view.out + row * width * pixel_stride, uint8)
+        out = at(_address(view) + row * width * pixel_stride, uint8)
         if view.kind == GRAY:
             for x in range(width):
                 rgb = pixels[first + x]
@@ -52,6 +52,11 @@ def _write_rows(memory: Any, view: Any, pixel_stride: int, value_stride: int) ->
 
 
 @jit
+def _address(view: Any) -> int:
+    return view.batch[0] + view.offset
+
+
+@jit
 def write_geometry(world: Any, view: Any, tile: Any) -> None:
     """Writes a tile's depths or labels into the image."""
     for i in range(LANES):
@@ -61,10 +66,10 @@ def write_geometry(world: Any, view: Any, tile: Any) -> None:
             continue
         place = ((view.height - 1 - y) * view.width + x) * view.pixel_stride
         if view.kind == DEPTH:
-            at(view.out, float32)[place] = lane(tile.samples.depth, i)
+            at(_address(view), float32)[place] = lane(tile.samples.depth, i)
         else:
             shape = lane(tile.samples.shape, i)
-            labels = at(view.out, int32)
+            labels = at(_address(view), int32)
             labels[place] = -1 if shape < 0 else world.shapes[shape].geom.objid
             labels[place + view.value_stride] = (
                 -1 if shape < 0 else world.shapes[shape].geom.objtype

@@ -229,7 +229,8 @@ VIEW = Struct(
     coloured=int32,  # whether the overlays of colour count
     height=int32,
     width=int32,
-    out=intp,  # its first value
+    batch=Pointer(intp),  # where the address of the array that it goes into is kept
+    offset=intp,  # of its first value in that array, in bytes
     pixel_stride=int64,  # in values, as several cameras' images may be interleaved
     value_stride=int64,  # between a pixel's values, which may lie in planes
 )

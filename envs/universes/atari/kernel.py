@@ -27,7 +27,8 @@ _JOB = Struct(
     "ScreenJob",
     shrinking=intp,
     image=Pointer(uint8),
-    out=Pointer(uint8),
+    batch=Pointer(intp),  # where the batch's address is kept
+    offset=intp,  # of this copy's image in the batch
     **dict.fromkeys(
         ("count", "undrawn", "pixels", "values", "pixel_stride", "value_stride"), int64
     ),
@@ -64,7 +65,7 @@ def draw(jobs: Any, copy: int) -> None:
         return
     screen.shrink(job.shrinking, 0)
     image = job.image
-    out = job.out
+    out = at(job.batch[0] + job.offset, uint8)
     if job.pixel_stride == job.values:
         for i in range(job.pixels * job.values):
             out[i] = image[i]
@@ -99,8 +100,9 @@ class Screens(Drawing):
         job["values"] = values
         return 1
 
-    def _aim(self, ids: np.ndarray, addresses: np.ndarray, strides: tuple[int, ...]) -> None:
-        self.jobs["out"][ids] = addresses
+    def _aim(self, ids: np.ndarray, offsets: np.ndarray, strides: tuple[int, ...]) -> None:
+        self.jobs["batch"] = self.batch_address.ctypes.data
+        self.jobs["offset"][ids] = offsets
         self.jobs["pixel_stride"], self.jobs["value_stride"] = strides[2:]
 
 

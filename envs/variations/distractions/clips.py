@@ -76,7 +76,8 @@ def picture(path: Path, side: int | None = None) -> Image.Image:
     with _reading(path), Image.open(path) as image:
         if side:
             image.draft("RGB", (side, side))  # a JPEG is then decoded at a fraction of its size
-        return _square(ImageOps.exif_transpose(image).convert("RGB"), side)
+        ImageOps.exif_transpose(image, in_place=True)
+        return _square(image if side and image.mode == "RGB" else image.convert("RGB"), side)
 
 
 def _square(image: Image.Image, side: int | None) -> Image.Image:
