@@ -55,11 +55,14 @@ class Direct:
 
     def step_alone(self, action: Nest) -> Transition:
         """Steps copy 0, and raises what it raises. It may change `action`."""
-        errors: Errors = {}
-        (transition,) = self._turns.run(self._step_each, ((0, action),), {}, errors)
-        if errors:
-            raise errors[0]
-        return transition
+        env, streams, time_limit, clock, most_steps = self._parts[0]
+        observation, reward, terminated, truncated, info = streams.run(env.step, action)
+        elapsed = clock[0] + 1
+        if terminated or truncated or elapsed == most_steps or type(reward) is not float:
+            outcome = time_limit.counted(gymnasium_outcome(reward, terminated, truncated))
+            return *outcome, observation, info
+        clock[0] = elapsed
+        return MID, reward, 1.0, observation, info
 
     def _reset(self, i: int, start: Start, errors: Errors) -> Transition:
         copy = self._copies[i]
