@@ -113,7 +113,7 @@ class RestatedTask(Task):
                 self.obstacle = "its state is not of the kind that the kernel takes."
         bits = self._bits_for_reset(edits)
         self.can_restart = bits is not None
-        if self.can_restart and bits is not self._random:
+        if bits is not None and bits is not self._random:
             self._random = bits
             calls = self._random.ctypes
             self.copy["random"] = calls.state_address
