@@ -1,4 +1,4 @@
-"""Files: written so that a crash leaves the old one or the new, and named in every error."""
+"""Writing files so that a crash leaves the old or the new one, and naming them in errors."""
 
 import contextlib
 import os
@@ -38,7 +38,7 @@ def write(path: str | os.PathLike[str], content: str | bytes | memoryview) -> No
 
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Holds Ctrl-C, and the other usual signals that Python handles, back until the block ends."""
+    """Delays Ctrl-C, and the other usual signals that Python handles, until the block ends."""
     is_main = threading.current_thread() is threading.main_thread()  # handlers run only there
     arrived: list[int] = []
     try:
@@ -54,9 +54,10 @@ def uninterrupted() -> Iterator[None]:
 
 
 def lock(folder: Path, refusal: str | None, name: str = ".lock") -> Callable[[], None]:
-    """Takes a folder for this process, until the result is called or the process ends.
+    """Locks a folder, and returns a function that unlocks it. It unlocks at the exit too.
 
-    If another has it, it raises RuntimeError with the `refusal`; or with none, waits.
+    If another process has the lock, it raises RuntimeError with the text `refusal`. With no such
+    text, it waits.
     """
     import fcntl
 
@@ -91,7 +92,7 @@ def check_writable(path: str | os.PathLike[str], is_folder: bool = False) -> Non
 
 @contextlib.contextmanager
 def reading(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Gives the file's name to whatever a reader raises, which each library does in its own way."""
+    """Turns any error in the block into a DamagedFile that names the file."""
     try:
         yield
     except (DamagedFile, MemoryError):

@@ -329,9 +329,9 @@ class EnvConfig:
         trust.refuse(trust.doubts(vars(self)))
 
     def to_json(self) -> str:
-        """Returns the text that `from_json` reads.
+        """Returns the config as the text that `from_json` reads.
 
-        It warns of a function that has no name to store.
+        It warns if the config holds a function that cannot be imported by name, such as a lambda.
         """
         if not is_storable(self):
             message = (
@@ -370,7 +370,7 @@ FIELDS_HELP = "\n    Keyword Args:\n" + "".join(
 
 
 def _with_known_fields(init: Callable[..., None]) -> Callable[..., None]:
-    """Adds gin's bindings, and answers a misspelt keyword with the nearest field."""
+    """Wraps `__init__` so that it takes gin's bindings, and names the field nearest to a typo."""
 
     @functools.wraps(init)
     def checked(self: EnvConfig, /, *args: object, **fields: object) -> None:
@@ -396,14 +396,12 @@ def fields_of(*matters: Matter) -> set[str]:
 
 
 def changed(config: EnvConfig, fields: Mapping[str, Any]) -> EnvConfig:
-    """Returns the config with other `fields`, like `replace`, but untyped, for names known at run
-    time.
-    """
+    """Does what `config.replace` does, for fields whose names are known only at run time."""
     return EnvConfig(**{**vars(config), **fields})
 
 
 def conditions_of(config: EnvConfig) -> dict[str, dict[str, Any]]:
-    """Returns the config's `evals` as a table of fields by condition."""
+    """Returns the fields of each eval condition in the config's `evals`, by its name."""
     return cast(dict[str, dict[str, Any]], config.evals)
 
 
@@ -414,7 +412,7 @@ def tasks_of(config: EnvConfig) -> list[EnvConfig]:
 
 
 def _nameless(config: EnvConfig) -> list[object]:
-    """Returns the wrappers that are functions with no name to import them by."""
+    """Returns the config's wrappers that cannot be imported by name, such as lambdas."""
     entries = [entry for part in trust.parts_of(vars(config)) for entry in part.get("wrappers", ())]
     wrappers = [entry["name"] if isinstance(entry, Mapping) else entry for entry in entries]
     return list(filter(callable, wrappers))
@@ -469,9 +467,7 @@ def _check_together(config: EnvConfig) -> None:
 
 
 def channels_of(config: EnvConfig, defaults: Sequence[str]) -> Sequence[str]:
-    """Returns the channels to observe: those that the config or its name asks for, else the
-    `defaults`.
-    """
+    """Returns the channels that the config or its name asks to observe, or else `defaults`."""
     if config.observations is not None:
         return config.observations
     if config.layout == "joint":
@@ -494,7 +490,7 @@ def distraction_of(config: EnvConfig) -> dict[str, Any] | None:
 def differences(
     ours: Mapping[str, Any], theirs: Mapping[str, Any], ignore: Iterable[str] = ()
 ) -> list[str]:
-    """A phrase for each field in which two sets of fields differ, such as "seed: 1, not 0"."""
+    """Returns a phrase for each field whose two values differ, such as "seed: 1, not 0"."""
 
     def spelt(value: object) -> str:  # JSON makes a tuple equal to the list that it is stored as
         return json.dumps(

@@ -1,4 +1,4 @@
-"""How a field of `EnvConfig` is declared: its default, rule, flag, help and what it matters to."""
+"""Declaring a field of `EnvConfig`: its default, its rule, its flag and its help."""
 
 import dataclasses
 import enum
@@ -18,7 +18,7 @@ Wrapper = str | Mapping[str, Any] | Callable[..., Any]
 
 
 class Matter(enum.Enum):
-    """What a field decides. Snapshots, datasets and runs go by it."""
+    """What a field affects, by which snapshots, datasets and runs know what must match."""
 
     EPISODES = "what is simulated"
     VIEW = "only what is seen of the simulation"
@@ -36,7 +36,7 @@ def declare(
     per_task: bool = False,
     is_plain: bool = False,
 ) -> Any:
-    """Returns a dataclass field that carries all that envpair knows of it.
+    """Returns a dataclass field for `EnvConfig`, with its rule, parser and help attached.
 
     Args:
         default: Its value if none is given.
@@ -67,7 +67,7 @@ def switch(meaning: str, matter: Matter, **about: bool) -> Any:
 
 
 def choice(choices: Any, meaning: str, matter: Matter, **about: bool) -> Any:
-    """Declares one of a `Literal`'s words. The first is the default."""
+    """Declares a field whose value is one of a `Literal`'s words. The first is the default."""
     words = get_args(choices)
     meaning = f"{meaning}: {', '.join(map(json.dumps, words))}."
     return declare(words[0], rules.one_of(*words), str, meaning, matter, **about)

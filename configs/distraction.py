@@ -72,8 +72,7 @@ def check(field: str, value: object) -> dict[str, Any]:
 
 
 def resolve(distraction: dict[str, Any], domain: str) -> dict[str, dict[str, Any]]:
-    """Returns all the settings of each distraction that is switched on, with the defaults filled
-    in.
+    """Returns the settings of each distraction that is on, with the defaults filled in.
 
     With a difficulty, a part is on unless it is false. Without one, the parts that are named are
     on, or all three if none is, and the values that they leave out are those of "hard".
@@ -120,9 +119,7 @@ def names_videos(distraction: dict[str, Any] | None) -> bool:
 
 
 def held_out(distraction: dict[str, Any], trained: dict[str, Any] | None) -> dict[str, Any]:
-    """Returns `distraction` with backgrounds that training under the distractions `trained` never
-    sees.
-    """
+    """Returns `distraction` with other background clips than those of `trained`."""
     parts = resolve(distraction, domain="")
     if "background" not in parts:
         return distraction

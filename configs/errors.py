@@ -38,7 +38,7 @@ def refusal(field: str, value: object, allowed: str) -> ConfigError:
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:
-    """A sentence that offers the known word nearest to `word`, or nothing if none is near."""
+    """Returns a sentence that suggests the known word nearest to `word`, or "" if none is near."""
     spellings = {candidate.lower(): candidate for candidate in known}
     nearest = difflib.get_close_matches(str(word)[:200].lower(), spellings, n=1)
     return f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""

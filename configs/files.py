@@ -90,7 +90,7 @@ def _from_yaml(text: str) -> Any:
 
 
 def _check_yaml(events: Iterable[Any]) -> None:
-    """Refuses what would be slow to load, and the words that YAML's versions read differently."""
+    """Refuses YAML that would be slow to load, or that its versions read differently."""
     from ruamel import yaml
 
     depth = 0

@@ -34,7 +34,7 @@ class _BadValue(ConfigError, flags.IllegalFlagValueError):
 
 
 class _Ours(flags.Flag[Any]):
-    """A flag whose value has its field's type. It takes such a value as well as text."""
+    """The flag of a config field. It takes a value of the field's type as well as text."""
 
     def __init__(self, field: str, prefix: str) -> None:
         self.field = field
@@ -46,6 +46,8 @@ class _Ours(flags.Flag[Any]):
 
     def serialize(self) -> str:
         """Returns the flag's line in a flag file.
+
+        A flag at its default gives no line, since a flag in a file counts as typed by the user.
 
         A default has none, as there it would count as typed.
         """
@@ -61,7 +63,7 @@ class _Ours(flags.Flag[Any]):
 
 
 class _Spelling(flags.Flag[Any]):
-    """Another name for whichever flag has the name `target` when the flags are parsed."""
+    """A second name for a flag. It looks its `target` up only when the flags are parsed."""
 
     def __init__(self, name: str, target: str, flag_values: flags.FlagValues) -> None:
         self._target = functools.partial(flag_values.__getitem__, target)
@@ -82,7 +84,7 @@ class _Spelling(flags.Flag[Any]):
 
 
 class _Untyped(flags.Flag[Any]):
-    """A hidden flag that names the script's flags which a flag file has only as defaults."""
+    """A hidden flag that lists which of a flag file's entries were only defaults."""
 
     def __init__(self, prefix: str, flag_values: flags.FlagValues) -> None:
         self._prefix = prefix
@@ -99,7 +101,7 @@ class _Untyped(flags.Flag[Any]):
     def is_typed(self, flag: flags.Flag[Any]) -> bool:
         """Whether the user has typed a flag.
 
-        One that is listed here was parsed once from the file anyway.
+        A default that a flag file has set does not count, unless the flag was also given again.
         """
         is_listed = flag.name in (self.value or "").split(",")
         is_from_the_file = is_listed and flag.present <= 1 and flag.value == flag.default
@@ -190,9 +192,9 @@ def _is_other_kind(flag: flags.Flag[Any], field: str) -> bool:
 
 
 def answers(words: Sequence[str], flag_values: flags.FlagValues) -> dict[int, tuple[str, bool]]:
-    """Finds each boolean flag that a word such as False follows, by its place among the `words`.
+    """Finds the boolean flags that are followed by a word such as False, by their positions.
 
-    absl would ignore that word.
+    In `--flag False`, absl would set the flag and ignore the word.
     """
     by_place = {}
     for place, (word, following) in enumerate(itertools.pairwise(words)):

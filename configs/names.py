@@ -1,4 +1,4 @@
-"""What a name says, and the names of functions and classes."""
+"""Reading an environment's name, and naming and importing functions and classes."""
 
 import importlib
 import re
@@ -19,7 +19,7 @@ class Name(NamedTuple):
 
 
 def parse(name: str) -> Name:
-    """Takes a name apart. Whether the task exists is for its universe to say."""
+    """Splits an environment's name into its parts. It does not check that the task exists."""
     task = name.removeprefix("pixels-")
     pixels = task != name
     distractor = pixels and re.fullmatch(r"dm-.*-distractor", task) is not None
@@ -27,9 +27,7 @@ def parse(name: str) -> Name:
 
 
 def of(function: object) -> str | None:
-    """Returns a function's `module:name`, or None unless that finds the same object in another
-    process.
-    """
+    """Returns a function's `module:name`, or None if a worker could not import it by that."""
     module = getattr(function, "__module__", "")
     name = getattr(function, "__qualname__", "<")
     if module == "__main__" or getattr(sys.modules.get(module), "__spec__", None) is None:

@@ -60,6 +60,8 @@ _TABLE = rules.table(
 def check(field: str, value: object) -> dict[str, Any]:
     """Checks a value of the field `randomize`.
 
+    TOML reads an unquoted key such as `opt.gravity` as a nested table, which is flattened again.
+
     TOML turns a bare `opt.gravity` into a table, which is undone.
     """
     checked: dict[str, Any] = {}
@@ -91,7 +93,7 @@ def physics_in(table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def looks_in(table: Mapping[str, Any]) -> dict[str, float]:
-    """Returns the strength of each look in a `randomize` table that changes anything."""
+    """Returns the strength of each look, such as "colors", that a `randomize` table has on."""
     entries = {key: table[key] for key in LOOKS if key in table}
     strengths = {
         k: v.get("strength", 1.0) if isinstance(v, Mapping) else v for k, v in entries.items()

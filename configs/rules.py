@@ -190,7 +190,7 @@ def keywords(field: str, value: object) -> dict[str, Any]:
 
 
 def _detached(value: Any) -> Any:
-    """Copies containers, so that the caller's later edits miss a config. Objects are shared."""
+    """Copies a value's containers, so that the caller's later edits cannot reach a config."""
     is_foreign = type(value).__module__.startswith(("omegaconf", "ml_collections"))
     if type(value) is dict or (is_foreign and hasattr(value, "items")):
         return {key: _detached(item) for key, item in value.items()}

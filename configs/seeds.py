@@ -70,7 +70,7 @@ def for_resume(seed: int, step: int) -> int:
 
 
 def for_test(seed: int) -> int:
-    """Returns a seed for other episodes than those of `seed`, by which a checkpoint was chosen."""
+    """Returns a seed for test episodes, which differ from the eval episodes of `seed`."""
     return next(derive(seed, Stream.TESTS))
 
 

@@ -49,7 +49,7 @@ _PLACE_TEXT = re.compile(r"[/\\:~]|\.\w*$")
 
 
 class Doubt(NamedTuple):
-    """Something in a config that only a trusted file may name, and what it is."""
+    """A value in a config that needs the user's trust, such as the name of a module."""
 
     named: str
     reason: str
@@ -78,7 +78,7 @@ def code_in(fields: Mapping[str, Any]) -> Iterator[str]:
 
 
 def doubts(fields: Mapping[str, Any]) -> Iterator[Doubt]:
-    """Yields all that a config's fields name beyond the fixed table."""
+    """Yields each value among a config's fields that names code, a file or a host."""
     for part in parts_of(fields):
         if ":" in _task(part) and not (_task(part) in FUNCTIONS or _is_registered(_task(part))):
             yield Doubt(_task(part), "it is no built-in name, and no id that is registered yet")
@@ -97,7 +97,7 @@ def wrapper_doubts(name: object, arguments: object) -> Iterator[Doubt]:
 
 
 def argument_doubts(value: object, key: str = "") -> Iterator[Doubt]:
-    """Yields each text in the arguments that its form or its `key` marks as a place or as code."""
+    """Yields each text in an argument that looks like a path, a host or code, or has such a key."""
     if isinstance(value, Mapping):
         for inner_key, item in value.items():
             yield from argument_doubts(item, str(inner_key))
@@ -111,7 +111,7 @@ def argument_doubts(value: object, key: str = "") -> Iterator[Doubt]:
 
 
 def refuse(raised: Iterator[Doubt], vouched: Collection[Doubt] = ()) -> None:
-    """Raises ConfigError for the first doubt that the user has not `vouched` for."""
+    """Raises ConfigError for the first doubt that is not among those `vouched` for by the user."""
     for doubt in raised:
         if doubt not in vouched:
             raise ConfigError(

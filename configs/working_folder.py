@@ -43,7 +43,7 @@ def search_for(code: Iterable[str]) -> None:
 
 
 def searched() -> dict[str, str]:
-    """Returns what a worker must `adopt` to find the same modules."""
+    """Returns the modules found in the working folder, for a worker to pass to `adopt`."""
     return dict(_FOLDERS)
 
 

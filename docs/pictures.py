@@ -24,7 +24,7 @@ Tile = tuple[str, np.ndarray]
 
 
 def observation(name: str, **fields: Any) -> np.ndarray:
-    """What the agent sees after five random steps."""
+    """Returns an environment's observation after five random steps."""
     with envpair.load(name, api="gymnasium", **{"seed": 0} | fields) as env:
         seen, _ = env.reset()
         env.action_space.seed(0)

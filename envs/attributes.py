@@ -41,7 +41,7 @@ _CURE = "Give the outermost environment the methods get_state() and set_state(st
 
 
 def with_helpers(owners: Sequence[Any]) -> list[Any]:
-    """The owners, and the objects of their own package that they hold, such as controllers."""
+    """Returns the owners, and the helpers from their own packages that they hold."""
     by_id = {id(owner): owner for owner in owners}
     packages = {type(owner).__module__.partition(".")[0] for owner in owners} - {"gymnasium"}
     packages.add("dm_control")  # whose environment and task a Gymnasium one may hold
@@ -65,9 +65,7 @@ def with_helpers(owners: Sequence[Any]) -> list[Any]:
 
 
 class _Table:
-    """An object with a dict's entries as its attributes, so that its arrays can be saved one by
-    one.
-    """
+    """Presents a dict's entries as attributes, so that its arrays are saved one by one."""
 
 
 def _mixes_arrays_in(table: dict[Any, Any]) -> bool:
@@ -129,7 +127,7 @@ def _restore_captured(owner: object, owners: Sequence[Any], values: list[object]
 
 
 def patches(owners: Sequence[Any]) -> list[str]:
-    """The methods that have been replaced on these objects, which no snapshot can bring along."""
+    """Returns the methods that have been replaced on these objects, as no snapshot holds them."""
     return sorted(
         f"{type(owner).__name__}.{name}"
         for owner in owners

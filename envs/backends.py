@@ -20,7 +20,7 @@ _FEW_CHEAP_COPIES = 32  # up to here, messages to workers cost more than such co
 
 
 def usable_cores() -> int:
-    """The cores that this process may use, given its affinity and its container's CPU quota."""
+    """Returns how many cores this process may use, given its affinity and its CPU quota."""
     import loky
 
     return loky.cpu_count()
@@ -76,13 +76,13 @@ def _check_tasks(recipe: Recipe, pool: Pool) -> None:
 
 
 def supervised(config: EnvConfig) -> bool:
-    """Whether the config asks for what only workers can give."""
+    """Whether the config asks for a time-out or restarts, which need worker processes."""
     asks = config.restart_workers or config.worker_timeout is not None
     return asks and config.num_envs is not None
 
 
 def kernel_obstacle(recipe: Recipe) -> str | None:
-    """Why compiled code cannot take a config's steps, or None if it can."""
+    """Returns the reason why compiled code cannot take a config's steps, or None if it can."""
     plan = recipe.plan
     if recipe.tasks:
         return "a kernel serves one task, and this pool has several."

@@ -182,8 +182,9 @@ def load_meta_environments(
     auto_reset_task_each_episode: bool = False,
     **fields: Any,
 ) -> tuple[Any, ...]:
-    """Returns (py_env, eval_py_env), and then (train_tasks, eval_tasks) for the shelf or when
-    asked.
+    """Returns (py_env, eval_py_env) for a family of meta-RL tasks.
+
+    (train_tasks, eval_tasks) follow for the shelf, or with `return_multiple_tasks`.
 
     The arguments that are not listed here are those of `load_environments`.
 

@@ -20,9 +20,10 @@ _RAW_REWARDS = {"clip_rewards": None, "normalize_rewards": False, "clip_normaliz
 def eval_config(
     train: EnvConfig, described: EnvConfig | None = None, condition: Mapping[str, Any] = {}
 ) -> EnvConfig:
-    """Returns the eval side of a config that has a seed.
+    """Returns the eval config that goes with a train config, which must have a seed.
 
-    What the user has asked of eval stands. All else is train's, but held out and raw.
+    The fields that the user has set for eval are kept. The others are train's, but with another
+    seed, held-out backgrounds and raw rewards.
 
     Args:
         train: Its `eval` fields have the last word.
@@ -68,9 +69,9 @@ def condition_configs(train: EnvConfig) -> dict[str, EnvConfig]:
 
 
 def _under(condition: Mapping[str, Any], train: EnvConfig) -> dict[str, Any]:
-    """Returns what is asked of eval under a condition.
+    """Returns the fields that the user has set for eval, merged with those of a condition.
 
-    Tables are merged, and an empty one means none.
+    Tables are merged key by key, and an empty one switches its field off.
     """
     asked = {**train.eval, **condition}
     for field, table in condition.items():
@@ -86,9 +87,7 @@ def all_sides(train: EnvConfig) -> dict[str | None, EnvConfig]:
 
 
 def _with_tasks(train: EnvConfig, condition: Mapping[str, Any]) -> EnvConfig:
-    """Returns the eval config of a pool of tasks, in which each task has the eval side that it
-    would have alone.
-    """
+    """Returns the eval config of a pool of tasks. Each task gets the eval side it has alone."""
     tasks = {**train.eval, **condition}.get("tasks")
     asked = {key: value for key, value in train.eval.items() if key != "tasks"}
     condition = {key: value for key, value in condition.items() if key != "tasks"}

@@ -25,7 +25,7 @@ class Place(NamedTuple):
 
 
 def find(owners: Sequence[object]) -> Iterator[Place]:
-    """Yields the generators in the owners, then those in what they hold. Spaces have them too."""
+    """Yields the generators in the owners, and then those in what they hold, such as spaces."""
     seen = set(map(id, owners))
     level: list[tuple[tuple[object, ...], Any]] = [((i,), item) for i, item in enumerate(owners)]
     for _ in range(_DEEPEST):
@@ -54,9 +54,9 @@ def _contents(item: object) -> Any:
 
 
 def seed_all(owners: Sequence[object], seed: int, but: object = None) -> bool:
-    """Gives each generator a seed of its own, and the first `seed` itself.
+    """Seeds each generator in the owners: the first with `seed`, the others with derived seeds.
 
-    Returns whether there was any.
+    The generator `but` is left alone, and counts as the first. Returns whether any was seeded.
     """
     by_id = {id(place.generator): place.generator for place in find(owners)}
     by_id.pop(id(but), None)

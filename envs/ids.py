@@ -60,7 +60,7 @@ def names(gymnasium: ModuleType) -> list[str]:
 
 
 def needs_mujoco_py(spec: Any) -> bool:
-    """Whether an id needs mujoco_py. Gymnasium 1.1 still has the ids of that dead package."""
+    """Whether an id needs the abandoned package mujoco_py, as some in Gymnasium 1.1 do."""
     return str(spec.entry_point).startswith("gymnasium.envs.mujoco.") and (spec.version or 4) < 4
 
 

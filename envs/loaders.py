@@ -168,9 +168,9 @@ def load_train(config: EnvConfig, api: str, factory: Factory | None) -> Any:
 
 
 def load_sides(config: EnvConfig, factory: Factory | None, train: Any) -> Iterator[tuple[Any, Any]]:
-    """Yields eval under None, and each condition under its name, as a pair would have them.
+    """Yields (None, the eval environment), and then (name, environment) for each condition.
 
-    They have the face and the statistics of `train`; or with None for that, Gymnasium's face.
+    They have the API and the statistics of `train`. If that is None, they have Gymnasium's API.
     """
     for name, side in all_sides(config).items():
         side = _fitted(config, side)[1]
@@ -208,7 +208,7 @@ def _eval(train: Any, recipe: Recipe) -> Any:
 
 
 def load_two(train: Name, evaluation: Name, api: str, **fields: object) -> tuple[Any, Any]:
-    """Loads a pair whose sides are described apart, as a dataset's are. `fields` go to both."""
+    """Loads a pair from two separate descriptions, as a dataset has. `fields` go to both."""
     config, factory, seed_given = resolve(train, fields := fields_for(api) | fields)
     described, eval_factory, _ = resolve(evaluation, fields)
     for_eval = eval_config(config, described)
@@ -242,13 +242,13 @@ def load_with_video(config: EnvConfig, api: str, function: Callable[..., Any] | 
 def from_spec(
     config: dict[str, Any], render_mode: str | None = None, version: int = 1, **fields: Any
 ) -> Spec:
-    """The entry point of our Gymnasium specs. Stored datasets name it, so it must stay here."""
+    """Loads the environment of a Gymnasium spec. Stored datasets name this function here."""
     fields["render_mode"] = render_mode
     return _made(config_in_spec(config, version), limit_given_to_make(), fields)
 
 
 def from_id(name: str, render_mode: str | None = None, **fields: Any) -> Any:
-    """The entry point of the ids that `ids` registers, for one environment or for a pool."""
+    """Loads the environment, or the pool, of an id such as `envpair/dm-cheetah-run`."""
     return _made(name, limit_given_to_make(), fields | {"render_mode": render_mode})
 
 
@@ -288,7 +288,7 @@ def rebuilt(parts: bytes, api: str, leader: Normalizer | None, state: Any, kept:
 
 
 def resolve(name: Any, fields: dict[str, Any]) -> tuple[EnvConfig, Factory | None, bool]:
-    """The config with a seed, the user's function if there is one, and whether they gave a seed."""
+    """Returns a config with a seed, the user's function or None, and whether they gave the seed."""
     fields = dict(fields)
     if (render_mode := fields.pop("render_mode", None)) not in (None, "rgb_array"):
         raise refusal("render_mode", render_mode, "envpair renders 'rgb_array'.")

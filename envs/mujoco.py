@@ -79,9 +79,7 @@ def model_fields(model: mujoco.MjModel) -> dict[str, np.ndarray]:
 
 
 def write_model(model: mujoco.MjModel, fields: dict[str, np.ndarray]) -> None:
-    """Writes fields into a model, but for those that do not fit, as after the model has been
-    rebuilt.
-    """
+    """Writes fields into a model. It skips those whose shape has changed, as after a rebuild."""
     for name, value in fields.items():
         if name in _MODEL_FIELDS and _field(model, name).shape == np.shape(value):
             owner = model.opt if name.startswith("opt.") else model
@@ -109,7 +107,7 @@ def changed_fields(model: mujoco.MjModel, saved: State) -> list[str]:
 
 @contextlib.contextmanager
 def data_unchanged(data: mujoco.MjData) -> Iterator[None]:
-    """Puts the data's arrays back after the block, as a `mj_forward` in it changes later steps."""
+    """Restores the data's arrays after the block, so that `mj_forward` there changes no step."""
     arrays = [getattr(data, name) for name in versions.DATA_FIELDS]
     copies = [array.copy() for array in arrays]
     try:
@@ -120,7 +118,9 @@ def data_unchanged(data: mujoco.MjData) -> Iterator[None]:
 
 
 def restore(simulation: Simulation, saved: State) -> None:
-    """Puts a snapshot into a simulation.
+    """Restores a simulation from a snapshot.
+
+    From a snapshot of another MuJoCo release, it takes the fields whose shapes are the same.
 
     Of one from another MuJoCo, it takes the fields that this one has in the same shape.
     """

@@ -71,7 +71,7 @@ def _builder(recipe: Recipe) -> Callable[[int, int, Adopt | None, int | None], C
     def copy(seed: int, index: int, adopt: Adopt | None, task: int | None) -> Copy:
         """Builds one copy, here or in a worker.
 
-        A pool with compiled code will `adopt` the source.
+        A pool with a kernel passes `adopt`, which puts the source under that kernel.
         """
         streams = None if plan.is_stock and not config.wrappers else Streams(seed)
         run: Callable[..., Any] = operator.call

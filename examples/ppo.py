@@ -32,7 +32,7 @@ def network(inputs: int, outputs: int) -> nn.Module:
 
 @torch.no_grad()
 def collect(env: Any, seen: Any, actor: nn.Module, critic: nn.Module) -> tuple[Any, list[Any]]:
-    """The last observations, and a rollout's columns."""
+    """Plays one rollout. Returns the last observations, and the rollout's columns."""
     steps = []
     for _ in range(ROLLOUT):
         choice = Categorical(logits=actor(seen))

@@ -65,7 +65,7 @@ class Checkpoint:
         return self
 
     def restore(self, name: str, part: Any) -> Any:
-        """Returns the part as it was. Raises ValueError if it is damaged or does not fit."""
+        """Returns a part as this checkpoint has it. Raises ValueError if it is damaged or unfit."""
         if isinstance(part, parts.SelfSaving):
             with storage.reading(self.path / name):
                 part.restore(self.path, self.parts[name])
@@ -88,7 +88,7 @@ class Checkpoints:
         return dict(sorted(by_step.items()))
 
     def last(self, use: Callable[[Checkpoint], T]) -> T | None:
-        """Calls `use` on the last checkpoint. A damaged one gives way to the one before it."""
+        """Calls `use` on the last checkpoint, or if that is damaged, on the one before it."""
         kept = list(self.kept().values())
         while kept:
             try:
@@ -116,9 +116,9 @@ class Checkpoints:
     def save(
         self, row: Row, kept: Mapping[str, Any], statistics: bytes | None, before: Checkpoint | None
     ) -> Checkpoint:
-        """Saves a checkpoint at the row's step.
+        """Saves a checkpoint at the step of a row of metrics.
 
-        What is not given now is taken from the one `before`.
+        A part that is not in `kept` is copied from the checkpoint `before`.
         """
         step = int(row["step"])
         draft = self.folder / ".partial"
@@ -153,7 +153,7 @@ class Checkpoints:
         self._remove(old)
 
     def _prune(self, step: int) -> None:
-        """Removes those that the run has gone back past, and all but the last two and the best."""
+        """Removes all checkpoints but the last two and the best, and any that lie after `step`."""
         for later, path in reversed(self.kept().items()):
             if later > step:
                 self._remove(path)

@@ -104,7 +104,7 @@ class Description:
         storage.write(self.folder / FILE, json.dumps(about, indent=2, ensure_ascii=False))
 
     def check_same(self, other: "Description") -> None:
-        """Raises ValueError unless `other` may go on with this run."""
+        """Raises ValueError unless `other` describes the same run, and so may resume it."""
         mismatches = differences(deciding_fields(self.config), deciding_fields(other.config))
         stored = essential(self.hyperparameters)
         proposed = essential(other.hyperparameters)
@@ -128,7 +128,7 @@ def deciding_fields(config: EnvConfig) -> dict[str, Any]:
 
 
 def essential(hyperparameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns the hyperparameters that are not `INCIDENTAL`.
+    """Returns the hyperparameters that can affect results: those not in `INCIDENTAL`.
 
     Those in nested tables get names with dots.
     """

@@ -85,7 +85,7 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
 def _names(cells: list[str]) -> list[str]:
     """Returns the columns' names.
 
-    It takes "Eval return" for envpair's eval_return, unless that is there too.
+    A heading such as "Eval return" stands for envpair's eval_return, unless the file has both.
     """
     names = [cell.strip() for cell in cells]
     present = set(names)
@@ -98,7 +98,7 @@ def _names(cells: list[str]) -> list[str]:
 
 
 class _Ambiguous(ValueError):
-    """A cell could be either of two numbers."""
+    """A cell could be either of two numbers, as "1,234" could."""
 
 
 def _decimal_mark(cells: Iterable[str]) -> str | None:

@@ -39,7 +39,7 @@ def full_name(config: EnvConfig) -> str:
 
 
 def short_names(configs: Sequence[EnvConfig]) -> list[str]:
-    """Returns each task's name, with just what tells it from the others of that name."""
+    """Returns each task's name, with the settings that tell it from others of the same name."""
     by_name = collections.defaultdict(list)
     for config in configs:
         by_name[config.name].append(simulated(config))
@@ -48,7 +48,7 @@ def short_names(configs: Sequence[EnvConfig]) -> list[str]:
 
 
 def of_pool(tasks: Sequence[EnvConfig]) -> list[str]:
-    """Names for the tasks of one pool, as parts of the names of columns."""
+    """Returns names for the tasks of one pool, for use in the names of columns."""
     members = [
         {key: spelt(value) for key, value in {**vars(task), **task.env_kwargs}.items()}
         for task in tasks
@@ -70,10 +70,10 @@ def of_pool(tasks: Sequence[EnvConfig]) -> list[str]:
 
 
 def separating_keys(groups: Mapping[Hashable, Sequence[Settings]]) -> list[str]:
-    """A few keys that tell apart all settings that differ within a group, such as a task.
+    """Returns a few keys that tell apart all the runs that differ within each group.
 
-    Keys with the fewest values over all groups come first. So a setting that each method tunes for
-    each task is passed over where another, such as the agent's name, does the job.
+    Keys with the fewest values over all groups come first. So it prefers the agent's name to a
+    setting that each method tunes for each task.
     """
     distinct: dict[Hashable, list[Any]] = {
         group: list({frozenset(settings.items()): settings for settings in members}.values())

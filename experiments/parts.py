@@ -58,7 +58,7 @@ def state_of(part: Any) -> Any:
 
 
 def restored(part: Any, state: Any) -> Any:
-    """Returns the part with that state. Whatever can be changed in place is."""
+    """Returns a part with this state. It changes the part in place, where that is possible."""
     if hasattr(part, "state_dict"):
         part.load_state_dict(state)
     elif _is_tensorflows(part):
@@ -98,7 +98,7 @@ def restored(part: Any, state: Any) -> Any:
 
 
 def global_streams() -> dict[str, Any]:
-    """The state of the global random streams of Python, NumPy and, if it is loaded, PyTorch."""
+    """Returns the state of the global random streams of Python, NumPy and any loaded PyTorch."""
     streams = {"python": random.getstate(), "numpy": np.random.get_state(legacy=False)}
     if torch := sys.modules.get("torch"):
         on_cards = torch.cuda.get_rng_state_all() if torch.cuda.is_initialized() else []
@@ -146,9 +146,9 @@ def _is_tensorflows(part: object) -> bool:
 
 
 def introduce(kept: Mapping[str, Any]) -> None:
-    """Shows each of TensorFlow's legacy optimisers the other parts.
+    """Links each of TensorFlow's legacy optimisers to the other parts that are kept.
 
-    Such an optimiser saves its moments only for those variables that are in the same checkpoint.
+    Such an optimiser saves its moments only for the variables that are in the same checkpoint.
     """
     trackables = {name: part for name, part in kept.items() if _is_tensorflows(part)}
     for optimizer in filter(_has_slots, trackables.values()):
@@ -189,8 +189,9 @@ def _restore_tensorflow(part: object, files: dict[str, bytes]) -> None:
 
 @functools.cache
 def lasting_folder() -> Path:
-    """Returns a temporary folder that lasts until the exit, as TensorFlow reads a variable only
-    when it makes it.
+    """Returns a temporary folder that lasts until the process ends.
+
+    TensorFlow reads a variable from a checkpoint only when the variable is made.
     """
     folder = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
@@ -199,7 +200,7 @@ def lasting_folder() -> Path:
 
 @contextlib.contextmanager
 def tensorflow_writing(folder: Path) -> Iterator[None]:
-    """Turns TensorFlow's error for a write into Python's."""
+    """Raises OSError for a write in the block that fails with TensorFlow's own error."""
     try:
         yield
     except sys.modules["tensorflow"].errors.OpError as error:

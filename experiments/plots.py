@@ -65,9 +65,7 @@ class Figures:
         self._folder = folder
 
     def curves(self, groups: Sequence["Group"], cuts: Mapping[str, "Cut"]) -> None:
-        """Draws a panel for each task: the mean over seeds on the plain eval, and its standard
-        error.
-        """
+        """Draws each task's learning curves on the plain eval: the mean and its standard error."""
         from matplotlib.ticker import EngFormatter, MaxNLocator
 
         tasks = list(dict.fromkeys(group.task for group in groups))
@@ -162,9 +160,7 @@ class Figures:
 
 
 def _by_seed(group: "Group") -> tuple[np.ndarray, np.ndarray]:
-    """Returns the steps around which all of a group's runs were evaluated, and a row of values for
-    each seed.
-    """
+    """Returns the steps that all of a group's runs have scores for, and each seed's scores."""
     curves = [run.curves[""] for run in group.runs]
     steps = np.unique(np.concatenate([curve.steps for curve in curves]))
     steps = steps[steps >= max(curve.steps[0] for curve in curves)]

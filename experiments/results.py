@@ -63,9 +63,9 @@ class Group(NamedTuple):
         return list(dict.fromkeys(name for run in self.runs for name in run.curves))
 
     def by_seed(self, condition: str, step: float, successes: bool = False) -> dict[object, float]:
-        """Returns each seed's score, where a run was evaluated around that step.
+        """Returns each seed's score at a step, for the seeds that were evaluated around it.
 
-        Reruns are averaged.
+        Several runs of one seed are averaged.
         """
         scores = collections.defaultdict(list)
         for run in self.runs:
@@ -188,7 +188,7 @@ def _task_names(runs: list[Results]) -> list[str]:
 
 
 def _name_conditions(tasks: list[str], runs: list[Results]) -> None:
-    """Where a name stands for different conditions on one task, adds what differs to the name."""
+    """Renames conditions that share a name on one task but differ, by adding the difference."""
 
     def meaning(run: Results, name: str) -> dict[str, str]:
         fields = conditions_of(run.run.config).get(name, {})
@@ -208,7 +208,7 @@ def _name_conditions(tasks: list[str], runs: list[Results]) -> None:
 
 
 def _without_copies(runs: list[Results]) -> list[Results]:
-    """Leaves out a run that is a copy of another's folder, or of its start."""
+    """Returns the runs, without those that are a copy of another, or of its first part."""
     by_seed: dict[object, list[Results]] = {run.run.config.seed: [] for run in runs}
     for run in sorted(runs, key=lambda run: -len(run.curves[PLAIN].steps)):
         kept = by_seed[run.run.config.seed]

@@ -192,7 +192,7 @@ class Run:
     def scores(
         self, policy: Policy, episodes: int, **options: Any
     ) -> tuple[Evaluation, dict[str, Any]]:
-        """Returns eval's result, and the numbers that `evaluate` would log. It writes nothing."""
+        """Plays as `evaluate` does, and writes nothing. Returns eval's result and the numbers."""
         results = {}
         numbers: dict[str, Any] = {}
         for name, env in (self.evals or self._load_evals()).items():
@@ -227,9 +227,9 @@ class Run:
         return bool(self._kept or (self._checkpoint and self._checkpoint.parts))
 
     def _take_config(self, subject: Any, fields: dict[str, Any]) -> bool:
-        """Sets the config, and the train environment if it is given one.
+        """Takes the config from `subject`, which may be a train environment.
 
-        Returns whether a seed was given.
+        Returns whether the user has given a seed.
         """
         if hasattr(subject, "step") and not isinstance(subject, type):
             self._train = layers_around(subject)[-1]
@@ -273,9 +273,7 @@ class Run:
         self._title = f"{method}{' on ' * bool(method)}{self.config.name}"
 
     def _add_missing_row(self) -> None:
-        """Logs the last checkpoint's row, if a kill has come between saving the one and logging the
-        other.
-        """
+        """Logs the last checkpoint's row, if a kill came after the save and before the log."""
         if self._checkpoint:
             row = self._checkpoint.row
             last = self._log.rows[-1] if self._log.rows else {"step": -1}
@@ -362,7 +360,7 @@ class Run:
         self._is_resuming = False
 
     def _go_back(self, step: float) -> None:
-        """Drops the rows past a step. The results so far get a file of their own."""
+        """Moves the rows after `step` out of metrics.csv, and keeps the old results in a file."""
         if self._log.rows and self._log.rows[-1]["step"] > step:
             paths = (self.folder / f"metrics.{number}.csv" for number in itertools.count(1))
             archive = next(path for path in paths if not path.exists())
@@ -375,7 +373,7 @@ class Run:
 
 
 class _Stored:
-    """Stands for a part of which just the state is at hand."""
+    """Stands in for a part of which only the stored state is known."""
 
     def __init__(self, state: object) -> None:
         self.state_dict = lambda: state

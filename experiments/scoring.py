@@ -22,16 +22,14 @@ _ATARI = re.compile(r"atari-(\w+)|(?:ale_py:)?(?:ALE/)?(\w+?)(?:NoFrameskip|Dete
 
 
 class Cut(NamedTuple):
-    """The control step at which a task is scored, and the run that has stopped there early."""
+    """The control step at which a task is scored, and any run whose early stop has set it."""
 
     step: float
     limited_by: Path | None
 
 
 def cuts(groups: Sequence[Group], step: float | None) -> dict[str, Cut]:
-    """Returns the step at which each task is scored: `step`, or else the last that all its runs
-    have reached.
-    """
+    """Returns each task's step to score at: `step`, or else the last that all its runs reached."""
     by_task: dict[str, list[Any]] = collections.defaultdict(list)
     for group in groups:
         by_task[group.task] += group.runs
@@ -44,9 +42,9 @@ def cuts(groups: Sequence[Group], step: float | None) -> dict[str, Cut]:
 
 
 def at_their_cuts(groups: Sequence[Group], task_cuts: dict[str, Cut]) -> list[Group]:
-    """Returns the groups without the runs that were not evaluated around their task's step.
+    """Returns the groups without the runs that have no score around their task's step.
 
-    It warns of each.
+    It warns of each such run.
     """
     kept = []
     for group in groups:
@@ -93,7 +91,7 @@ def by_task(groups: Sequence[Group], task_cuts: dict[str, Cut], are_returns: boo
 
 
 def normalised(groups: Sequence[Group], task_cuts: dict[str, Cut], metric: str) -> Scores:
-    """Returns the scores on the tasks that all methods have; none unless there are several."""
+    """Returns normalised scores on the tasks that all methods have, if there are several."""
     by_names = {(group.method, group.task): group for group in groups}
     methods = dict.fromkeys(group.method for group in groups)
     tasks = [task for task in task_cuts if all((method, task) in by_names for method in methods)]
@@ -127,7 +125,7 @@ def across_tasks(scores: Scores, steps: str) -> Rows:
 
 
 def improvements(scores: Scores, steps: str) -> Rows:
-    """For each two methods, the chance that one beats the other on the plain eval."""
+    """Returns, for each pair of methods, the chance that the first beats the second."""
     plain = {method: tasks for (method, condition), tasks in scores.items() if condition == PLAIN}
     rows = []
     for method, rival in itertools.combinations(plain, 2):

@@ -15,7 +15,7 @@ RESAMPLES = 2000
 
 
 def mean_interval(values: np.ndarray) -> np.ndarray:
-    """Student's 95% interval for the mean over the first axis, as (low, high)."""
+    """Returns Student's 95% interval for the mean over the first axis, as (low, high)."""
     half = stats.t.ppf(0.975, len(values) - 1) * values.std(axis=0, ddof=1) / np.sqrt(len(values))
     return np.array([values.mean(axis=0) - half, values.mean(axis=0) + half])
 
@@ -26,7 +26,7 @@ def interquartile_mean(*scores: np.ndarray, axis: int = -1) -> np.ndarray:
 
 
 def profile(scores: Scores, thresholds: np.ndarray) -> np.ndarray:
-    """For each threshold, the share of runs above it. Each task counts the same."""
+    """Returns the share of runs above each threshold. Each task counts the same."""
     return np.mean([(task[:, None] > thresholds).mean(axis=0) for task in scores], axis=0)
 
 

@@ -94,10 +94,9 @@ def _fields(protocol: str | None, task: str, fields: dict[str, Any]) -> dict[str
 
 
 def _meta_world_task(task: str, fields: dict[str, Any]) -> dict[str, Any]:
-    """Returns the fields of one Meta-World task.
+    """Returns the config's fields for one Meta-World task.
 
-    The `seed` among its keywords chooses the 50 goals, of which the config's seed draws one for
-    each episode.
+    The `seed` in its `env_kwargs` chooses 50 goals. The config's seed draws one for each episode.
     """
     return {"env_kwargs": {"env_name": f"{task}-v3", "seed": 0, **fields.get("env_kwargs", {})}}
 

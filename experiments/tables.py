@@ -34,9 +34,7 @@ class Table(NamedTuple):
 
 
 def by_method(title: str, rows: Rows, labels: Sequence[str], column: str = "mean") -> Table:
-    """Returns a table with a line for each of the `labels`, such as each task, and a column for
-    each method.
-    """
+    """Returns a table with a column for each method, and a line for each value of `labels`."""
     methods = list(dict.fromkeys(row["method"] for row in rows))
     by_line: dict[tuple[str, ...], dict[str, Any]] = {}
     for row in rows:
@@ -62,7 +60,7 @@ def by_method(title: str, rows: Rows, labels: Sequence[str], column: str = "mean
 
 
 def with_bounds(title: str, rows: Rows, labels: Sequence[str], column: str) -> Table:
-    """Returns a table with a line for each row, whose interval need not be even on both sides."""
+    """Returns a table with a line for each row, and its interval's two bounds written out."""
     lines = []
     for row in rows:
         cell = _fixed(row[column], 2)

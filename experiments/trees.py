@@ -34,7 +34,7 @@ def read(path: Path) -> Any:
 
 
 def _outline(value: Any, arrays: list[np.ndarray]) -> Any:
-    """The value for JSON: a container or an array becomes a list that starts with its kind."""
+    """Describes a value for JSON. A container or an array becomes a list, headed by its kind."""
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
         arrays.append(np.asarray(value))
         return ["array" if isinstance(value, np.ndarray) else "number", len(arrays) - 1]

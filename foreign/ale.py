@@ -29,8 +29,9 @@ def address(emulator: Any) -> int:
 
 @functools.cache
 def methods() -> dict[str, int] | None:
-    """Returns the address of each C++ method; or None unless all are there, and agree with the
-    public calls.
+    """Returns the address of each C++ method.
+
+    It returns None unless all are there, and give the same results as the public calls.
     """
     import ale_py
 

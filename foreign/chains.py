@@ -23,7 +23,7 @@ _LIMITS = {kind: name for library in _LIBRARIES for kind, name in library.LIMITS
 
 
 def chain(env: object) -> list[Any]:
-    """`env` and the environments inside it, outermost first."""
+    """Returns `env` and the environments inside it, outermost first."""
     envs = [env]
     while True:
         attributes = getattr(envs[-1], "__dict__", {})
@@ -36,7 +36,7 @@ def chain(env: object) -> list[Any]:
 
 
 def inside(env: object) -> Any | None:
-    """The one environment that a wrapper holds, be it of a single environment or of a batch."""
+    """Returns the environment that a wrapper holds, if it holds just one."""
     attributes = getattr(env, "__dict__", {})
     held = [attributes.get(name) for name in (*INNER, "venv")]
     for name in ("envs", "_envs"):  # a batch of one, as TFPyEnvironment and DummyVecEnv make
@@ -46,7 +46,7 @@ def inside(env: object) -> Any | None:
 
 
 def owner(envs: Iterable[Any], name: str) -> Any | None:
-    """The outermost of `envs` that has the attribute itself, not by passing the question on."""
+    """Returns the outermost of `envs` that has an attribute itself, and does not forward it."""
     envs = list(envs)
     for env in envs:
         if inspect.getattr_static(env, name, env) is not env:
@@ -81,7 +81,7 @@ def control_timestep(env: object) -> float | None:
 
 
 def raised_by_gymnasium_wrapper(error: BaseException) -> bool:
-    """Whether an error comes from the check in `gymnasium.Wrapper` on what it is to wrap."""
+    """Whether an error is `gymnasium.Wrapper`'s refusal of what it was given to wrap."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     return frames[-1].f_code is gymnasium.Wrapper.__init__.__code__
 
@@ -92,15 +92,13 @@ def raised_by_tf_agents_wrapper(error: BaseException) -> bool:
 
 
 def is_tf_agents_default(method: Any) -> bool:
-    """Whether a method is `PyEnvironment`'s own, which only raises, or a wrapper's, which passes
-    on.
-    """
+    """Whether a method is one of TF-Agents' placeholders, which only raise or forward."""
     home = getattr(method, "__module__", "")
     return home in ("tf_agents.environments.py_environment", "tf_agents.environments.wrappers")
 
 
 class Preceded(functools.partial[Any]):
-    """A method with a call of ours before it. It is no patch of the user's."""
+    """A method that first makes a call of ours. It does not count as a user's patch."""
 
 
 @contextlib.contextmanager
@@ -135,7 +133,7 @@ def writes_own_snapshots(env: object) -> bool:
 
 
 def own_snapshots(env: object) -> Any:
-    """`env`, if it can save and restore itself."""
+    """Returns `env` if it can save and restore itself, and raises otherwise."""
     if not has_snapshots(env):
         raise NotImplementedError(
             f"{type(chain(env)[-1]).__name__} cannot be snapshotted. Give the outermost "

@@ -43,14 +43,14 @@ def keep_in_episode(env: Any) -> None:
 
 
 def last_of_reset(env: Any) -> tuple[Any, str]:
-    """The object and the method that a reset calls on its model, before it first observes."""
+    """Returns the object and the name of the last method that a reset calls before observing."""
     if hasattr(env, "_observation_updater"):  # composer's, whose reset compiles a new physics
         return env.task, "initialize_episode"
     return env.physics, "after_reset"
 
 
 def twin(env: Any, seed: int, share_model: bool) -> Any:
-    """Another environment of the suite, without compiling its model again."""
+    """Returns another environment of the same task, without compiling its model again."""
     other = copy.copy(env)
     other._physics = _copied(env.physics, share_model)
     other._task = copy.copy(env.task)
@@ -79,7 +79,7 @@ def _copied(physics: Any, share_model: bool) -> Any:
 
 
 class _Named:
-    """`physics.named.model` or `.data`. It indexes a field at its first use, as `like` does."""
+    """A lazy `physics.named.model` or `.data`, which indexes each field at its first use."""
 
     __slots__ = ("_like", "_made", "_struct")
 
@@ -114,7 +114,7 @@ def is_physics(physics: object) -> bool:
 
 
 def make_contexts_with(physics: Any, make: Callable[[Any], Any]) -> None:
-    """`make(model)` will give the GL contexts of `physics`, unless it has some already."""
+    """Makes `physics` get its GL contexts from `make(model)`, unless it has some already."""
     if physics._contexts is not None:
         return
     weak: Any = physics if isinstance(physics, weakref.ProxyType) else weakref.proxy(physics)
@@ -140,9 +140,9 @@ def free_contexts(physics: Any) -> None:
 
 @contextlib.contextmanager
 def no_new_contexts(physics: Any) -> Iterator[None]:
-    """Keeps `physics` from creating GL contexts.
+    """Keeps `physics` from creating GL contexts in the block.
 
-    A task that asks whether there are any, to send them its terrain, would create them.
+    A task creates them just by asking whether there are any, as one with terrain does.
     """
     make = physics._make_rendering_contexts
     physics._make_rendering_contexts = lambda: None
@@ -162,7 +162,7 @@ def manipulation_task(manipulation: ModuleType, name: str) -> tuple[Any, float]:
 
 
 def composer_class(composer: Any, prepare: Callable[[Any], None]) -> Any:
-    """An environment class that shows `prepare` each new physics, before a task draws with it."""
+    """Returns an environment class that calls `prepare` on each physics that it compiles."""
 
     class Environment(composer.Environment):
         def _recompile_physics(self) -> None:

@@ -16,7 +16,7 @@ class Bindings(NamedTuple):
 
 
 class _Reference:
-    """Stands for `@name` or `%name`. gin copies a value to use it, and only then is it imported."""
+    """Stands for gin's `@name` or `%name`, and imports it only when gin uses the value."""
 
     def __init__(self, text: str, module: str) -> None:
         self._text = text
@@ -61,7 +61,7 @@ def adopt(theirs: Bindings) -> None:
 
 
 def keep_short_names(package: str, names: Iterable[str]) -> None:
-    """Keeps a bare name for a `package`'s configurable, though envpair has one so named."""
+    """Keeps gin's short `names` for a package's configurables, where envpair has the same."""
     registry = sys.modules["gin.config"]._REGISTRY
     for name in names:
         for selector in registry.matching_selectors(name):

@@ -24,13 +24,13 @@ def is_seeding_a_space() -> bool:
 
 
 def give_a_generator(space: gymnasium.Space[Any]) -> None:
-    """Makes a space's generator now, if it has none, with no draw on the environment's entropy."""
+    """Gives a space a generator if it has none, seeded by the system and not the episode."""
     if space._np_random is None:
         space._np_random = np.random.default_rng(secrets.randbits(128))
 
 
 def stock_renderer(simulator: Any) -> Any:
-    """Gymnasium's MujocoRenderer, if the environment draws with one."""
+    """Returns Gymnasium's MujocoRenderer, if the environment draws with one."""
     renderer = vars(simulator).get("mujoco_renderer")
     return renderer if hasattr(renderer, "default_cam_config") else None
 
@@ -48,7 +48,7 @@ def apply_visual_options(simulator: Any, options: Any) -> None:
 
 
 def keyword(env: object, name: str, default: object = None) -> Any:
-    """The value of a keyword argument, which Gymnasium's tasks keep under a private name."""
+    """Returns a task's keyword argument, which Gymnasium keeps under a private name."""
     return getattr(env, f"_{name}") if default is None else getattr(env, f"_{name}", default)
 
 
@@ -60,8 +60,9 @@ def old_gym_spec(env_id: str) -> Any:
 
 
 def limit_given_to_make() -> int | None:
-    """Returns, inside an entry point, the `max_episode_steps` that `gymnasium.make` has kept from
-    it.
+    """Returns the `max_episode_steps` of the `gymnasium.make` that has called our entry point.
+
+    `make` does not pass that argument on.
     """
     caller = frame_at(2)
     is_make = caller.f_code is gymnasium.make.__code__

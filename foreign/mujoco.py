@@ -16,9 +16,7 @@ def address(model_or_data: Any) -> int:
 
 
 def new_gl_context(backend: Any) -> Any:
-    """Creates a GL context whose destructor is safe after a failed start, when it still reads its
-    handle.
-    """
+    """Creates a GL context whose destructor does not fail if its constructor has."""
     context = backend.GLContext.__new__(backend.GLContext)
     forget(context)
     context.__init__(1, 1)  # MuJoCo draws into a framebuffer of its own
@@ -26,5 +24,5 @@ def new_gl_context(backend: Any) -> Any:
 
 
 def forget(gl_context: Any) -> None:
-    """Leaves a context's destructor nothing to do."""
+    """Empties a GL context, so that its destructor frees nothing."""
     gl_context._context = None

@@ -1,4 +1,4 @@
-"""What differs between MuJoCo's releases, from 3.3.0 on. Each is found out, not looked up."""
+"""What differs between MuJoCo's releases, from 3.3.0 on. It is probed, not told by version."""
 
 import contextlib
 import copy
@@ -47,9 +47,9 @@ _NO_MIDPHASE = mujoco.mjtDisableBit.mjDSBL_MIDPHASE.value
 
 @contextlib.contextmanager
 def editing(model: mujoco.MjModel, scratch: mujoco.MjData, by_hand: bool = False) -> Iterator[None]:
-    """After the block, brings what MuJoCo derives from the model's fields up to date.
+    """Recomputes what MuJoCo derives from the model's fields, after the block has edited them.
 
-    With `by_hand`, the geoms' bounds are resized as they must be on the older releases.
+    With `by_hand`, it resizes the geoms' bounds itself, as it must on older releases.
     """
     before = {name: getattr(model, name).copy() for name in (*_SHAPES, "body_pos")}
     kept = {name: copy.copy(getattr(model.stat, name)) for name in _STATISTICS}
@@ -65,9 +65,10 @@ def editing(model: mujoco.MjModel, scratch: mujoco.MjData, by_hand: bool = False
 
 
 def _set_constants(model: mujoco.MjModel, scratch: mujoco.MjData) -> None:
-    """Calls `mj_setConst`, which would refuse a "simple" body whose centre has moved.
+    """Calls `mj_setConst`, even for a "simple" body whose centre has moved, which it refuses.
 
-    Such a body that only slides keeps its diagonal mass matrix, so it is shown as any other.
+    A simple body that only slides still has a diagonal mass matrix, so its mark is hidden for the
+    call.
     """
     simple = model.body_simple.copy()
     moved = (simple > 0) & model.body_ipos.any(axis=1)
@@ -77,9 +78,9 @@ def _set_constants(model: mujoco.MjModel, scratch: mujoco.MjData) -> None:
 
 
 def _follow_by_hand(model: mujoco.MjModel, sizes: np.ndarray, moved: dict[str, np.ndarray]) -> None:
-    """Updates the geoms' bounds on older MuJoCos.
+    """Updates the geoms' bounds, on the older releases of MuJoCo that do not.
 
-    A body's tree of boxes cannot follow, so collisions go without those trees.
+    A body's tree of bounding boxes cannot be updated, so collisions then go without those trees.
     """
     ratio = np.divide(model.geom_size, sizes, out=np.zeros(sizes.shape), where=sizes > 0).max(
         axis=1
@@ -104,7 +105,7 @@ def _bounds_follow() -> bool:
 
 
 def error_trap() -> tuple[int, int, int, int]:
-    """How one thread takes MuJoCo's errors over, as a `threads.TRAP`."""
+    """Returns the `threads.TRAP` with which one thread can catch MuJoCo's errors."""
 
     def address(name: str) -> int:
         return ctypes.cast(getattr(LIBRARY, name), ctypes.c_void_p).value or 0
@@ -159,6 +160,6 @@ def is_srgb(model: mujoco.MjModel, texture: int) -> bool:
 
 
 def context_chooser() -> Any:
-    """The module from which `mujoco.Renderer` takes its kind of GL context, if it is loaded."""
+    """Returns the module that `mujoco.Renderer` gets its GL context from, if it is loaded."""
     homes = "mujoco.rendering.classic.gl_context", "mujoco.gl_context"
     return next(filter(None, map(sys.modules.get, homes)), None)

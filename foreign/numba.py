@@ -13,7 +13,7 @@ NO_REFERENCE_COUNTS = {"_nrt": False}
 
 
 class _Bytes:
-    """Takes the place of a function's cache."""
+    """Stands in for Numba's cache of one function, and holds the compiled code as bytes."""
 
     def __init__(self, stored: bytes | None) -> None:
         self.stored = stored
@@ -45,9 +45,9 @@ def c_function(
 
 @contextlib.contextmanager
 def _jit_on() -> Iterator[None]:
-    """Switches compiling on.
+    """Lets Numba compile in the block, even under NUMBA_DISABLE_JIT.
 
-    NUMBA_DISABLE_JIT is for debugging one's own functions, and ours exist only compiled.
+    That variable is for debugging one's own functions, and ours work only when compiled.
     """
     before = vars(config)["DISABLE_JIT"]
     vars(config)["DISABLE_JIT"] = 0

@@ -23,9 +23,6 @@ def version_of(namespace: Any) -> Any:
 
 
 def loaded_class(module: str, name: str) -> tuple[type[Any], ...]:
-    """Returns a library's class, for `isinstance`.
-
-    It is empty if nobody has imported that module.
-    """
+    """Returns a tuple with a library's class, for `isinstance`; or (), if it is not imported."""
     kind = getattr(sys.modules.get(module), name, None)
     return (kind,) if isinstance(kind, type) else ()

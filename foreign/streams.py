@@ -31,7 +31,10 @@ def _twister_of(stream: random.Random) -> memoryview:
 
 
 def _find_in_numpy() -> tuple[memoryview, ctypes.c_void_p]:
-    """Where the global RandomState keeps its spare normal and its lock, found on a marked one."""
+    """Finds the memory in which the global RandomState keeps its spare normal and its lock.
+
+    It searches another RandomState, whose values it has marked, for their offsets.
+    """
     bits = np.random.MT19937(0)
     marked = np.random.RandomState(bits)
     marked.set_state((*marked.get_state()[:3], 1, 0.123456789))  # type: ignore[index]
@@ -87,7 +90,7 @@ class Alarm:
         self.rearm()
 
     def rearm(self) -> None:
-        """Takes the place of the lock that NumPy has now, which is kept alive for good."""
+        """Replaces NumPy's present lock with this alarm. The old lock is never freed."""
         if self.slot.value != id(self):
             with ctypes.cast(self.slot.value or 0, ctypes.py_object).value:
                 ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
@@ -144,7 +147,7 @@ class Alarm:
 
 
 def route_entropy(supply: Callable[[int], int | None]) -> None:
-    """Makes NumPy ask `supply` for the bits of an unseeded generator. None gives the system's."""
+    """Makes NumPy seed an unseeded generator from `supply`, unless that returns None."""
     module: Any = np.random.bit_generator
     from_the_system = module.randbits
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 @functools.cache
 def load_before_mesa() -> None:
-    """Imports Triton now, as a CUDA build of PyTorch would with its first optimiser.
+    """Loads Triton's library now, if it is installed, as loading it after Mesa would crash.
 
-    After Mesa has loaded, that segfaults.
+    A CUDA build of PyTorch otherwise loads it with its first optimiser.
     """
     package = importlib.util.find_spec("triton") if sys.platform == "linux" else None
     if package and package.origin and "libLLVM" not in Path("/proc/self/maps").read_text():

@@ -20,15 +20,16 @@ def upgraded_config(config: EnvConfig, spec_version: int) -> EnvConfig:
 
 
 def has_all_notes(version: int) -> bool:
-    """Whether each episode has a file in `_notes/`. Version 3 has one only where it says something.
+    """Whether a dataset of this version has a file in `_notes/` for every episode.
 
-    Versions 1 and 2 have none, so all their episodes count as complete.
+    Version 3 has one only where there is something to note. Versions 1 and 2 have none, so all
+    their episodes count as complete.
     """
     return version >= 4
 
 
 def options_to_append(stored: dict[str, Any], asked: dict[str, Any], names_columns: bool) -> None:
-    """Brings the options of a dataset and of a recording that adds to it together, in place."""
+    """Makes the options of a stored dataset and of a recording that adds to it agree, in place."""
     if not names_columns:  # the default has changed since version 1
         asked["compress_columns"] = stored["compress_columns"]
     stored["compress"] = asked["compress"]  # which each episode's file says itself

@@ -11,8 +11,9 @@ _SETTLED = r"(opt\.gravity|dof_(damping|armature|frictionloss)|actuator_gear|jnt
 
 
 def upgraded(table: Mapping[str, Any]) -> dict[str, Any]:
-    """Marks a stored table's factors as raw, as each changed its own field with nothing moving
-    along.
+    """Returns an old `randomize` table with its factors marked as raw.
+
+    In those versions, a factor changed its own field, and no field that depends on it.
     """
     return {
         key: value

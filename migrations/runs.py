@@ -25,9 +25,9 @@ def upgraded_about(about: dict[str, Any]) -> dict[str, Any]:
 
 
 def comparable(stored: dict[str, Any], proposed: dict[str, Any], about: dict[str, Any]) -> set[str]:
-    """Returns the hyperparameters by which a stored run can be told from another.
+    """Returns the hyperparameters that can be compared between a stored run and a new one.
 
-    An older run of `envpair train` lacks the newer ones, and an object was stored as its address.
+    An older run of `envpair train` lacks the newer ones, and has an object's address for its value.
     """
     keys = stored.keys() & proposed.keys() if "spaces" in about else stored.keys() | proposed.keys()
     return {key for key in keys if not re.search(r" at 0x[0-9a-f]+>", str(stored.get(key)))}
@@ -36,7 +36,7 @@ def comparable(stored: dict[str, Any], proposed: dict[str, Any], about: dict[str
 def upgraded_progress(progress: dict[str, Any]) -> dict[str, Any]:
     """Returns a checkpoint's progress.json in today's form.
 
-    In a run of `envpair train` it had all rows so far.
+    The old one of `envpair train` held all the rows of metrics so far.
     """
     if "metrics" not in progress:
         return progress
@@ -56,7 +56,7 @@ def torch_checkpoint(folder: Path) -> TorchCheckpoint | None:
 
 
 def _numpy_numbers() -> list[Any]:
-    """What PyTorch must be allowed to build, to load a NumPy number such as a learning rate."""
+    """Returns the classes that PyTorch must allow, to load a NumPy number from a checkpoint."""
     import numpy as np
 
     kinds = [type(np.dtype(code)) for code in "?bBhilefd"]

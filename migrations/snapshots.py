@@ -42,9 +42,7 @@ def upgraded_pickle(config: EnvConfig, state: dict[str, Any]) -> tuple[EnvConfig
 
 
 def _named_stages(config: dict[str, Any], listed: list[Any], normalizer: object) -> dict[str, Any]:
-    """Names the stages' states of format 1, which lists them by position for the stages that its
-    config has.
-    """
+    """Returns the stages' states by name. Format 1 has them as a list, in the stages' order."""
     present = {
         "frame stack": config["frame_stack"] != 1,
         "channels first": config["channels_first"],

@@ -1,7 +1,7 @@
-"""Normalisation statistics that have goals in them, and those in pickles of format 1.
+"""Normalisation statistics of earlier releases: those with goals, and those in pickles.
 
-A file of format 1 needs no change: it has none for rewards, and is still written where there are
-none.
+A file of format 1 needs no change. It has no statistics of rewards, and is still written where
+rewards are not scaled.
 """
 
 from typing import Any
@@ -19,11 +19,14 @@ def without_goals(arrays: dict[str, Any], wanted: dict[str, Any]) -> dict[str, A
 
 
 class OldObject:
-    """Takes the attributes of a class that such a pickle names, and that is gone."""
+    """Receives the attributes of an object whose class an old pickle names, but which is gone."""
 
 
 def in_pickle(stored: dict[str, Any]) -> tuple[dict[Any, tuple[Any, ...]], Any, int] | None:
-    """The moments by path, those of the returns, and the count; or None for a newer pickle."""
+    """Returns an old pickle's moments by path, those of its returns, and its count.
+
+    For a newer pickle, it returns None.
+    """
     if "_rewards" not in stored:
         return None
     old = vars(stored["_statistics"])

@@ -28,7 +28,7 @@ Options = dict[str, Any] | None
 
 
 class Source(abc.ABC):
-    """One simulator, in the least form that envpair can load.
+    """One simulator, in the simplest form that envpair can load.
 
     Give it `action_space` and `channels`, and write `reset`, `advance` and `observe`. Advancing is
     separate from observing, so that a repeated action observes once.
@@ -80,7 +80,7 @@ class Source(abc.ABC):
         return images.to_gray(image) if kind == "gray" else image
 
     def info(self) -> dict[str, Any]:
-        """Returns what the last reset or step has to say beside its numbers."""
+        """Returns the info of the last reset or step."""
         return {}
 
     def get_state(self) -> State:

@@ -9,7 +9,7 @@ from . import LAST, MID, Camera, Layer, Nest, Outcome, Size, Source
 
 
 class Adapter(Source):
-    """The base of envpair's own sources, with what they have beyond a user's.
+    """The base of envpair's own sources, which offer more than a user's `Source` must.
 
     Attributes:
         simulation: For MuJoCo, a `rendering.Simulation`.
@@ -49,7 +49,7 @@ class Adapter(Source):
 
 
 def is_users(layer: Source) -> bool:
-    """Whether a source or a layer is of a class that envpair does not have."""
+    """Whether a source or a layer is of a user's class, and not one of envpair's."""
     return type(layer).__module__.partition(".")[0] != __name__.partition(".")[0]
 
 
@@ -59,7 +59,7 @@ def layers_of(source: Source) -> list[Source]:
 
 
 def shortcut(source: Source, name: str) -> Any:
-    """Returns a source's method `name`, from beneath those of our layers that only pass it on."""
+    """Returns a source's method `name`, skipping those of our layers that only pass it on."""
     method = getattr(source, name)
     is_passed_on = getattr(method, "__func__", None) is getattr(Layer, name)
     if isinstance(source, Layer) and is_passed_on and not is_users(source):

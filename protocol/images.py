@@ -25,14 +25,14 @@ def space(kind: str, size: tuple[int, int], cameras: int = 1) -> spaces.Box:
 
 
 def room(leaf: Any, rows: int, in_planes: bool) -> np.ndarray:
-    """Zeros for a batch. With `in_planes`, an image's memory is as with its channels first."""
+    """Returns zeros for a batch. With `in_planes`, images lie in memory channels first."""
     if in_planes and nests.is_image(leaf):
         return np.zeros((rows, leaf.shape[2], *leaf.shape[:2]), leaf.dtype).transpose(0, 2, 3, 1)
     return np.zeros((rows, *leaf.shape), leaf.dtype)
 
 
 def to_gray(image: np.ndarray) -> np.ndarray:
-    """Turns an image grey, with one channel for each three."""
+    """Turns an image grey. Each three of its channels become one."""
     return (image.reshape(*image.shape[:-1], -1, 3) @ _LUMA // 1000)[..., 0].astype(np.uint8)
 
 

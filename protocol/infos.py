@@ -26,7 +26,7 @@ class Column(NamedTuple):
 
 @dataclass(slots=True)
 class Table(Infos):
-    """Infos that become dicts only when somebody looks."""
+    """Infos that are kept as a table of numbers. A row becomes a dict when it is read."""
 
     columns: tuple[Column, ...]
     values: np.ndarray  # a row of floats for each copy
@@ -73,7 +73,10 @@ class Extended(Infos):
 
 
 def numbers_of(infos: Infos) -> tuple[tuple[str, ...], tuple[type, ...], list[float]] | None:
-    """The keys, their types and all values, if every info holds the same kinds of plain number."""
+    """Returns the keys, their types and all values, if the infos have the same plain numbers.
+
+    Otherwise it returns None.
+    """
     if not any(infos):
         return (), (), []
     keys = tuple(infos[0])
@@ -106,9 +109,10 @@ def take(infos: Infos, rows: np.ndarray) -> Infos:
 
 
 def with_rows(infos: Infos, rows: np.ndarray, new: Infos, resets: np.ndarray) -> Infos:
-    """Returns the infos with these rows replaced. A table stays one if they have just its keys.
+    """Returns the infos with some `rows` replaced by `new` ones.
 
-    `resets` is a mask of all the rows that start an episode.
+    A table stays a table if the new infos have the same keys. `resets` is a mask of all the rows
+    that start an episode.
     """
     if type(infos) is Extended and infos.mask.tobytes() == resets.tobytes():
         infos = infos.usual
@@ -152,7 +156,7 @@ def join(parts: Sequence[Infos]) -> Infos:
 
 
 def merged(infos: Infos, only: np.ndarray | None = None) -> Info:
-    """Gymnasium's form of a batch of infos: an array for each key, and its mask under `_key`.
+    """Returns a batch of infos in Gymnasium's form: an array for each key, and a mask `_key`.
 
     With the mask `only`, the other rows count as empty.
     """
@@ -186,9 +190,9 @@ def merged(infos: Infos, only: np.ndarray | None = None) -> Info:
 
 
 def _column(values: list[Any], mask: np.ndarray) -> Any:
-    """Returns an array that holds each value whole.
+    """Returns an array of the values that loses nothing of any of them.
 
-    Gymnasium casts them all to the first one's type.
+    Gymnasium would cast them all to the first one's type.
     """
     if all(isinstance(value, dict) for value in values):
         remaining = iter(values)
@@ -208,7 +212,7 @@ def _is_huge(value: object) -> bool:
 
 
 def objects(values: Iterable[object], mask: np.ndarray) -> np.ndarray:
-    """`values` where the mask is true, and None elsewhere."""
+    """Returns an array of objects, with `values` where the mask is true and None elsewhere."""
     column = np.empty(len(mask), object)
     column[mask.nonzero()] = np.fromiter(values, object)
     return column

@@ -94,7 +94,7 @@ def at(value: Nest, path: Path) -> Nest:
 
 
 def empty(space: Space[Any], rows: int) -> Nest:
-    """Room for `rows` values. Leaves with no fixed shape go into arrays of objects."""
+    """Returns a batch of `rows` zeros. A leaf with no fixed shape gets an array of objects."""
     if type(space) is spaces.Box:
         return np.zeros((rows, *space.shape), space.dtype)
     if type(space) is spaces.Dict:
@@ -143,7 +143,7 @@ def bounds(space: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def rearranged(space: Any, rearrange: Callable[[np.ndarray], np.ndarray]) -> spaces.Box:
-    """The space of `rearrange(value)`, for a function that only moves or repeats entries."""
+    """Returns the space of `rearrange(value)`, for a function that moves or repeats entries."""
     low, high = (np.array(rearrange(bound)) for bound in bounds(space))
     kind = Image if isinstance(space, Image) else spaces.Box
     if space.dtype == bool:
@@ -162,8 +162,9 @@ def as_float32(space: Space[Any]) -> Space[Any]:
 
 
 def widener(space: Space[Any]) -> Callable[[Any], Any] | None:
-    """Returns a function that takes the bounds of `as_float32(space)` back to those of `space`, or
-    None if they agree.
+    """Returns a function that maps the float32 bounds of `space` back to its exact ones.
+
+    It returns None if float32 holds the bounds exactly.
     """
 
     def rounds(leaf: AnySpace) -> bool:

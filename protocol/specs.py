@@ -13,7 +13,7 @@ from .nests import AnySpace, Nest, Spec
 
 
 def to_space(spec: Spec) -> Space[Any]:
-    """The space for a nest of dm_env's or TF-Agents' specs, which have the same attributes."""
+    """Returns the space for a nest of specs, whether dm_env's or TF-Agents'."""
     if isinstance(spec, Space):
         return spec
     if isinstance(spec, Mapping):
@@ -94,7 +94,7 @@ def to_spec(space: Space[Any], name: str) -> Spec:
 
 
 def shaped_like(spec: Spec, value: Nest) -> Nest:
-    """`value` in the containers of `spec`, which may be lists or named tuples."""
+    """Returns `value` in the containers of `spec`, which may be lists or named tuples."""
     if isinstance(spec, Mapping):
         return {key: shaped_like(part, value[key]) for key, part in spec.items()}
     if isinstance(spec, list | tuple):
@@ -108,7 +108,5 @@ def _widest(dtype: np.dtype[Any]) -> tuple[float, float]:
 
 
 def _collapsed(bound: np.ndarray) -> np.ndarray:
-    """Returns a bound as one number where all its entries agree, which is how specs are usually
-    written.
-    """
+    """Returns a bound as one number if all its entries are equal, as specs usually have it."""
     return bound.flat[0] if bound.size and (bound == bound.flat[0]).all() else bound

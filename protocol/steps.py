@@ -149,28 +149,29 @@ class Stage:
     action_space: AnySpace | None = None
 
     def prepare(self, request: Request) -> None:
-        """Changes a request on its way to the pool. Its `actions` are replaced, never written."""
+        """Changes a request on its way to the pool. It must not write into the `actions` array."""
 
     def apply(self, step: Step) -> None:
         """Changes a step on its way to the face."""
 
     def note_reward(self, reward: float) -> None:
-        """Stands in for `apply` in the middle of an unbatched environment's episode.
+        """Takes the reward of a step in mid-episode, in the place of `apply`.
 
-        Only a stage that leaves such a step as it is may have it. It spares that step the arrays.
+        An unbatched environment calls it, to spare such a step its arrays. Only a stage that would
+        leave the step as it is may have this method.
         """
 
     def commit(self) -> None:
-        """Runs once a step has counted, so what it raises costs no episode."""
+        """Does work that may fail, such as a write, after the step is safely complete."""
 
     def restart(self) -> None:
-        """Is called when the user resets all copies."""
+        """Notes that the user is resetting all copies."""
 
     def interrupt(self, ids: Iterable[int]) -> None:
-        """Is called when the episodes of the copies `ids` will not go on."""
+        """Notes that the episodes of the copies `ids` will not go on."""
 
     def get_state(self) -> Nest:
-        """Returns its state: dicts and tuples of arrays and lists, with a row for each copy."""
+        """Returns the stage's state: dicts and tuples of arrays or lists, a row for each copy."""
         return None
 
     def set_state(self, state: Nest) -> None:
@@ -195,12 +196,10 @@ class Stage:
         return lambda: None
 
     def forget(self, ids: Iterable[int]) -> None:
-        """Is called when the copies `ids` have been restored from a state that has nothing for this
-        stage.
-        """
+        """Notes that the copies `ids` were restored from a snapshot that lacks this stage."""
 
     def close(self) -> None:
-        """Frees what it holds."""
+        """Frees the stage's files and other resources."""
 
 
 def _each_table(function: Callable[..., Nest], state: Nest, *others: Nest) -> Nest:
@@ -216,7 +215,7 @@ def _taken(table: Nest, rows: np.ndarray) -> Nest:
 
 
 def rows_of(ids: np.ndarray, copies: int) -> Rows:
-    """Returns an index for arrays that have a row for each copy. For all copies, it gives views."""
+    """Returns an index that picks these copies' rows. For all copies it is a slice, for speed."""
     return _ALL if len(ids) == copies else ids
 
 

@@ -33,10 +33,10 @@ def to_spec(space: Space[Any], name: str) -> Spec:
 
 
 class BasePyEnvironment(PyEnvironment):
-    """A PyEnvironment that writes `reset` and `step` itself.
+    """A PyEnvironment whose subclass has its own `reset` and `step`.
 
-    TF-Agents' own two take no seed and reset by themselves. Its constructor only sets the two
-    attributes below and forbids overriding them, so it is not called.
+    TF-Agents' versions take no seed, and reset by themselves. Its constructor forbids overriding
+    them, and otherwise only sets the two attributes below, so it is not called.
     """
 
     _handle_auto_reset = False

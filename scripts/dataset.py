@@ -59,7 +59,7 @@ def _show(dataset: Any, stored: Any) -> None:
 
 
 def _spec_rows(spec: str) -> dict[str, Any]:
-    """Returns what sets the environment apart: a config's changed fields, or a spec's entries."""
+    """Returns the lines that describe an environment: its config's changed fields, or its spec."""
     from ..envs.datasets.specs import config_in
 
     config = config_in(spec)

@@ -12,7 +12,7 @@ from ..envs.apis import core_of
 def random_policy(env: Any, played: int = 0) -> Callable[[Any], Any]:
     """Returns a policy of random actions.
 
-    It draws other ones for each number of episodes `played` before.
+    Its seed depends on how many episodes were `played` before, so an appended recording differs.
     """
     core = core_of(env)
     space = copy.deepcopy(core.action_space)
@@ -22,7 +22,5 @@ def random_policy(env: Any, played: int = 0) -> Callable[[Any], Any]:
 
 
 def face_for(config: Any) -> Any:
-    """Returns a face that takes all of a config's fields, for a command that only needs the
-    numbers.
-    """
+    """Returns an API that accepts all of a config's fields, for a command that needs any."""
     return "dm_env" if config.discount != 1 else "gymnasium"

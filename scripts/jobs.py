@@ -30,7 +30,7 @@ _RETRIES = 3  # after the loss of a node
 
 
 def is_done(job: Job) -> bool:
-    """Whether this very job has ended well. With more steps it is another, which goes on."""
+    """Whether this job has already ended well. A job with more steps counts as another."""
     done = _stored(job, _DONE)
     return bool(done) and not _differences(done, job) and done["schedule"] == job["schedule"]
 
@@ -118,7 +118,7 @@ def _cause(job: Job, status: int) -> str:
 
 @contextlib.contextmanager
 def local() -> Iterator[Start]:
-    """Starts runs as processes here. The kernel kills them when this one ends, however it ends."""
+    """Runs jobs as local processes, which the system kills when this one ends in any way."""
     running: list[subprocess.Popen[bytes]] = []
 
     def start(job: Job) -> str:

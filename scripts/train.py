@@ -42,7 +42,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
 
 
 def settings(values: flags.FlagValues) -> list[dict[str, Any]]:
-    """Returns the hyperparameters that the flags give, and what they give of the schedule."""
+    """Returns the hyperparameters and the settings of the schedule that the flags give."""
     return [
         {
             f.name: values[f.name].value

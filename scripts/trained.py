@@ -27,7 +27,7 @@ def define_trust(values: flags.FlagValues) -> None:
 
 
 def check_trusted(config: EnvConfig, values: flags.FlagValues) -> None:
-    """Refuses the code and the files that only the run's stored config names, and no flag does."""
+    """Refuses any code or file that the run's stored config names, unless a flag names it too."""
     if values.trust:
         working_folder.search_for(trust.code_in(vars(config)))
         return
@@ -36,10 +36,10 @@ def check_trusted(config: EnvConfig, values: flags.FlagValues) -> None:
 
 
 def config_of(values: flags.FlagValues, for_eval: bool) -> EnvConfig:
-    """Returns the run's config under the flags.
+    """Returns the run's config, with the flags applied.
 
-    A --config file describes a pair, as it did for the training. With `for_eval`, a typed flag is
-    for the eval side. A seed is a run's, so eval's is derived from it.
+    A --config file describes a pair, as it did for the training. With `for_eval`, a typed flag
+    applies to the eval side. A seed stands for a run's, so eval's seed is derived from it.
     """
     require(TrainedRun.open(values.root_dir).hyper.framework)
     if values.preset is not None:

@@ -30,7 +30,7 @@ def train(
 ) -> None:
     """Trains an agent in a run's folder.
 
-    `timing` has the settings of the schedule, and an `earlier` run has whatever is not given.
+    `timing` has the settings of the schedule. Any that it lacks come from the `earlier` run.
     """
     if earlier:
         config = config.replace(seed=earlier.config.seed) if config.seed is None else config

@@ -66,7 +66,7 @@ class Subject:
         self._actions = [sampler.sample() for _ in range(steps)]
 
     def variant(self, **fields: Any) -> EnvConfig:
-        """Returns the config with other fields, on both sides."""
+        """Returns the config with these fields changed, for train and for eval."""
         for_eval = {key: value for key, value in self.config.eval.items() if key not in fields}
         return changed(self.config, {"eval": for_eval} | fields)
 
@@ -90,7 +90,7 @@ class Subject:
         return changed(self.config, {**task, **alone, "eval": for_eval, **fields})  # type: ignore[dict-item]
 
     def policy(self) -> Callable[[Nest, Any], Nest]:
-        """A blind policy that takes the same actions in each episode, told where they start."""
+        """Returns a policy that ignores what it sees, and acts alike in each episode."""
         ages = np.zeros(1, int)
 
         def act(_: Nest, starts: Any) -> Nest:
@@ -139,7 +139,7 @@ def row(moments: list[Moment], space: Any, i: int) -> list[Moment]:
 
 
 def are_equal(ours: Any, theirs: Any, tolerance: float = 0.0) -> bool:
-    """Compares through any nest. A `tolerance` is for floats, which kernels give to 1e-6."""
+    """Whether two nests are equal. A `tolerance` applies to floats."""
     if isinstance(ours, Mapping):
         is_alike = isinstance(theirs, Mapping) and ours.keys() == theirs.keys()
         return is_alike and all(are_equal(ours[key], theirs[key], tolerance) for key in ours)

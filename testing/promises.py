@@ -52,12 +52,12 @@ def _run(subject: Subject, *config: Any, **fields: Any) -> list[Moment]:
 
 
 def _plain_api(subject: Subject) -> str:
-    """A face on which a pool and one environment take their resets at the same steps."""
+    """Returns an API in which a pool and a single environment reset at the same steps."""
     return "gymnasium" if subject.api == "sb3" else subject.api
 
 
 def check_seeds(subject: Subject) -> str | None:
-    """One seed gives one run, in a new process too. Other seeds, copies and eval have others."""
+    """Checks that a seed repeats its run, even in a new process, and that other seeds differ."""
     ignored = "The seed is ignored: two runs with one seed differ"
     if not are_equal(_run(subject), _run(subject)):
         raise Unrepeatable(f"{ignored}, as when it draws from the system's entropy. {_SEED_IT}")
@@ -96,7 +96,7 @@ def check_seeds(subject: Subject) -> str | None:
 
 
 def check_copies(subject: Subject) -> str | None:
-    """Copy i equals the environment alone with its seed, on each back end."""
+    """Checks that copy i equals a single environment with its seed, on each back end."""
     tasks = len(subject.config.tasks)
     fields = UNSCALED | IN_THIS_PROCESS | {"autoreset_mode": "next_step"}
     config = subject.variant(**fields, num_envs=max(tasks, 2), num_workers=2)
@@ -124,7 +124,7 @@ def check_copies(subject: Subject) -> str | None:
 
 
 def check_eval(subject: Subject) -> str | None:
-    """Eval's returns are the simulator's, whatever the wrappers, the clipping and the scale."""
+    """Checks that eval's returns are the simulator's, whatever wraps, clips or scales them."""
     side = eval_config(subject.single(normalize_observations=False, **IN_THIS_PROCESS))
     policy = subject.policy()
     rewards: list[Any] = []
@@ -161,7 +161,7 @@ def check_eval(subject: Subject) -> str | None:
 
 
 def check_evaluation(subject: Subject) -> str | None:
-    """Episode k depends only on the seed and k. Evaluating leaves the streams as they were."""
+    """Checks that episode k depends only on the seed and k, and that evaluating changes nothing."""
     side = eval_config(subject.single(normalize_observations=False))
 
     def scores(env: Any) -> tuple[Any, list[Any]]:
@@ -201,7 +201,7 @@ def check_evaluation(subject: Subject) -> str | None:
 
 
 def check_conditions(subject: Subject) -> str | None:
-    """A condition differs from eval only in what it names."""
+    """Checks that a condition differs from eval only in the fields that it names."""
     if not subject.config.evals:
         raise Inapplicable("The config has no evals.")
     sides = all_sides(subject.variant(normalize_observations=False))
@@ -246,7 +246,7 @@ def _entries(table: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Any]]:
 
 
 def check_looks(subject: Subject) -> str | None:
-    """What changes only the picture changes no state and no reward."""
+    """Checks that what changes only the picture changes no state and no reward."""
     if not subject.traits.renders:
         raise Inapplicable("It draws no images.")
     alone = subject.single(**UNSCALED, **IN_THIS_PROCESS, render_size=32)
@@ -285,7 +285,7 @@ def check_looks(subject: Subject) -> str | None:
 
 
 def check_snapshots(subject: Subject) -> str | None:
-    """A restore goes on exactly, or the snapshot was refused."""
+    """Checks that a restored snapshot goes on exactly, unless taking it was refused."""
 
     def onwards(env: Any) -> list[Any]:
         core = core_of(env)
@@ -331,7 +331,7 @@ def _recording(env: Any, root: str) -> Iterator[None]:
 
 
 def check_datasets(subject: Subject) -> str | None:
-    """What is read equals what was played, and an episode that has a seed replays."""
+    """Checks that a dataset reads back what was played, and that its seeded episodes replay."""
     alone = subject.single(**UNSCALED)
     api = _plain_api(subject)
     with subject.load(alone, api) as env, tempfile.TemporaryDirectory() as root:
@@ -366,7 +366,7 @@ def check_datasets(subject: Subject) -> str | None:
 
 
 def check_ownership(subject: Subject) -> str | None:
-    """A returned array never changes, and changing it changes nothing later."""
+    """Checks that a returned array never changes, and that changing it affects nothing."""
     kept: list[tuple[np.ndarray, np.ndarray]] = []
 
     def keep(result: object) -> None:

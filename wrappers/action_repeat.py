@@ -8,7 +8,7 @@ from ..protocol import FIRST, LAST, Layer, Nest, Options, Outcome, Source
 
 
 class ActionRepeat(Layer):
-    """Sums the rewards, keeps the last discount, and stops at an episode's edge."""
+    """Repeats each action, sums the rewards and keeps the last discount. It stops at an end."""
 
     def __init__(self, source: Source, times: int) -> None:
         super().__init__(source)

@@ -28,9 +28,9 @@ class ChannelsFirst(Stage):
 
 
 def has_channels(leaf: AnySpace) -> bool:
-    """Whether a leaf is an image or a grid.
+    """Whether a leaf is an image or a grid, with its channels on the last of three axes.
 
-    Several cameras' calibration has three axes too, and is neither.
+    The calibration of several cameras has three axes too, but is neither.
     """
     is_calibration = isinstance(leaf, nests.Exact)
     return nests.is_array(leaf) and len(leaf.shape or ()) == 3 and not is_calibration

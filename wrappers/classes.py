@@ -1,4 +1,4 @@
-"""The wrappers as TF-Agents classes. Each puts one layer or stage into the shell."""
+"""The wrappers as TF-Agents classes. Each is a `Shell` around one layer or stage."""
 
 import functools
 import os

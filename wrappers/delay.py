@@ -47,7 +47,7 @@ class _Delay(RandomStage):
         self._ages[ids] = 0
 
     def _late(self, ids: np.ndarray, values: Nest) -> Nest:
-        """Keeps the values, and gives the earlier ones; or the episode's first."""
+        """Stores these copies' values, and returns their delayed ones, or the episode's first."""
         ages = self._ages[ids]
         rings = ids * self._size
         nests.put(self._space, self._rings, rings + ages % self._size, values)

@@ -27,7 +27,7 @@ class RandomStage(Stage):
                 self._places[i] = self._first_place(start.seed)
 
     def uniform(self, rows: Rows, count: int) -> np.ndarray:
-        """`count` numbers in (0, 1) for each of these copies."""
+        """Returns `count` random numbers in (0, 1) for each of these copies."""
         bits = self._places[rows, None] + np.arange(1, count + 1, dtype=np.uint64) * _GOLDEN
         self._places[rows] = bits[:, -1]
         for shift, mixer in zip(_SHIFTS, _MIXERS):

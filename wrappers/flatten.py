@@ -35,7 +35,7 @@ class Flatten(Stage):
         return np.concatenate([part.reshape(len(part), -1) for part in parts], 1, dtype=np.float32)
 
     def undone(self, vectors: np.ndarray) -> Nest:
-        """Splits vectors into the nest again, as views. They may have a leading axis."""
+        """Splits vectors back into the nest, as views. They may have a leading axis."""
         places = iter(self._places)
         return nests.map_values(
             lambda leaf: vectors[..., next(places)].reshape((*vectors.shape[:-1], *leaf.shape)),

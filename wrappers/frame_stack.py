@@ -133,7 +133,7 @@ def frame_stack(
 ) -> Stage:
     """Returns the stage that stacks frames.
 
-    `name` is the channel of an observation that is no dict.
+    If the observation is no dict, `name` is its channel's, which a table of counts may use.
     """
     if isinstance(count, int):
         return FrameStack(space, count, copies, in_planes, copier)

@@ -38,7 +38,7 @@ _PAUSE = 0.0002  # seconds between two asks for the turn
 
 
 class Streams:
-    """What `np.random.rand`, `random.random` and the like draw from, inside `run`.
+    """A simulator's own global random streams, which it draws from inside `run`.
 
     Attributes:
         outer: Those of another environment, while this one's call is part of that one's.
@@ -97,7 +97,7 @@ class Streams:
         self._is_in_place = True
 
     def put_away(self) -> None:
-        """Gives the displaced streams back. It can be called again if it was broken off."""
+        """Puts back the streams that these have displaced. After Ctrl-C, call it again."""
         if self._is_in_place:
             self._contents = self._alarm.read()
             self._is_in_place = False
@@ -129,7 +129,7 @@ class Streams:
         self._contents = Contents.of(bits, state[1], python)
 
     def heed(self, code: Iterable[object]) -> None:
-        """Becomes eager if the module of one of these functions or classes draws unnoticed."""
+        """Sets `is_eager` if a module of these functions or classes can draw unnoticed."""
         homes = {getattr(item, "__module__", "") for item in code} & sys.modules.keys()
         namespaces = (vars(sys.modules[home]) for home in homes)
         self.is_eager |= any(map(global_streams.draws_unnoticed, namespaces))
@@ -177,10 +177,10 @@ def _alarm() -> Alarm:
 
 
 class GlobalStreams(Layer):
-    """Makes the seed decide what the layers beneath draw from the global streams.
+    """Makes the seed decide what the layers beneath draw from the global random streams.
 
-    Observed images and films draw from streams apart, so that neither changes an episode. A reset
-    that gets no seed, and hands that None on to NumPy, follows the last seed too.
+    Observed images and videos have separate streams, so that drawing them changes no episode. A
+    generator that an unseeded reset makes also follows the last seed.
 
     Attributes:
         streams: What resets and steps draw from.
@@ -216,9 +216,7 @@ class GlobalStreams(Layer):
             self.streams.entropy = None
 
     def _entropy_for_spaces(self, bits: int) -> int | None:
-        """Gives entropy only to a space that a reset has just made and samples, as OGBench's cubes
-        do.
-        """
+        """Returns seed bits only for a new space, which a reset may make and sample."""
         return self._next_entropy(bits) if is_seeding_a_space() else None
 
     def _next_entropy(self, bits: int) -> int:
@@ -261,7 +259,7 @@ class GlobalStreams(Layer):
     def _set_streams(self, state: State) -> None:
         """Restores the streams.
 
-        A snapshot may lack any of the three: it may be older, or of a built-in source.
+        It skips any that the snapshot lacks, as an older one or that of a built-in source does.
         """
         for key, streams in (("global streams", self.streams), ("in views", self._views)):
             if key in state:

@@ -36,7 +36,7 @@ def layout(
 ) -> Layout:
     """Returns the layout `kind` of the channels `names`.
 
-    A source's own keys are its channel "source".
+    The channel "source" holds the state under the simulator's own keys.
     """
     for name in names:
         if name not in channels:
@@ -67,8 +67,9 @@ def layout(
 
 
 def _joint(state_space: Space[Any], image_space: Space[Any]) -> Layout:
-    """Returns the joint layout: each state value as a constant channel of the image, then the
-    pixels, all float32.
+    """Returns the joint layout: one float32 image, with a constant channel for each state value.
+
+    The pixels' channels follow those.
     """
     flatten = Flatten(state_space)
 

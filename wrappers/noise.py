@@ -40,9 +40,9 @@ class ObservationNoise(_Noise):
         name: str,
         in_planes: bool,
     ) -> None:
-        """Takes a deviation, or one for each observation.
+        """Takes one standard deviation, or a table with one for each observation.
 
-        `name` is the channel of an observation that is no dict.
+        If the observation is no dict, `name` is its channel's, which such a table may use.
         """
         super().__init__(seeds, Stream.OBSERVATION_NOISE)
         self._space = space
@@ -75,9 +75,7 @@ class ObservationNoise(_Noise):
         step.observation = nests.map_values(noisy, self._space, step.observation)
 
     def _grainy(self, _: AnySpace, images: np.ndarray, rows: Rows, deviation: float) -> np.ndarray:
-        """Adds noise from a long table to images, as fresh numbers for each pixel would take longer
-        than drawing it.
-        """
+        """Adds noise to images. It comes from a long table, as fresh numbers would be too slow."""
         starts = (self.uniform(rows, 1)[:, 0] * _GRAIN).astype(int)
         count, height, width, values = images.shape
         noise = _grain(deviation, images[0].size)[starts]

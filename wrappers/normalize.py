@@ -147,9 +147,7 @@ class Normalizer(Stage):
         self._frozen = bool(value)
 
     def normalize(self, observation: Nest) -> Nest:
-        """Normalises a raw `observation`, or a batch, by the present statistics, which it leaves
-        alone.
-        """
+        """Normalises a raw `observation`, or a batch, without adding it to the statistics."""
         paths = iter(self._paths)
 
         def normalized(space: AnySpace, array: np.ndarray) -> np.ndarray:

@@ -11,9 +11,9 @@ FIRST_MOMENTS = Moments(1e-4, np.array(0.0), np.array(1.0))  # Gymnasium's
 
 
 class Returns:
-    """Each copy's discounted return, as Gymnasium's NormalizeReward keeps it.
+    """Each copy's discounted return, kept as Gymnasium's NormalizeReward keeps it.
 
-    For a pool that is its vector wrapper, which under "same_step" starts every episode from 0.
+    A pool follows Gymnasium's vector wrapper, which under "same_step" starts each episode from 0.
     """
 
     def __init__(self, gamma: float, copies: int | None, same_step: bool) -> None:

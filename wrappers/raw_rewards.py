@@ -40,9 +40,10 @@ class RewardTap:
 
 
 class RawRewards(Layer):
-    """Gives the tapped reward as the step's if it `replaces`, and otherwise in the info.
+    """Reports the simulator's own reward, from beneath a user's wrappers.
 
-    Where the simulator's reward has several parts, the wrapper that combines them has its way.
+    If it `replaces`, that becomes the step's reward, and otherwise it goes into the info. A reward
+    of several parts is left to the wrapper that combines them.
     """
 
     acts_in = ("reset", "step")

@@ -37,9 +37,9 @@ class Shell(BasePyEnvironment):
         return self._make_stage and self._make_stage(self._inner.channels["state"])
 
     def _use_stage(self, make: Callable[[Space[Any]], Stage]) -> None:
-        """Puts in the stage that `make` gives for the observations' space.
+        """Adds the stage that `make(observation space)` returns.
 
-        For a bare mock, that waits until its reset.
+        A bare mock has no space until its first reset, so the stage is made then.
         """
         self._make_stage = make
         if self._inner.has_spec:

@@ -12,7 +12,7 @@ from .flatten import Flatten
 class StateKeys(Layer):
     """Keeps some keys of the state.
 
-    One that the source makes a vector of is still one vector, of just these keys.
+    If the source flattens its state, the result is a shorter vector of just these keys.
     """
 
     def __init__(self, source: Source, keys: Sequence[str]) -> None:
@@ -34,9 +34,7 @@ class StateKeys(Layer):
         return self.select(channel, self.source.observe, batched=False)
 
     def select(self, channel: str, observe: Callable[[str], Nest], batched: bool) -> Nest:
-        """Returns a channel with just the kept keys, from what `observe` gives of the source's
-        channels.
-        """
+        """Returns a channel with only the kept keys. `observe` gives the source's channels."""
         if channel not in ("state", "source"):
             return observe(channel)
         whole = observe(self._keyed)

@@ -19,10 +19,10 @@ _GIF_TICK = 20  # milliseconds; viewers slow a shorter frame down
 
 
 class Video(Layer):
-    """A layer that keeps a frame of every control step. It costs nothing until `start_rendering()`.
+    """A layer that keeps a frame of every control step, once `start_rendering` is called.
 
-    `frames` is a live list that only its user empties. A frame takes height x width x 3 bytes:
-    197 MB for 1,000 control steps at 256 x 256.
+    `frames` is a live list that only its user empties. A frame takes height x width x 3 bytes: 197
+    MB for 1,000 control steps at 256 x 256.
     """
 
     public = (
@@ -88,7 +88,7 @@ def check_path(path: str | os.PathLike[str]) -> None:
 
 
 def _write_gif(path: Path, frames: list[np.ndarray], fps: float) -> None:
-    """Writes a GIF at the right speed, and so leaves out some of a fast simulator's frames."""
+    """Writes a GIF at the right speed. A GIF's rate is limited, so it may skip frames."""
     from PIL import Image
 
     tick = max(round(100 / fps) * 10, _GIF_TICK)

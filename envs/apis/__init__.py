@@ -21,7 +21,7 @@ _PREFIXES = {"tf_agents": "TFAgents", "gymnasium": "Gymnasium", "dm_env": "Dm", 
 
 
 def fields_for(api: str) -> dict[str, Any]:
-    """Returns the fields that a face switches on.
+    """Returns the config's fields that the face `api` needs switched on.
 
     SB3 logs returns only where the infos have them.
     """
@@ -65,7 +65,7 @@ def restarts_at_once(face: type[Face]) -> bool:
 
 
 def translators_of(face: Any) -> tuple[Callable[[Step], Nest], Callable[[Nest], Nest]]:
-    """Returns a face's conversions: of a step for the policy, and of its action for the core."""
+    """Returns a face's two conversions: from a step to an observation, and from an action."""
     return _checked(face)._for_policy, face._from_policy
 
 

@@ -1,4 +1,4 @@
-"""What all faces have, what all pools have, and what eval has."""
+"""The base classes of the environments that users hold: of all, of pools, and of eval."""
 
 import functools
 import os
@@ -66,7 +66,9 @@ class Face:
         return snapshots.get_state(self._core, env_ids)
 
     def set_state(self, state: State, env_ids: Ids = None) -> None:
-        """Takes the copies `env_ids`, or all, back to a snapshot. One copy's goes to each.
+        """Restores the copies `env_ids`, or all, from a snapshot.
+
+        A snapshot of one copy goes to each of them.
 
         Raises ValueError if the `state` is of a config that differs in more than what is observed.
         """

@@ -33,7 +33,10 @@ SPEC_VERSION = 2
 
 
 def env_spec(config: EnvConfig) -> EnvSpec:
-    """The spec from which `gymnasium.make` rebuilds a config, or a ConfigError with the reason."""
+    """Returns the spec from which `gymnasium.make` rebuilds a config.
+
+    Raises ConfigError if no spec can describe the config.
+    """
     if not is_storable(config):
         raise ConfigError("it comes from a function that cannot be imported by name")
     return EnvSpec(
@@ -63,9 +66,7 @@ def _describe(face: Any, core: Environment) -> None:
 
 
 def _value(space: AnySpace, observation: Nest) -> Nest:
-    """Gives an observation Gymnasium's types: an array for each Box, and a bare value for other
-    leaves.
-    """
+    """Converts an observation to Gymnasium's types: arrays for boxes, and scalars for others."""
     return nests.map_values(
         lambda leaf, array: array if isinstance(leaf, spaces.Box) else array[()],
         space,
@@ -75,7 +76,7 @@ def _value(space: AnySpace, observation: Nest) -> Nest:
 
 
 def _typer(space: AnySpace) -> Callable[[Nest], Nest]:
-    """Returns a function that does what `_value` does for `space`, in the least time."""
+    """Returns a function that converts an observation of `space` to Gymnasium's types."""
     if isinstance(space, spaces.Box):
         return np.asarray
     if isinstance(space, spaces.Dict) and all(isinstance(p, spaces.Box) for p in space.values()):
@@ -97,9 +98,7 @@ class _Tensors(Face):
         return self._library.arrays(action) if self._library else action
 
     def _tensors(self, values: Nest, ids: Any, is_final: bool = False) -> Nest:
-        """Returns as tensors the observations of the copies `ids`, whose `values` on the host are
-        given.
-        """
+        """Returns the observations of the copies `ids` as tensors. `values` has them as NumPy's."""
         if self._upload and not self._upload.stale[ids].any():
             return self._upload.rows(self._upload.before if is_final else self._upload.latest, ids)
         return self._library.tensors(values) if self._library else values
@@ -131,9 +130,9 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
 
     @property
     def np_random(self) -> np.random.Generator:
-        """The generator of the next episodes.
+        """The random generator of the next episodes.
 
-        If you set it, they draw from it, or from a seed that it gives.
+        If you set it, they draw from yours, or from a seed that is drawn from yours.
         """
         return super().np_random
 

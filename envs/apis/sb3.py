@@ -92,7 +92,7 @@ class SB3Pool(Filming, VecEnv):
         return super().get_attr(attr_name, ids)
 
     def has_attr(self, attr_name: str) -> bool:
-        """Whether `get_attr` or `env_method` would find it."""
+        """Whether the copies have an attribute or a method of this name."""
         return attr_name in vars(self) or self._kind_of(attr_name) is not None
 
     def set_attr(self, attr_name: str, value: object, indices: Indices = None) -> None:

@@ -96,7 +96,7 @@ def _read(name: str) -> bytes | None:
 
 @contextlib.contextmanager
 def _locked(name: str) -> Iterator[Path | None]:
-    """Locks `name` in the first cache folder that can be written, and yields it, if any."""
+    """Locks `name` in the first writable cache folder, and yields that folder or None."""
     with contextlib.ExitStack() as stack:
         for folder in _folders():
             with contextlib.suppress(OSError):

@@ -54,7 +54,7 @@ def push_row(argument: Any, row: int) -> None:
 
 @jit
 def _scatter(job: Any, frame: int, first: int) -> None:
-    """Writes a frame into the same place of each cell, from the address `first` on."""
+    """Writes a frame's values among the other frames of a stack, from the address `first` on."""
     pitch = job.row_bytes // job.cells
     width = job.width
     source = at(frame, uint8)
@@ -77,7 +77,7 @@ def _compiled() -> list[Any]:
 
 
 class ThreadedCopier(Copier):
-    """Works on batches with a large row for each of `copies`, and leaves the others to NumPy."""
+    """Copies and stacks large batches on a pool's threads, and leaves small ones to NumPy."""
 
     def __init__(self, threads: Threads, copies: int) -> None:
         self._threads = threads

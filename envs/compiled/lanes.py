@@ -93,7 +93,7 @@ def _joined(builder: Any, parts: list[Any]) -> Any:
 
 
 def _define(count: int, result: Callable[..., Any], lower: Any, function: Any = None) -> Any:
-    """Gives compiled code a function of `count` arguments, or gives an operator to lanes."""
+    """Defines a function of `count` arguments for compiled code, or an operator on lanes."""
     patterns: list[Any] = [[types.Any] * count]
     if function is not None:
         patterns = [[Lanes, types.Any][:count], [types.Number, Lanes]][:count]
@@ -112,7 +112,7 @@ def _define(count: int, result: Callable[..., Any], lower: Any, function: Any = 
 
 
 def _each(count: int, emit: Any, function: Any = None, gives: Any = None, on: Any = None) -> Any:
-    """A function that works lane by lane and part by part, as `emit(builder, *vectors)` says."""
+    """Defines a function that works lane by lane. `emit(builder, *vectors)` writes its code."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = on or _widest(*signature.args)

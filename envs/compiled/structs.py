@@ -48,13 +48,13 @@ class Span(NamedTuple):
 
 
 def span(array: np.ndarray) -> tuple[int, int]:
-    """The value of a Span field. The caller keeps the array alive."""
+    """Returns an array's address and length, for a Span field. The caller keeps it alive."""
     assert array.flags.c_contiguous
     return array.ctypes.data, array.size
 
 
 class Struct(types.Type):
-    """A field is a Numba number, lanes, another Struct, an Array, a Pointer or a Span."""
+    """A C structure, whose fields are Numba numbers, lanes, Structs, Arrays, Pointers or Spans."""
 
     def __init__(self, name: str, /, **fields: Any) -> None:
         super().__init__(name)
@@ -100,7 +100,7 @@ class _Fields(templates.AttributeTemplate):
 
 
 def _place(context: Any, builder: Any, struct: Struct, base: Any, name: str) -> tuple[Any, bool]:
-    """The field's address, and whether that address is the field's value."""
+    """Returns a field's address, and whether compiled code takes the address as its value."""
     kind = struct.fields[name]
     address = builder.gep(base, [_WORD(struct.offset(name))], inbounds=True)
     inline = isinstance(kind, Array | Struct)
@@ -151,7 +151,7 @@ def _item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 def _at(_: Any, address: Any, item: Any) -> Any:
-    """`at(address, item)`: the items that lie at an address, or at any pointer."""
+    """Implements `at(address, item)`, which casts an address to a pointer to such items."""
     result = _pointer_to(item.instance_type)
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -162,12 +162,12 @@ def _at(_: Any, address: Any, item: Any) -> Any:
 
 
 def _address_of(_: Any, pointer: Any) -> Any:
-    """`address_of(pointer)`: 0 for none."""
+    """Implements `address_of(pointer)`, which gives a pointer as an integer, 0 for null."""
     return types.intp(pointer), lambda _, builder, __, args: builder.ptrtoint(args[0], _WORD)
 
 
 def _local(_: Any, struct: Any) -> Any:
-    """`local(STRUCT)`: an unset structure that lasts until the calling function returns."""
+    """Implements `local(STRUCT)`, which puts an unset structure on the caller's stack."""
 
     def generate(_: Any, builder: Any, __: Any, ___: Any) -> Any:
         with builder.goto_entry_block():
@@ -179,7 +179,7 @@ def _local(_: Any, struct: Any) -> Any:
 
 
 def _call_for_float(_: Any, function: Any, argument: Any) -> Any:
-    """`call_for_float(function, argument)`: calls the C function at an address."""
+    """Implements `call_for_float(function, argument)`, which calls a C function by its address."""
 
     def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
         kind = ir.FunctionType(ir.DoubleType(), [_WORD]).as_pointer()
@@ -189,9 +189,10 @@ def _call_for_float(_: Any, function: Any, argument: Any) -> Any:
 
 
 def _call_method(_: Any, function: Any, this: Any, number: Any) -> Any:
-    """`call_method(function, this, number)`: a C++ method of at most an int and a float of 1.
+    """Implements `call_method(function, this, number)`, which calls a C++ method by its address.
 
-    The caller cuts the result down to the bits of the method's own type.
+    The method may take the integer `number`, and then a float, which is always 1. The caller cuts
+    the result down to the bits of the method's own type.
     """
 
     def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:

@@ -16,7 +16,10 @@ _WORD = ir.IntType(64)
 
 
 def linked(library: ctypes.CDLL, name: str, result: Any, *arguments: Any) -> Any:
-    """A library's function. It is linked by name, as cached code cannot hold an address."""
+    """Returns a library's function for compiled code.
+
+    It is linked by name, since cached code cannot hold an address.
+    """
     _define(name, ctypes.cast(getattr(library, name), ctypes.c_void_p).value)
     return types.ExternalFunction(f"envpair_{name}", result(*arguments))
 
@@ -55,7 +58,7 @@ def _load(_: Any, counter: Any) -> Any:
 
 
 def _call(_: Any, function: Any, first: Any, second: Any) -> Any:
-    """`call(function, first, second)`: the C function at an address, of at most two words."""
+    """Implements `call(function, first, second)`, which calls a C function by its address."""
 
     def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
         kind = ir.FunctionType(_WORD, [_WORD, _WORD]).as_pointer()
@@ -65,7 +68,7 @@ def _call(_: Any, function: Any, first: Any, second: Any) -> Any:
 
 
 def _set_jump(_: Any, place: Any) -> Any:
-    """C's `_setjmp`: 0 now, and 1 when `long_jump` comes back here."""
+    """Implements C's `_setjmp`, which gives 0 at first, and 1 when `long_jump` returns to it."""
 
     def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
         kind = ir.FunctionType(_INT, [_WORD])

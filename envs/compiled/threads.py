@@ -118,7 +118,7 @@ def stop(argument: Any, _: int) -> None:
 
 
 def on_message(message: Any, _: int) -> None:
-    """Handles a message from MuJoCo. For an error it must not return."""
+    """Handles a message from MuJoCo. An error ends the present copy's call, by a jump."""
     present = at(present_call(), _CALL)
     shared = present.shared
     trap = present.shared.trap
@@ -212,7 +212,7 @@ class Threads:
             helper.start()
 
     def order(self, function: Any, argument: np.ndarray, for_all: bool = True) -> int:
-        """Returns the order that makes `run` call `function`: for all copies, or else for one."""
+        """Returns a handle with which `run` calls `function`: for each copy, or for just one."""
         count = self._copies if for_all else 1
         order = self._shared.ctypes.data, function.address, argument.ctypes.data, count
         self._orders.append(np.array([order], _ORDER.dtype))
@@ -225,7 +225,7 @@ class Threads:
             )
 
     def run(self, order: int, copy: int = 0) -> dict[int, str] | None:
-        """Carries out an order.
+        """Calls the function of a handle from `order`, and waits for it.
 
         Returns MuJoCo's message for each copy in which it has met a fatal error.
         """

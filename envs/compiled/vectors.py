@@ -93,7 +93,7 @@ def unrotated(matrix: Any, a: Vector) -> Vector:
 
 @jit
 def log2(x: Floats) -> Floats:
-    """The binary logarithm, to 1e-6.
+    """Returns the binary logarithm, to within 1e-6.
 
     It comes from the float's exponent, and the series of artanh on what is left.
     """
@@ -115,7 +115,7 @@ def power(base: Floats, exponent: float) -> Floats:
 
 @jit
 def turns(y: Floats, x: Floats) -> Floats:
-    """atan2(y, x) as a share of a whole turn, from -0.5 to 0.5."""
+    """Returns atan2(y, x) as a share of a whole turn, from -0.5 to 0.5."""
     z = minimum(abs(x), abs(y)) / maximum(maximum(abs(x), abs(y)), 1e-30)
     angle = z * (0.159022 + z * z * (-0.051115 + z * z * (0.023293 - z * z * 0.006209)))
     angle = where(abs(y) > abs(x), 0.25 - angle, angle)

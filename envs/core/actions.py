@@ -14,10 +14,11 @@ _FEW = 64  # up to so many numbers, Python goes through them faster than NumPy
 
 
 def checker(space: AnySpace, batched: bool) -> Callable[[Nest, int, np.ndarray | None], Nest]:
-    """Returns a function that gives a copy of an action, with a leading axis of copies.
+    """Returns a function `check(action, rows, ignored)`, which refuses a bad action.
 
-    It also takes the number of copies, and a mask of the rows whose values are not looked at. A
-    float keeps its precision, so that the simulator gets the very number that the caller gave.
+    That function returns a copy of the action, with a leading axis of `rows` copies. It does not
+    look at the rows in the mask `ignored`. A float keeps its precision, so that the simulator gets
+    the very number that the caller gave.
     """
     shape = space.shape or ()
     dtype = space.dtype

@@ -1,4 +1,4 @@
-"""Asking a pool's copies questions, at once or in two halves."""
+"""Calling a method on a pool's copies, with or without waiting for the answers."""
 
 from typing import Any
 
@@ -33,7 +33,7 @@ class Calls:
             return self.ask_inside(method, arguments)
 
     def ask_inside(self, method: str, arguments: Arguments) -> tuple[Any, ...]:
-        """Like `ask`, for a caller that has already passed the gate."""
+        """Calls a method on the copies, for a caller that is already inside the gate."""
         return self._answers(self._send(method, arguments), list(arguments))
 
     def restore(self, ids: list[int], states: list[Any], may_clone: bool) -> None:

@@ -70,7 +70,7 @@ class Environment:
                 self._next_seeds[i] = seeds.for_resume(copy_seeds[i], self._resumed_at)
 
     def resume_at(self, step: int) -> None:
-        """Makes the config's seed, and any later seed, give other episodes than at step 0."""
+        """Makes every seed give new episodes, for a run that resumes at `step`."""
         if step != self._resumed_at:
             self._resumed_at = step
             self.seed(self.config.seed)
@@ -100,10 +100,10 @@ class Environment:
             return self._restarted(step) if self.autoreset_mode == "same_step" else step
 
     def step_alone(self, action: Nest) -> Transition:
-        """Steps an unbatched environment, and gives what `step` would have in its only row.
+        """Steps an unbatched environment, and returns that step without a leading axis.
 
-        Where no stage needs them, it makes no arrays around the numbers. Those would cost more
-        than a cheap simulator's step.
+        Where no stage needs them, it makes no arrays around the numbers. Those would cost more than
+        a cheap simulator's step.
         """
         stages = self.stages
         if self._over is not None or stages.need_arrays:
@@ -319,9 +319,7 @@ class Environment:
         return step
 
     def _restarted(self, step: Step) -> Step:
-        """Resets the copies that have ended, and returns the step with their first observations and
-        infos.
-        """
+        """Resets the copies whose episode `step` ends, and puts their first observations in it."""
         if not step.ends_an_episode():
             return step
         space = self.observation_space
@@ -335,7 +333,7 @@ class Environment:
         return Step(*numbers, step.observation, first_infos, {}, last)
 
     def _finish_healthy(self, step: Step) -> list[Step]:
-        """Keeps track of the copies that did not fail. The others will start anew."""
+        """Finishes a step for the copies that did not fail. The others will start anew."""
         if step.errors:
             self._abandon(step.errors)
             healthy = np.flatnonzero(~np.isin(step.ids, list(step.errors)))

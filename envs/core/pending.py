@@ -12,7 +12,7 @@ from ..vector.pool import Pool
 
 
 class Pending:
-    """The steps under way.
+    """The steps that have been sent, and not yet received.
 
     `finish` takes a pool's step through the stages, and leaves out the copies that failed.
     """
@@ -48,7 +48,7 @@ class Pending:
         return ready
 
     def discard(self) -> None:
-        """Waits for the steps under way. A reset of all copies makes their results moot."""
+        """Waits for the steps under way and drops their results, as a reset of all copies must."""
         self.ids = set()
         self._ready = []
         while self._pool.has_sent():

@@ -41,8 +41,9 @@ def set_state(core: Environment, state: State, env_ids: Ids) -> None:
 
 
 def _apart(fields: dict[str, Any]) -> dict[str, Any]:
-    """Returns a config's fields, with what is only seen taken out of those that also say what is
-    simulated.
+    """Returns a config's fields, with the looks of `randomize` and the like split off.
+
+    Such a field mixes what is simulated with what is only seen.
     """
     name = names.parse(fields["name"])
     table = fields["randomize"]

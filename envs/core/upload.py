@@ -74,7 +74,7 @@ class Upload(Stage):
         self.latest = nests.map_values(updated, self._space, self.latest, step.observation)
 
     def rows(self, observations: Nest, ids: np.ndarray) -> Nest:
-        """Returns a copy, which the user may change, of these rows of `latest` or of `before`."""
+        """Returns a copy of some rows of the observations on the device, for the user to keep."""
         return (
             nests.take(self._space, observations, ids, dict)
             if not nests.is_array(self._space)
@@ -93,7 +93,7 @@ def _arrays(space: AnySpace) -> list[Nest]:
 
 
 def _frame_widths(stages: Stages) -> list[int | None]:
-    """For each leaf that is a stack of images, the channels of one frame."""
+    """Returns the channels of one frame, for each observation that is a stack of images."""
     plain = stages.spaces_beneath.get("frame stack", (stages.space,))[0]
     pairs = zip(nests.leaves(plain), nests.leaves(stages.space))
     return [

@@ -78,7 +78,7 @@ class Episode:
         return replace(episode, truncations=truncations, complete=complete)
 
     def starts_with(self, name: str, rows: Nest) -> bool:
-        """Whether `rows` are the first of its "observations" or its "actions", as `name` says."""
+        """Whether the episode's "observations" or "actions", as `name` says, begin with `rows`."""
         return all(
             np.array_equal(nests.at(rows, path), ours[: len(nests.at(rows, path))])
             for path, ours in nests.leaves(getattr(self, name))
@@ -150,9 +150,10 @@ class Store(abc.ABC):
 
     @abc.abstractmethod
     def count(self) -> int:
-        """Returns how many episodes were whole at the first call.
+        """Returns the number of episodes.
 
-        `summaries` and the reading calls know only of those.
+        It stays as at the first call, even if another process adds more, and so do the reading
+        calls.
         """
 
     @abc.abstractmethod

@@ -30,7 +30,7 @@ class Index:
         return len(self._stored) + len(self._added)
 
     def end(self, number: int) -> int:
-        """Returns the row after an episode's last; 0 for episode -1."""
+        """Returns the number of the row after an episode's last. For episode -1, that is 0."""
         return self._entry(number)[0] if number >= 0 else 0
 
     def summary(self, number: int) -> Summary:

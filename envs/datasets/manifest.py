@@ -62,7 +62,7 @@ class Manifest:
 
 
 def _described(space: Space[Any]) -> dict[str, Any]:
-    """Minari's description of a space, with the keys of each dict, which JSON would make text."""
+    """Returns Minari's description of a space, with each dict's keys added, as JSON alters them."""
     if isinstance(space, spaces.Dict):
         parts = {str(key): _described(part) for key, part in space.items()}
         return {"type": "Dict", "subspaces": parts, "keys": list(space)}
@@ -76,9 +76,7 @@ def space_from_json(text: str) -> Space[Any]:
 
 
 def _in_order(described: dict[str, Any]) -> Space[Any]:
-    """Returns a described space as Minari's reader would, except that a dict's keys keep their
-    order.
-    """
+    """Rebuilds a space from Minari's description, with each dict's keys in their order."""
     if described["type"] == "Dict":
         parts = described["subspaces"]
         return nests.dict_space(zip(described.get("keys", parts), map(_in_order, parts.values())))

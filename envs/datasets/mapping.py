@@ -74,7 +74,7 @@ def _rows(name: str, value: object, count: int, shape: Any = None) -> np.ndarray
 
 
 def _cast(name: str, array: np.ndarray, dtype: Any) -> np.ndarray:
-    """Refuses any loss but a float's rounding to a shorter float, which observations have too."""
+    """Converts an array to `dtype`. Refuses any loss but a float's rounding to a shorter one."""
     with np.errstate(all="ignore"):
         cast = array.astype(dtype, copy=False)
     is_float = cast.dtype.kind == "f"

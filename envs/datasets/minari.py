@@ -31,7 +31,7 @@ _COLUMNS = ("rewards", "terminations", "truncations")
 
 
 def _key(key: str | int) -> str:
-    """Minari's name for a tuple's index or a dict's key. HDF5 would take a slash for a group."""
+    """Returns Minari's name for a tuple's index or a dict's key, with any slash escaped."""
     return f"_index_{key}" if isinstance(key, int) else key.replace("/", "%2F")
 
 
@@ -48,7 +48,7 @@ def _stored_space(space: Space[Any]) -> Space[Any]:
 
 
 def _arrays(name: str, space: Space[Any]) -> list[tuple[str, nests.Path, Any, bool]]:
-    """For each leaf: its place in the file, its path and space, and whether it gains an axis."""
+    """Returns each leaf's place in the file, its path, its space, and whether it gains an axis."""
     return [
         ("/".join([name, *map(_key, path)]), path, leaf, is_image_space(leaf))
         for path, leaf in nests.leaves(space)

@@ -1,4 +1,4 @@
-"""What the formats have no place for: an episode's options, extras, provenance and the like."""
+"""Notes beside each episode, for what its format cannot hold: options, extras and the like."""
 
 import copy
 import dataclasses

@@ -55,7 +55,7 @@ class Stored:
 class Chosen:
     """A selection of episodes from other readers.
 
-    It holds each one's reader and its number there.
+    For each episode, it holds the reader and the episode's number in that reader.
     """
 
     def __init__(self, manifest: Manifest, readers: Sequence[Reader], entries: np.ndarray) -> None:

@@ -168,8 +168,7 @@ class Dataset:
         return self[[bool(predicate(episode)) for episode in self]]
 
     def split(self, sizes: Sequence[float], seed: int | None = None) -> list["Dataset"]:
-        """Deals the episodes at random into datasets of these `sizes`, with no episode in two of
-        them.
+        """Splits the episodes at random into datasets of these `sizes`, with none in common.
 
         Args:
             sizes: Numbers of episodes; or shares, such as [0.9, 0.1].
@@ -306,7 +305,7 @@ class Dataset:
         return loaders.load_two(specs.origin(train), specs.origin(evaluation), api=api, **fields)
 
     def trajectories(self) -> Any:
-        """A `tf.data.Dataset` of TF-Agents trajectories, one for each step, as a driver gives them.
+        """Returns a `tf.data.Dataset` with a TF-Agents trajectory for each step.
 
         Each episode ends with the boundary step, which has the last observation and a zero action.
         """

@@ -25,7 +25,7 @@ Shapes = dict[str, tuple[int, ...]]  # by name, that of its first value in an ep
 
 
 class _Moment(NamedTuple):
-    """A reset or a step. It is added in one go, so Ctrl-C cannot leave half of it."""
+    """One reset or step of an episode. It is added whole, so Ctrl-C cannot leave half of it."""
 
     step_type: int
     observation: Nest
@@ -37,7 +37,7 @@ class _Moment(NamedTuple):
 
 
 class Wishes(NamedTuple):
-    """What `record` was asked to store, and how much."""
+    """The arguments of `record` that say what to store, and how much."""
 
     episodes: int | None
     infos: tuple[str, ...]
@@ -139,7 +139,7 @@ class Recorder(Stage):
         )
 
     def _read_log(self, i: int, is_starting: bool) -> bool:
-        """Reads a copy's log of edits if that may have changed. Says whether it has a new edit."""
+        """Reads a copy's log of edits if it may have changed. Returns whether it has grown."""
         before = self._logs.get(i)
         is_due = before is None or before.is_held or (is_starting and before.changes)
         if not (is_due or i in self._calls.reached):

@@ -175,7 +175,7 @@ def _storable(space: gymnasium.Space[Any]) -> gymnasium.Space[Any]:
 
 
 def _adopt(env: object) -> Any:
-    """Gives an environment that envpair did not load the face of its own library."""
+    """Wraps an environment that envpair did not load, and keeps the API of its own library."""
     if getattr(env, "batched", False) is True or isinstance(env, gymnasium.vector.VectorEnv):
         raise ValueError(
             f"record() cannot take a {type(env).__name__}, which is a wrapped or a foreign pool. "
@@ -187,7 +187,7 @@ def _adopt(env: object) -> Any:
 
 
 def _scores(manifest: Manifest, expert: Callable[[Any], Any] | None) -> dict[str, Any]:
-    """Minari's reference scores. One that is not given is measured on the eval environment."""
+    """Returns Minari's reference scores. A missing one is measured on the eval environment."""
     metadata = manifest.metadata
     spec = manifest.eval_env_spec or manifest.env_spec
     if expert is not None and "ref_max_score" in metadata:

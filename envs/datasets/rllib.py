@@ -24,9 +24,9 @@ _MAX_CHUNK_BYTES = 2**30  # an Arrow array of text or bytes holds under 2 GiB
 
 
 def _episode_id(episode: Episode) -> str:
-    """Returns a unique id for an episode, as RLlib skips an id that it has seen.
+    """Returns a unique id for an episode, with its seed in it.
 
-    It takes any further column for a model's output.
+    RLlib skips an id that it has seen, and would take a column of seeds for a model's output.
     """
     return f"{uuid.uuid4().hex}-seed{episode.seed}"
 
@@ -85,7 +85,7 @@ class _ParquetStore(Store):
         return [self._index.summary(number) for number in range(self.count())]
 
     def _scan(self, start: int, end: int) -> Iterator[tuple[int, Summary]]:
-        """Where each whole episode from row `start` on ends. One may lie across files."""
+        """Finds the end of each whole episode between two rows. An episode may lie across files."""
         row = start
         while row < end:
             table = self._rows.rest_of_file(row)
@@ -158,7 +158,7 @@ class StepStore(_ParquetStore):
 
 
 class _Tensor(pa.ExtensionType):
-    """Ray Data's type for a column of arrays. It reads plain nested lists as objects."""
+    """Ray Data's type for a column of arrays. Without it, Ray would read them as objects."""
 
     def __init__(self, shape: tuple[int, ...], item: pa.DataType) -> None:
         self._shape = shape
@@ -205,7 +205,7 @@ def _column(space: Space[Any], rows: Any, packed: bool = False) -> Any:
 
 
 def _first_column(space: Space[Any], rows: Any, packed: bool = False) -> Any:
-    """Returns a column as version 1 has it, which packs only bare arrays and nests its lists."""
+    """Returns a column in the form of version 1: only bare arrays packed, and lists nested."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
         return _struct(space, rows, _first_column)
     if packed and rows.ndim > 1:

@@ -77,7 +77,7 @@ def config_in(spec: str) -> EnvConfig | None:
 
 
 def check_safe(spec: str, replaced: Container[str] = ()) -> None:
-    """Refuses a spec that names code or a file. The user gives the config's fields `replaced`."""
+    """Refuses a spec that names code or a file, except in fields that the user has `replaced`."""
     trust.refuse(_doubts(json.loads(spec), replaced))
 
 

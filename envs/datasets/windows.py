@@ -44,9 +44,10 @@ class Batch(NamedTuple):
 
 
 class _Column:
-    """One array over all episodes, with a row for each observation and a last one of zeros.
+    """One array of all episodes, laid end to end.
 
-    Numbers lie in a temporary file.
+    It has a row for each observation, and then one of zeros for padding. Numbers lie in a temporary
+    file.
     """
 
     def __init__(self, example: np.ndarray) -> None:
@@ -67,7 +68,7 @@ class _Column:
                 self._file.write(part.tobytes())
 
     def _widen(self, dtype: np.dtype[Any]) -> None:
-        """Rewrites the rows so far in a type that holds the next ones too."""
+        """Converts the rows so far to a type that can also hold rows of `dtype`."""
         if dtype == self.dtype or self._file is None:
             return
         with self._file as narrow:
@@ -151,7 +152,7 @@ class Windows:
     ) -> Iterator[Any]:
         """Draws windows that each lie in one episode.
 
-        To pad, a window may overhang either end, so each step lies in `length` of them.
+        When padding, a window may overhang either end, so that all steps are drawn equally often.
         """
         overhang = length - 1 if boundaries == "pad" else 0
         counts = np.maximum(
@@ -174,7 +175,7 @@ class Windows:
     def _across(self, size: int, length: int, random: np.random.Generator, _: str) -> Iterator[Any]:
         """Draws windows from the episodes laid end to end, in a ring.
 
-        From an episode's last observation there is no step.
+        The mask is false at each episode's last observation, from which no step was taken.
         """
         while True:
             rows = (

@@ -51,7 +51,7 @@ class Evaluation:
 
     @property
     def mean(self) -> float:
-        """The mean of the returns. All tasks have as many episodes, and so weigh alike."""
+        """The mean of the returns. All tasks weigh alike, as each has as many episodes."""
         return float(self.returns.mean())
 
     @property
@@ -134,11 +134,10 @@ def play(
     recurrent: bool = False,
     films_all: bool = True,
 ) -> Evaluation:
-    """Plays episodes as `evaluate` does, for the commands.
+    """Plays episodes as `evaluate` does, with the options that the commands need.
 
-    With no `seed`, the environment's own streams go on.
-
-    It shows a `label` on a progress bar, and may film all the episodes of the first copy.
+    With no `seed`, the environment's own streams go on. It shows a `label` on a progress bar, and
+    may film all the episodes of the first copy.
     """
     layers = drivers.layers_around(env)
     face = layers[-1]
@@ -182,7 +181,7 @@ def play(
 
 
 def _raw(tally: Tally, driver: drivers.Driver) -> Any:
-    """The observation before the environment's normalisation, for a policy that has its own."""
+    """Returns the observation as it was before normalisation, for a policy that normalises."""
     step: Any = tally.raw and tally.raw.step()
     rows = slice(None) if driver.batch_size else (0, ...)
     return nests.take(tally.space_seen, step.observation, rows)

@@ -27,7 +27,7 @@ _STATISTICS = {
 
 
 class Driver(abc.ABC):
-    """Steps an environment in its own API, and starts the episodes that it does not start itself.
+    """Steps an environment through its own API, and resets it where that API asks for it.
 
     Attributes:
         observation: The latest, as the outermost wrapper gives it.
@@ -50,7 +50,7 @@ class Driver(abc.ABC):
 
     @abc.abstractmethod
     def go_on(self) -> bool:
-        """Starts the episodes that the environment leaves to its caller. Says whether it had to."""
+        """Starts the episodes that the environment does not start itself. Returns whether any."""
 
     @abc.abstractmethod
     def numbers(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -121,9 +121,7 @@ class _TimeSteps(Driver):
 
 
 class _Flags(Driver):
-    """The driver for Gymnasium's environments and pools, and SB3's, which say with flags what has
-    ended.
-    """
+    """The driver for Gymnasium's and SB3's environments, which report endings with flags."""
 
     def reset(self) -> None:
         result = self.result = self._env.reset()

@@ -25,7 +25,7 @@ class Result(NamedTuple):
 
 
 class Tally(EpisodeSums):
-    """Watches the steps, and gives each episode its seed.
+    """Gives each episode of an evaluation its seed, and adds up its rewards.
 
     Episode k is of task `k % tasks`, and its seed depends only on `k // tasks`. So neither the
     number of copies nor the order of the tasks changes a result.

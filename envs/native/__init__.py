@@ -57,9 +57,7 @@ HELD_TO = {
 
 
 def suite_kernel(domain: str, task: str, arguments: Mapping[str, object]) -> tuple[str, str]:
-    """Returns the kernel's module for a task of dm_control's suite, and any reason why it cannot
-    serve.
-    """
+    """Returns the name of a suite task's kernel, and why it cannot be used, or "" if it can."""
     if task not in SUITE.get(domain, ()):
         return "", f"the native engine has no kernel for {domain}-{task}."
     if others := sorted(arguments.keys() - {"time_limit"}):
@@ -71,7 +69,7 @@ def suite_kernel(domain: str, task: str, arguments: Mapping[str, object]) -> tup
 def gymnasium_kernel(
     spec: EnvSpec, creator: Callable[..., object], arguments: Mapping[str, object]
 ) -> tuple[str, str]:
-    """Returns the kernel's module for a Gymnasium id, and any reason why it cannot serve."""
+    """Returns the name of a Gymnasium id's kernel, and why it cannot be used, or "" if it can."""
     if spec.id not in GYMNASIUM:
         return "", f"the native engine has no kernel for {spec.id}."
     module, stock = GYMNASIUM[spec.id]
@@ -89,9 +87,9 @@ def gymnasium_kernel(
 
 
 def adopter(kernel: str) -> Callable[[Source], Source] | None:
-    """Returns the `Plan.engine` that puts a source under a kernel.
+    """Returns a function that puts a source under a kernel, or None if there is no kernel.
 
-    That imports Numba only when it is called.
+    Numba is imported only when that function is called.
     """
 
     def adopt(source: Source) -> Source:
@@ -103,9 +101,7 @@ def adopter(kernel: str) -> Callable[[Source], Source] | None:
 
 
 def fits(name: str, value: object, default: object) -> bool:
-    """Whether a kernel that was written for a setting's `default` is also right for this value of
-    it.
-    """
+    """Whether a setting's value is of the same kind as its `default`, as its kernel needs."""
     if isinstance(default, bool | np.bool_):
         return isinstance(value, bool)
     if isinstance(default, list | tuple | np.ndarray):

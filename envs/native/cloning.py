@@ -1,4 +1,4 @@
-"""Making many copies' simulations like one, on the pool's threads."""
+"""Copying one simulation's state into many others, on the pool's threads."""
 
 import functools
 from collections.abc import Iterable, Sequence
@@ -33,7 +33,7 @@ _forward = c.function("mj_forward", intp, intp)
 
 
 def clone(argument: Any, index: int) -> None:
-    """Makes one copy like the original, as restoring a snapshot would.
+    """Copies the original's state into one clone, as restoring a snapshot would.
 
     `mj_copyData` would also copy 160 kB of the solver's records.
     """
@@ -72,7 +72,7 @@ def places_of(model: mujoco.MjModel, data: mujoco.MjData) -> Places:
 
 
 class Cloner:
-    """Copies what a snapshot has of a model and a data into others of the same build."""
+    """Copies a simulation's state into other simulations of the same model."""
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, threads: Threads) -> None:
         options = c.address(model.opt, "gravity"), c.struct("mjOption").dtype.itemsize
@@ -90,9 +90,9 @@ class Cloner:
         self._order = threads.order(_compiled(), self._job)
 
     def __call__(self, original: Places, others: Sequence[Places]) -> bool:
-        """Makes the `others` like the `original`.
+        """Copies the state of the `original` into the `others`. Returns whether it could.
 
-        It refuses others that share a model, unless that is the original's.
+        It cannot if some of them share a model that is not the original's.
         """
         separate = [other[0] for other in others if other[0] != original[0]]
         if len(set(separate)) < len(separate):

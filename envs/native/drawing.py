@@ -42,7 +42,10 @@ class Drawing(abc.ABC):
 
     @abc.abstractmethod
     def _prepare(self, index: int) -> int:
-        """Brings a copy's job up to date. Returns its count: 0 if the copy must draw by itself."""
+        """Brings a copy's job up to date, and returns its number of images.
+
+        That is 0 if the copy must draw by itself.
+        """
 
     @abc.abstractmethod
     def _aim(self, ids: np.ndarray, offsets: np.ndarray, strides: tuple[int, ...]) -> None:
@@ -52,13 +55,16 @@ class Drawing(abc.ABC):
         """
 
     def refresh(self, ids: Collection[int], by_themselves: np.ndarray) -> None:
-        """Brings the jobs of the copies `ids` up to date. The masked ones get nothing to do."""
+        """Brings the jobs of the copies `ids` up to date.
+
+        A copy in the mask `by_themselves` gets no job, as its own layers must draw it.
+        """
         self._assigned = None
         for index in ids:
             self._counts[index] = 0 if by_themselves[index] else self._prepare(index)
 
     def close(self) -> None:  # noqa: B027
-        """Ends any threads of its own."""
+        """Ends any threads that this drawing has started."""
 
     def draw(self, ids: np.ndarray) -> tuple[np.ndarray, list[int]]:
         """Draws the copies `ids`.
@@ -79,7 +85,7 @@ class Drawing(abc.ABC):
         return batch, undrawn[ids].nonzero()[0].tolist()
 
     def _assign(self, ids: np.ndarray, batch: np.ndarray) -> None:
-        """Gives each of the copies `ids` its row of such a batch, and the others nothing to do."""
+        """Sets the jobs up to draw the copies `ids` into the rows of batches shaped like this."""
         offsets = np.arange(len(ids)) * batch.strides[0]
         self._aim(ids, offsets, tuple(stride // batch.itemsize for stride in batch.strides))
         self.jobs["count"] = 0

@@ -29,7 +29,7 @@ class Program(NamedTuple):
 
 
 class Task(Layer):
-    """The lowest layer of a copy that the engine steps. It ties the simulator to its row there.
+    """The layer that ties a simulator to its row in the engine's arrays.
 
     Python may use the copy only between `release` and `resume`.
 
@@ -64,15 +64,15 @@ class Task(Layer):
         """Copies the state that the kernel keeps to itself into the simulator."""
 
     def borrow(self) -> None:
-        """Takes a simulator that the user holds back, just before a kernel's step.
+        """Lends a simulator that the user holds to the kernel, just before a step.
 
         It is called only for the tasks in `Engine.with_users`.
         """
 
     def clone_into(self, others: Sequence[Any], state: State) -> bool:
-        """Makes the `others` like this task, which has just been given `state`.
+        """Copies this task's state, which was just restored from `state`, into the `others`.
 
-        It needs tasks that `can_be_cloned`.
+        All must be tasks that `can_be_cloned`. Returns whether it has done so.
         """
         return False
 
@@ -81,9 +81,7 @@ class Task(Layer):
         self.source.reset(seed, options)
 
     def advance(self, action: Nest) -> Outcome:
-        """Takes one control step with the kernel, for a layer above that watches each, such as a
-        running video.
-        """
+        """Takes one control step with the kernel, for a layer that must see each, as a video."""
         if self.obstacle or self._engine.obstacle:
             self.copy["is_compiled"] = False
             return self.source.advance(action)
@@ -166,7 +164,10 @@ class Engine:
         self._one = self.threads.order(self._program.function, batches[1:], for_all=False)
 
     def run(self, ids: np.ndarray, rows: Rows, actions: np.ndarray | None, resets: bool) -> Step:
-        """Carries out the `orders`. The step has no observations, and skipped rows mean nothing."""
+        """Steps or resets each copy, as `orders` says.
+
+        The step that it returns has no observations, and its skipped rows mean nothing.
+        """
         if actions is not None:
             self._actions[rows] = actions
             if actions.dtype is not self._dtype:
@@ -192,7 +193,7 @@ class Engine:
         return Step(ids, kinds, reward, discount, None, table, {})
 
     def step_alone(self, actions: np.ndarray) -> Transition:
-        """Carries out the order of the engine's only copy. `actions` has one row."""
+        """Steps the engine's only copy, with the only row of `actions`."""
         self._actions[...] = actions
         if actions.dtype is not self._dtype:
             self._take_dtype(actions.dtype)
@@ -204,9 +205,7 @@ class Engine:
         return step_type, self._reward.item(), self._discount.item(), self._first_state.copy(), info
 
     def step_once(self, index: int, action: Nest) -> Outcome:
-        """Takes one control step of one copy, and leaves the counting to that copy's own
-        `TimeLimit`.
-        """
+        """Takes one control step of one copy. That copy's own `TimeLimit` counts the step."""
         self._actions[index] = action
         elapsed = self._elapsed[index]
         if np.asarray(action).dtype is not self._dtype:

@@ -12,11 +12,9 @@ _LOANS: dict[int, "Loan"] = {}  # by the id of each object that is lent
 
 
 class Loan:
-    """A kernel's hold on some objects.
+    """A kernel's hold on some objects, which ends when anybody else uses them.
 
-    Until it ends, they have a subclass that calls `on_touch` before any use of them.
-
-    `on_touch` must end the loan.
+    Meanwhile, their class is a subclass that calls `on_touch` first. That must end the loan.
     """
 
     def __init__(self, objects: Sequence[object], on_touch: Callable[[], None]) -> None:

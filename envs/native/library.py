@@ -1,6 +1,7 @@
-"""The one detector of patches: whether a library's code and constants are still as it shipped them.
+"""Detecting whether a library's code or constants have been patched.
 
-A kernel restates that code, and a worker imports it anew, so either would ignore a patch.
+A kernel has its own version of that code, and a worker imports it anew, so both would ignore a
+patch.
 """
 
 import copy
@@ -41,7 +42,7 @@ _SINGLE_FUNCTIONS = {  # in modules that are too large to watch whole, by who ca
 
 
 class Library:
-    """The code behind one task. While nothing changes, `patch` costs under a microsecond."""
+    """Watches the code behind one task. While nothing changes, a check takes a microsecond."""
 
     def __init__(self, modules: Sequence[str] = ()) -> None:
         self._modules = modules
@@ -62,9 +63,7 @@ class Library:
 
     @classmethod
     def behind(cls, module: str) -> "Library":
-        """Returns the library of a task's module, and of the classes and functions that it builds
-        on.
-        """
+        """Returns the library of a task's module and of all that the module builds on."""
         classes = filter(inspect.isclass, vars(importlib.import_module(module)).values())
         module_names = [module, *(base.__module__ for kind in classes for base in kind.__mro__)]
         for home, names in _SHARED.items():
@@ -100,7 +99,7 @@ class Library:
 
 @functools.cache
 def as_shipped(name: str) -> dict[str, Any]:
-    """A module's namespace, made anew from its file."""
+    """Returns a module's namespace as it is without patches, by running its file again."""
     module = importlib.import_module(name)
     namespace = {"__name__": name, "__package__": module.__package__, "__file__": module.__file__}
     loader: Any = module.__loader__
@@ -139,7 +138,7 @@ def _difference(present: Any, shipped: Any, module: str) -> str | None:
 
 
 def _added(kind: type, original: type) -> str | None:
-    """The name of a new method that hides one which the class inherits."""
+    """Returns the name of a method that was added to a class and hides an inherited one."""
     added = vars(kind).keys() - vars(original).keys()
     return next((name for name in added if name[:2] != "__" and hasattr(original, name)), None)
 

@@ -20,7 +20,9 @@ from .statuses import OBSERVES, Statuses
 
 
 class Observer:
-    """Takes states from the engine and frames from the threads. Copies give the rest themselves.
+    """Builds the observations of a threaded pool.
+
+    States come from the engine and frames from the threads. Each copy gives anything else itself.
 
     Attributes:
         is_bare: Whether an observation is just the state, as the kernel writes it.

@@ -26,9 +26,10 @@ _ONLY_COPY = np.zeros(1, int)
 
 
 class ThreadedPool(SerialPool):
-    """Steps its copies with a kernel, and draws them, on threads of its own.
+    """A pool that steps its copies with a kernel, and draws them, on its own threads.
 
-    Without `adopt`, which makes a `Task` of a source, Python takes the steps and the threads draw.
+    `adopt` makes a `Task` of a source. Without it, Python takes the steps and the threads only
+    draw.
     """
 
     backend = "native"
@@ -152,7 +153,7 @@ class ThreadedPool(SerialPool):
 
 
 def _prepare_mujoco() -> tuple[int, ...]:
-    """Readies MuJoCo for calls from compiled code, and returns the trap for its errors."""
+    """Prepares MuJoCo for calls from compiled code. Returns the `TRAP` that catches its errors."""
     from ...foreign import mujoco_versions
     from ..compiled import timers
 

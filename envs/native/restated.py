@@ -23,8 +23,10 @@ _FIRST_FATAL_WARNING = {True: 0, False: 3}  # for dm_control any, and for Gymnas
 
 
 class RestatedTask(Task):
-    """The kernel reads MuJoCo's model and data in place, and is given the task's numbers anew when
-    a user sets them. After any other change to the task, the library's own code takes the steps.
+    """A task that a kernel steps in the place of the library's own code.
+
+    The kernel reads MuJoCo's model and data in place, and gets the task's numbers anew when a user
+    sets them. After any other change to the task, the library's own code takes the steps.
     """
 
     _random: Any = None
@@ -50,9 +52,9 @@ class RestatedTask(Task):
         self._point_at_simulator(self._kernel)
 
     def clone_into(self, others: Sequence["RestatedTask"], state: State) -> bool:
-        """Makes the `others` like this task, in just what the kernel reads.
+        """Copies what the kernel reads of this task into the `others`.
 
-        The rest waits until Python needs it.
+        They get the rest of `state` only when Python next needs them.
         """
         if self.source.simulation is None:
             inputs = self._kernel.inputs

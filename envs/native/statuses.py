@@ -30,7 +30,7 @@ _PHASES = {"reset": RESETS, "step": STEPS, "observe": OBSERVES}
 
 
 class Statuses:
-    """The status of each copy, which only `review` works out.
+    """Keeps, for each copy, which phases of a step need Python. Only `review` changes that.
 
     Attributes:
         of: By copy.
@@ -101,7 +101,7 @@ class Statuses:
             self._has_usual_orders = True
 
     def give_orders(self, request: Request, rows: Rows) -> np.ndarray | None:
-        """Tells the engine what to do. Returns the request's rows that it must leave to Python."""
+        """Tells the engine what to do for a request. Returns the rows that Python must step."""
         if request.starts is None and type(rows) is slice and not self.in_any & STEPS:
             self.order_steps()
             return None
@@ -160,7 +160,7 @@ class Statuses:
         return status if task.can_restart else status | RESETS
 
     def _tell(self, obstacle: str, layers: list[Any]) -> None:
-        """Warns that a copy has left the fast path. A video's user expects to wait for frames."""
+        """Warns that a copy has left the fast path, unless a video is the only cause."""
         watching = [
             layer for layer in layers if "step" in layer.acts_in and type(layer) is not Video
         ]
@@ -170,7 +170,7 @@ class Statuses:
 
 
 def _remembered(attributes: dict[str, Any]) -> dict[str, Any]:
-    """Returns a copy that stays equal until a name is bound anew or a list is edited."""
+    """Copies an object's attributes, so that a later comparison shows whether any has changed."""
     return {
         name: list(value) if type(value) is list else value for name, value in attributes.items()
     }

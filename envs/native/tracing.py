@@ -34,7 +34,8 @@ class Tracing(Drawing):
     def refresh(self, ids: Collection[int], by_themselves: np.ndarray) -> None:
         """Brings the copies' jobs up to date.
 
-        First it builds the new textures side by side, as decoding and resizing release the GIL.
+        It builds their new textures on several threads, since decoding and resizing release the
+        GIL.
         """
         calls: dict[Hashable, Callable[[], None]] = {}
         for index in ids if self._threads.count > 1 else ():

@@ -24,7 +24,8 @@ class Signature(NamedTuple):
     def of(cls, model: mujoco.MjModel, like: "Signature | None" = None) -> "Signature":
         """Returns a model's signature.
 
-        Its textures and meshes take milliseconds, unless they are known to be `like` before.
+        Reading its textures and meshes takes milliseconds, so with `like`, they are taken from
+        that.
         """
         baked = model.geom_size[model.geom_type == _PLANE], model.mat_texid, model.mat_texrepeat
         settings = (

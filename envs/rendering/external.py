@@ -34,12 +34,12 @@ def refuse_mujoco_fields(config: EnvConfig) -> None:
 
 
 class ExternalRenderer:
-    """Gives the environment a thread to itself, so that any GL context it makes stays current."""
+    """Calls an environment's `render` on a thread where its GL context can stay current."""
 
     def __init__(self, render: Callable[[], Any], may_be_quiet: bool = False) -> None:
-        """Takes the environment's `render`.
+        """Keeps the environment's `render`.
 
-        It `may_be_quiet` if it is known to draw the same with SDL's dummy drivers.
+        `may_be_quiet` says that it draws the same with SDL's dummy drivers, which need no screen.
         """
         self._may_be_quiet = may_be_quiet
         self._render = render

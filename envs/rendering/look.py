@@ -24,7 +24,10 @@ class Painting(NamedTuple):
     texels_a_row: float = math.inf  # the side that a frame can show, for each of its rows
 
     def for_height(self, height: int) -> "Painting":
-        """Returns it with its detail halved, as in a mipmap, down to what such a frame can show."""
+        """Returns the painting with no more detail than a frame of this height can show.
+
+        The detail is halved, as in a mipmap, so that the texels lie where OpenGL's would.
+        """
         detail = self.detail
         while detail // 2 >= _LEAST_SHARE * self.texels_a_row * height:
             detail //= 2
@@ -85,7 +88,7 @@ class Look:
         return self.moves
 
     def follow(self, model: mujoco.MjModel) -> None:
-        """Takes up a model, and forgets all that was for another."""
+        """Switches to a model. If it is another than before, all changes are forgotten."""
         if model is self.model:
             return
         self.lift()
@@ -104,7 +107,7 @@ class Look:
 
     @contextlib.contextmanager
     def with_options(self, options: mujoco.MjvOption | None) -> Iterator[None]:
-        """Shows the groups and the flags of these scene options, in the block."""
+        """Draws with the geom groups and the flags of these scene options, inside the block."""
         names = ("geomgroup", "sitegroup", "tendongroup", "skingroup", "flags") if options else ()
         before = {name: getattr(self.options, name).copy() for name in names}
         try:
@@ -117,9 +120,9 @@ class Look:
 
     @contextlib.contextmanager
     def applied(self, model: mujoco.MjModel, data: mujoco.MjData, kind: str) -> Iterator[None]:
-        """Writes the look into the model and the data, for the block.
+        """Writes the look into the model and the data, for the time of the block.
 
-        The tracer does the same, compiled.
+        The tracer does the same in compiled code.
         """
         self.imprint(model, data, kind)
         try:

@@ -30,7 +30,7 @@ class Renderer(abc.ABC):
 
     @abc.abstractmethod
     def update_assets(self, textures: Sequence[int], meshes: bool) -> None:
-        """Reads these textures and meshes of the model again. That may take paintings off."""
+        """Reads these textures and meshes of the model again. A painting on them may be lost."""
 
     @abc.abstractmethod
     def update_terrain(self) -> None:
@@ -41,18 +41,18 @@ class Renderer(abc.ABC):
         """Shows a picture in place of a texture; or with None, the texture again."""
 
     def preparations(self, paintings: Mapping[int, Painting]) -> Preparations:
-        """Returns calls that any thread may make to speed up `paint`.
+        """Returns calls that build these paintings ahead of `paint`, each with a key.
 
-        Of those with equal keys, one is enough.
+        Any thread may make them. Of the calls with equal keys, one is enough.
         """
         return []
 
     def close(self) -> None:  # noqa: B027
-        """Frees what it holds."""
+        """Frees the renderer's contexts and buffers."""
 
 
 def most_geoms(model: mujoco.MjModel) -> int:
-    """Returns the room that a scene needs, with its decorations."""
+    """Returns the most geoms that a model's scene can have, with its decorations."""
     return 1000 + 4 * (model.ngeom + model.nsite)
 
 

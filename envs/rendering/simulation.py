@@ -121,7 +121,7 @@ class Simulation:
         return self._renderer
 
     def preparations(self, size: Size) -> Preparations:
-        """Returns the renderer's preparations for the next frame."""
+        """Returns the calls that build the next frame's new textures, which any thread may make."""
         self._catch_up()
         if self._renderer is None or self._renderer.model is not self.look.model:
             return []
@@ -143,12 +143,15 @@ class Simulation:
         )
 
     def show_look(self) -> None:
-        """Lets a user see the look in the model and the data, until envpair next uses them."""
+        """Writes the look into the model and the data, so that a user's own `render` shows it.
+
+        It is taken out again when envpair next uses them.
+        """
         self._catch_up()
         self.look.imprint(*self.present())
 
     def warm_up(self, size: Size) -> None:
-        """Draws a first frame, at which OpenGL takes its buffers."""
+        """Draws a first frame, so that OpenGL allocates its buffers now."""
         if not self.is_traced:
             self.view("pixels", size)
 
@@ -159,9 +162,9 @@ class Simulation:
             self.cameras = self.indices(self._camera)
 
     def expose(self) -> None:
-        """Notes that from now on a user may change the model at any time.
+        """Notes that a user now holds the model, and may change it at any time.
 
-        A twin then needs textures of its own.
+        A copy that has shared another's textures gets its own.
         """
         self._own_textures()
         if self.keeps_its_assets:
@@ -171,7 +174,7 @@ class Simulation:
 
     @contextlib.contextmanager
     def before_first_observation(self, prepare: Callable[[], None]) -> Iterator[None]:
-        """Makes a reset in the block call `prepare` after it has set up, and before it observes."""
+        """Makes a reset in the block call `prepare`, just before its first observation."""
         owner, method = self.last_of_reset()
         if not hasattr(owner, method):
             yield

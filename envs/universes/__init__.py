@@ -53,8 +53,9 @@ class Universe:
         raise NotImplementedError
 
     def eval_side(self, config: EnvConfig, asked: Mapping[str, Any]) -> EnvConfig:
-        """Returns the config with whatever else this universe changes for eval. The `env_kwargs`
-        that were `asked` of eval must stand.
+        """Returns the eval config with this universe's own changes, such as held-out tasks.
+
+        It must keep the `env_kwargs` that the user has `asked` of eval.
         """
         return config
 
@@ -63,9 +64,7 @@ class Universe:
         return train, evaluation
 
     def one_copy(self, config: EnvConfig) -> EnvConfig:
-        """Returns a pool's config with whatever else must change for it to be that of one
-        environment.
-        """
+        """Returns a pool's config with this universe's changes for a single environment."""
         return config
 
     def notes(self, config: EnvConfig) -> list[str]:

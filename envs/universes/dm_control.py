@@ -96,10 +96,11 @@ def _load(config: EnvConfig, seed: int) -> Any:
 
 
 class SuiteSource(Adapter):
-    """Steps the task and its physics as dm_control does, but observes only on demand.
+    """A task of the suite, stepped as dm_control does it, but observed only on demand.
 
-    A model takes 12 MB, nearly all of it textures. So a twin shares its original's model where
-    nothing changes that, and otherwise has a copy without the textures.
+    A model takes 12 MB, nearly all of it textures. So the copies of a pool are twins of one
+    original: they share its model if no reset changes that, and otherwise have one without
+    textures.
     """
 
     _patched_observation: Nest = None  # what a patched `reset` or `step` has just given

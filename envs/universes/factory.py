@@ -21,7 +21,7 @@ from .wrapping import wrapped
 class Factory:
     """A user's function that makes environments.
 
-    It sees to it that no object serves two copies, or both sides of a pair.
+    It refuses a function that gives the same object to two copies, or to both sides of a pair.
     """
 
     def __init__(self, function: Callable[..., Any], name: str) -> None:
@@ -92,9 +92,9 @@ class Factory:
             return ()
 
     def _holds(self, inner: object) -> bool:
-        """Whether the function's own variables hold this environment.
+        """Whether the function holds this environment in a variable, and so would give it again.
 
-        A worker with one copy calls it only once, so nothing else would tell.
+        A worker with one copy calls the function only once, and could not notice otherwise.
         """
         if not inspect.isfunction(self._function):
             return False

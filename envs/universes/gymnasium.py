@@ -118,7 +118,7 @@ UNIVERSE = Gymnasium()
 
 
 def _ids() -> list[str]:
-    """Returns Gymnasium's ids, without those that it keeps only to say where they went."""
+    """Returns Gymnasium's ids, without those that only raise an error about where they moved."""
     return [
         name
         for name, spec in gymnasium.registry.items()

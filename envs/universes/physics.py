@@ -35,7 +35,10 @@ def simulation(
     original: Simulation | None = None,
     keeps_its_assets: bool = False,
 ) -> Simulation:
-    """The simulation of whichever physics `env()` has now: some make a new one at each reset."""
+    """Returns the simulation of a dm_control environment.
+
+    It asks `env()` for the physics each time, since some tasks make a new one at each reset.
+    """
 
     def physics() -> Any:
         return env().physics

@@ -43,7 +43,10 @@ _CURES = {
 
 
 def wrapped(env: object, config: EnvConfig, any_kind: bool = False) -> Any:
-    """Puts `env` inside the config's wrappers. Unless `any_kind` will do, it must keep its kind."""
+    """Puts `env` inside the config's wrappers.
+
+    The result must have the same API as `env`, unless `any_kind` is set.
+    """
     scalers = [layer for layer in chains.chain(env) if isinstance(layer, _REWARD_SCALERS)]
     if scalers or config.wrappers:
         RewardTap.attach(scalers[-1].env if scalers else env)
@@ -65,8 +68,9 @@ def layered(source: Source, config: EnvConfig) -> Source:
 
 
 def around_the_copy(source: Source, config: EnvConfig) -> list[Callable[[Any], Any]]:
-    """Returns the config's TF-Agents wrappers, unless the simulator is a PyEnvironment, which has
-    them already.
+    """Returns the TF-Agents wrappers that go around the whole copy.
+
+    A simulator that is a PyEnvironment has got them already, so for it there are none.
     """
     if any(_kind_of(type(env)) == "tf_agents" for env in adapters.simulators_of(source)):
         return []
@@ -80,7 +84,7 @@ def code_of(config: EnvConfig, factory: Any) -> list[object]:
 
 
 def _entries(config: EnvConfig, *places: int) -> Iterator[tuple[Any, Mapping[str, Any]]]:
-    """Yields the wrappers that go in one of these places."""
+    """Yields the config's wrappers that belong at one of these places in the stack."""
     place = _SIMULATOR
     for entry in config.wrappers:
         about = entry if isinstance(entry, Mapping) else {"name": entry}
@@ -147,9 +151,9 @@ def _wrap(env: object, name: Any, kwargs: Mapping[str, Any]) -> Any:
 
 
 def _fits(wrapper: type) -> str | None:
-    """Returns the kind of environment that a library's wrapper class is for.
+    """Returns the kind of environment that a wrapper class takes, if it is a known library's.
 
-    Any other class may be an adapter.
+    A class of any other base may be an adapter, which changes the kind.
     """
     bases = (f"{base.__module__}.{base.__name__}" for base in wrapper.__mro__)
     return _kind_of(wrapper) if any(base.startswith(_WRAPPERS) for base in bases) else None

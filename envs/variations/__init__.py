@@ -19,7 +19,7 @@ Vary = Callable[[Source, int], Source]  # wraps a source, given its seed
 
 
 class ModelLayer(Layer):
-    """A layer that edits the model. Its copy therefore gets a model to itself."""
+    """A layer that edits the model, so that its copy cannot share a model with others."""
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
@@ -28,11 +28,14 @@ class ModelLayer(Layer):
 
 
 class PhysicsLayer(ModelLayer):
-    """A layer that owns some of the model's fields, and writes each episode's draw into them."""
+    """A layer that draws some of the model's fields anew for each episode.
+
+    The values that it draws them from are called nominal.
+    """
 
     @abc.abstractmethod
     def nominal(self) -> dict[str, np.ndarray]:
-        """Returns the fields that the layer owns, as they would be without it."""
+        """Returns the values that this layer's fields would have without it."""
 
     @abc.abstractmethod
     def at_nominal(self) -> AbstractContextManager[None]:
@@ -43,9 +46,10 @@ class PhysicsLayer(ModelLayer):
 
     @abc.abstractmethod
     def settle(self, by_user: bool) -> None:
-        """Deals with what a user or the task has written over this episode's draw.
+        """Deals with values that were written into the model over this episode's draw.
 
-        The task's own values become nominal. A user's are undone, and raise ValueError.
+        If the task wrote them, they become nominal. If a user did, it undoes them and raises
+        ValueError.
         """
 
 

@@ -17,9 +17,9 @@ _TWO_BALLS = """<mujoco><size memory="64K"/><worldbody><geom size="1"/>
 
 
 class Way(NamedTuple):
-    """How one geom's friction reaches its contacts.
+    """A way to make one geom's friction count in its contacts.
 
-    Either some geoms' friction moves `along`, or the geom overrules its partners.
+    Either the friction of some other geoms moves `along`, or the geom overrules its partners.
     """
 
     along: np.ndarray
@@ -61,10 +61,9 @@ def pairs_of(model: mujoco.MjModel, geom: int) -> np.ndarray:
 def way_for(model: mujoco.MjModel, geom: int) -> Way:
     """Chooses how a geom's friction is to reach its contacts.
 
-    A contact takes the larger friction, so one geom's alone may change nothing.
-
-    Each way gives the geom's contacts the factor. This picks one that leaves the others alone if
-    it can, and otherwise one that is exact for the contacts with the ground.
+    A contact takes the larger friction of its two geoms, so changing one alone may do nothing. This
+    picks a way that leaves all other contacts as they are, if there is one. Otherwise it picks one
+    that is exact for the contacts with the ground.
     """
     rivals = np.flatnonzero(
         rubbing(model, geom) & (model.geom_priority >= model.geom_priority[geom])
@@ -99,10 +98,9 @@ def contact_of(
 
 
 def _two_balls() -> tuple[mujoco.MjModel, mujoco.MjData]:
-    """Returns a model of two touching balls, on which to ask MuJoCo how it mixes contact
-    parameters.
+    """Returns a model of two touching balls, to ask MuJoCo how it mixes contact parameters.
 
-    Its rule differs between versions.
+    Its rule for that differs between versions.
     """
     model = mujoco.MjModel.from_xml_string(_TWO_BALLS)
     return model, mujoco.MjData(model)

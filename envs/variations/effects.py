@@ -55,7 +55,7 @@ class Effect:
         return np.broadcast_to(_OPERATIONS[self._draw.operation](values, drawn), values.shape)
 
     def _ratio(self, fields: Fields, drawn: np.ndarray) -> np.ndarray:
-        """Applies the effect, and gives the factor on each element's first number."""
+        """Applies the effect, and returns the factor on each element's first number."""
         values = fields[self.field].reshape(len(fields[self.field]), -1)
         before = values[self.rows, 0]
         Effect.apply(self, fields, drawn)
@@ -65,7 +65,7 @@ class Effect:
 
 
 class _Mass(Effect):
-    """The effect of a mass. As a change of density would, it takes the inertia along."""
+    """Changes a mass, and the inertia with it, as a change of density would."""
 
     follows = ("body_inertia",)
 
@@ -75,9 +75,9 @@ class _Mass(Effect):
 
 
 class _Gain(Effect):
-    """The effect of an actuator's gain.
+    """Changes an actuator's gain.
 
-    A servo has its gain in its bias too. Without that, it would aim elsewhere, and no harder.
+    A servo's bias changes with it. Otherwise it would aim at another place, and push no harder.
     """
 
     follows = ("actuator_biasprm",)
@@ -91,10 +91,7 @@ class _Gain(Effect):
 
 
 class _Tint(Effect):
-    """The effect of a colour: it tints what is seen, which may be a material's colour.
-
-    The alpha stays.
-    """
+    """Tints the colour that is seen, whether it is the geom's or its material's. Alpha stays."""
 
     follows = ("mat_rgba",)
 
@@ -138,7 +135,7 @@ class _Friction(Effect):
 
 
 class _ContactFriction(_Friction):
-    """The effect of one geom's friction, on all of that geom's contacts."""
+    """Changes the friction of all the contacts of one geom."""
 
     follows = ("pair_friction", *contacts.FIELDS)
     order = 1
@@ -159,9 +156,9 @@ class _ContactFriction(_Friction):
 
 
 def effect_of(model: mujoco.MjModel, key: str, value: object, keys: Collection[str]) -> Effect:
-    """Returns the effect of one key.
+    """Returns the effect of one key of `randomize`.
 
-    Nothing moves along in a field that is among the `keys` itself.
+    It leaves a dependent field alone if that is among the table's `keys` itself.
     """
     (field, rows) = model_fields.locate(model, key, value)
     draw = Draw.of(value)

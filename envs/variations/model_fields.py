@@ -163,7 +163,10 @@ def locate(model: mujoco.MjModel, key: str, value: object) -> tuple[str, np.ndar
 def _check_not_simple(
     model: mujoco.MjModel, bodies: np.ndarray, refuse: Callable[[str], ConfigError]
 ) -> None:
-    """Refuses to move the centre or the pivot of a body whose mass matrix is stored as diagonal."""
+    """Refuses to move the centre or the pivot of a body that MuJoCo has compiled as "simple".
+
+    Such a body's mass matrix is stored as a diagonal, which would no longer be right.
+    """
     turning = model.jnt_bodyid[model.jnt_type != mujoco.mjtJoint.mjJNT_SLIDE.value]
     for body in np.intersect1d(bodies, turning):
         if model.body_simple[body]:
@@ -182,7 +185,7 @@ def components_of(field: str, values: np.ndarray, draw: Draw) -> tuple[int, ...]
 def _live(
     model: mujoco.MjModel, field: str, rows: np.ndarray, refuse: Callable[[str], ConfigError]
 ) -> np.ndarray:
-    """Returns those of the rows that MuJoCo reads."""
+    """Returns those of a field's rows that have any effect in MuJoCo."""
     for pattern, (where, case) in _READ_WHERE.items():
         if re.fullmatch(pattern, field):
             is_read = np.broadcast_to(np.array(where(model), bool), len(read(model, field)))

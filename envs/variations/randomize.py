@@ -64,9 +64,7 @@ class Randomize(PhysicsLayer):
         self._drawn = {key: effect.draw(self._random[key]) for key, effect in self._effects.items()}
 
     def _follow_task(self) -> None:
-        """Catches up with the task's reset, which may have written into the model, or have compiled
-        another.
-        """
+        """Takes in what the task's reset has done: writes to the model, or a new model."""
         model, data = self.simulation.present()
         if is_new := model is not self._model:
             elements = [len(effect.rows) for effect in self._effects.values()]
@@ -147,7 +145,7 @@ class Randomize(PhysicsLayer):
         self._model = self.simulation.model
 
     def _adopt(self) -> bool:
-        """Makes what the task has written into the model nominal. Says whether it had."""
+        """Makes what the task has written into the model nominal. Returns whether it wrote."""
         self.simulation.look.lift()
         has_written = False
         for field, written in self._written.items():

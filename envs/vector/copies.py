@@ -111,7 +111,7 @@ class Copy:
         self._note_change()  # and after
 
     def warm_up(self) -> None:
-        """Takes the memory that the first frame would."""
+        """Draws a first frame, if the copy draws any, so that its memory can be measured."""
         if self.simulation is not None and isinstance(self.source, Pixels):
             self.simulation.warm_up(self.source.size)
 
@@ -121,10 +121,10 @@ class Copy:
         return np.concatenate([data.qpos, data.qvel, data.act])
 
     def remember_streams(self) -> None:
-        """Notes where the copy's random streams stand, so that `recall_streams` can go back there.
+        """Notes the state of the copy's random streams, for `recall_streams` to restore.
 
-        Generators are found by themselves. A layer that has more, such as a seed for its first
-        reset, has a method of this name too, which returns what puts that back.
+        It finds generators by itself. A layer with other random state, such as a seed for its first
+        reset, has a method of this name, which returns a function that restores it.
         """
         ours = [layer for layer in self.layers if not adapters.is_users(layer)]
         self._recalls = [
@@ -141,11 +141,11 @@ class Copy:
         return self.edits.read()
 
     def pass_over_step(self) -> None:
-        """Keeps what the last step has changed out of the log of edits."""
+        """Keeps the changes of the last step out of the log of edits, as no user made them."""
         self.edits.pass_over()
 
     def redo(self, log: user_edits.Log) -> None:
-        """Makes the edits of a copy that this one takes over from."""
+        """Repeats the edits in a log, for a copy that takes over from a lost one."""
         for name, value in log.assignments.items():
             self.set_attr(name, value)
         self._expose()
@@ -207,9 +207,7 @@ class Copy:
         return getattr(*self._place(name))
 
     def get_attr(self, name: str) -> object:
-        """Returns an attribute as a value that later steps leave alone, as one from a worker would
-        be.
-        """
+        """Returns a copy of an attribute, which later steps leave alone."""
         if _AS_SHOWN.search(name):
             self._expose()
         value = getattr(*self._place(name))
@@ -248,12 +246,18 @@ class Copy:
             self.simulation.note_change()
 
     def _unprotected(self) -> list[object]:
-        """Returns the simulators, unless they answer for their own snapshots."""
+        """Returns the simulators whose patched methods a snapshot must check.
+
+        A simulator that has snapshots of its own is not checked.
+        """
         simulators = adapters.simulators_of(self.source)
         return [] if any(map(chains.writes_own_snapshots, simulators)) else simulators
 
     def _expose(self, hands_over: bool = False) -> None:
-        """Readies the simulator for a user, who may keep a part of it if it `hands_over` one."""
+        """Readies the simulator for a user's access.
+
+        With `hands_over`, the user gets a part of it, and may change that at any later time.
+        """
         adapters.claim_model(self.source)
         self.edits.begin()
         self.edits.is_held |= hands_over

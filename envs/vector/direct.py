@@ -23,7 +23,7 @@ _Parts = tuple[Any, Streams, TimeLimit, memoryview, int | None]
 
 
 class Direct:
-    """Steps copies as their layers would. The observations and infos are the simulators' own."""
+    """Steps copies as their layers would. It does not copy the observations and infos."""
 
     def __init__(self, copies: Mapping[int, Copy]) -> None:
         self._copies = copies

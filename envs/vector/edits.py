@@ -45,10 +45,10 @@ class _Picture(NamedTuple):
 
 
 class Edits:
-    """Finds edits by comparing the simulator with a picture from just before a user reached it.
+    """Finds a user's edits, by comparing the simulator with a record of how it was before.
 
-    It compares only when somebody reads the log. What the simulator has done to itself in between
-    then counts too: a reset overwrites that, or else it does belong to the episode.
+    It compares only when somebody reads the log. So the simulator's own changes since that record
+    count as edits too. That is harmless: a reset overwrites them, or else the episode needs them.
 
     Attributes:
         is_held: Whether a user may hold a part of the simulator, and so change it at any time.
@@ -76,19 +76,19 @@ class Edits:
         return self._replaced is not None
 
     def owners(self) -> list[Any]:
-        """The objects whose attributes are logged: the simulator's, and the user's own layers."""
+        """Returns the objects whose attributes are logged: the simulator's, and users' layers."""
         simulators = adapters.simulators_of(self._layers[0])
         physics = [getattr(env, "physics", None) for env in simulators[:1]]
         layers = filter(adapters.is_users, self._layers)
         return [*simulators, *filter(dm_control.is_physics, physics), *layers]
 
     def begin(self) -> None:
-        """Takes the picture to compare with, as a user is about to reach the simulator."""
+        """Records how the simulator is now, as a user is about to reach it."""
         self.settle(by_user=self.is_held)
         self._picture = self._picture or self._take_picture()
 
     def settle(self, by_user: bool) -> None:
-        """Deals with what has been written in place to the fields that `randomize` owns."""
+        """Deals with values that were written in place into the fields that `randomize` draws."""
         if self._physics:
             self._physics.settle(by_user)
 
@@ -116,9 +116,7 @@ class Edits:
             self._revision += 1
 
     def changed_attributes(self) -> Iterator[tuple[Any, str, Any, Any]]:
-        """Yields the owner, the name, the value and the original of each attribute that has been
-        edited.
-        """
+        """Yields (owner, name, value, original value) for each attribute that has been edited."""
         owners = self.owners()
         for (place, name), original in (self._unlogged(owners) | self._originals).items():
             value = vars(owners[place]).get(name, ABSENT)
@@ -143,7 +141,7 @@ class Edits:
         return Log(self._changes(), self._assignments, self._revision, self.is_held)
 
     def pass_over(self) -> None:
-        """Leaves out what has changed since `read`: a step of the simulator's own."""
+        """Keeps the changes since the last `read` out of the log, as a step has made them."""
         self._picture = self._picture and self._take_picture()
 
     def make(self, changes: Changes) -> None:
@@ -160,7 +158,7 @@ class Edits:
                 mujoco.write_model(self._simulation.model, changes["model"])
 
     def make_for_one_episode(self, changes: Changes | None) -> None:
-        """Takes back the last episode's one-off changes, and makes these for the next episode."""
+        """Undoes the changes that were made for the last episode alone, and makes these instead."""
         if self._replaced:
             self.make(self._replaced)
         self._replaced = None
@@ -198,7 +196,7 @@ class Edits:
         return changes
 
     def _unlogged(self, owners: list[Any]) -> dict[tuple[int, str], Any]:
-        """Returns the attributes that differ from the picture, each with its value there."""
+        """Returns the old value of each attribute that has changed since it was recorded."""
         originals = {}
         earlier = zip(self._picture.owners, self._picture.attributes) if self._picture else ()
         for place, (owner, (pictured, before)) in enumerate(zip(owners, earlier)):
@@ -239,9 +237,9 @@ class Edits:
 
 
 def _attributes(owner: object) -> dict[str, Any]:
-    """Returns those of an object's attributes that can be edits.
+    """Returns those of an object's attributes that are logged as attributes.
 
-    A view of MuJoCo's memory belongs to the model or the pose instead.
+    A view of MuJoCo's memory is left out, as it is logged with the model or the pose.
     """
     return {
         name: value

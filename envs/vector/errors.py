@@ -11,7 +11,7 @@ class WorkerError(RuntimeError):
 
 
 def blame(error: BaseException, copy: int) -> BaseException:
-    """Makes `error` say which copy raised it, in `env_id` and in words. Its type stays."""
+    """Adds a copy's number to an error, as `env_id` and in its message."""
     if not hasattr(error, "env_id"):
         error.env_id = copy  # type: ignore[attr-defined]
         plain = len(error.args) == 1 and str(error) == error.args[0]
@@ -23,7 +23,7 @@ def blame(error: BaseException, copy: int) -> BaseException:
 
 
 class Portable:
-    """Pickles as `error`, with its traceback as a note, however its constructor is written."""
+    """Carries an error through a pickle, whatever its constructor takes, with its traceback."""
 
     def __init__(self, error: BaseException) -> None:
         self._error = error

@@ -21,7 +21,7 @@ _REGISTERED_BY_IMPORT = ("gymnasium.", "gym.", "envpair.", "ale_py.")
 
 
 class WithInheritance:
-    """Pickles as `value`, which is unpickled only once the inheritance is in place."""
+    """Carries a value to a worker, which takes over the inheritance before it unpickles it."""
 
     def __init__(self, value: object) -> None:
         self._value = cloudpickle.dumps(value)

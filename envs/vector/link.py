@@ -29,7 +29,7 @@ class Link(abc.ABC):
         """
 
     def wait(self, timeout: float) -> bool:
-        """Whether, within `timeout`, `receive` would not block."""
+        """Waits up to `timeout` seconds for a reply. Returns whether `receive` has one now."""
         return bool(self.ready([self], timeout))
 
     @classmethod

@@ -19,9 +19,7 @@ def check_workers(workers: int) -> None:
 
 
 def total() -> int:
-    """Returns the memory, in bytes, of the machine, or of the container or the job that this
-    process runs in.
-    """
+    """Returns the bytes of memory that this process may use: the machine's or its container's."""
     files = []
     for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
         _, controllers, path = line.split(":", 2)
@@ -34,10 +32,10 @@ def total() -> int:
 
 
 class Growth:
-    """Estimates all copies' memory from how the process grows while they are built.
+    """Estimates the memory of all copies, from how the process grows while it builds them.
 
-    It watches to the end, as a process that has freed memory does not grow until that is used up.
-    Of the last two stretches of growth it believes the slower, so one jump, such as an import,
+    It keeps watching to the last copy, since a process that has freed memory does not grow at
+    first. It takes the slower of the last two rates of growth, so that one jump, such as an import,
     refuses nothing.
     """
 

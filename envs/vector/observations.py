@@ -15,7 +15,7 @@ _ALIGNMENT = 64
 
 
 class Observations:
-    """A row for each copy of one worker, which stays as it is until that copy's next step.
+    """The observations of one worker's copies. A row stays until its copy's next step.
 
     Given a file, the arrays lie in it, and both processes map it. All else goes by message.
     """
@@ -32,9 +32,7 @@ class Observations:
         return range(len(ids)) if whole else [i - self._ids.start for i in ids]
 
     def unshared(self, ids: Sequence[int]) -> Nest:
-        """Returns those observations of the copies `ids` that are not in shared memory, and must be
-        sent.
-        """
+        """Returns the parts of these copies' observations that are not in shared memory."""
         if self._all_shared:
             return None
         return nests.map_values(
@@ -44,7 +42,7 @@ class Observations:
         )
 
     def read(self, ids: Sequence[int], unshared: Nest) -> Nest:
-        """These copies' observations, perhaps as views that their next step will change."""
+        """Returns these copies' observations, perhaps as views that their next step will change."""
         if self._all_shared:
             whole = len(ids) == len(self._ids)
             return self.batch if whole else nests.take(self._space, self.batch, self.rows(ids))

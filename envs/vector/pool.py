@@ -13,7 +13,7 @@ Arguments = dict[int, tuple[Any, ...]]  # by copy
 
 
 class Promise:
-    """The answers to `Pool.ask`, which may come later. This base class has them already."""
+    """The answers to `Pool.ask`. Here they are ready; in a subclass they may come later."""
 
     def __init__(self, answers: Answers) -> None:
         self._answers = answers
@@ -68,7 +68,10 @@ class Pool(abc.ABC):
         """Calls a method of `Copy` on the copies in `arguments`."""
 
     def clone(self, first: int, others: list[int], state: State) -> bool:
-        """Makes `others` like `first`, which has just been given `state`, if it has a quick way."""
+        """Copies the state of copy `first` into the `others`, if this pool has a quick way.
+
+        `first` has just been restored from `state`. Returns whether the others have been too.
+        """
         return False
 
     @abc.abstractmethod

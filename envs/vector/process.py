@@ -111,9 +111,10 @@ def _nameless_file(closing: contextlib.ExitStack) -> int:
 
 
 def kill_when_closed(read_end: int, pid: int) -> None:
-    """Has the kernel kill a worker's group when the pipe's other end closes, as at our death.
+    """Makes the system kill a worker's process group when a pipe's other end closes.
 
-    This needs no help from the worker, which may be stuck in a simulator's C code by then.
+    That happens when the parent dies. It needs no help from the worker, which may be stuck in a
+    simulator's C code by then.
     """
     if not hasattr(fcntl, "F_SETSIG"):
         return
@@ -132,7 +133,7 @@ def _end(parent: int, process: subprocess.Popen[bytes], files: contextlib.ExitSt
 
 
 def serve(folders: dict[str, str], *fds: int) -> None:
-    """A worker's main function."""
+    """Runs a worker: answers the parent's messages until the connection closes."""
     working_folder.adopt(folders)
     for fd in fds:
         os.set_inheritable(fd, False)

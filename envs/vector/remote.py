@@ -64,7 +64,7 @@ class RemotePool(Pool):
     ) -> None:
         """Starts the workers.
 
-        Each of `patches` names a patch to a library here, which they would not have.
+        Each of `patches` returns the name of any patch to a library here, which workers would lack.
         """
         self._patches = patches
         self.backend = link.backend

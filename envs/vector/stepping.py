@@ -128,9 +128,7 @@ def conformer(space: Any) -> Callable[[Nest], Nest]:
 
 
 def collect(ids: Iterable[int], function: Callable[[int], Any], errors: Errors) -> list[Any]:
-    """Returns what `function` gives for each copy, or None for a copy that has failed, or fails
-    now.
-    """
+    """Returns `function(i)` for each copy. One that fails gets None, and an entry in `errors`."""
     results = []
     for i in ids:
         try:

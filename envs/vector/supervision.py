@@ -43,7 +43,7 @@ class Job:
 
 
 class Supervised:
-    """The place of one worker, which a restart fills anew.
+    """One worker of a pool with its jobs. After a loss, a restart gives it a new process.
 
     Attributes:
         jobs: The worker has the first. It gets one at a time, so a send never waits for it.
@@ -106,8 +106,9 @@ class Supervised:
             self._lose(f"hung: it was silent for worker_timeout={timeout:g} s")
 
     def recover(self, lost: BaseException) -> None:
-        """Gets back in step with the worker after an interruption, at which nobody knows what had
-        been sent or read.
+        """Fails the jobs under way, and skips the worker's stale replies.
+
+        It is called after an interruption, when nobody knows what had been sent or read.
         """
         if self.is_starting:
             self._give_up(f"{self} was interrupted at its restart.")

@@ -83,7 +83,7 @@ class Worker:
     ) -> bytes:
         """Builds the worker's copies.
 
-        `lost` has the last observation of each episode that the worker before left running.
+        After a restart, `lost` has the last observation of each episode that was cut off.
         """
         self._pool = SerialPool(build, seeds, first_id, neighbours)
         self._lost = {i: _Lost(observation) for i, observation in lost.items()}

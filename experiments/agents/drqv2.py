@@ -25,8 +25,9 @@ _LAST_NOISE = 0.1
 
 
 def shifted(stacks: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Shifts each stack of (batch, frames, height, width, channels) at random, with its edges drawn
-    out.
+    """Shifts each stack of images by a few random pixels, and repeats its edges to fill in.
+
+    The stacks are (batch, frames, height, width, channels).
     """
     result = np.empty_like(stacks)
     (height, width) = stacks.shape[2:4]
@@ -46,9 +47,9 @@ def shifted(stacks: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 
 def patches(stacks: np.ndarray) -> np.ndarray:
-    """Cuts images into (batch, rows, columns, values).
+    """Cuts images into patches, as (batch, rows, columns, values).
 
-    A dense layer on these is a convolution, and far faster.
+    A dense layer on those is a convolution, and far faster.
     """
     if any(spare := [-side % PATCH for side in stacks.shape[2:4]]):
         stacks = np.pad(stacks, [(0, 0), (0, 0), (0, spare[0]), (0, spare[1]), (0, 0)], "edge")
@@ -74,9 +75,10 @@ def _head(widths: tuple[int, ...], outputs: int) -> tf.keras.layers.Layer:
 
 
 class _Patches(tf.Module):
-    """The first convolution. It sees the newest frame and the differences between the frames.
+    """The first convolution, which sees the newest frame and the differences between frames.
 
-    That is quicker to learn from than the stack. The change of basis is made on the small kernel.
+    That is quicker to learn from than the frames. It costs nothing, as the change of basis is made
+    on the small kernel.
     """
 
     def __init__(self, frames: int, values: int, is_bytes: bool) -> None:

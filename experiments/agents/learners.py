@@ -89,7 +89,7 @@ class Learner:
         return actions.clip(*specs.bounds(self._actions))
 
     def values(self, step: TimeStep) -> np.ndarray:
-        """PPO's estimate of the return from each observation."""
+        """Returns PPO's estimate of the return from each observation."""
         return self._value_network(step.observation, step.step_type)[0].numpy()
 
     def _network(

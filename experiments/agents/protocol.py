@@ -33,7 +33,7 @@ class Agent(SelfSaving):
 
     @abc.abstractmethod
     def begin(self, env: Any, folder: Path, step: int, seed: int) -> None:
-        """Prepares to learn from `env`, where a checkpoint of this step has left off."""
+        """Prepares to learn from `env`, from `step` on, where a checkpoint may have left off."""
 
     @abc.abstractmethod
     def learn(self, until: int, report: Report) -> None:

@@ -33,7 +33,7 @@ def row_bytes(spec: Spec) -> int:
 def mapped(path: Path, shape: tuple[int, ...], dtype: DTypeLike, is_new: bool) -> np.ndarray:
     """Returns an array that is mapped to a file.
 
-    Its room on the disk is taken now, as a write to a map that finds none ends the process.
+    It reserves the disk space now, since a write to a map on a full disk would end the process.
     """
     path.parent.mkdir(exist_ok=True)
     try:  # "r+" would fill a short file up with zeros
@@ -95,7 +95,7 @@ class Replay:
         self.rows += 1
 
     def sample(self, count: int, random: np.random.Generator) -> Any | None:
-        """Pairs of consecutive steps, (count, 2, ...), or None while there are too few."""
+        """Draws pairs of consecutive steps, as (count, 2, ...), or None if there are too few."""
         places, copies = self._candidates(count, random)
         usable = np.flatnonzero(self._leads_on(places, copies))
         if not len(usable):
@@ -115,7 +115,7 @@ class Replay:
 
 
 class Frames:
-    """Takes stacked images apart."""
+    """Splits stacked images into their frames, and gathers frames into stacks again."""
 
     def __init__(self, observed: Spec, config: EnvConfig) -> None:
         self._axis = -3 if config.channels_first else -1
@@ -144,9 +144,7 @@ class Frames:
         )
 
     def apart(self, observation: Nest) -> Nest:
-        """Splits a batch's stacks into the form that `gathered` gives: each array with an axis of
-        frames.
-        """
+        """Splits a batch's stacks, so that each array has an axis of frames."""
         return nests.map_values(
             lambda count, array: np.stack(
                 np.split(array, count, self._axis if count > 1 else 0), 1
@@ -183,7 +181,10 @@ class FrameReplay(Replay):
     def returns(
         self, count: int, steps: int, gamma: float, random: np.random.Generator
     ) -> Any | None:
-        """Transitions of up to `steps` steps, which stop at an episode's end, if there are any."""
+        """Draws transitions of up to `steps` steps, or None if there are none yet.
+
+        A transition stops at its episode's end.
+        """
         places, copies = self._candidates(count, random)
         usable = np.flatnonzero(self._leads_on(places, copies) & self._history(places, copies)[1])
         if not len(usable):

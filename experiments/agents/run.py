@@ -13,9 +13,9 @@ from .settings import Hyperparameters
 
 
 def spaces_of(env: Any, with_bounds: bool = True) -> str:
-    """Describes the spaces of anything that has the dm_env face's specs.
+    """Describes an environment's spaces, from its dm_env specs.
 
-    The actions always come with their bounds.
+    Observations have their bounds only `with_bounds`. Actions always do.
     """
     observations = specs.describe(env.observation_spec(), with_bounds)
     return f"observations {observations} and actions {specs.describe(env.action_spec())}"

@@ -144,7 +144,10 @@ class Hyperparameters(_Checked):
         return cls(**defaults | chosen | {"agent": agent})
 
     def check_room(self, observed: Spec, stored_bytes: int, folder: Path) -> None:
-        """Refuses a batch or a replay that the machine cannot hold. `stored_bytes` is a step's."""
+        """Refuses a batch or a replay buffer that the machine cannot hold.
+
+        `stored_bytes` is the size of one step in the buffer.
+        """
         values = sum(math.prod(spec.shape) for _, spec in nests.leaves(observed))
         field = "rollout_steps" if self.agent == "ppo" else "batch_size"
         needs = {field: (getattr(self, field) * values * _UPDATE_BYTES, memory.total(), "memory")}

@@ -35,7 +35,7 @@ def describe(nest: Nest, with_bounds: bool = True) -> str:
 
 
 class Interface(NamedTuple):
-    """As much of an environment as an agent is built from."""
+    """The parts of an environment that an agent is built from."""
 
     config: EnvConfig
     observations: Nest
@@ -85,7 +85,10 @@ def from_json(stored: dict[str, Any]) -> Spec:
 
 
 def from_description(text: str) -> tuple[Any, Any] | None:
-    """Returns the two specs, if the words that a run of format 1 has for them leave no doubt."""
+    """Recovers the two specs from a run of format 1, which has them only in words.
+
+    That works only if the words leave no doubt.
+    """
     array = r"(\w+) \(([\d, ]*)\) in \[([^,]+), ([^\]]+)\]"
     if not (match := re.fullmatch(f"observations {array} and actions {array}", text)):
         return None

@@ -94,7 +94,7 @@ class _Batched:
 
 @functools.cache
 def _plain_name(folder: Path) -> Path:
-    """A link to an absolute folder, since TensorFlow takes a checkpoint's path for a pattern."""
+    """Returns a link to a folder, as TensorFlow would read the folder's name as a pattern."""
     links = Path(tempfile.mkdtemp(dir=parts.lasting_folder()))
     (links / "folder").symlink_to(folder)
     return links / "folder"

@@ -27,9 +27,7 @@ _COLUMNS = ("observations", "next_observations", "actions", "rewards", "dones", 
 
 
 class _Spaces(gymnasium.Env[Any, Any]):
-    """A stand-in for the environment that SB3 builds an agent from, of which it reads just the
-    spaces.
-    """
+    """An empty environment with the right spaces, from which SB3 can build an agent."""
 
     def __init__(self, interface: Interface) -> None:
         self.observation_space, self.action_space = map(to_space, interface[1:])

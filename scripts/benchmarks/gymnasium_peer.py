@@ -1,4 +1,4 @@
-"""The least that puts a Gymnasium id into TF-Agents' own pool: TF-Agents has no loader for one."""
+"""A minimal adapter that puts a Gymnasium id into TF-Agents' pool, which has no loader for it."""
 
 from typing import Any
 

@@ -33,7 +33,7 @@ class Options(NamedTuple):
 class Row(NamedTuple):
     """One line of the benchmark.
 
-    `ratio` is how many times better ours is, or, for a `cost`, how many times the peer's.
+    `ratio` is how many times better ours is. For a `cost`, it is ours divided by the peer's.
     """
 
     case: str
@@ -119,9 +119,7 @@ def race(
 
 
 def in_a_fresh_process(function: Callable[..., Any], *arguments: object) -> Any:
-    """Calls a function in a new process, so that what ran before is in neither the time nor the
-    memory.
-    """
+    """Calls a function in a new process, where earlier work cannot affect time or memory."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         return fresh.submit(function, *arguments).result()
 

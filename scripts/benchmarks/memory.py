@@ -1,4 +1,4 @@
-"""Whether memory stays flat: the process's size at the end, against its size a tenth of the way."""
+"""Whether memory stays flat: the process's final size, against that after a tenth of the work."""
 
 import ctypes
 import gc

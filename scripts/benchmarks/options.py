@@ -72,9 +72,10 @@ def _cost(
     steps: int | None = None,
     warm: int = 0,
 ) -> Row:
-    """Measures what some `fields` cost.
+    """Measures what some `fields` cost, against the `baseline` without them.
 
-    For those that work at a reset, a turn is a whole episode's `steps`, after `warm` episodes.
+    Fields that do their work at a reset need turns of a whole episode's `steps`. `warm` episodes
+    are played first.
     """
     with _pair(name, baseline, fields) as envs:
         if steps and warm:

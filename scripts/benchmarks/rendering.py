@@ -48,7 +48,8 @@ def fast(options: Options) -> Iterator[Row]:
 def _against_dm_control(task: str, options: Options, **fields: Any) -> Row:
     """Measures pixel steps against dm_control's.
 
-    A turn of ours is a whole episode, with its reset. The peer's frames all cost much alike.
+    One environment of ours plays a whole episode in each turn. The peer takes only a few steps, as
+    its frames all cost much the same.
     """
     from dm_control import suite
 

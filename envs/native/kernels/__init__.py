@@ -1,4 +1,4 @@
-"""The tasks that the native engine restates. A module's `bind(env)` returns a `Kernel`."""
+"""The tasks, rewritten as compiled kernels. A module's `bind(env)` returns its `Kernel`."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ AS_ACTION = object()  # the kind of an info that then has the action's precision
 
 
 class Unfit(Exception):
-    """`bind` has met a setting that its kernel does not restate."""
+    """`bind` has met a setting that its kernel does not support."""
 
 
 def require(env: Any, **settings: object) -> None:
@@ -25,13 +25,11 @@ def require(env: Any, **settings: object) -> None:
 
 @jit
 def no_reset(copy: Any, task: Any) -> None:
-    """Stands for the reset of a kernel that has none: the environment's own Python starts each
-    episode.
-    """
+    """Does nothing. It marks a kernel whose episodes the environment's own Python starts."""
 
 
 class Mirror(NamedTuple):
-    """Copies a state that an environment keeps in Python attributes to the inputs, and back."""
+    """The functions that copy an environment's Python attributes to a kernel, and back."""
 
     attributes: tuple[str, ...]
     read: Callable[[], None]

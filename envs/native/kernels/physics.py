@@ -40,7 +40,7 @@ def control_step(copy: Any) -> None:
 
 @jit
 def advance(copy: Any, steps: int, follows_a_step: bool) -> None:
-    """Does what dm_control's `physics.step(steps)` does."""
+    """Takes `steps` steps of the physics, as dm_control's `physics.step` does."""
     runge_kutta = copy.integrator[0] == _RUNGE_KUTTA
     if runge_kutta and follows_a_step:  # mj_step, without the stages that mj_step1 has done
         mj_forwardSkip(copy.model, copy.data, _VELOCITY_STAGE, 0)
@@ -66,7 +66,7 @@ def simulate(copy: Any) -> None:
 
 @jit
 def forward_without_actuators(copy: Any) -> None:
-    """Does what dm_control does before and after a task sets an episode up.
+    """Calls `mj_forward` with the actuators off, as dm_control does in a reset.
 
     Other threads may be using the model, so the actuators are switched off in a shallow copy of it.
     """

@@ -75,7 +75,7 @@ def uniform(copy: Any, low: float, high: float) -> float:
 
 @jit
 def in_frame(v: Any, frame: Array) -> tuple[float, float, float]:
-    """A world vector in the axes of a rotation matrix."""
+    """Returns a world vector in the axes of a rotation matrix."""
     return (
         v[X] * frame[0] + v[Y] * frame[3] + v[Z] * frame[6],
         v[X] * frame[1] + v[Y] * frame[4] + v[Z] * frame[7],
@@ -90,7 +90,7 @@ def within(x: float, low: float, high: float) -> float:
 
 @jit
 def gaussian(excess: float, margin: float) -> float:
-    """A reward term: 1 while `excess` is not positive, and 0.1 where it reaches `margin`."""
+    """Returns a reward: 1 while `excess` is not positive, and 0.1 where it reaches `margin`."""
     if excess <= 0:
         return 1.0
     return math.exp(-0.5 * (excess / margin * _GAUSSIAN_SCALE) ** 2) if margin else 0.0
@@ -98,13 +98,13 @@ def gaussian(excess: float, margin: float) -> float:
 
 @jit
 def linear(excess: float, margin: float, at_margin: float) -> float:
-    """A reward term: 1 while `excess` is not positive, then a straight line down to 0."""
+    """Returns a reward: 1 while `excess` is not positive, then a straight line down to 0."""
     return 1.0 if excess <= 0 else max(1 - excess / margin * (1 - at_margin), 0.0)
 
 
 @jit
 def small_control(ctrl: Array) -> float:
-    """A reward term that falls from 1 at rest to 0.8 at full effort."""
+    """Returns a reward that falls from 1 at rest to 0.8 at full effort."""
     total = 0.0
     for i in range(len(ctrl)):
         total += max(1 - ctrl[i] ** 2, 0.0)

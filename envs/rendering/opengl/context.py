@@ -43,7 +43,7 @@ class Context:
         return _THREAD.call(run)
 
     def keep_alive(self, resident: object) -> None:
-        """Takes over an object whose `free()` needs this context."""
+        """Keeps an object until the context closes, and then calls its `free()` in the context."""
         _RESIDENTS[self._gl].append(resident)
 
     def close(self) -> None:

@@ -67,9 +67,9 @@ class OpenGL(Renderer):
             self._context.call(function, self.model, self._buffers, index)
 
     def _load(self, context: Context, size: Size) -> None:
-        """Loads the model into a context.
+        """Loads the model into a context, with a buffer for frames of this size.
 
-        MuJoCo reads the buffer's size from the model just once, so the model gets its own back.
+        MuJoCo reads that size from the model, whose own value is put back afterwards.
         """
         screen = self.model.vis.global_
         original = (screen.offheight, screen.offwidth)

@@ -43,7 +43,7 @@ _KEPT_ORDERS = 16
 
 
 class Views(NamedTuple):
-    """The orders for some images, and the memories that they point to. Hold on to both."""
+    """The `VIEW` records of some images, and the memory that they point to. Keep both alive."""
 
     records: np.ndarray
     memories: list[Memory]
@@ -121,9 +121,9 @@ class Tracer(Renderer):
         return image.copy()
 
     def views(self, data: mujoco.MjData, size: Size, cameras: Sequence[int], kind: str) -> Views:
-        """Returns the orders for images side by side on the last axis.
+        """Returns a `VIEW` for each camera, for images that lie side by side on the last axis.
 
-        They lack only their addresses.
+        The caller fills in where the images go.
         """
         if any(index >= 0 and versions.has_odd_lens(self.model, index) for index in cameras):
             raise Undrawable("a fisheye or distorting lens")

@@ -67,7 +67,7 @@ class Assets:
 
 
 def table(assets: list[Any], kind: Any = TRIANGLES) -> np.ndarray:
-    """The assets' structures, one after another."""
+    """Returns the assets' records as one array, which compiled code can index."""
     return np.concatenate([kind.zeros(0), *(asset.record for asset in assets)], dtype=kind.dtype)
 
 
@@ -92,7 +92,7 @@ def _texture(model: mujoco.MjModel, index: int) -> Texture:
 
 
 class Paintings:
-    """The textures that have been painted lately, as several copies may play the same clip."""
+    """A cache of the textures painted lately, as several copies may play the same clip."""
 
     def __init__(self) -> None:
         self._textures: collections.OrderedDict[Hashable, Texture] = collections.OrderedDict()
@@ -116,9 +116,7 @@ class Paintings:
 
     @classmethod
     def shared(cls) -> "Paintings":
-        """Returns the one cache for all the tracers of a thread, which lasts as long as any of
-        them.
-        """
+        """Returns the cache that this thread's tracers share. It lasts as long as any of them."""
         return _PAINTINGS.setdefault(threading.get_ident(), cls())
 
 
@@ -162,7 +160,7 @@ def _grid_order(shape: tuple[int, int], width: float, length: float) -> np.ndarr
 
 
 class Scene:
-    """An mjvScene. MuJoCo's own class wraps each of its geoms, which takes a megabyte."""
+    """An mjvScene. MuJoCo's Python class for it would take a megabyte, as it wraps each geom."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
         self.maxgeom = most_geoms(model)

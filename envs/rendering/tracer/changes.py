@@ -124,7 +124,7 @@ def _has_changed(kept: Any, shape: Any) -> bool:
 
 @jit
 def _lowest_height(world: Any) -> float:
-    """Returns the z below which no shadow can be seen, or minus infinity.
+    """Returns the height of the scene's lowest point, or minus infinity if it has none.
 
     A plane or a height field is shaded at a pixel's centre, even beyond its edge. Unless it is
     level, that point may lie at any depth.

@@ -60,7 +60,10 @@ def fill_light_map(world: Any) -> None:
 
 @inline
 def find_on_map(light_map: Any, shape: Any, point: Vector) -> tuple[Mask, Ints, Floats, Floats]:
-    """Returns which points of the floor lie on the map, their cells, and x and y within those."""
+    """Finds points of the floor on the light map.
+
+    Returns which of them lie on it, their cells, and their x and y within those, from 0 to 1.
+    """
     half = spread(shape.half)
     cell = _cell(shape)
     numbers = floor(minimum(maximum(point, -half), 0.99999 * half) / cell)
@@ -88,9 +91,10 @@ def mapped_colour(light_map: Any, number: int, index: Ints, u: Floats, v: Floats
 
 @inline
 def triangle_shares(u: Floats, v: Floats) -> tuple[Mask, tuple[Floats, Floats, Floats]]:
-    """Returns whether places in a square lie in its upper triangle, and its corners' shares.
+    """Splits a square into two triangles, and finds the places (u, v) in them.
 
-    The corners are (1, 1) if so and otherwise (0, 0); then (1, 0); and then (0, 1).
+    Returns whether each lies in the upper one, and the shares of its three corners. Those are (1,
+    1) in the upper triangle or (0, 0) in the lower, then (1, 0), and then (0, 1).
     """
     is_upper = u + v > 1.0
     return is_upper, (abs(1.0 - u - v), where(is_upper, 1.0 - v, u), where(is_upper, 1.0 - u, v))

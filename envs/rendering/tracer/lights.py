@@ -17,7 +17,7 @@ _GLOW_IN_THE_DARK = 0.3  # OpenGL's, in a scene with no light
 
 @jit
 def pass_count(world: Any, eye: Any, shape: Any) -> int:
-    """Returns the number of passes. Reflections and transparent shapes get no shadows, so one."""
+    """Returns a shape's number of passes: just 1 if it is reflected or transparent."""
     if eye.mirrored or shape.transparent:
         return 1
     return 1 + world.light_count - world.unshadowed

@@ -36,7 +36,7 @@ Indexed = tuple[np.ndarray, np.ndarray]  # values, and three indices into them f
 
 
 class Triangles:
-    """The memory of one mesh. `vertices` and the normals are read in place, so they can move."""
+    """A mesh with its hierarchy of boxes. Its vertices are read in place, so they can move."""
 
     def __init__(
         self,
@@ -87,9 +87,9 @@ def nearby_order(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
 
 
 def _nodes(leaves: int) -> np.ndarray:
-    """Returns the hierarchy's nodes.
+    """Returns the nodes of a hierarchy over so many leaves.
 
-    A child is a leaf if its number is below `leaves`, and otherwise the node after that many.
+    Children are numbered through: first the leaves, and then the nodes.
     """
     firsts: list[np.ndarray] = []
     start = 0
@@ -129,7 +129,7 @@ def build_tree(argument: Any, _copy: int) -> None:
 
 @jit
 def fit(mesh: Any) -> None:
-    """Fills the leaves and the boxes in from where the vertices are now."""
+    """Computes a mesh's leaves and bounding boxes from where its vertices are now."""
     for i in range(mesh.leaf_count):
         a, b, c = _corners(mesh.vertices, mesh.faces, lane_numbers() + LANES * i)
         leaf = mesh.leaves[i]
@@ -192,7 +192,9 @@ def trace(
     rays: Mask,
     any_hit: bool,
 ) -> tuple[Floats, Ints]:
-    """The depth and the number of the nearest front face. With `any_hit`, of any face at all.
+    """Returns the depth and the number of each ray's nearest front face.
+
+    With `any_hit`, any face will do, as for a shadow.
 
     Neighbouring rays seldom meet the same small triangles, so each ray goes alone, and the lanes
     hold the eight boxes or triangles that it is tested against.
@@ -275,7 +277,7 @@ def _triangles(leaf: Any, origin: Vector, direction: Vector, both_sides: bool) -
 
 @jit
 def _weights(mesh: Any, triangle: Ints, point: Vector) -> tuple[Floats, Floats, Vector]:
-    """The shares of the second and the third corner in a point, and the triangle's normal."""
+    """Returns the shares of a triangle's second and third corner in a point, and its normal."""
     a, b, c = _corners(mesh.vertices, mesh.faces, triangle)
     normal = cross(b - a, c - a)
     scaled = normal * (1.0 / dot(normal, normal))

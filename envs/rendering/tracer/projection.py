@@ -104,6 +104,6 @@ def on_screen(eye: Any, points: Vector) -> tuple[Floats, Floats, Mask]:
 
 @jit
 def span(places: Floats, pixels: int) -> tuple[int, int]:
-    """Returns the first pixel that has one of the places, and the pixel after the last."""
+    """Returns the range of pixels that holds all these places: its first, and its end."""
     whole = truncated(minimum(maximum(places, -1.0), pixels) + 1.0)
     return lowest(whole) - 1, highest(whole)

@@ -69,7 +69,7 @@ def rasterize(world: Any, eye: Any, view: Any, tile: Any) -> None:
 
 @jit
 def _limit(world: Any, eye: Any) -> Vector:
-    """Returns a raster's `limit`: the near plane, or the mirror for the eye behind it."""
+    """Returns the plane from which an eye sees: the near plane, or else the mirror."""
     if not eye.mirrored:
         return vector(0.0, 0.0, 1 / eye.near)
     mirror = world.shapes[world.mirror]
@@ -80,7 +80,7 @@ def _limit(world: Any, eye: Any) -> Vector:
 
 @jit
 def take_hits(raster: Any, tile: Any) -> None:
-    """Gives a tile's samples the triangles that lie within their reach."""
+    """Gives a tile's samples the raster's triangles, where those are the nearest so far."""
     x = truncated(minimum(tile.x, raster.width - 1))
     y = truncated(minimum(tile.y, raster.height - 1))
     for s in range(tile.count):
@@ -154,9 +154,9 @@ def _rows(
 
 @jit
 def _edge(line: Vector) -> tuple[Floats, Floats, Mask]:
-    """Turns a line that is positive inside a triangle into an edge.
+    """Returns a triangle's edge: its x at y = 0, its slope, and whether it is a left edge.
 
-    That is its x at y = 0, its slope, and whether it is a left edge.
+    `line` has the coefficients of a function of (x, y, 1) that is positive inside the triangle.
     """
     across = where(abs(line.x) > 1e-6 * abs(line.y), line.x, 1e-6 * abs(line.y) + 1e-30)
     scale = -1.0 / across

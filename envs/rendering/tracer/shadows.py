@@ -22,7 +22,10 @@ _EXACT_BIAS = 0.06  # for a point that is OpenGL's own
 def is_shadowed(
     world: Any, i: int, shape: Any, point: Vector, normal: Vector, wanted: Mask
 ) -> Mask:
-    """Returns the `wanted` points that light i does not reach. Outside its shadow map, it does."""
+    """Returns which of the `wanted` points lie in the shadow of light i.
+
+    As in OpenGL, no shadow falls outside the light's shadow map.
+    """
     light = world.scene.lights[world.lights[i]]
     near = world.eyes.near
     axis = spread(light.dir)

@@ -108,7 +108,10 @@ def _mean_hit(eye: Any, shape: Any, i: int, tile: Any, first: int, end: int, cen
 
 @jit
 def _carried_to(capsule: Any, hit: Vector, origin: Vector, along: Vector) -> Vector:
-    """Returns the normal at a hit, carried along its facet up to the ray of the pixel's centre."""
+    """Returns the normal that OpenGL gives a capsule at a pixel's centre.
+
+    That is the normal at a sample's hit, extended along its facet to the centre's ray.
+    """
     normal = capsule_normal(capsule, hit)
     aside = origin - hit
     aside -= along * dot(aside, along)

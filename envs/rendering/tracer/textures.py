@@ -32,7 +32,7 @@ _SHARP = 1.1  # up to this footprint, the second level would add under a tenth
 
 
 class Texture:
-    """The memory of one texture. `image` is (faces, height, width, channels)."""
+    """A texture with its mipmaps. `image` is (faces, height, width, channels)."""
 
     def __init__(self, image: np.ndarray, is_cube: bool) -> None:
         faces, height, width, channels = image.shape
@@ -117,7 +117,7 @@ def _add_border(texture: Any, start: int, width: int, height: int) -> None:
 
 @jit
 def packed(colour: Vector) -> Ints:
-    """Rounds three values from 0 to 255 into the low bytes."""
+    """Packs colours, whose values run from 0 to 255, into a byte each of one integer."""
     colour += 0.5
     return truncated(colour.x) | truncated(colour.y) << 8 | truncated(colour.z) << 16
 

@@ -58,9 +58,9 @@ UNIVERSE = Atari()
 
 @functools.cache
 def _games() -> dict[str, Path]:
-    """Returns the ROM of each name, but for the few for two players.
+    """Returns the ROM of each game, by name.
 
-    Loading one of those would end the process.
+    It leaves out the few games for two players, as loading one would end the process.
     """
     from ale_py import ALEInterface, roms
 

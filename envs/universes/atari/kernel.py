@@ -107,9 +107,9 @@ class Screens(Drawing):
 
 
 class Game(Task):
-    """A game that the engine steps.
+    """An Atari game that the engine steps.
 
-    Python and the kernel keep it in the same memory, so nothing is handed over.
+    Python and the kernel keep its state in the same memory, so nothing needs copying.
     """
 
     drawing = Screens

@@ -83,7 +83,7 @@ def act(game: Any, action: int) -> int:
 
 @jit
 def reset_game(game: Any) -> None:
-    """Resets the emulator. A few games act while they start, which draws for stickiness too."""
+    """Resets the emulator. A few games take actions as they start, and those can stick too."""
     before = emulator.frames(game)
     emulator.reset_game(game)
     for _ in range(emulator.frames(game) - before - game.selects if game.sticky else 0):
@@ -110,8 +110,9 @@ def _start_game(game: Any) -> None:
 
 @jit
 def _count_noops(game: Any) -> int:
-    """Draws the number of no-ops as `Generator.integers(1, noop_max + 1)` would, by Lemire's
-    method.
+    """Draws the number of no-ops exactly as `Generator.integers(1, noop_max + 1)` would.
+
+    That is by Lemire's method.
     """
     if game.noop_max < 2:
         return game.noop_max

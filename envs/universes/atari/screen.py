@@ -130,7 +130,7 @@ def _compiled() -> list[Any]:
 
 @functools.lru_cache(16)
 def _taps(before: int, after: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each new pixel, the old ones that it covers, and by how much."""
+    """Returns, for each pixel after a resize, the pixels before it that it covers, with weights."""
     scale = before / after
     starts = [0]
     sources = []
@@ -176,7 +176,7 @@ class Shrinker:
 
 
 class Screen:
-    """The last two frames. With `pools`, an agent's image is their maximum.
+    """The emulator's last two frames. With `pools`, an agent's image is their maximum.
 
     Attributes:
         newest: Its one item is the index of the last frame. Without `pools`, that is always 0.

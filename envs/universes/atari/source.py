@@ -85,7 +85,10 @@ class AtariSource(Adapter):
         self._copy_sticks()
 
     def _count_selects(self, seed: int) -> int:
-        """Counts the frames by which our copy of the generator would run ahead at each start."""
+        """Counts the frames of a game's start in which the emulator draws nothing for stickiness.
+
+        Our copy of its generator must not draw for those either.
+        """
         key = self._path, self._settings.mode, self._settings.difficulty
         if key not in _SELECTS:
             rules.reset_game(self.game)
@@ -96,7 +99,7 @@ class AtariSource(Adapter):
         return _SELECTS[key]
 
     def _copy_sticks(self) -> None:
-        """Copies the emulator's generator for sticky actions, which is the last in its state."""
+        """Copies the emulator's generator for sticky actions, from the end of its saved state."""
         if self._settings.sticky:
             generators = _TWISTER.findall(self.ale.cloneState(include_rng=True).serialize())
             numbers = [*map(int, generators[-1].split()), 624]
@@ -110,9 +113,9 @@ class AtariSource(Adapter):
         rules.start(self.game)
 
     def remember_streams(self) -> Callable[[], None]:
-        """Returns a function that puts the random streams back.
+        """Returns a function that puts the random streams back as they are now.
 
-        The emulator's comes back only with its whole state, at the next reset.
+        The emulator's own stream is restored at the next reset, along with its whole state.
         """
         return functools.partial(setattr, self, "owed_state", self.get_state())
 
@@ -152,9 +155,9 @@ class AtariSource(Adapter):
         }
 
     def set_state(self, state: State) -> None:
-        """Restores a game.
+        """Restores a game from a snapshot.
 
-        The emulator's state lacks the action that would stick, so it is made to take that.
+        The emulator's state lacks the last action, which may stick, so that is given to it again.
         """
         self.owed_state = None
         game = self.game

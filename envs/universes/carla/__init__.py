@@ -42,7 +42,7 @@ class Carla(Universe):
         return Plan(make, settings.channels, settings.channels)
 
     def eval_side(self, config: EnvConfig, asked: Mapping[str, Any]) -> EnvConfig:
-        """Puts eval on the `eval_port`, or else on as many of train's ports as it needs."""
+        """Moves eval to the `eval_port`, or else to as many of train's ports as it needs."""
         settings = Settings.of(config)
         for_eval = None if "port" in asked and "eval_port" not in asked else settings.eval_port
         ports = for_eval or settings.port[: config.num_envs or 1]

@@ -54,7 +54,7 @@ def heading(yaw: float) -> np.ndarray:
 
 
 def relative(points: np.ndarray, pose: np.ndarray) -> np.ndarray:
-    """World points (..., 2) as metres ahead of a pose and to its right."""
+    """Returns world points (..., 2) as metres ahead of a pose and to its right."""
     cos, sin = heading(pose[2])
     return (points - pose[:2]) @ np.array([[cos, -sin], [sin, cos]])
 
@@ -70,7 +70,7 @@ def distances(points: np.ndarray, pose: np.ndarray) -> np.ndarray:
 
 
 def choose_branch(yaw: float, branch_yaws: Sequence[float]) -> int:
-    """Chooses the way at a fork: the first branch that turns the way that the second one does."""
+    """Chooses a branch at a fork: the first one that turns to the same side as the second."""
 
     def turn(branch_yaw: float) -> str:
         angle = (branch_yaw - yaw) % 180
@@ -81,8 +81,9 @@ def choose_branch(yaw: float, branch_yaws: Sequence[float]) -> int:
 
 
 def passed(route: np.ndarray, ego: np.ndarray) -> int:
-    """Returns how many of the route's points to drop, so that the last one reached moves to index
-    1.
+    """Returns how many points to drop from the route's start, as the ego has passed them.
+
+    The last point that it has reached then has the index 1.
     """
     reached = np.flatnonzero(distances(route, ego) < REACHED)
     return max(int(reached[-1]) - 1, 0) if len(reached) else 0
@@ -94,9 +95,9 @@ def offset(ego: np.ndarray, point: np.ndarray) -> float:
 
 
 def vehicle_front(moment: Moment, route: np.ndarray, lane_at: Callable[[np.ndarray], Lane]) -> bool:
-    """Whether a vehicle is close ahead in the ego's lane or, past its road's end, on its route.
+    """Whether a vehicle is close ahead of the ego: in its lane, or further along its route.
 
-    Lane ids cannot tell the second, since the lanes of a junction overlap.
+    The route is needed in junctions, where lanes overlap.
     """
 
     def in_the_way(box: np.ndarray) -> bool:

@@ -93,7 +93,7 @@ def _edge(lane: Sequence[float], side: float, beyond: float = 0.0) -> np.ndarray
 
 
 def _painted(word: str, lane: Sequence[float]) -> list[list[np.ndarray]]:
-    """A bar across the lane, and a dot for each pixel of the word, readable as one drives up."""
+    """Returns the shapes of a word on a lane: a bar across it, and a dot for each of its pixels."""
     image = Image.new("1", (40, 12))
     ImageDraw.Draw(image).text((0, 0), word, fill=1, font=ImageFont.load_default())
     rows, columns = np.nonzero(np.array(image))

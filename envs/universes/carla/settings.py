@@ -122,7 +122,7 @@ class Settings:
 
 
 def traffic_port(port: int) -> int:
-    """Where the Traffic Manager of a simulator listens, on the client's machine."""
+    """Returns the port, on the client's machine, of the Traffic Manager for a simulator's port."""
     return port + _TRAFFIC_OFFSET if port + _TRAFFIC_OFFSET <= _MAX_PORT else port - _TRAFFIC_OFFSET
 
 

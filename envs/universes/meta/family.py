@@ -40,9 +40,9 @@ class Family(abc.ABC):
     # The task calls.
 
     def init_tasks(self, num_tasks: int, is_eval_env: bool | None = None) -> Any:
-        """Returns the published list of train or eval tasks: by default, this side's.
+        """Returns the published list of train or eval tasks, and selects none of them.
 
-        It selects none.
+        By default, it is the list of this environment's own side.
         """
         count = rules.integer(1, MAX_TASKS)("num_tasks", num_tasks)
         held_out = self._held_out if is_eval_env is None else bool(is_eval_env)
@@ -81,7 +81,7 @@ class Family(abc.ABC):
     # What a source calls.
 
     def hold_out(self) -> None:
-        """Makes it an eval environment, which starts on the first of the eval tasks."""
+        """Turns this into an eval environment, which starts on the first of the eval tasks."""
         self._held_out = True
         self.set_task_for_env(self.init_tasks(_USUAL_TASKS)[0])
 

@@ -50,10 +50,7 @@ class PegMT(Peg):
 
 
 class FourBoxPeg(PegMT):
-    """A peg task with four boxes.
-
-    They look alike, so only the reward tells which is the right one.
-    """
+    """A peg task with four boxes that look alike. Only the reward tells which is the right one."""
 
     BOXES = 4
     CAMERA_Y = -0.075

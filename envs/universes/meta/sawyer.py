@@ -69,7 +69,7 @@ class Sawyer(Family):
         self.model.site("goal").rgba[3] = visible
 
     def _draw_tasks(self, random: np.random.RandomState, count: int) -> Any:
-        """Draws `count` tasks. A family with a single task lists that one."""
+        """Draws `count` tasks. A family that has only one task returns just that."""
         return [np.array(self.DEFAULT_TASK) for _ in range(count)]
 
     def _move(self, body: str, position: Any) -> None:

@@ -22,7 +22,7 @@ def find_dm_control(env: object) -> Callable[[], Any] | None:
 
 
 def _find(env: object, kinds: tuple[type, ...]) -> Callable[[], Any] | None:
-    """Looks for the nearest of its attributes, and of theirs, that is of one of these kinds."""
+    """Returns the way to the nearest object of these kinds among an environment's attributes."""
     level = [("", env)]
     seen = set[int]()
     for _ in range(_DEEPEST if kinds else 0):

@@ -38,7 +38,7 @@ class DmEnvSource(Adapter):
     ) -> None:
         """Wraps `env`.
 
-        If that was made from `seed`, `remake(seed)` makes a new one from another seed.
+        If its constructor took the seed, `remake(seed)` builds it again with another.
         """
         self.env = env
         self._config = config

@@ -52,9 +52,7 @@ class GymnasiumSource(Adapter):
 
     @property
     def _random(self) -> Any:
-        """The environment's generator; or None where a wrapper has made a Gymnasium environment of
-        something else.
-        """
+        """The environment's generator, or None if it is another library's beneath a wrapper."""
         return getattr(self.env.unwrapped, "np_random", None)
 
     @property
@@ -69,8 +67,9 @@ class GymnasiumSource(Adapter):
         self._observation, self._info = self.env.reset(seed=seed, options=options)
 
     def _seed_generators(self, seed: int) -> None:
-        """Seeds all generators before a reset, as a wrapper may draw before it passes the seed on,
-        or may drop it.
+        """Seeds all generators in the environment and its wrappers, before a reset.
+
+        A wrapper may draw before it passes the seed on, or may drop the seed.
         """
         random = self._random
         generators.seed_all(self.simulators()[::-1], seeds.narrowed(seed), but=random)
@@ -125,7 +124,7 @@ class GymnasiumSource(Adapter):
         self._external.close(self.env.close)
 
     def _save(self) -> State:
-        """The state of the outermost layer that can give one, and the attributes of those above."""
+        """Returns the state of the outermost wrapper that has snapshots, and of those above it."""
         *above, keeper = self._down_to_the_keeper()
         if _is_stock(keeper):
             saved = attributes.save([keeper], skip=RANDOM)[0]
@@ -147,7 +146,10 @@ class GymnasiumSource(Adapter):
         return [env for env in self.simulators() if type(env) in _STATELESS_WRAPPERS]
 
     def _down_to_the_keeper(self) -> list[Any]:
-        """The layers with state, down to one that has snapshots of its own or is the innermost."""
+        """Returns the wrappers that hold state, outermost first, down to the keeper.
+
+        The keeper is the first that has snapshots of its own, or else the innermost environment.
+        """
         layers = [env for env in self.simulators() if type(env) not in _STATELESS_WRAPPERS]
         keepers = [place for place, env in enumerate(layers) if chains.has_snapshots(env)]
         return layers[: keepers[0] + 1] if keepers else layers

@@ -33,8 +33,8 @@ _CAMERA_FIELDS = ("type", "fixedcamid", "trackbodyid", "azimuth", "elevation")
 class MujocoSource(GymnasiumSource):
     """A Gymnasium environment on MuJoCo, as a source.
 
-    With Gymnasium's renderer, the environment's own `render` starts from our frame. Without that,
-    its `render` is used until the config asks for what only ours can do.
+    If it uses Gymnasium's renderer, we draw the frame, and its own `render` may add to that.
+    Otherwise its `render` draws, unless the config asks for what only our renderers can do.
     """
 
     def __init__(self, env: Any, config: EnvConfig, seed: int, data: Callable[[], MjData]) -> None:

@@ -1,4 +1,4 @@
-"""Seeding a dm_env. Its interface has no call for that, so this goes by what people do."""
+"""Seeding a dm_env, whose interface has no call for that, in the ways that are common."""
 
 import functools
 from collections.abc import Callable
@@ -13,7 +13,7 @@ Seeder = Callable[[int], Any]
 
 
 def by_convention(env: object) -> Seeder | None:
-    """Seeds a dm_env through dm_control's random state, or through a method `seed`."""
+    """Returns a function that seeds a dm_env by dm_control's random state or a method `seed`."""
     layers = chains.chain(env)
     for layer in layers:
         task = getattr(layer, "task", None)
@@ -28,7 +28,7 @@ def by_convention(env: object) -> Seeder | None:
 
 
 def by_streams(env: object) -> Seeder | None:
-    """Seeds a dm_env through the generators that it holds, which a constructor has seeded."""
+    """Returns a function that seeds the generators that a dm_env holds, if it holds any."""
     layers = chains.chain(env)[::-1]
     is_a_spaces = ("_np_random" in place.path[2:] for place in generators.find(layers))
     return None if all(is_a_spaces) else functools.partial(generators.seed_all, layers)

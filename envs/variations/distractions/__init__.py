@@ -62,7 +62,7 @@ def _values(config: EnvConfig, domain: str) -> dict[str, dict[str, Any]]:
 class Distractions(ModelLayer):
     """The layer that changes the picture.
 
-    It need not see each step: before a frame, it catches up with the time limit's clock.
+    It need not see each step. Before a frame, it takes all the steps that it has missed.
     """
 
     def __init__(self, source: Source, config: EnvConfig, footage: Footage, seed: int) -> None:

@@ -99,9 +99,9 @@ class Background:
             alphas[rows] = self._ground_alpha - colours[rows, 3].astype(float)
 
     def behind(self, image: np.ndarray, size: Size, camera: Camera, axis: int) -> np.ndarray:
-        """Puts the clip behind an image, wherever the cameras joined on `axis` see nothing.
+        """Puts the clip behind an image, wherever its camera sees nothing, for a model with no sky.
 
-        It is for a model with no sky.
+        The image may have several cameras' views, joined on `axis`.
         """
         if not self.state:
             return image

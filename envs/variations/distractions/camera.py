@@ -96,7 +96,10 @@ class DriftingCamera:
         camera.elevation = math.degrees(math.atan2(-z, math.hypot(x, y)))
 
     def _follow_state(self) -> None:
-        """Gives the walk the state of a reset or a restore, which from then on is a view of it."""
+        """Copies a new `state`, from a reset or a restore, into the compiled walk.
+
+        The state's moving parts then become views of the walk's memory.
+        """
         if self._walked is self.state:
             return
         self._walked = self.state
@@ -112,9 +115,7 @@ class DriftingCamera:
         state |= {name: walk[name][0, ...] for name in ("pose", "velocity", "roll_speed")}
 
     def _usual(self) -> dict[str, Any]:
-        """Returns where the model puts the camera, from the origin of the pose, and how it points
-        it.
-        """
+        """Returns the camera's place and aim as the model has them, from the pose's origin."""
         if self._index == FREE_CAMERA:
             camera = self._simulation.look.usual_free_camera
             angles = math.radians(camera.azimuth), math.radians(90 - camera.elevation)

@@ -45,7 +45,7 @@ class Clip(abc.ABC):
 
 
 class Player:
-    """Holds a few MiB of one clip's frames, and the run last decoded, however long the clip."""
+    """A cache of a few MiB of one clip's decoded frames."""
 
     def __init__(self) -> None:
         self._playing: tuple[Clip, int | None] | None = None

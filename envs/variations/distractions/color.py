@@ -12,7 +12,7 @@ NO_COLOUR = (0.5, 0.5, 0.5, 1.0)  # a geom with any other hides its material's
 
 
 class Tinted:
-    """The geoms that showed their material's colour at first, and have since got their own."""
+    """Finds the geoms that at first showed their material's colour, and now have their own."""
 
     def __init__(self, simulation: Simulation) -> None:
         self._model = model = simulation.model

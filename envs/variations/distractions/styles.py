@@ -61,7 +61,7 @@ class Style(abc.ABC):
         return self._strength * random.uniform(-most, most, shape)
 
     def _repaint(self, draw_change: Callable[[], Callable[[Faces, Size], np.ndarray]]) -> None:
-        """Gives each texture a change of its own, made to its faces as they would be shown."""
+        """Changes each texture in its own way, on top of any earlier painting."""
         model = (self._simulation.original or self._simulation).model
         for index in np.flatnonzero(model.tex_nchannel >= 3).tolist():
             beneath = self._look.paintings.get(index)

@@ -75,7 +75,7 @@ def step_camera(argument: Any, steps: int) -> None:
 
 
 def show_camera(argument: Any, _: int) -> None:
-    """Writes the camera's move from the model's own place and frame to its pose."""
+    """Writes the turn and the shift that take the camera from the model's pose to the walk's."""
     camera = at(argument, CAMERA)
     pose = camera.pose
     centre = camera.centre
@@ -97,9 +97,9 @@ def show_camera(argument: Any, _: int) -> None:
 
 @jit
 def aimed(x: float, y: float, z: float, is_upright: bool) -> Matrix:
-    """The frame of a camera that looks this way.
+    """Returns the rotation of a camera that looks along (x, y, z).
 
-    Unless upright, it takes the shortest turn from looking down, which is steady overhead.
+    Unless it `is_upright`, it takes the shortest turn from looking down, which is steady overhead.
     """
     out = _length(x, y, 0.0)
     length = _length(x, y, z) or 1.0
@@ -126,10 +126,10 @@ def cartesian(azimuth: float, polar: float, radius: float) -> Point:
 
 @jit
 def _length(x: float, y: float, z: float) -> float:
-    """Returns a vector's length as `math.hypot` does, to the last bit, since a walk magnifies any
-    error.
+    """Returns a vector's length exactly as `math.hypot` does.
 
-    It corrects the plain root by what its square lacks, in a sum that keeps its rounding errors.
+    A random walk would magnify an error in the last bit. So this corrects the plain root by what
+    its square lacks, in a sum that keeps its rounding errors.
     """
     rough = math.sqrt(x * x + y * y + z * z)
     total = 0.0

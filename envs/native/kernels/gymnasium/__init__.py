@@ -14,9 +14,9 @@ from ..terms import jit, squares
 
 
 def mujoco_inputs(env: Any, *keywords: str, **absent: Any) -> dict[str, Any]:
-    """Returns what most MuJoCo kernels read, and the task's keyword arguments.
+    """Returns the inputs that most MuJoCo kernels read, with the task's keyword arguments.
 
-    `absent` has defaults.
+    `absent` has the values of those arguments that some versions of the task lack.
     """
     inputs = {"qpos": env.data.qpos, "qvel": env.data.qvel}
     inputs |= {"init_qpos": env.init_qpos, "init_qvel": env.init_qvel}
@@ -36,9 +36,9 @@ def mujoco_inputs(env: Any, *keywords: str, **absent: Any) -> dict[str, Any]:
 def columns(
     places: dict[str, Any], keys: str, at_reset: int = 0, **kinds: Any
 ) -> tuple[Column, ...]:
-    """Returns the columns of the infos `keys`, of which a reset has the first few.
+    """Returns a column for each of the infos `keys`. A reset has only the first `at_reset`.
 
-    `places` is what the kernel writes.
+    `places` names the infos that the kernel writes, in their order.
     """
     kinds = {"reward_ctrl": AS_ACTION} | kinds
     return tuple(

@@ -70,7 +70,7 @@ def rock(copy: Any, task: Any) -> float:
 def drive(copy: Any, task: Any) -> float:
     """Steps the continuous car.
 
-    NumPy 2 keeps a sum in float32 until a float64 of its own joins it, and so does this.
+    It rounds to float32 wherever NumPy 2 would, so that the states are equal bit for bit.
     """
     (position, speed) = task.motion
     action = copy.action[0]

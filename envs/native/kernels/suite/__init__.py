@@ -1,8 +1,11 @@
-"""dm_control's suite, one module a domain. A state is in the sorted order of the task's keys."""
+"""The kernels of dm_control's suite, a module for each domain.
+
+A kernel writes the parts of the state in the sorted order of the task's keys.
+"""
 
 from typing import Any
 
 
 def named(env: Any) -> tuple[Any, Any]:
-    """The model and the data, indexed by name."""
+    """Returns an environment's model and data, which can be indexed by name."""
     return env.physics.named.model, env.physics.named.data

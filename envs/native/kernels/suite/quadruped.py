@@ -31,9 +31,9 @@ def bind(env: Any) -> Kernel:
 
 @jit
 def _write_senses(state: Array, task: Any) -> int:
-    """Writes what all quadruped tasks observe, of which two keys lie at the state's end.
+    """Writes the part of the state that all quadruped tasks have.
 
-    Returns the place where the task's own keys go.
+    Returns the place of the gap in it where the task's own keys go.
     """
     place = write(state, (task.qpos[7 : 7 + HINGES], task.qvel[6 : 6 + HINGES], task.act))
     for i in range(FORCES, CENTRE):

@@ -207,9 +207,7 @@ class Actors:
 
 
 def _sorted(blueprints: Iterable[Any]) -> list[Any]:
-    """Sorts blueprints, as the server's own order is not fixed, and a seed must always pick the
-    same one.
-    """
+    """Sorts blueprints, so that a seed picks the same one whatever the server's order."""
     return sorted(blueprints, key=lambda blueprint: blueprint.id)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 
 class Inbox:
-    """Keeps the newest frame that a sensor has sent. The world waits for us, so none is newer."""
+    """Keeps the newest frame that a sensor has sent."""
 
     def __init__(self) -> None:
         self._frame = -1

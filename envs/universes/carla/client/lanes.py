@@ -37,7 +37,7 @@ def _lane(waypoint: Any) -> tuple[float, ...]:
 
 
 def _stretches(waypoint: Any) -> Iterator[roads.Stretch]:
-    """One step of a driving lane, and of the shoulders, parking and sidewalks beside it."""
+    """Yields the stretch of a driving lane at a waypoint, and those of the lanes beside it."""
     sides = (-1, waypoint.left_lane_marking), (1, waypoint.right_lane_marking)
     markings = [
         (side, str(m.type), str(m.color)) for side, m in sides if m and not waypoint.is_junction

@@ -201,7 +201,10 @@ class Simulator:
         self._world.set_weather(carla.WeatherParameters.ClearNoon)
 
     def _free_port(self, preferred: int) -> int:
-        """CARLA would join a Traffic Manager that is at the port already, whatever its world."""
+        """Returns a free port, the `preferred` one if possible.
+
+        CARLA would join a Traffic Manager that is at the port already, whatever its world.
+        """
         ours = preferred in (other._traffic_port for other in self._open.values())
         with socket.socket() as probe:
             try:
