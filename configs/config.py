@@ -314,7 +314,18 @@ class EnvConfig:
                 changed(self, asked)
 
     def replace(self, **fields: Unpack[AllKeywords]) -> "EnvConfig":
-        """Returns a config with these fields changed. Raises ConfigError if it is not valid."""
+        """Returns a config with some fields changed.
+
+        Args:
+            **fields: Their new values.
+
+        Raises:
+            ConfigError: The result is not valid.
+
+        Examples:
+            >>> EnvConfig("CartPole-v1").replace(frame_stack=4).frame_stack
+            4
+        """
         return changed(self, fields)
 
     def check_safe(self) -> None:
@@ -343,12 +354,37 @@ class EnvConfig:
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "EnvConfig":
-        """Reads what `to_json` wrote, or the same typed by hand. Raises ConfigError."""
+        """Returns the config in a JSON text.
+
+        Args:
+            text: What `to_json` wrote, or the same typed by hand.
+
+        Raises:
+            ConfigError: The text is not JSON, or the config is not valid.
+
+        Examples:
+            >>> config = EnvConfig.from_json('{"name": "Hopper-v5", "seed": 1}')
+            >>> EnvConfig.from_json(config.to_json()) == config
+            True
+        """
         return cls(**files.from_json(text))
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> "EnvConfig":
-        """Reads a .json, .toml or .yaml file. Raises ConfigError, with the file's name."""
+        """Returns the config in a file.
+
+        Args:
+            path: A .json, .toml or .yaml file.
+
+        Raises:
+            ConfigError: The file cannot be read, or the config is not valid. It names the file.
+
+        Examples:
+            >>> import pathlib
+            >>> _ = pathlib.Path("env.toml").write_text('name = "Hopper-v5"')
+            >>> EnvConfig.from_file("env.toml").name
+            'Hopper-v5'
+        """
         fields = files.from_file(path)
         try:
             return cls(**fields)
@@ -502,7 +538,9 @@ def differences(
 
     def is_same(setting: object, other: object) -> bool:
         is_simple = type(setting) is type(other) and type(setting) in (str, int, bool, type(None))
-        return setting == other if is_simple else setting is other or spelt(setting) == spelt(other)
+        if is_simple:
+            return setting == other
+        return setting is other or spelt(setting) == spelt(other)
 
     return [
         f"{key}: {spelt(theirs[key])}, not {spelt(value)}"

@@ -106,11 +106,9 @@ def resolve(distraction: dict[str, Any], domain: str) -> dict[str, dict[str, Any
         "color": {"max_delta": scale, "step_std": 0.03 * moving},
     }
     by_part = {part: distraction.get(part, everything) for part in _PARTS}
-    return {
-        part: defaults[part] | ({} if values is True else values)
-        for part, values in by_part.items()
-        if values is not False
-    }
+    switched_on = {part: values for part, values in by_part.items() if values is not False}
+    overrides = {part: {} if values is True else values for part, values in switched_on.items()}
+    return {part: defaults[part] | values for part, values in overrides.items()}
 
 
 def names_videos(distraction: dict[str, Any] | None) -> bool:

@@ -164,7 +164,9 @@ def define_flags(flag_values: flags.FlagValues = flags.FLAGS, prefix: str = "") 
     for field in (*_SOURCES, *FIELDS):
         if prefix + field not in flag_values:  # as the main script's, so that its --help lists it
             flags.DEFINE_flag(_Ours(field, prefix), flag_values, module_name=sys.argv[0])
-        spellings = [prefix + field, *([f"{prefix}name"] if prefix and field == "env" else [])]
+        spellings = [prefix + field]
+        if prefix and field == "env":
+            spellings.append(f"{prefix}name")
         for name in (*spellings, *(spelling.replace("_", "-") for spelling in spellings)):
             if name not in flag_values:
                 flag_values[name] = _Spelling(name, prefix + field, flag_values)
@@ -173,13 +175,14 @@ def define_flags(flag_values: flags.FlagValues = flags.FLAGS, prefix: str = "") 
 
 
 def _refuse_doubtful(flag_values: flags.FlagValues, prefix: str) -> None:
-    doubtful = [
-        f"--{prefix}{field}"
-        for field in (*_SOURCES, *FIELDS)
-        if prefix + field in flag_values
-        and not isinstance(flag := flag_values[prefix + field], _Ours)
-        and (field not in _PLAIN_MEANINGS or _is_other_kind(flag, field))
-    ]
+    doubtful = []
+    for field in (*_SOURCES, *FIELDS):
+        if prefix + field not in flag_values:
+            continue
+        flag = flag_values[prefix + field]
+        is_the_scripts = not isinstance(flag, _Ours)
+        if is_the_scripts and (field not in _PLAIN_MEANINGS or _is_other_kind(flag, field)):
+            doubtful.append(f"--{prefix}{field}")
     if doubtful:
         raise ConfigError(
             f"The script's own {', '.join(doubtful)} may not mean what envpair's does. Rename it, "

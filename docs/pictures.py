@@ -37,7 +37,8 @@ def save(file: str, tiles: list[Tile], columns: int, side: int) -> None:
     rows = -(-len(tiles) // columns)
     sheet = Image.new("RGB", (columns * (side + 4), rows * (side + CAPTION + 4)), "white")
     for number, (caption, pixels) in enumerate(tiles):
-        x, y = number % columns * (side + 4), number // columns * (side + CAPTION + 4)
+        x = number % columns * (side + 4)
+        y = number // columns * (side + CAPTION + 4)
         sheet.paste(Image.fromarray(pixels).resize((side, side), Image.Resampling.NEAREST), (x, y))
         ImageDraw.Draw(sheet).text((x + 1, y + side + 1), caption, "black")
     sheet.save(FOLDER / file, optimize=True)
@@ -69,7 +70,8 @@ def qualities() -> None:
 
 
 def contact_sheet() -> None:
-    tiles, side = [], 128
+    tiles = []
+    side = 128
     for seed, (domain, tasks) in enumerate(suite.TASKS_BY_DOMAIN.items()):
         name = f"pixels-dm-{domain}-{tasks[0]}-distractor"
         tiles.append((domain, observation(name, image_size=side, seed=seed)))
@@ -82,7 +84,9 @@ def contact_sheet() -> None:
 
 
 def looks() -> None:
-    keys, tiles, fields = ("colors", "textures", "lights", "camera"), [], {"image_size": 128}
+    keys = "colors", "textures", "lights", "camera"
+    tiles = []
+    fields = {"image_size": 128}
     for name, seed in (("dm-walker-walk", 0), ("Hopper-v5", 1)):
         for strength in (0.2, 0.5, 1.0):
             tables = {key: {key: strength} for key in keys} | {"all": dict.fromkeys(keys, strength)}

@@ -202,6 +202,13 @@ def load_meta_environments(
 
     Raises:
         ConfigError: A name or a value is not allowed.
+
+    Examples:
+        >>> train, evaluation = load_meta_environments(
+        ...     "gym", None, "HalfCheetahVel-v0", observations_whitelist=["state"]
+        ... )
+        >>> list(train.reset().observation)
+        ['state']
     """
     rules.one_of("gym")("universe", universe)
     from .universes.meta import FAMILIES
@@ -258,12 +265,17 @@ def load_multiple_mugs_env(
 ) -> tuple[Any, ...]:
     """Returns (py_env, eval_py_env, train_tasks, eval_tasks) for the shelf.
 
-    A task is [weight, goal x].
-
-    It takes what `load_meta_environments` takes.
+    A task is a mug's weight and the goal's x. The arguments are those of `load_meta_environments`.
 
     Raises:
         ConfigError: A name or a value is not allowed.
+
+    Examples:
+        >>> *_, train_tasks, eval_tasks = load_multiple_mugs_env(
+        ...     "gym", None, observations_whitelist=["state"]
+        ... )
+        >>> len(train_tasks), len(eval_tasks)
+        (30, 10)
     """
     env_name = rules.one_of(*_SHELVES)("env_name", env_name or _SHELVES[0])
     arguments = dict(locals())

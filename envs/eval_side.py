@@ -100,14 +100,11 @@ def _with_tasks(train: EnvConfig, condition: Mapping[str, Any]) -> EnvConfig:
     else:
         alone = tasks_of(plain.replace(tasks=train.tasks))
         sides = [eval_config(task, None, condition) for task in alone]
-    listed = [
-        {
-            k: vars(side)[k]
-            for k in TASK_FIELDS
-            if k == "name" or _differs(vars(side)[k], vars(common)[k])
-        }
-        for side in sides
-    ]
+    listed = []
+    for side in sides:
+        fields = {key: vars(side)[key] for key in TASK_FIELDS}
+        keys = [key for key in fields if key == "name" or _differs(fields[key], vars(common)[key])]
+        listed.append({key: fields[key] for key in keys})
     return common.replace(tasks=listed)
 
 

@@ -107,7 +107,9 @@ class Checkpoints:
             raise FileNotFoundError(f"{self.folder.parent} has no checkpoint yet.")
         if which == "last":
             return self.last(use)  # type: ignore[return-value]
-        step = self._best() if which == "best" else int(which) if str(which).isdecimal() else None
+        step = int(which) if str(which).isdecimal() else None
+        if which == "best":
+            step = self._best()
         if step not in kept:
             choices = ", ".join(map(str, ["last", "best", *kept]))
             raise ValueError(f"checkpoint={which!r} is not allowed: use one of {choices}.")

@@ -84,7 +84,11 @@ class Comparison:
     _repr_markdown_ = markdown
 
     def write(self, out: str | os.PathLike[str]) -> None:
-        """Writes the tables as CSV, Markdown and LaTeX, and each figure as PDF and PNG."""
+        """Writes the tables as CSV, Markdown and LaTeX, and each figure as PDF and PNG.
+
+        Args:
+            out: The folder to write them in.
+        """
         folder = Path(out).expanduser()
         for name in ("results", "aggregate", "improvement"):
             if rows := getattr(self, name):

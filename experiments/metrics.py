@@ -106,8 +106,12 @@ def _decimal_mark(cells: Iterable[str]) -> str | None:
     marks = set()
     for cell in cells:
         match = re.fullmatch(r"\s*-?(\d+)([.,])(\d+)([eE][-+]?\d+)?\s*", cell)
-        if match and (len(match[3]) != 3 or len(match[1]) > 3 or match[1] == "0" or match[4]):
-            marks.add(match[2])
+        if not match:
+            continue
+        whole, mark, fraction, exponent = match.groups()
+        may_mark_thousands = len(fraction) == 3 and len(whole) <= 3 and whole != "0"
+        if exponent or not may_mark_thousands:
+            marks.add(mark)
     return marks.pop() if len(marks) == 1 else None
 
 

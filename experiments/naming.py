@@ -54,14 +54,10 @@ def of_pool(tasks: Sequence[EnvConfig]) -> list[str]:
         for task in tasks
     ]
     keys = [key for key in differing(members) if key != "env_kwargs"] or ["name"]
-    task_names = [
-        (
-            settings.get(keys[0], "")
-            if keys[0].endswith("name") and len(keys) == 1
-            else words(settings, keys)
-        )
-        for settings in members
-    ]
+    if len(keys) == 1 and keys[0].endswith("name"):
+        task_names = [settings.get(keys[0], "") for settings in members]
+    else:
+        task_names = [words(settings, keys) for settings in members]
     is_distinct = len(set(task_names)) == len(task_names)
     return [
         (name if is_distinct else f"{i} {name}").replace("/", "_")
@@ -83,7 +79,10 @@ def separating_keys(groups: Mapping[Hashable, Sequence[Settings]]) -> list[str]:
     candidates = dict.fromkeys(key for members in distinct.values() for key in differing(members))
 
     def count(keys: list[str]) -> int:
-        return len({(g, *map(s.get, keys)) for g, members in distinct.items() for s in members})
+        kinds = set()
+        for group, members in distinct.items():
+            kinds |= {(group, *map(settings.get, keys)) for settings in members}
+        return len(kinds)
 
     chosen: list[str] = []
     for key in sorted(candidates, key=lambda key: len({s.get(key) for s in everyone})):

@@ -4,6 +4,7 @@ import abc
 import atexit
 import contextlib
 import functools
+import itertools
 import random
 import shutil
 import sys
@@ -71,9 +72,8 @@ def restored(part: Any, state: Any) -> Any:
             return type(part)(items)  # type: ignore[call-arg]
         part.update(items)
     elif isinstance(part, list):
-        part[:] = [
-            restored(item, saved) for item, saved in zip([*part, *[None] * len(state)], state)
-        ]
+        padded = itertools.chain(part, itertools.repeat(None))  # the saved list may be longer
+        part[:] = [restored(item, saved) for item, saved in zip(padded, state)]
     elif isinstance(part, tuple):
         listed = [restored(*pair) for pair in zip(part, state, strict=True)]
         return type(part)(*listed) if hasattr(part, "_fields") else tuple(listed)

@@ -192,7 +192,9 @@ def _figure(
     import matplotlib
     from matplotlib.figure import Figure
 
-    columns = columns or {1: 1, 2: 2, 4: 2}.get(len(titles), 3 if len(titles) < 13 else 4)
+    if not columns:
+        for_many = 3 if len(titles) < 13 else 4
+        columns = {1: 1, 2: 2, 4: 2}.get(len(titles), for_many)
     rows = math.ceil(len(titles) / columns)
     wrapped = [textwrap.wrap(title, int(_LETTERS * 0.75 / columns)) for title in titles]
     panel_height = panel_height or min(_WIDTH / columns * 0.72, 2.6)

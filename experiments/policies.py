@@ -38,6 +38,14 @@ def load_policy(
     Raises:
         FileNotFoundError: The folder holds no run, or the run no checkpoint.
         ValueError: There is no such checkpoint, it is damaged, or the run names code to run.
+
+    Examples:
+        >>> import envpair, subprocess, sys
+        >>> train = "train --env CartPole-v1 --steps 10 --eval_episodes 1 --root_dir run"
+        >>> command = [sys.executable, "-m", "envpair", *train.split()]
+        >>> _ = subprocess.run(command, capture_output=True, check=True)
+        >>> int(load_policy("run")([0.0, 0.0, 0.1, 0.0])) in (0, 1)
+        True
     """
     return Policy(TrainedRun.open(root_dir), checkpoint, trust)
 

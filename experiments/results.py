@@ -212,11 +212,12 @@ def _without_copies(runs: list[Results]) -> list[Results]:
     by_seed: dict[object, list[Results]] = {run.run.config.seed: [] for run in runs}
     for run in sorted(runs, key=lambda run: -len(run.curves[PLAIN].steps)):
         kept = by_seed[run.run.config.seed]
-        values = run.curves[PLAIN].values
-        if not any(
-            np.array_equal(other.curves[PLAIN].values[: len(values)], values)
-            and run.curves.keys() <= other.curves.keys()
-            for other in kept
-        ):
+        if not any(_is_start_of(run, other) for other in kept):
             kept.append(run)
     return [run for kept in by_seed.values() for run in kept]
+
+
+def _is_start_of(run: Results, other: Results) -> bool:
+    values = run.curves[PLAIN].values
+    starts_alike = np.array_equal(other.curves[PLAIN].values[: len(values)], values)
+    return starts_alike and run.curves.keys() <= other.curves.keys()

@@ -110,9 +110,12 @@ class Run:
             self.draw()
 
     def load(self, api: Any = "gymnasium") -> Any:
-        """Returns the train environment, with the face `api`. Eval will read its statistics.
+        """Returns the train environment. Eval will read its normalisation statistics.
 
         In a resumed run it has the saved statistics, and new episodes whatever seed it is given.
+
+        Args:
+            api: The face, as for `envpair.load`. A later call returns the same environment.
         """
         if self._train is None:
             self._train = loaders.load_train(self.config, api, self._factory)
@@ -121,9 +124,12 @@ class Run:
         return self._train
 
     def log(self, step: Any, **numbers: object) -> None:
-        """Adds `numbers` of any framework, such as a loss, to metrics.csv and TensorBoard's events.
+        """Adds a row of numbers to metrics.csv and to TensorBoard's events.
 
-        `step` counts agent steps. If it goes back, the later rows move to a file of their own.
+        Args:
+            step: The agent steps so far. If it goes back, the later rows move to a file of their
+                own.
+            **numbers: Such as a loss. Each may be a tensor of any framework.
 
         Raises:
             ValueError: A value is no single number.
@@ -151,9 +157,14 @@ class Run:
         return result
 
     def checkpoint(self, step: Any, **numbers: object) -> None:
-        """Saves a checkpoint, and then logs `numbers`.
+        """Saves a checkpoint, and then logs a row.
 
-        The best checkpoint is that of the highest eval_return.
+        Args:
+            step: The agent steps so far.
+            **numbers: As for `log`. The best checkpoint is that with the highest `eval_return`.
+
+        Raises:
+            OSError: The checkpoint could not be written. The last one is then still whole.
         """
         row = self._row(step, numbers)
         self._save(row)
@@ -192,7 +203,16 @@ class Run:
     def scores(
         self, policy: Policy, episodes: int, **options: Any
     ) -> tuple[Evaluation, dict[str, Any]]:
-        """Plays as `evaluate` does, and writes nothing. Returns eval's result and the numbers."""
+        """Plays as `evaluate` does, but writes nothing.
+
+        Args:
+            policy: As for `envpair.evaluate`.
+            episodes: How many to play on eval, and under each condition.
+            **options: Those of `envpair.evaluate`.
+
+        Returns:
+            The result on eval, and the numbers that `evaluate` would log, by their columns.
+        """
         results = {}
         numbers: dict[str, Any] = {}
         for name, env in (self.evals or self._load_evals()).items():
@@ -270,14 +290,15 @@ class Run:
         if not folders.holds_a_run(self.folder):
             description.write()
         method = about["method"] or str(about["hyperparameters"].get("agent", "")).upper()
-        self._title = f"{method}{' on ' * bool(method)}{self.config.name}"
+        self._title = f"{method} on {self.config.name}" if method else self.config.name
 
     def _add_missing_row(self) -> None:
         """Logs the last checkpoint's row, if a kill came after the save and before the log."""
         if self._checkpoint:
             row = self._checkpoint.row
             last = self._log.rows[-1] if self._log.rows else {"step": -1}
-            if last["step"] < row["step"] or (last["step"] == row["step"] and row.keys() - last):
+            lacks_numbers = last["step"] == row["step"] and not row.keys() <= last.keys()
+            if last["step"] < row["step"] or lacks_numbers:
                 self._log.add(row)
 
     def _resume(self, new: dict[str, Any]) -> dict[str, Any]:

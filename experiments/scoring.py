@@ -160,4 +160,6 @@ def _scale(groups: list[Group], metric: str) -> tuple[float, float]:
 def _human_scale(group: Group) -> tuple[float, float] | None:
     config = group.runs[0].run.config
     match = _ATARI.fullmatch(names.parse(config.name).task)
-    return atari_scores().get(match[1] or match[2]) if match and not config.tasks else None
+    if not match or config.tasks:
+        return None
+    return atari_scores().get(match[1] or match[2])

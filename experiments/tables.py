@@ -50,9 +50,8 @@ def by_method(title: str, rows: Rows, labels: Sequence[str], column: str = "mean
             cells[method] += f" ± {_fixed(half, digits)}"
         step = next(iter(by_name.values()))["control_steps"]
         lines.append([*names, f"{step:,}", *(cells.get(method, "-") for method in methods)])
-    seeds = " to ".join(
-        map(str, dict.fromkeys(pick(r["seeds"] for r in rows) for pick in (min, max)))
-    )
+    counts = [row["seeds"] for row in rows]
+    seeds = str(min(counts)) if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
     title = f"{title}: the mean over {seeds} seeds, ± Student's 95% interval."
     return Table(
         title, [*map(str.capitalize, labels), "Control steps", *methods], lines, len(labels)
@@ -146,7 +145,9 @@ def _cells(rows: Rows) -> list[list[str]]:
 
 
 def _shown(value: object) -> str:
-    text = "-" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
+    text = f"{value:.2f}" if isinstance(value, float) else str(value)
+    if value is None:
+        text = "-"
     return printable(text)
 
 

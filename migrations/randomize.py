@@ -15,9 +15,8 @@ def upgraded(table: Mapping[str, Any]) -> dict[str, Any]:
 
     In those versions, a factor changed its own field, and no field that depends on it.
     """
-    return {
-        key: value
-        if key in LOOKS or re.fullmatch(_SETTLED, key) or isinstance(value, Mapping)
-        else {"range": value, "raw": True}
-        for key, value in table.items()
-    }
+    upgraded_table = {}
+    for key, value in table.items():
+        is_unchanged = key in LOOKS or re.fullmatch(_SETTLED, key) or isinstance(value, Mapping)
+        upgraded_table[key] = value if is_unchanged else {"range": value, "raw": True}
+    return upgraded_table

@@ -75,7 +75,13 @@ class Source(abc.ABC):
         raise NotImplementedError(f"A {type(self).__name__} draws no images.")
 
     def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray:
-        """Draws an image for the agent. `kind` is "pixels", "gray", "depth" or "segmentation"."""
+        """Draws an image for the agent.
+
+        Args:
+            kind: "pixels", "gray", "depth" or "segmentation".
+            size: Its (height, width).
+            camera: One or several cameras; by default the config's.
+        """
         image = self.render(size, camera)
         return images.to_gray(image) if kind == "gray" else image
 

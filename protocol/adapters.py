@@ -1,25 +1,39 @@
 """Sources that stand for another library's simulator, and how to find one beneath its layers."""
 
 import reprlib
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from . import LAST, MID, Camera, Layer, Nest, Outcome, Size, Source
 
 
+class Drawable(Protocol):
+    """What layers need of a MuJoCo simulation. `envs.rendering.Simulation` is the one there is.
+
+    Attributes:
+        cameras: The indices of the config's cameras.
+    """
+
+    cameras: tuple[int, ...]
+
+    def render(self, size: Size, camera: Camera = None) -> np.ndarray: ...
+    def view(self, kind: str, size: Size, camera: Camera = None) -> np.ndarray: ...
+    def calibration(self, size: Size) -> dict[str, np.ndarray]: ...
+
+
 class Adapter(Source):
     """The base of envpair's own sources, which offer more than a user's `Source` must.
 
     Attributes:
-        simulation: For MuJoCo, a `rendering.Simulation`.
+        simulation: Its model, data and renderer, if it is on MuJoCo.
         public: The source's own attributes that users can reach from outside.
         draws_itself: Whether its images are more than what the simulation draws.
         setters: The simulator's methods that write nominal values into its model.
         is_plain_gymnasium: Whether `advance` does no more than call `step` of its `env`.
     """
 
-    simulation: Any = None
+    simulation: Drawable | None = None
     public: tuple[str, ...] = ()
     draws_itself = False
     is_plain_gymnasium = False
@@ -67,8 +81,8 @@ def shortcut(source: Source, name: str) -> Any:
     return method
 
 
-def simulation_of(source: Source) -> Any:
-    """Returns the source's `rendering.Simulation`, or None if it is not on MuJoCo."""
+def simulation_of(source: Source) -> Drawable | None:
+    """Returns the source's simulation, or None if it is not on MuJoCo."""
     innermost = layers_of(source)[0]
     return innermost.simulation if isinstance(innermost, Adapter) else None
 
@@ -94,7 +108,8 @@ def renders(source: Source) -> bool:
 def gymnasium_outcome(reward: Nest, terminated: bool, truncated: bool) -> Outcome:
     """Returns the outcome that the numbers of a Gymnasium step stand for."""
     reward = float(reward) if isinstance(reward, float) else one_number(reward)
-    return LAST if terminated or truncated else MID, reward, 0.0 if terminated else 1.0
+    step_type = LAST if terminated or truncated else MID
+    return step_type, reward, 0.0 if terminated else 1.0
 
 
 def one_number(reward: Nest) -> float:

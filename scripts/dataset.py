@@ -38,9 +38,11 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
 
 def _show(dataset: Any, stored: Any) -> None:
     rows = {"format": dataset.format, "episodes": len(dataset), "steps": dataset.total_steps}
-    if cut := len(dataset) - int((complete := dataset.complete).sum()):
+    complete = dataset.complete
+    if cut := len(dataset) - int(complete.sum()):
         rows["cut short"] = f"{cut}, which the return leaves out"
-    if len(returns := dataset.returns[complete]):
+    returns = dataset.returns[complete]
+    if len(returns):
         spread = f"{returns.std():.2f} (from {returns.min():.2f} to {returns.max():.2f})"
         rows["return"] = f"{returns.mean():.2f} +- {spread}"
     rows["observation"] = "; ".join(describe_space(dataset.observation_space))

@@ -49,7 +49,8 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     due = [job for job in every if not jobs.is_done(job)]
     failed = 0
     runner = jobs.on_ray(values.ray_address) if values.ray_address else jobs.local()
-    at_once = values.jobs or (len(due) or 1 if values.ray_address else usable_cores())
+    usual = max(len(due), 1) if values.ray_address else usable_cores()
+    at_once = values.jobs or usual
     bar = tqdm(total=len(every), initial=len(every) - len(due), unit=" runs")
     with bar, futures.ThreadPoolExecutor(at_once) as threads, runner as start:
         started = {threads.submit(start, job): job for job in due}

@@ -102,7 +102,7 @@ def _check_value(space: Any, value: Any, when: str, name: str) -> None:
             _check_value(part, value[index], when, f"{name}[{index}]")
     elif nests.is_array(space):
         array = np.asarray(value)
-        (low, high) = nests.bounds(space)
+        low, high = nests.bounds(space)
         _require(
             array.shape == space.shape,
             when,

@@ -271,10 +271,10 @@ def check_looks(subject: Subject) -> str | None:
             moments = list(subject.moments(env, subject.steps + 3, after))
         leaves = nests.leaves(core.observation_space)
         paths = [path for path, leaf in leaves if len(leaf.shape or ()) < 2]
-        return [
-            states,
-            *([*m[:2], *(nests.at(m.observation, path) for path in paths)] for m in moments),
-        ]
+        results: list[Any] = [states]
+        for step_type, reward, observation in moments:
+            results.append([step_type, reward, *(nests.at(observation, path) for path in paths)])
+        return results
 
     _require(
         are_equal(unseen(plain, draws=False), unseen(varied, draws=True)),

@@ -133,7 +133,12 @@ class VideoWrapper(Shell):
         self._film.clear_frames()
 
     def save_video(self, path: str | os.PathLike[str], fps: float | None = None) -> None:
-        """Writes an .mp4, a .gif or a .webm; with no `fps`, at the simulator's speed."""
+        """Writes the frames as a video.
+
+        Args:
+            path: An .mp4, a .gif or a .webm.
+            fps: Frames a second; by default, the simulator's own speed.
+        """
         self._film.save_video(path, fps)
 
 

@@ -230,7 +230,10 @@ class Normalizer(Stage):
                 self._returns.values[:] = state[2]
 
     def take_rows(self, state: Nest, rows: np.ndarray) -> Nest:
-        return state and (*state[:2], *(returns[rows] for returns in state[2:]))
+        if not state:
+            return state
+        statistics, is_frozen, *returns = state
+        return statistics, is_frozen, *(values[rows] for values in returns)
 
     def put_rows(self, ids: np.ndarray, state: Nest) -> None:
         """Does nothing, as the statistics belong to all copies together."""

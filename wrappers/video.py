@@ -78,7 +78,10 @@ class Video(Layer):
         fps = fps or 1 / self.source.control_timestep
         form = _FORMATS[Path(path).suffix.lower()]
         with storage.replacing(path) as draft:
-            _write_gif(draft, frames, fps) if form is None else _encode(draft, frames, fps, *form)
+            if form is None:
+                _write_gif(draft, frames, fps)
+            else:
+                _encode(draft, frames, fps, *form)
 
 
 def check_path(path: str | os.PathLike[str]) -> None:

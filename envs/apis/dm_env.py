@@ -46,15 +46,34 @@ class _Dm(Face, _Base):
 
 
 class DmEnv(_Dm):
-    """One environment, as a `dm_env.Environment`."""
+    """One environment, as a `dm_env.Environment`.
+
+    Examples:
+        >>> import envpair
+        >>> env = envpair.load("dm-cartpole-balance", api="dm_env", seed=0)
+        >>> env.reset().first(), env.step([0.0]).mid()
+        (True, True)
+    """
 
     def reset(self, seed: Seed = None, options: dict[str, Any] | None = None) -> dm_env.TimeStep:
-        """Starts an episode: from `seed` if given, and with `options` for the source."""
+        """Starts an episode, and returns its first time step.
+
+        Args:
+            seed: For this episode and the later ones; by default the streams go on.
+            options: They are passed on to the simulator.
+        """
         step = self._core.reset(seed, options)
         return self._time_step(step.transition(self._core.observation_space))
 
     def step(self, action: Nest) -> dm_env.TimeStep:
-        """Takes an action, or starts an episode after the last. A bad action is a ValueError."""
+        """Takes an action, and returns the time step. After a last step, it starts an episode.
+
+        Args:
+            action: As `action_spec` describes it.
+
+        Raises:
+            ValueError: The action does not fit the spec.
+        """
         return self._time_step(self._core.step_alone(action))
 
     def _time_step(self, transition: Transition) -> dm_env.TimeStep:
@@ -66,17 +85,35 @@ class DmEnv(_Dm):
 
 
 class DmPool(PoolFace, _Dm):
-    """A pool with batched time steps. A FIRST row has reward 0 and discount 1, not None."""
+    """A pool with batched time steps. A FIRST row has reward 0 and discount 1, not None.
+
+    Examples:
+        >>> import envpair
+        >>> pool = envpair.load("CartPole-v1", api="dm_env", num_envs=2)
+        >>> pool.reset().reward.tolist(), pool.step([0, 1]).reward.tolist()
+        ([0.0, 0.0], [1.0, 1.0])
+    """
 
     def reset(self, seed: Seed = None, options: dict[str, Any] | None = None) -> dm_env.TimeStep:
-        """Starts an episode in every copy, with `options` for the sources.
+        """Starts an episode in every copy, and returns a time step with a row for each.
 
-        `seed` is one for all, or a list with one for each.
+        Args:
+            seed: One for the pool, or a list with one for each copy; by default the streams go on.
+            options: They are passed on to the simulators.
         """
         return self._after_step(self._core.reset(seed, options))
 
     def step(self, action: Nest) -> dm_env.TimeStep:
-        """Takes a row of actions for each copy. A bad one is a ValueError."""
+        """Steps every copy, and returns a time step with a row for each.
+
+        A copy whose last step ended an episode ignores its action, and starts the next.
+
+        Args:
+            action: A row for each copy.
+
+        Raises:
+            ValueError: An action does not fit the spec.
+        """
         return self._after_step(self._core.step(action))
 
     def _after_step(self, step: Step) -> dm_env.TimeStep:

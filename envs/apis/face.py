@@ -52,39 +52,78 @@ class Face:
         return self._core.stages.normalizer
 
     def get_info(self) -> Any:
-        """Returns the info of the last reset or step.
-
-        A pool gives a list, with one for each copy.
-        """
+        """Returns the info of the last reset or step. A pool gives a list, one for each copy."""
         return self._result(self._core.latest.infos())
 
     def get_state(self, env_ids: Ids = None) -> State:
-        """Returns a snapshot of the copies `env_ids`, or of all, that can be pickled.
+        """Returns a snapshot that can be pickled, for `set_state`.
 
-        Raises NotImplementedError if the source has none.
+        Args:
+            env_ids: In a pool, the copies that are meant; by default all.
+
+        Raises:
+            NotImplementedError: The source holds state that a snapshot cannot take.
+
+        Examples:
+            >>> import envpair
+            >>> env = envpair.load("Pendulum-v1", api="gymnasium", seed=0)
+            >>> _ = env.reset()
+            >>> snapshot = env.get_state()
+            >>> reward = env.step([1.0])[1]
+            >>> env.set_state(snapshot)
+            >>> env.step([1.0])[1] == reward
+            True
         """
         return snapshots.get_state(self._core, env_ids)
 
     def set_state(self, state: State, env_ids: Ids = None) -> None:
-        """Restores the copies `env_ids`, or all, from a snapshot.
+        """Goes back to a snapshot.
 
-        A snapshot of one copy goes to each of them.
+        Args:
+            state: What `get_state` gave. A snapshot of one copy goes to each of `env_ids`.
+            env_ids: In a pool, the copies that are meant; by default all.
 
-        Raises ValueError if the `state` is of a config that differs in more than what is observed.
+        Raises:
+            ValueError: The snapshot's config differs in more than what is observed.
+
+        Examples:
+            >>> import envpair
+            >>> pool = envpair.load("CartPole-v1", api="gymnasium", num_envs=3, seed=0)
+            >>> _ = pool.reset()
+            >>> pool.set_state(pool.get_state([0]))
+            >>> seen = pool.step([1, 1, 1])[0]
+            >>> bool((seen == seen[0]).all())
+            True
         """
         snapshots.set_state(self._core, state, env_ids)
 
     def annotate(self, **values: object) -> None:
-        """Adds `values`, such as a log-probability, to the next step of a recording.
+        """Adds values of your own, such as a log-probability, to the next step of a recording.
 
-        In a pool, each has a row for each copy. Raises RuntimeError if nothing is being recorded.
+        Args:
+            **values: Numbers or arrays. In a pool, each has a row for each copy.
+
+        Raises:
+            RuntimeError: Nothing is being recorded.
+
+        Examples:
+            >>> import envpair, tempfile
+            >>> env = envpair.load("Pendulum-v1", api="gymnasium", max_episode_steps=1)
+            >>> root = tempfile.mkdtemp()
+            >>> _ = envpair.record(env, "a-v0", root=root).reset()
+            >>> env.annotate(log_prob=-0.5)
+            >>> _ = env.step([0.0])
+            >>> env.stop_recording()
+            >>> envpair.load_dataset("a-v0", root)[0].extras["log_prob"].tolist()
+            [-0.5]
         """
         self._recorder().annotate(values)
 
     def stop_recording(self) -> None:
         """Ends what `record` began, and leaves the environment open.
 
-        Raises RuntimeError if it is not recording.
+        Raises:
+            RuntimeError: Nothing is being recorded.
         """
         self._recorder()
         self._core.unwatch(RECORDER)
@@ -95,20 +134,47 @@ class Face:
         return self._core.stages.watchers[RECORDER]
 
     def get_attr(self, name: str, env_ids: Ids = None) -> Any:
-        """Returns the inner attribute `name`, such as "physics.model.body_mass". Arrays are copied.
+        """Returns an attribute of the simulator or of a wrapper. Arrays are copied.
 
-        A pool gives a tuple, for the copies `env_ids` or for all. Raises AttributeError, also for
-        a part of a simulator that runs in a worker.
+        Args:
+            name: It may have dots, as in "physics.model.body_mass".
+            env_ids: In a pool, the copies that are meant; by default all.
+
+        Returns:
+            The value; or from a pool, a tuple with a value for each copy.
+
+        Raises:
+            AttributeError: Nothing has that name, or it is a part of a simulator in a worker.
+
+        Examples:
+            >>> import envpair
+            >>> pool = envpair.load("CartPole-v1", api="gymnasium", num_envs=3, seed=0)
+            >>> pool.get_attr("gravity")
+            (9.8, 9.8, 9.8)
         """
         if self._core.pool.is_remote and self._kind_of(name) == "part":
             raise _out_of_reach(name)
         return self._result(self._core.calls.ask("get_attr", self._for_each(env_ids, name)))
 
     def set_attr(self, name: str, values: Any, env_ids: Ids = None) -> None:
-        """Sets `name` to `values` on the layer that has it. Raises AttributeError if none has.
+        """Sets an attribute on the simulator or the wrapper that has it.
 
-        In a pool, a list or a tuple holds one value for each of `env_ids`, or of all copies.
-        Anything else goes to them all. Raises ValueError for a list that could be either.
+        Args:
+            name: It may have dots, as in "physics.model.body_mass".
+            values: The value. In a pool, a list or a tuple holds one value for each copy, and
+                anything else goes to them all.
+            env_ids: In a pool, the copies that are meant; by default all.
+
+        Raises:
+            AttributeError: Nothing has that name.
+            ValueError: A list has the wrong length, or could also be one value for all copies.
+
+        Examples:
+            >>> import envpair
+            >>> pool = envpair.load("CartPole-v1", api="gymnasium", num_envs=3, seed=0)
+            >>> pool.set_attr("gravity", 1.6, env_ids=[2])
+            >>> pool.get_attr("gravity")
+            (9.8, 9.8, 1.6)
         """
         ids = self._core.checked_ids(env_ids).tolist()
         spread = self._core.batched and isinstance(values, list | tuple)
@@ -136,10 +202,22 @@ class Face:
         env_ids: Ids = None,
         **kwargs: object,
     ) -> Any:
-        """Returns the result of the inner method `name`, called with `args` and `kwargs`.
+        """Calls a method of the simulator or of a wrapper, and raises whatever that raises.
 
-        `name` may be a function instead, which is given the inner environment first.
-        A pool gives a tuple, for the copies `env_ids` or for all. It raises what the call raises.
+        Args:
+            name: The method's name; or a function, whose first argument is the inner environment.
+            *args: For the method.
+            env_ids: In a pool, the copies that are meant; by default all.
+            **kwargs: For the method.
+
+        Returns:
+            Its result; or from a pool, a tuple with a result for each copy.
+
+        Examples:
+            >>> import envpair
+            >>> env = envpair.load("Pendulum-v1", api="gymnasium", seed=0)
+            >>> env.call(lambda inner: inner.unwrapped.max_torque)
+            2.0
         """
         return self._result(self._core.calls.ask("call", self._call(name, args, kwargs, env_ids)))
 
@@ -260,32 +338,91 @@ class PoolFace(Face):
         env_ids: Ids = None,
         **kwargs: object,
     ) -> None:
-        """Starts a `call`, with its arguments. Raises RuntimeError if another is pending."""
+        """Starts a `call`, and does not wait for it. `call_wait` gives its results.
+
+        Args:
+            name: As for `call`.
+            *args: For the method.
+            env_ids: The copies to call; by default all.
+            **kwargs: For the method.
+
+        Raises:
+            RuntimeError: Another call is pending.
+
+        Examples:
+            >>> import envpair
+            >>> pool = envpair.load("CartPole-v1", api="gymnasium", num_envs=3, seed=0)
+            >>> pool.call_async(lambda inner: inner.unwrapped.length)
+            >>> pool.call_wait()
+            (0.5, 0.5, 0.5)
+        """
         self._core.calls.start("call", self._call(name, args, kwargs, env_ids))
 
     def call_wait(self, timeout: float | None = None) -> tuple[Any, ...]:
-        """Returns the results of `call_async`.
+        """Returns the results of `call_async`, one for each copy.
 
-        After `timeout` seconds it raises TimeoutError, and the call goes on.
+        Args:
+            timeout: The most seconds to wait; by default there is no limit.
+
+        Raises:
+            TimeoutError: The time is up. The call goes on, and you can wait again.
         """
         return self._core.calls.wait(timeout)
 
     def reset_envs(self, env_ids: Sequence[int] | np.ndarray) -> Any:
-        """Resets just the copies `env_ids`, and returns their rows in the order given."""
+        """Starts a new episode in some copies, and leaves the others alone.
+
+        Args:
+            env_ids: The copies to reset.
+
+        Returns:
+            What `reset` returns, with a row for each of them, in the order given.
+
+        Examples:
+            >>> import envpair
+            >>> pool = envpair.load("CartPole-v1", api="gymnasium", num_envs=3, seed=0)
+            >>> observations, infos = pool.reset_envs([2, 0])
+            >>> observations.shape
+            (2, 4)
+        """
         return self._after_reset(self._core.reset(env_ids=env_ids))
 
     def send(self, actions: Nest, env_ids: Ids = None) -> None:
-        """Starts a step of these copies, or of all. Row i of `actions` is for `env_ids[i]`."""
+        """Starts a step, and does not wait for it. `recv` gives the results.
+
+        Args:
+            actions: Row i is for the copy `env_ids[i]`.
+            env_ids: The copies to step; by default all.
+
+        Raises:
+            ValueError: An action does not fit the space.
+            RuntimeError: One of the copies is still in a step.
+        """
         self._core.send(actions, env_ids)
 
     def recv(
         self, min_envs: int | None = None, timeout: float | None = None
     ) -> tuple[np.ndarray, Any]:
-        """Returns (env_ids, result) for the copies whose step has ended.
+        """Returns the results of the steps that `send` has started, and that have ended.
 
-        It waits for `min_envs` of them: by default, all that were sent.
+        Args:
+            min_envs: How many copies to wait for; by default, all that were sent.
+            timeout: The most seconds to wait; by default there is no limit.
 
-        Raises TimeoutError after `timeout` seconds; the steps are then still pending.
+        Returns:
+            The copies' ids, and what `step` would return, with a row for each of them.
+
+        Raises:
+            TimeoutError: The time is up. The steps are still pending.
+
+        Examples:
+            >>> import envpair
+            >>> pool = envpair.load("CartPole-v1", api="gymnasium", num_envs=3, seed=0)
+            >>> _ = pool.reset()
+            >>> pool.send([0, 1], env_ids=[0, 2])
+            >>> env_ids, (observations, rewards, *_) = pool.recv()
+            >>> env_ids.tolist(), rewards.tolist()
+            ([0, 2], [1.0, 1.0])
         """
         step = self._core.recv(min_envs, timeout)
         return step.ids.copy(), self._after_step(step)
@@ -346,9 +483,24 @@ class Filming(Face):
     def save_video(
         self, path: str | os.PathLike[str], fps: float | None = None, env_id: int = 0
     ) -> None:
-        """Writes the frames of the copy `env_id` to `path`, an .mp4, a .gif or a .webm.
+        """Writes the frames that were kept since `start_rendering` as a video.
 
-        Without `fps` it plays at the simulator's speed. Raises ValueError if there are none.
+        Args:
+            path: An .mp4, a .gif or a .webm.
+            fps: Frames a second; by default, the simulator's own speed.
+            env_id: In a pool, the copy whose frames to write.
+
+        Raises:
+            ValueError: There are no frames, or no such copy.
+
+        Examples:
+            >>> import envpair
+            >>> _, env = envpair.load_pair("Pendulum-v1", api="gymnasium")
+            >>> env.start_rendering()
+            >>> _ = env.reset(), env.step([0.0])
+            >>> len(env.frames)
+            2
+            >>> env.save_video("swing.mp4")
         """
         if env_id not in range(len(self.seeds)):
             raise ValueError(f"env_id={env_id!r} is not one of the {len(self.seeds)} copies.")

@@ -105,7 +105,15 @@ class _Tensors(Face):
 
 
 class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
-    """One environment, as a `gymnasium.Env`."""
+    """One environment, as a `gymnasium.Env`.
+
+    Examples:
+        >>> import envpair
+        >>> env = envpair.load("CartPole-v1", api="gymnasium")
+        >>> observation, info = env.reset(seed=0)
+        >>> env.step(0)[1:]
+        (1.0, False, False, {})
+    """
 
     _api = "gymnasium"
     observation_space: Any = None  # on the class, so that `mock.create_autospec` finds them
@@ -147,9 +155,11 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Starts an episode, from `seed` if given, and returns (observation, info).
+        """Starts an episode, and returns (observation, info).
 
-        The source gets `options`.
+        Args:
+            seed: For this episode and the later ones; by default the streams go on.
+            options: They are passed on to the simulator.
         """
         step = self._core.reset(seed, options)
         if seed is not None:
@@ -159,7 +169,11 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
     def step(self, action: Nest) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Takes an action, and returns (observation, reward, terminated, truncated, info).
 
-        A bad action raises ValueError.
+        Args:
+            action: A value of `action_space`.
+
+        Raises:
+            ValueError: The action does not fit the space.
         """
         library = self._library
         transition = self._core.step_alone(library.arrays(action) if library else action)
@@ -181,7 +195,15 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
 
 
 class GymnasiumPool(_Tensors, PoolFace, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
-    """A pool, as a `gymnasium.vector.VectorEnv`."""
+    """A pool, as a `gymnasium.vector.VectorEnv`.
+
+    Examples:
+        >>> import envpair
+        >>> pool = envpair.load("CartPole-v1", api="gymnasium", num_envs=3, seed=0)
+        >>> observations, infos = pool.reset()
+        >>> pool.step([0, 1, 0])[1].tolist()
+        [1.0, 1.0, 1.0]
+    """
 
     _api = "gymnasium"
     observation_space: Any = None  # on the class, so that `mock.create_autospec` finds them
@@ -224,9 +246,12 @@ class GymnasiumPool(_Tensors, PoolFace, VectorEnv[Any, Any, Any]):  # type: igno
     def reset(
         self, *, seed: Seed = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Returns (observations, infos). `options={"reset_mask": mask}` resets only some copies.
+        """Starts an episode in every copy, and returns (observations, infos).
 
-        `seed` is one for all, or a list with one for each.
+        Args:
+            seed: One for the pool, or a list with one for each copy; by default the streams go on.
+            options: They are passed on to the simulators. With the key "reset_mask", only the
+                copies in that mask are reset.
         """
         mask: np.ndarray | None
         if options and "reset_mask" in options:
@@ -247,17 +272,25 @@ class GymnasiumPool(_Tensors, PoolFace, VectorEnv[Any, Any, Any]):  # type: igno
         return self._values(step), infos.merged(step.infos, only=mask)
 
     def step(self, actions: Nest) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        """Takes a row of actions for each copy.
+        """Steps every copy, and returns (observations, rewards, terminated, truncated, infos).
 
-        It returns (observations, rewards, terminated, truncated, infos). A bad action raises
-        ValueError.
+        Args:
+            actions: A row for each copy.
+
+        Raises:
+            ValueError: An action does not fit the space.
         """
         return self._after_step(
             self._core.step(self._from_policy(actions) if self._library else actions)
         )
 
     def send(self, actions: Nest, env_ids: Ids = None) -> None:
-        """Starts a step of these copies, or of all. Row i of `actions` is for `env_ids[i]`."""
+        """Starts a step, and does not wait for it. `recv` gives the results.
+
+        Args:
+            actions: Row i is for the copy `env_ids[i]`.
+            env_ids: The copies to step; by default all.
+        """
         self._core.send(self._from_policy(actions), env_ids)
 
     def render(self) -> tuple[Any, ...]:

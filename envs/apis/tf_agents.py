@@ -57,7 +57,12 @@ class _TFAgents(Face, _Base):
         return self._action_spec
 
     def reset(self, seed: Seed = None, options: dict[str, Any] | None = None) -> TimeStep:
-        """Starts an episode: from `seed` if given, and with `options` for the source."""
+        """Starts an episode, in every copy of a pool, and returns the first time step.
+
+        Args:
+            seed: For this episode and the later ones. A pool also takes a list, one for each copy.
+            options: They are passed on to the simulator.
+        """
         return self._after_step(self._core.reset(seed, options))
 
     def current_time_step(self) -> TimeStep:
@@ -68,7 +73,7 @@ class _TFAgents(Face, _Base):
         return self._after_step(latest)
 
     def seed(self, seed: Seed) -> None:
-        """Seeds the next episode, whether a reset or a step starts it."""
+        """Makes `seed` the seed of the next episode, whether a reset or a step starts that."""
         self._core.seed(seed)
 
     def render(self, mode: str = "rgb_array") -> np.ndarray:
@@ -82,10 +87,24 @@ class _TFAgents(Face, _Base):
 
 
 class TFAgentsEnv(_TFAgents):
-    """One environment, as a `PyEnvironment`."""
+    """One environment, as a `PyEnvironment`.
+
+    Examples:
+        >>> import envpair
+        >>> env = envpair.load("CartPole-v1", seed=0)
+        >>> bool(env.reset().is_first()), float(env.step(0).reward)
+        (True, 1.0)
+    """
 
     def step(self, action: Nest) -> TimeStep:
-        """Takes an action, or starts an episode after the last. A bad action is a ValueError."""
+        """Takes an action, and returns the time step. After a last step, it starts an episode.
+
+        Args:
+            action: As `action_spec` describes it.
+
+        Raises:
+            ValueError: The action does not fit the spec.
+        """
         return self._time_step(self._core.step_alone(action))
 
     def _after_step(self, step: Step) -> TimeStep:
@@ -102,10 +121,26 @@ class TFAgentsEnv(_TFAgents):
 
 
 class TFAgentsPool(PoolFace, _TFAgents):
-    """A pool, as a batched `PyEnvironment`."""
+    """A pool, as a batched `PyEnvironment`.
+
+    Examples:
+        >>> import envpair
+        >>> pool = envpair.load("CartPole-v1", num_envs=2)
+        >>> pool.batch_size, pool.reset().observation.shape
+        (2, (2, 4))
+    """
 
     def step(self, action: Nest) -> TimeStep:
-        """Takes a row of actions for each copy. A bad one is a ValueError."""
+        """Steps every copy, and returns a time step with a row for each.
+
+        A copy whose last step ended an episode ignores its action, and starts the next.
+
+        Args:
+            action: A row for each copy.
+
+        Raises:
+            ValueError: An action does not fit the spec.
+        """
         return self._after_step(self._core.step(action))
 
     def _after_step(self, step: Step) -> TimeStep:

@@ -13,7 +13,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import filelock
 from numba import types
@@ -28,13 +28,25 @@ _PACKAGES = ("llvmlite", "mujoco", "numba", "numpy")
 _LOG = logging.getLogger("envpair.compiled")
 
 
+class CFunction(Protocol):
+    """A compiled function.
+
+    Attributes:
+        address: For compiled code to call.
+        ctypes: For Python to call, which releases the GIL meanwhile.
+    """
+
+    address: int
+    ctypes: Callable[..., Any]
+
+
 def c_functions(
     functions: Iterable[Callable[..., Any]],
     sources: Iterable[Path],
     layout: str = "",
     notice: str | None = None,
     signature: Any = _SIGNATURE,
-) -> list[Any]:
+) -> list[CFunction]:
     """Compiles the functions, or loads them.
 
     Args:
@@ -68,7 +80,7 @@ def _function(
     name: str,
     stored: bytes | None,
     folder: Path | None = None,
-) -> Any:
+) -> CFunction:
     function.__qualname__ = name.replace("-", "_")  # from which its symbols get their names
     compiled, code = numba_parts.c_function(function, signature, OPTIONS, stored)
     if folder and stored is None:

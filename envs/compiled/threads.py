@@ -15,7 +15,7 @@ import numpy as np
 from numba import int32, int64, intc, intp, uint8
 
 from . import jit
-from .cache import c_functions
+from .cache import CFunction, c_functions
 from .structs import Array, Pointer, Struct, address_of, at, local
 from .system import (
     C_LIBRARY,
@@ -173,10 +173,10 @@ def _work_on(shared: Any, copy: int) -> None:
 
 
 class _Compiled(NamedTuple):
-    run_all: Any
-    serve: Any
-    stop: Any
-    on_message: Any
+    run_all: CFunction
+    serve: CFunction
+    stop: CFunction
+    on_message: CFunction
 
 
 @functools.cache
@@ -211,7 +211,7 @@ class Threads:
         for helper in helpers:
             helper.start()
 
-    def order(self, function: Any, argument: np.ndarray, for_all: bool = True) -> int:
+    def order(self, function: CFunction, argument: np.ndarray, for_all: bool = True) -> int:
         """Returns a handle with which `run` calls `function`: for each copy, or for just one."""
         count = self._copies if for_all else 1
         order = self._shared.ctypes.data, function.address, argument.ctypes.data, count

@@ -59,7 +59,7 @@ def checker(space: AnySpace, batched: bool) -> Callable[[Nest, int, np.ndarray |
 
     if type(space) is spaces.Discrete:
         integers = (int, np.int64, np.int32)
-        (low, high) = map(int, nests.bounds(space))
+        low, high = map(int, nests.bounds(space))
         return choices if batched else one_choice
     return floats if nests.is_float(space) else thoroughly
 

@@ -91,7 +91,7 @@ class _Jax(Library):
         import jax
 
         self._jax = jax
-        (kind, _, index) = device.partition(":")
+        kind, _, index = device.partition(":")
         try:
             devices = jax.devices(kind)
         except RuntimeError:

@@ -201,17 +201,20 @@ class Environment:
             latest = self.latest.step()
             if latest and env_ids is not None:
                 latest = latest.take(self.observation_space, ids)
-            kept = latest and {name: getattr(latest, name) for name in _KEPT}
-            rows = dict(enumerate(listed))
+            kept = None
+            if latest:
+                kept = {name: getattr(latest, name) for name in _KEPT} | {
+                    "infos": list(latest.infos)
+                }
+            pending = self._next_seeds
+            next_seeds = {row: pending[i] for row, i in enumerate(listed) if i in pending}
             return {
                 "copies": self.calls.ask_inside("get_state", dict.fromkeys(listed, ())),
                 "seeds": [self.pool.seeds[i] for i in listed],
-                "next_seeds": {
-                    r: self._next_seeds[i] for r, i in rows.items() if i in self._next_seeds
-                },
+                "next_seeds": next_seeds,
                 "over": [] if self._over is None else self._over[ids].nonzero()[0].tolist(),
                 "stages": self.stages.get_state(None if env_ids is None else ids),
-                "latest": latest and kept and copy.deepcopy(kept | {"infos": list(latest.infos)}),
+                "latest": copy.deepcopy(kept),
             }
 
     def set_state(self, state: State, env_ids: Ids = None) -> None:

@@ -87,7 +87,10 @@ class Stages:
                 stage.forget(ids.tolist())
                 continue
             state = states[name] if rows is None else stage.take_rows(states[name], rows)
-            stage.set_state(state) if is_all else stage.put_rows(ids, state)
+            if is_all:
+                stage.set_state(state)
+            else:
+                stage.put_rows(ids, state)
 
 
 def _has(stage: Stage, call: str) -> bool:

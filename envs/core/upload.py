@@ -34,7 +34,9 @@ class Upload(Stage):
         self._widths = _frame_widths(stages)
         self.stale = np.ones(copies, bool)  # the copies whose earlier frames are not there
         size = sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in _arrays(self._space))
-        if (needed := _LIVE_BATCHES * copies * size) > (free := self._library.free_bytes()):
+        needed = _LIVE_BATCHES * copies * size
+        free = self._library.free_bytes()
+        if needed > free:
             sizes = f"{needed / 2**30:.1f} GiB, and the card has {free / 2**30:.1f} free"
             raise refusal("num_envs", config.num_envs, f"the observations need {sizes}.")
         self.before = self.latest = nests.map_values(
@@ -61,9 +63,8 @@ class Upload(Stage):
                 rows = library.tensor(seen.copy())  # the copy may still be read after the step
             else:
                 newest = library.tensor(seen[self._along(slice(-width, None))].copy())
-                older = (kept if len(ids) == self._copies else kept[ids])[
-                    self._along(slice(width, None))
-                ]
+                stacks = kept if len(ids) == self._copies else kept[ids]
+                older = stacks[self._along(slice(width, None))]
                 rows = library.joined([older, newest], self._axis)
                 if len(starting):
                     first = [newest[starting]] * (seen.shape[self._axis] // width)
@@ -96,9 +97,8 @@ def _frame_widths(stages: Stages) -> list[int | None]:
     """Returns the channels of one frame, for each observation that is a stack of images."""
     plain = stages.spaces_beneath.get("frame stack", (stages.space,))[0]
     pairs = zip(nests.leaves(plain), nests.leaves(stages.space))
-    return [
-        single.shape[2]
-        if nests.is_image(single) and math.prod(single.shape) < math.prod(all_.shape)
-        else None
-        for (_, single), (_, all_) in pairs
-    ]
+    widths = []
+    for (_, frame), (_, stack) in pairs:
+        is_stack = nests.is_image(frame) and math.prod(frame.shape) < math.prod(stack.shape)
+        widths.append(frame.shape[2] if is_stack else None)
+    return widths

@@ -109,9 +109,8 @@ def list_ids(root: Root) -> list[str]:
     dataset_ids = []
     for folder, inner, files in os.walk(top):
         is_dataset = FILE in files or Path(folder, MINARI_FILE).exists()
-        inner[:] = (
-            [] if is_dataset else [name for name in inner if name[0] != "." and name != "data"]
-        )
+        visible = [name for name in inner if not name.startswith(".") and name != "data"]
+        inner[:] = [] if is_dataset else visible
         if is_dataset:
             dataset_ids.append(Path(folder).relative_to(top).as_posix())
     return sorted(dataset_ids)

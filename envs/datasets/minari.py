@@ -173,7 +173,8 @@ class MinariStore(Store):
 
         def read(_: Space[Any]) -> np.ndarray:
             place, _path, leaf, gains_axis = next(arrays)
-            rows = (group[place].asstr() if isinstance(leaf, spaces.Text) else group[place])[()]
+            stored = group[place].asstr() if isinstance(leaf, spaces.Text) else group[place]
+            rows = stored[()]
             return rows[:, 0] if gains_axis else rows
 
         return nests.map_values(read, self._spaces[name])

@@ -33,7 +33,8 @@ class RowFiles:
         self._open: tuple[int, pa.Table] | None = None  # the file that was read last
 
     def begin(self) -> None:
-        self._filed, self._total = _end(self._folder), self.count()
+        self._filed = _end(self._folder)
+        self._total = self.count()
 
     def count(self) -> int:
         while True:

@@ -104,6 +104,26 @@ class Dataset:
         metadata: What was given to its first `record`.
         observation_space: A Gymnasium space.
         action_space: A Gymnasium space.
+
+    Examples:
+        >>> import envpair, tempfile
+        >>> root = tempfile.mkdtemp()
+        >>> env = envpair.load("Pendulum-v1", api="gymnasium", max_episode_steps=5)
+        >>> with envpair.record(env, "a-v0", root=root):
+        ...     _ = envpair.evaluate(lambda observation: [0.0], env, episodes=4)
+        >>> dataset = load_dataset("a-v0", root)
+        >>> len(dataset.filter(lambda episode: episode.rewards.sum() < 0))
+        4
+        >>> [len(part) for part in dataset.split([0.75, 0.25], seed=0)]
+        [3, 1]
+        >>> halved = dataset.map(lambda episode: episode.replace(rewards=episode.rewards / 2))
+        >>> halved.save("halved-v0", root=root).total_steps
+        20
+        >>> next(dataset.batches(8, length=2, seed=0)).rewards.shape
+        (8, 2)
+        >>> train, evaluation = dataset.load_pair(api="gymnasium")
+        >>> evaluation.config.name
+        'Pendulum-v1'
     """
 
     def __init__(self, reader: Reader, dataset_id: str, path: Path | None = None) -> None:
@@ -164,7 +184,11 @@ class Dataset:
         return f"<Dataset {self.id} ({self.format})>"
 
     def filter(self, predicate: Callable[[Episode], object]) -> "Dataset":
-        """Returns the episodes for which `predicate` is true. It reads each of them now."""
+        """Returns a dataset of the episodes that pass a test. It reads each of them now.
+
+        Args:
+            predicate: Takes an `Episode`, and returns whether to keep it.
+        """
         return self[[bool(predicate(episode)) for episode in self]]
 
     def split(self, sizes: Sequence[float], seed: int | None = None) -> list["Dataset"]:
@@ -173,6 +197,9 @@ class Dataset:
         Args:
             sizes: Numbers of episodes; or shares, such as [0.9, 0.1].
             seed: For the draw.
+
+        Raises:
+            ConfigError: The sizes add up to more than the whole dataset.
         """
         amounts = rules.several(rules.number(0, 10**12))("sizes", sizes)
         total = len(self)
@@ -185,10 +212,15 @@ class Dataset:
         return [self[np.sort(part)] for part in parts]
 
     def map(self, function: Callable[[Episode], Episode]) -> "Dataset":
-        """Returns a dataset of what `function` makes of each episode, as with `episode.replace`.
+        """Returns a dataset of changed episodes. Each is changed whenever it is read.
 
-        That runs whenever an episode is read. What does not fit the dataset's spaces is then a
-        ValueError. An episode whose observations or actions have changed loses its seed.
+        An episode whose observations or actions have changed loses its seed.
+
+        Args:
+            function: Takes an `Episode` and returns another, as `episode.replace` does.
+
+        Raises:
+            ValueError: At a later read, if the function's result does not fit the spaces.
         """
         return Dataset(Mapped(self._reader, function), self.id)
 
@@ -254,7 +286,11 @@ class Dataset:
     def tf_batches(
         self, batch_size: int, length: int = 1, seed: int | None = None, boundaries: str = "pad"
     ) -> Any:
-        """Returns what `batches` yields for the same arguments, as a `tf.data.Dataset`."""
+        """Returns what `batches` yields, as a `tf.data.Dataset`. It takes the same arguments.
+
+        Raises:
+            ImportError: TensorFlow is not installed.
+        """
         if importlib.util.find_spec("tensorflow") is None:
             raise missing_tf_agents()
         import tensorflow as tf
@@ -269,7 +305,12 @@ class Dataset:
         return tf.data.Dataset.from_generator(draw, output_signature=signature)
 
     def load_eval(self, api: str = "tf_agents", trust: bool = False, **fields: object) -> Any:
-        """Loads just the environment to evaluate in. The arguments are those of `load_pair`.
+        """Loads just the environment to evaluate in.
+
+        Args:
+            api: The face: "tf_agents", "gymnasium" or "dm_env".
+            trust: Whether the dataset may name any code or file. See `EnvConfig.check_safe`.
+            **fields: Fields of `EnvConfig`, which override the stored ones.
 
         Raises:
             ValueError: The dataset does not know that environment, or names code to run.

@@ -225,7 +225,8 @@ class Recorder(Stage):
     def _episode(self, running: _Running) -> Episode:
         step_types, observations, actions, rewards, discounts, infos, extras = zip(*running.moments)
         complete = step_types[-1] >= LAST
-        last = np.arange(1, len(rewards)) == len(rewards) - 1
+        last = np.zeros(len(rewards) - 1, bool)  # the first moment is the reset, and no step
+        last[-1:] = True
         terminated = complete and discounts[-1] == 0
         return Episode(
             running.seed,

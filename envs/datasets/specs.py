@@ -110,11 +110,8 @@ def origin(spec: str) -> EnvConfig | Callable[[], Any]:
 def spec_differences(ours: str | None, theirs: str | None) -> list[str]:
     if ours is None or theirs is None:
         is_function = theirs is not None and ":" in json.loads(theirs)["id"]  # once had no name
-        return (
-            []
-            if ours == theirs or (ours is None and is_function)
-            else ["only one of the two can be rebuilt"]
-        )
+        is_alike = ours == theirs or (ours is None and is_function)
+        return [] if is_alike else ["only one of the two can be rebuilt"]
     configs = config_in(ours), config_in(theirs)
     if configs[0] is None or configs[1] is None:
         return differences(json.loads(ours), json.loads(theirs))

@@ -113,7 +113,9 @@ def fits(name: str, value: object, default: object) -> bool:
     value = int(value) if isinstance(value, np.integer) else value
     if name == "frame_skip":
         return not isinstance(value, float) and 0 <= value < 2**31
-    return 0 <= value < 1e100 if "noise" in name else isinstance(value, float) or abs(value) < 2**53
+    if "noise" in name:
+        return 0 <= value < 1e100
+    return isinstance(value, float) or abs(value) < 2**53
 
 
 def _untried(*packages: str) -> str:

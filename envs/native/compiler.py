@@ -80,7 +80,7 @@ def _advance(argument: Any, first: int) -> None:
             reset(copy, task)
         for done in range(order):
             copy.follows = done > 0
-            batch.elapsed[i] = batch.elapsed[i] + 1
+            batch.elapsed[i] += 1
             raised = -warnings
             reward += step(copy, task)
             for place in range(0, len(copy.warnings), 2):

@@ -3,10 +3,13 @@
 import abc
 import functools
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
+from gymnasium import spaces
 
+from ...wrappers.pixels import Pixels
+from ..compiled.cache import CFunction
 from ..compiled.threads import Threads
 from ..vector.copies import Copy
 
@@ -22,7 +25,7 @@ class Drawing(abc.ABC):
     """
 
     jobs: np.ndarray
-    function: Any
+    function: CFunction
 
     def __init__(
         self, copies: Sequence[Copy], channel: str, threads: Threads, planar: bool
@@ -31,10 +34,10 @@ class Drawing(abc.ABC):
         self.copies = copies
         self._threads = threads
         self._planar = planar
-        pixels: Any = copies[0].source
+        pixels = cast(Pixels, copies[0].source)
         self.kind = pixels.kinds[channel]
         self.size = pixels.size
-        self._space = pixels.channels[channel]
+        self._space = cast(spaces.Box, pixels.channels[channel])
         self._counts = np.zeros(len(copies), int)
         self.batch_address = np.zeros(1, np.intp)
         self._assigned: bytes | None = None  # the ids that the jobs are set up for

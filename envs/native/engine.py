@@ -9,11 +9,13 @@ import numpy as np
 from ...protocol import FIRST, Layer, Nest, Options, Outcome, State, infos, nests
 from ...protocol.steps import Errors, Rows, Step, Transition
 from ...wrappers.time_limit import TimeLimit
+from ..compiled.cache import CFunction
 from ..compiled.structs import span
 from ..compiled.threads import Threads
 from ..vector.edits import Edits
 from . import compiler
 from .compiler import DIVERGED
+from .drawing import Drawing
 from .kernels import AS_ACTION, WEAK_SCALARS
 
 _INFO_ROOM = 10  # a kernel writes all the infos that any of its ids has
@@ -23,7 +25,7 @@ _NO_LIMIT = 2**62
 class Program(NamedTuple):
     """The compiled code and the layout that the copies of a task share."""
 
-    function: Any
+    function: CFunction
     columns: tuple[infos.Column, ...]
     is_threaded: bool  # whether a step is long enough for threads
 
@@ -44,7 +46,7 @@ class Task(Layer):
     obstacle = ""
     can_restart = False
     can_be_cloned = False
-    drawing: Any = None
+    drawing: type[Drawing] | None = None
 
     @abc.abstractmethod
     def program(self) -> Program: ...

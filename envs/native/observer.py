@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -100,7 +99,8 @@ class Observer:
         return batch
 
 
-def _kind_of_drawing(copy: Copy, statuses: Statuses) -> Any:
+def _kind_of_drawing(copy: Copy, statuses: Statuses) -> type[Drawing] | None:
+    """Returns the class that draws all copies at once, or None if each must draw by itself."""
     if statuses.tasks and statuses.tasks[0].drawing:
         return statuses.tasks[0].drawing
     if copy.simulation and copy.simulation.is_traced and hasattr(copy.source, "kinds"):

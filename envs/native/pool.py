@@ -33,8 +33,8 @@ class ThreadedPool(SerialPool):
     """
 
     backend = "native"
-    _threads: Any = None
-    _observer: Any = None
+    _threads: Threads
+    _observer: Observer
 
     def __init__(
         self,
@@ -118,8 +118,8 @@ class ThreadedPool(SerialPool):
         return True
 
     def close(self) -> None:
-        for part in (self._threads, self._observer):
-            if part is not None:
+        for name in ("_threads", "_observer"):  # which a failed start may have left unset
+            if part := getattr(self, name, None):
                 part.close()
         super().close()
         for name in ("_engine", "_statuses", "_observer"):  # which hold the simulators

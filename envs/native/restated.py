@@ -5,7 +5,7 @@ import functools
 import importlib
 import zlib
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numba import float64
@@ -19,6 +19,9 @@ from .engine import Engine, Program, Task
 from .kernels import Kernel, Unfit, no_reset
 from .lending import Loan
 
+if TYPE_CHECKING:  # a classic-control task must not import MuJoCo
+    from mujoco import MjData, MjModel
+
 _FIRST_FATAL_WARNING = {True: 0, False: 3}  # for dm_control any, and for Gymnasium from BADQPOS on
 
 
@@ -29,8 +32,8 @@ class RestatedTask(Task):
     sets them. After any other change to the task, the library's own code takes the steps.
     """
 
-    _random: Any = None
-    _simulator: Any = None
+    _random: np.random.BitGenerator | None = None
+    _simulator: "tuple[MjModel, MjData]"
     _places: tuple[int, int, int, int]
     _cloner: Callable[..., bool] | None = None
     _owed: State | None = None  # after a clone: the state that Python's side has yet to be given

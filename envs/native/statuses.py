@@ -67,10 +67,12 @@ class Statuses:
 
     def release(self, ids: Iterable[int]) -> None:
         """Readies these copies for Python. `review` must follow, unless Python only reads."""
-        for i in ids if self.tasks else ():
-            self.tasks[i].release()
+        if self.tasks:
+            for i in ids:
+                self.tasks[i].release()
 
     def review(self, ids: Iterable[int]) -> None:
+        """Works out these copies' statuses anew, after Python has used them."""
         for i in ids:
             self.of[i] = self._status(i)
             self.reviewed.add(i)
@@ -82,7 +84,8 @@ class Statuses:
 
         While nothing has changed, that costs no Python for each copy.
         """
-        engine: Any = self._engine
+        engine = self._engine
+        assert engine is not None
         obstacle = PATCH_OBSTACLE.format(patch) if patch else ""
         if b"".join(self._callbacks) != self._no_callbacks:
             obstacle = "a MuJoCo callback has been set."
@@ -95,9 +98,8 @@ class Statuses:
 
     def order_steps(self) -> None:
         """Tells the engine to take a step of every copy."""
-        if not self._has_usual_orders:
-            engine: Any = self._engine
-            engine.orders[:] = self._config.action_repeat
+        if self._engine and not self._has_usual_orders:
+            self._engine.orders[:] = self._config.action_repeat
             self._has_usual_orders = True
 
     def give_orders(self, request: Request, rows: Rows) -> np.ndarray | None:
@@ -105,10 +107,11 @@ class Statuses:
         if request.starts is None and type(rows) is slice and not self.in_any & STEPS:
             self.order_steps()
             return None
-        engine: Any = self._engine
+        engine = self._engine
+        assert engine is not None
         self._has_usual_orders = False
         if request.starts is None:
-            orders: Any = self._config.action_repeat
+            orders: int | np.ndarray = self._config.action_repeat
             left = self.of[rows] & STEPS
         elif request.actions is None:
             orders = RESET

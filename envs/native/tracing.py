@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Collection, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import cast
 
 import numpy as np
 
 from ...foreign.mujoco import address
+from ...protocol.adapters import Adapter
 from ...protocol.images import KINDS
 from ..compiled.threads import Threads
+from ..rendering import simulation_of
 from ..rendering.renderer import Undrawable
-from ..rendering.tracer import assets
+from ..rendering.tracer import Tracer, assets
 from ..rendering.tracer.structures import JOB, VIEW
 from ..vector.copies import Copy
 from .drawing import Drawing
@@ -22,7 +25,8 @@ class Tracing(Drawing):
         self, copies: Sequence[Copy], channel: str, threads: Threads, planar: bool
     ) -> None:
         super().__init__(copies, channel, threads, planar)
-        cameras = len(copies[0].simulation.cameras)
+        self._simulations = [simulation_of(copy.source) for copy in copies]
+        cameras = len(self._simulations[0].cameras)
         self._views = VIEW.zeros(len(copies) * cameras).reshape(len(copies), cameras)
         self._made_for: list[object] = [None] * len(copies)
         self._memories: list[object] = [None] * len(copies)  # which the views point to
@@ -40,7 +44,7 @@ class Tracing(Drawing):
         calls: dict[Hashable, Callable[[], None]] = {}
         for index in ids if self._threads.count > 1 else ():
             if not by_themselves[index]:
-                for key, call in self.copies[index].simulation.preparations(self.size):
+                for key, call in self._simulations[index].preparations(self.size):
                     calls.setdefault(key, call)
         if len(calls) > 1:
             self._threads.refuse_fork()
@@ -52,13 +56,13 @@ class Tracing(Drawing):
         self._painters.shutdown(cancel_futures=True)
 
     def _prepare(self, index: int) -> int:
-        simulation = self.copies[index].simulation
+        simulation = self._simulations[index]
         adapter = self.copies[index].layers[0]
-        if not simulation.is_traced or adapter.draws_itself:  # type: ignore[attr-defined]
+        if not simulation.is_traced or cast(Adapter, adapter).draws_itself:
             return 0
         model, data = simulation.present()
         try:
-            tracer = simulation.renderer(model, self.size)
+            tracer = cast(Tracer, simulation.renderer(model, self.size))
             wanted = tracer, address(data), simulation.cameras, simulation.look.version
             if wanted != self._made_for[index]:
                 views = tracer.views(data, self.size, simulation.cameras, self.kind)

@@ -22,7 +22,7 @@ def of(
         _LOCAL.scene = mujoco.MjvScene()
     mujoco.mjv_updateCamera(model, data, camera, _LOCAL.scene)
     eye = mujoco.mjv_averageCamera(*_LOCAL.scene.camera)
-    (height, width) = size
+    height, width = size
     if eye.orthographic:
         raise ConfigError("observations: an orthographic camera has no intrinsics for 'camera'.")
     tall = eye.frustum_top - eye.frustum_bottom

@@ -65,7 +65,10 @@ class ExternalRenderer:
     def close(self, close_environment: Callable[[], None]) -> None:
         """Closes the environment on the thread where it drew."""
         try:
-            self._thread.call(close_environment) if self._thread.running else close_environment()
+            if self._thread.running:
+                self._thread.call(close_environment)
+            else:
+                close_environment()
         finally:
             self._stop()
 

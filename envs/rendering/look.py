@@ -78,13 +78,13 @@ class Look:
     def shift_of(self, field: str, shape: tuple[int, ...], owner: object) -> np.ndarray:
         if (field, type(owner)) not in self.shifts:
             self.shifts[field, type(owner)] = np.zeros(shape)
-            self.version = self.version + 1
+            self.version += 1
         return self.shifts[field, type(owner)]
 
     def moves_of(self, cameras: int) -> np.ndarray:
         if self.moves is None or len(self.moves) != cameras:
             self.moves = np.tile(np.eye(3, 4), (cameras, 1, 1))
-            self.version = self.version + 1
+            self.version += 1
         return self.moves
 
     def follow(self, model: mujoco.MjModel) -> None:
@@ -96,7 +96,7 @@ class Look:
         self.shifts = {}
         self.moves = None
         self.paintings = {}
-        self.version = self.version + 1
+        self.version += 1
 
     @staticmethod
     def shifted(model: mujoco.MjModel, data: mujoco.MjData, field: str) -> np.ndarray:

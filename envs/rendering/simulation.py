@@ -136,11 +136,9 @@ class Simulation:
             ]
         finally:
             self.look.lift()
-        return (
-            calibrations[0]
-            if len(calibrations) == 1
-            else {k: np.stack([f[k] for f in calibrations]) for k in calibrations[0]}
-        )
+        if len(calibrations) == 1:
+            return calibrations[0]
+        return {key: np.stack([each[key] for each in calibrations]) for key in calibrations[0]}
 
     def show_look(self) -> None:
         """Writes the look into the model and the data, so that a user's own `render` shows it.

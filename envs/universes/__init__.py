@@ -4,7 +4,7 @@ import importlib.util
 import os
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...configs import distraction, names
 from ...configs.config import EnvConfig, distraction_of
@@ -12,6 +12,9 @@ from ...configs.errors import ConfigError, suggestion
 from ...foreign import triton
 from ...protocol import Source
 from ..native.library import Library
+
+if TYPE_CHECKING:
+    from .factory import Factory
 
 # The module for each pattern of names, tried in order. Each has a `UNIVERSE`.
 _MODULES = {
@@ -37,7 +40,7 @@ class Plan(NamedTuple):
     library: Library = Library()  # the code that a kernel restates, and that a worker imports anew
     reward_threshold: float | None = None
     is_stock: bool = True  # whether it is known to draw nothing from the global random streams
-    factory: Any = None  # the user's function, if it comes from one
+    factory: "Factory | None" = None  # the user's function, if it comes from one
 
 
 class Universe:

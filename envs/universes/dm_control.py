@@ -16,6 +16,7 @@ from ...protocol.adapters import Adapter
 from ...wrappers.flatten import Flatten
 from .. import attributes, mujoco, native
 from ..native.library import Library, as_shipped
+from ..rendering.simulation import Simulation
 from . import Plan, Universe, physics, unknown_name
 from .sources.dm_env import DmEnvSource
 from .wrapping import wrapped
@@ -37,7 +38,7 @@ class Suite(Universe):
         return [f"dm-{domain}-{task}" for domain, task in suite.ALL_TASKS]
 
     def plan(self, config: EnvConfig) -> Plan:
-        (domain, task) = _domain_and_task(config)
+        domain, task = _domain_and_task(config)
         tasks = suite.TASKS_BY_DOMAIN
         if domain not in tasks:
             raise unknown_name(config.name, f"The domains are: {', '.join(tasks)}.")
@@ -103,11 +104,12 @@ class SuiteSource(Adapter):
     textures.
     """
 
+    simulation: Simulation
     _patched_observation: Nest = None  # what a patched `reset` or `step` has just given
 
     def __init__(self, config: EnvConfig, seed: int, twin_of: "SuiteSource | None" = None) -> None:
         self._config = config
-        (self._domain, task) = _domain_and_task(config)
+        self._domain, task = _domain_and_task(config)
         fixed = self._domain in _FIXED_MODELS or f"{self._domain}-{task}" in _FIXED_MODELS
         self._shares_model = twin_of is not None and fixed
         self.env: Any = (

@@ -12,6 +12,7 @@ from ...configs.errors import refusal
 from ...foreign import dm_control as private
 from ...protocol import Nest, Outcome, State
 from ..rendering.opengl import dm_contexts
+from ..rendering.simulation import Simulation
 from . import Plan, Universe, unknown_name
 from .physics import import_dm_control
 from .sources.dm_env import DmEnvSource
@@ -65,6 +66,8 @@ class ManipulationSource(DmEnvSource):
     Its state is in many objects, so a snapshot is the episode's random state and actions.
     """
 
+    simulation: Simulation
+
     def __init__(self, config: EnvConfig, seed: int) -> None:
         self._config = config
         self._start: Any = None
@@ -104,9 +107,8 @@ class ManipulationSource(DmEnvSource):
             self.reset()
             for action in state["actions"]:
                 self.advance(action)
-            if not np.array_equal(
-                self.simulation.data.qpos, state.get("pose", self.simulation.data.qpos)
-            ):
+            pose = self.simulation.data.qpos
+            if not np.array_equal(pose, state.get("pose", pose)):
                 raise ValueError(
                     "A manipulation task is restored by playing its episode again, and that has "
                     "led elsewhere: the simulator was edited. The next step starts a new episode."

@@ -98,11 +98,11 @@ class TFAgentsWrappers(Layer):
         )
         step = self._env.step(specs.shaped_like(self._env.action_spec(), action))
         step_type, reward, _ = self._inner.outcome
-        return (
-            step_type if step_type > LAST and step.is_last() else int(step.step_type),
-            reward if np.float32(reward) == step.reward else float(step.reward),
-            float(step.discount),
-        )
+        if not (step_type > LAST and step.is_last()):  # TF-Agents lacks our other endings
+            step_type = int(step.step_type)
+        if np.float32(reward) != step.reward:  # otherwise ours has more digits
+            reward = float(step.reward)
+        return step_type, reward, float(step.discount)
 
     def observe(self, channel: str) -> Nest:
         return self._env.current_time_step().observation

@@ -14,6 +14,7 @@ from ...configs.config import EnvConfig, distraction_of
 from ...configs.errors import refusal
 from ...configs.randomize import physics_in
 from ...protocol import Layer, Source, adapters
+from ..rendering import simulation_of
 
 Vary = Callable[[Source, int], Source]  # wraps a source, given its seed
 
@@ -24,7 +25,7 @@ class ModelLayer(Layer):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         adapters.claim_model(source)
-        self.simulation = adapters.simulation_of(source)
+        self.simulation = simulation_of(source)
 
 
 class PhysicsLayer(ModelLayer):

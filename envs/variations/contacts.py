@@ -37,7 +37,8 @@ def partners(model: mujoco.MjModel, geom: int) -> np.ndarray:
     fits |= model.geom_contype & model.geom_conaffinity[geom]
     welds = model.body_weldid[model.geom_bodyid]
     parents = model.body_weldid[model.body_parentid[welds]]
-    related = ((parents == welds[geom]) | (welds == parents[geom])) & (welds * welds[geom] > 0)
+    is_parent_or_child = (parents == welds[geom]) | (welds == parents[geom])
+    related = is_parent_or_child & (welds * welds[geom] > 0)  # the world is related to none
     related &= not model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_FILTERPARENT.value
     return (fits != 0) & (welds != welds[geom]) & ~related & are_on(model)
 

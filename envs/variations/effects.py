@@ -39,7 +39,7 @@ class Effect:
     def draw(self, random: np.random.Generator) -> np.ndarray:
         """Draws an episode's value: one number, or a row for each element."""
         rows = len(self.rows)
-        (low, high) = self._draw[:2]
+        low, high = self._draw[:2]
         shape = {"all": (1,), "element": (rows,), "component": (rows, *self._components)}
         if not self._draw.log:
             return random.uniform(low, high, shape[self._draw.per])
@@ -146,7 +146,7 @@ class _ContactFriction(_Friction):
 
     def apply(self, fields: Fields, drawn: np.ndarray) -> None:
         geom = self.rows.item()
-        (along, like) = self._way
+        along, like = self._way
         if like is not None:
             for name, value in contacts.contact_of(self._model, fields, geom, like).items():
                 fields[name][geom] = value
@@ -160,7 +160,7 @@ def effect_of(model: mujoco.MjModel, key: str, value: object, keys: Collection[s
 
     It leaves a dependent field alone if that is among the table's `keys` itself.
     """
-    (field, rows) = model_fields.locate(model, key, value)
+    field, rows = model_fields.locate(model, key, value)
     draw = Draw.of(value)
     named = {other.partition("/")[0] for other in keys}
     kind: type[Effect] = Effect

@@ -119,7 +119,7 @@ def locate(model: mujoco.MjModel, key: str, value: object) -> tuple[str, np.ndar
 
     Raises ConfigError if the value cannot take effect there.
     """
-    (field, _, element) = key.partition("/")
+    field, _, element = key.partition("/")
     draw = Draw.of(value)
 
     def refuse(reason: str) -> ConfigError:
@@ -151,7 +151,9 @@ def locate(model: mujoco.MjModel, key: str, value: object) -> tuple[str, np.ndar
             "the model has nothing there that a factor would change. To shift a value from 0, use "
             '{"range": [low, high], "operation": "add"}.'
         )
-    present = values[live][values[live] > 0] if field.endswith("_size") else values[live]
+    present = values[live]
+    if field.endswith("_size"):
+        present = present[present > 0]
     lowest = np.min(draw.low) + (present.min() if draw.operation == "add" and present.size else 0)
     if re.fullmatch(_POSITIVE, field) and lowest <= 0:
         raise refuse("it must not be negative or 0. Use a range that keeps it above 0.")

@@ -21,6 +21,7 @@ from ...wrappers.layout import Layout
 from ...wrappers.pixels import Pixels
 from ...wrappers.raw_rewards import RawRewards
 from .. import attributes, generators
+from ..rendering import find_simulation, simulation_of
 from . import edits as user_edits
 
 # What only an exposed simulator has as it is drawn: a twin borrows textures, and looks lie over it.
@@ -65,7 +66,7 @@ class Copy:
         self.source = source
         self.layout = layout
         self.layers = adapters.layers_of(source)
-        self.simulation = adapters.simulation_of(source)
+        self.simulation = find_simulation(source)
         self.edits = user_edits.Edits(self.layers)
         self._config = config
         self._recalls: list[Callable[[], None]] = []
@@ -117,7 +118,7 @@ class Copy:
 
     def physics_state(self) -> np.ndarray:
         """Positions, velocities and activations, as dm_control's `physics.get_state()` has them."""
-        data = self.simulation.data
+        data = simulation_of(self.source).data
         return np.concatenate([data.qpos, data.qvel, data.act])
 
     def remember_streams(self) -> None:

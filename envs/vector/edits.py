@@ -12,6 +12,7 @@ import numpy as np
 
 from ...foreign import chains, dm_control
 from ...protocol import Source, adapters, nests
+from ..rendering import find_simulation, simulation_of
 from ..variations import PhysicsLayer
 
 OPTION = "envpair"  # the key in a reset's options whose edits hold for that one episode
@@ -56,7 +57,7 @@ class Edits:
 
     def __init__(self, layers: list[Source]) -> None:
         self._layers = layers
-        self._simulation = adapters.simulation_of(layers[0])
+        self._simulation = find_simulation(layers[0])
         self._physics = next((layer for layer in layers if isinstance(layer, PhysicsLayer)), None)
         self._picture: _Picture | None = None
         self._originals: dict[tuple[int, str], Any] = {}  # by an owner's place, and the name
@@ -155,7 +156,7 @@ class Edits:
             from .. import mujoco
 
             with self.at_nominal():
-                mujoco.write_model(self._simulation.model, changes["model"])
+                mujoco.write_model(simulation_of(self._layers[0]).model, changes["model"])
 
     def make_for_one_episode(self, changes: Changes | None) -> None:
         """Undoes the changes that were made for the last episode alone, and makes these instead."""
@@ -189,9 +190,12 @@ class Edits:
             changes["attributes"] = attributes
         fields = self._nominal_fields(self._original_fields) | replaced["model"]
         originals = self._original_fields
-        if model := {
-            k: v for k, v in fields.items() if v.tobytes() != originals.get(k, v.tobytes())
-        }:
+        model = {
+            name: value
+            for name, value in fields.items()
+            if name in originals and value.tobytes() != originals[name]
+        }
+        if model:
             changes["model"] = model
         return changes
 
@@ -228,7 +232,7 @@ class Edits:
         from .. import mujoco
 
         self._hide_look()
-        arrays = mujoco.model_fields(self._simulation.model)
+        arrays = mujoco.model_fields(simulation_of(self._layers[0]).model)
         return arrays | (self._physics.nominal() if self._physics else {})
 
     def _hide_look(self) -> None:

@@ -71,7 +71,7 @@ class Observations:
         def view(leaf: Any) -> np.ndarray:
             nonlocal offset
             start = offset
-            offset = offset + size(leaf)
+            offset += size(leaf)
             if not nests.is_array(leaf):
                 return nests.empty(leaf, len(self._ids))
             return np.ndarray((len(self._ids), *leaf.shape), leaf.dtype, memory, start)

@@ -126,7 +126,8 @@ class RemotePool(Pool):
     @_exchange
     def poll(self, timeout: float | None) -> list[Step]:
         had_news = any(job.done for job in self._sent)
-        self._pump(0.0 if had_news else math.inf if timeout is None else timeout)
+        longest = math.inf if timeout is None else timeout
+        self._pump(0.0 if had_news else longest)
         done = [job for job in self._sent if job.done]
         self._sent = [job for job in self._sent if not job.done]
         return [self._step_of([job], np.array(job.ids)) for job in done]
@@ -180,7 +181,10 @@ class RemotePool(Pool):
                 [supervised.link for supervised in busy], min(timeout, _CHECK_SECONDS)
             )
             for worker in busy:
-                worker.receive() if worker.link in ready else worker.check_patience()
+                if worker.link in ready:
+                    worker.receive()
+                else:
+                    worker.check_patience()
 
     def _start(self, worker: Supervised, lost: dict[int, object]) -> Job:
         def started(job: Job) -> None:

@@ -83,7 +83,9 @@ def run_reply(numbers: list[Any], unshared: Nest, infos: Infos, errors: Errors) 
 def read_part(result: Any, ids: Sequence[int], observations: Observations) -> Part:
     """Returns what `run_reply` has sent for the copies `ids`."""
     packed, unshared, infos, errors = result
-    infos = table(infos[0], infos[1], infos[2], len(ids)) if type(infos) is tuple else infos
+    if type(infos) is tuple:  # as `numbers_of` gives them
+        keys, kinds, values = infos
+        infos = table(keys, kinds, values, len(ids))
     numbers = np.frombuffer(packed).reshape(3, len(ids))
     return Part(numbers, observations.read(ids, unshared), infos, errors)
 

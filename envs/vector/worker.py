@@ -97,7 +97,8 @@ class Worker:
         copies: dict[int, Any] = self._pool.copies
         if self._lost or len(ids) < len(copies):
             lost = {i: self._lost.pop(i) for i in ids if i in self._lost}
-            copies = {i: lost[i] if i in lost and i not in starts else copies[i] for i in ids}
+            stand_ins = {i: copy for i, copy in lost.items() if i not in starts}
+            copies = {i: stand_ins.get(i) or copies[i] for i in ids}
         errors: Errors = {}
         space = self._pool.traits.observation_space
         is_all = len(ids) == len(self._ids)

@@ -30,7 +30,7 @@ def shifted(stacks: np.ndarray, random: np.random.Generator) -> np.ndarray:
     The stacks are (batch, frames, height, width, channels).
     """
     result = np.empty_like(stacks)
-    (height, width) = stacks.shape[2:4]
+    height, width = stacks.shape[2:4]
     most = min(SHIFT, height - 1, width - 1)
     moves = random.integers(-most, most + 1, (len(stacks), 2)).tolist()
     for old, new, (y, x) in zip(stacks, result, moves):
@@ -40,7 +40,8 @@ def shifted(stacks: np.ndarray, random: np.random.Generator) -> np.ndarray:
         right = width + min(x, 0)
         rows = new[:, top:bottom]
         rows[:, :, left:right] = old[:, top - y : bottom - y, left - x : right - x]
-        rows[:, :, :left], rows[:, :, right:] = rows[:, :, left, None], rows[:, :, right - 1, None]
+        rows[:, :, :left] = rows[:, :, left, None]
+        rows[:, :, right:] = rows[:, :, right - 1, None]
         new[:, :top] = rows[:, :1]
         new[:, bottom:] = rows[:, -1:]
     return result

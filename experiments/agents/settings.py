@@ -47,7 +47,7 @@ class _Checked:
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
-            (low, high) = field.metadata["range"]
+            low, high = field.metadata["range"]
             if field.metadata["kind"] == "list":
                 value = tuple(
                     int(item) if str(item).strip().isdecimal() else item for item in value

@@ -108,7 +108,7 @@ class Agent(protocol.Agent):
             arrays = column if isinstance(column, dict) else {name: column}
             for key, array in arrays.items():
                 path = folder / f"{count}.npy"
-                count = count + 1
+                count += 1
                 arrays[key] = mapped(path, array.shape, array.dtype, is_new=not rows)
             setattr(buffer, name, arrays if arrays is column else arrays[name])
         buffer.pos = rows % buffer.buffer_size

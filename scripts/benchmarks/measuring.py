@@ -62,9 +62,8 @@ def with_mean(rows: Iterable[Row], at_least: float) -> Iterator[Row]:
     for row in rows:
         seen.append(row)
         yield row
-    ours, theirs = (
-        statistics.geometric_mean(side) for side in zip(*((r.ours, r.theirs) for r in seen))
-    )
+    ours = statistics.geometric_mean(row.ours for row in seen)
+    theirs = statistics.geometric_mean(row.theirs for row in seen)
     yield Row("geometric mean", seen[0].peer, seen[0].unit, ours, theirs, at_least)
 
 

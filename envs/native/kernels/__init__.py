@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....protocol.infos import Column
-from .terms import jit
+from .terms import Inputs, Row, jit
 
 # Whether a float32 times a Python float stays float32, as from NumPy 2 on.
 WEAK_SCALARS = type(np.float32(1) * 1.0) is np.float32
@@ -24,7 +24,7 @@ def require(env: Any, **settings: object) -> None:
 
 
 @jit
-def no_reset(copy: Any, task: Any) -> None:
+def no_reset(copy: Row, task: Inputs) -> None:
     """Does nothing. It marks a kernel whose episodes the environment's own Python starts."""
 
 

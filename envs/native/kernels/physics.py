@@ -1,14 +1,12 @@
 """MuJoCo's steps, call for call as dm_control and Gymnasium take them."""
 
-from typing import Any
-
 import mujoco
 from numba import intc, intp
 
 from ...compiled import mujoco as c
 from ...compiled.structs import address_of, local
 from ...compiled.system import copy_bytes
-from .terms import Array, jit, uniform
+from .terms import Array, Inputs, Row, jit, uniform
 
 mj_step, mj_step1, mj_step2, mj_checkAcc, mj_forward, mj_resetData, mj_rnePostConstraint = (
     c.function(f"mj_{name}", intp, intp)
@@ -26,20 +24,20 @@ _RUNGE_KUTTA = mujoco.mjtIntegrator.mjINT_RK4.value
 
 
 @jit
-def _set_controls(copy: Any) -> None:
+def _set_controls(copy: Row) -> None:
     for i in range(len(copy.ctrl)):
         copy.ctrl[i] = copy.action[i]
 
 
 @jit
-def control_step(copy: Any) -> None:
+def control_step(copy: Row) -> None:
     """Takes dm_control's control step, which leaves positions and velocities up to date."""
     _set_controls(copy)
     advance(copy, copy.substeps, copy.follows != 0)
 
 
 @jit
-def advance(copy: Any, steps: int, follows_a_step: bool) -> None:
+def advance(copy: Row, steps: int, follows_a_step: bool) -> None:
     """Takes `steps` steps of the physics, as dm_control's `physics.step` does."""
     runge_kutta = copy.integrator[0] == _RUNGE_KUTTA
     if runge_kutta and follows_a_step:  # mj_step, without the stages that mj_step1 has done
@@ -56,7 +54,7 @@ def advance(copy: Any, steps: int, follows_a_step: bool) -> None:
 
 
 @jit
-def simulate(copy: Any) -> None:
+def simulate(copy: Row) -> None:
     """Takes Gymnasium's control step."""
     _set_controls(copy)
     for _ in range(copy.substeps):
@@ -65,7 +63,7 @@ def simulate(copy: Any) -> None:
 
 
 @jit
-def forward_without_actuators(copy: Any) -> None:
+def forward_without_actuators(copy: Row) -> None:
     """Calls `mj_forward` with the actuators off, as dm_control does in a reset.
 
     Other threads may be using the model, so the actuators are switched off in a shallow copy of it.
@@ -77,19 +75,19 @@ def forward_without_actuators(copy: Any) -> None:
 
 
 @jit
-def set_time(copy: Any, time: Array) -> None:
+def set_time(copy: Row, time: Array) -> None:
     """Sets the simulation's time to the only number in an array."""
     mj_setState(copy.model, copy.data, time.ctypes.data, _TIME)
 
 
 @jit
-def duration(copy: Any) -> float:
+def duration(copy: Row) -> float:
     """Returns the seconds of one control step."""
     return copy.timestep[0] * copy.substeps
 
 
 @jit
-def restart(copy: Any, task: Any) -> None:
+def restart(copy: Row, task: Inputs) -> None:
     """Resets as Gymnasium does, for the tasks whose noise is uniform."""
     mj_resetData(copy.model, copy.data)
     for i in range(len(task.qpos)):

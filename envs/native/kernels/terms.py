@@ -10,6 +10,8 @@ from ...compiled import OPTIONS, jit
 from ...compiled.structs import call_for_float
 
 Array = Any  # a flat NumPy array, as Numba sees it
+Row = Any  # a pointer to one copy's `compiler.COPY`
+Inputs = Any  # a pointer to a structure with a field for each of a kernel's `inputs`
 
 XX, XZ, ZX, ZZ = 0, 2, 6, 8  # places in a rotation matrix
 X, Y, Z = range(3)
@@ -68,7 +70,7 @@ def clip(x: float, low: float, high: float) -> float:
 
 
 @jit
-def uniform(copy: Any, low: float, high: float) -> float:
+def uniform(copy: Row, low: float, high: float) -> float:
     """Draws a uniform number from the environment's own generator."""
     return low + (high - low) * call_for_float(copy.next_double, copy.random)
 

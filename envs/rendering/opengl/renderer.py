@@ -73,7 +73,7 @@ class OpenGL(Renderer):
         """
         screen = self.model.vis.global_
         original = (screen.offheight, screen.offwidth)
-        (screen.offheight, screen.offwidth) = size
+        screen.offheight, screen.offwidth = size
         try:
             self._buffers = mujoco.MjrContext(self.model, mujoco.mjtFontScale.mjFONTSCALE_150)
         finally:
@@ -83,7 +83,7 @@ class OpenGL(Renderer):
         self._scene = mujoco.MjvScene(self.model, most_geoms(self.model))
 
     def _draw(self, data: mujoco.MjData, size: Size, camera: int, kind: str) -> np.ndarray:
-        (height, width) = size
+        height, width = size
         buffers = self._buffers
         scene = self._scene
         if height > buffers.offHeight or width > buffers.offWidth:

@@ -16,7 +16,7 @@ import numpy as np
 from ....foreign import mujoco_versions as versions
 from ....foreign.mujoco import address
 from ...compiled import mujoco as c
-from ...compiled.cache import c_functions
+from ...compiled.cache import CFunction, c_functions
 from ..renderer import most_geoms, texture_faces
 from . import frame, meshes, textures
 from .meshes import Triangles
@@ -41,9 +41,9 @@ _BY_MODEL: weakref.WeakValueDictionary[int, "Assets"] = weakref.WeakValueDiction
 
 
 class Compiled(NamedTuple):
-    draw: Any
-    build_mipmaps: Any
-    build_tree: Any
+    draw: CFunction
+    build_mipmaps: CFunction
+    build_tree: CFunction
 
 
 @functools.cache

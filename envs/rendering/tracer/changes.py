@@ -36,6 +36,12 @@ from .structures import (
     SKY_TILE,
     TILE_HEIGHT,
     TILE_WIDTH,
+    Geom,
+    Light,
+    Shape,
+    View,
+    ViewMemory,
+    World,
 )
 
 _EYE_BYTES = EYE.dtype.itemsize
@@ -69,7 +75,7 @@ class Memory:
 
 
 @jit
-def mark_stale_tiles(world: Any, view: Any) -> bool:
+def mark_stale_tiles(world: World, view: View) -> bool:
     """Marks the tiles to draw, and remembers the scene. Returns whether all are marked."""
     memory = world.memory
     is_all = _renew_setting(world, memory)
@@ -91,7 +97,7 @@ def mark_stale_tiles(world: Any, view: Any) -> bool:
 
 
 @jit
-def _renew_setting(world: Any, memory: Any) -> bool:
+def _renew_setting(world: World, memory: ViewMemory) -> bool:
     """Remembers what every tile depends on. Returns whether any of that has changed."""
     changed = _renew(address_of(memory.eye), address_of(world.eyes), _EYE_BYTES)
     changed |= _renew(address_of(memory.haze_colour), address_of(world.haze_colour), _COLOUR_BYTES)
@@ -114,7 +120,7 @@ def _renew(kept: int, present: int, size: int) -> bool:
 
 
 @jit
-def _has_changed(kept: Any, shape: Any) -> bool:
+def _has_changed(kept: Any, shape: Shape) -> bool:
     return (
         shape.geom.type == SKIN  # whose vertices may move inside the same box
         or compare_bytes(address_of(kept.geom), address_of(shape.geom), _GEOM_BYTES) != 0
@@ -123,7 +129,7 @@ def _has_changed(kept: Any, shape: Any) -> bool:
 
 
 @jit
-def _lowest_height(world: Any) -> float:
+def _lowest_height(world: World) -> float:
     """Returns the height of the scene's lowest point, or minus infinity if it has none.
 
     A plane or a height field is shaded at a pixel's centre, even beyond its edge. Unless it is
@@ -141,7 +147,7 @@ def _lowest_height(world: Any) -> float:
 
 
 @jit
-def _mark_shape(world: Any, view: Any, shape: Any, geom: Any, ground: float) -> bool:
+def _mark_shape(world: World, view: View, shape: Shape, geom: Geom, ground: float) -> bool:
     """Marks the tiles that a shape can change. Returns False if that may be any of them."""
     if shape.kind == PLANE:  # the haze and the light map depend on these
         return False
@@ -155,7 +161,7 @@ def _mark_shape(world: Any, view: Any, shape: Any, geom: Any, ground: float) -> 
 
 
 @jit
-def _mark_shadow(world: Any, view: Any, i: int, shape: Any, geom: Any, ground: float) -> bool:
+def _mark_shadow(world: World, view: View, i: int, shape: Shape, geom: Geom, ground: float) -> bool:
     """Marks the tiles between a shape and its shadow on the level `ground`, under light i.
 
     Returns False if that space has no bounds on the screen.
@@ -182,14 +188,14 @@ def _mark_shadow(world: Any, view: Any, i: int, shape: Any, geom: Any, ground: f
 
 
 @jit
-def _from_light(light: Any, points: Vector) -> Vector:
+def _from_light(light: Light, points: Vector) -> Vector:
     if kind_of_light(light) == DIRECTIONAL:
         return spread(light.dir)
     return points - spread(light.pos)
 
 
 @jit
-def _cast(light: Any, points: Vector, height: float) -> Vector:
+def _cast(light: Light, points: Vector, height: float) -> Vector:
     """Returns where the light's rays through the points reach a height."""
     direction = _from_light(light, points)
     return points + direction * ((height - points.z) / direction.z)
@@ -201,7 +207,7 @@ def _joined(first: tuple[int, int], second: tuple[int, int]) -> tuple[int, int]:
 
 
 @jit
-def _mark(memory: Any, left: int, right: int, bottom: int, top: int) -> None:
+def _mark(memory: ViewMemory, left: int, right: int, bottom: int, top: int) -> None:
     """Marks the tiles that overlap a rectangle of pixels."""
     for row in _tiles_between(bottom, top, TILE_HEIGHT, memory.rows):
         for column in _tiles_between(left, right, TILE_WIDTH, memory.columns):
@@ -209,7 +215,7 @@ def _mark(memory: Any, left: int, right: int, bottom: int, top: int) -> None:
 
 
 @jit
-def touches_stale_tile(memory: Any, area: Any) -> bool:
+def touches_stale_tile(memory: ViewMemory, area: Any) -> bool:
     """Whether a rectangle of pixels overlaps a marked tile."""
     for row in _tiles_between(area.bottom, area.top, TILE_HEIGHT, memory.rows):
         for column in _tiles_between(area.left, area.right, TILE_WIDTH, memory.columns):
@@ -225,7 +231,7 @@ def _tiles_between(first: int, end: int, side: int, count: int) -> range:
 
 
 @jit
-def mark_all(memory: Any, is_stale: bool) -> None:
+def mark_all(memory: ViewMemory, is_stale: bool) -> None:
     """Marks all tiles, or none."""
     stale = memory.stale
     for i in range(memory.rows * memory.columns):

@@ -12,7 +12,19 @@ from .projection import eye_count
 from .raster import choose_for_raster, rasterize
 from .scene import prepare
 from .sky import check_kept_sky
-from .structures import GRAY, JOB, PIXELS, SAMPLES, TILE, TILE_HEIGHT, TILE_WIDTH
+from .structures import (
+    GRAY,
+    JOB,
+    PIXELS,
+    SAMPLES,
+    TILE,
+    TILE_HEIGHT,
+    TILE_WIDTH,
+    Tile,
+    View,
+    ViewMemory,
+    World,
+)
 
 _SAMPLE_PLACES = (0.375, 0.125, 0.875, 0.375, 0.125, 0.625, 0.625, 0.875)  # (x, y) four times
 
@@ -37,7 +49,7 @@ def draw(jobs: Any, copy: int) -> None:
 
 
 @jit
-def _draw_colours(world: Any, view: Any) -> None:
+def _draw_colours(world: World, view: View) -> None:
     """Brings the pixels in the view's memory up to date, and writes them out."""
     memory = world.memory
     tile = local(TILE)
@@ -62,7 +74,7 @@ def _draw_colours(world: Any, view: Any) -> None:
 
 
 @jit
-def _draw_geometry(world: Any, view: Any) -> None:
+def _draw_geometry(world: World, view: View) -> None:
     """Draws depth or segmentation.
 
     As in OpenGL, plain depth is the first sample's, and labels are those of the pixel's centre.
@@ -81,14 +93,14 @@ def _draw_geometry(world: Any, view: Any) -> None:
 
 
 @jit
-def _place_samples(tile: Any, count: int, is_centred: bool) -> None:
+def _place_samples(tile: Tile, count: int, is_centred: bool) -> None:
     tile.count = count
     for i in range(2 * SAMPLES):
         tile.offsets[i] = 0.5 if is_centred else _SAMPLE_PLACES[i]
 
 
 @jit
-def _move(tile: Any, memory: Any, row: int, column: int) -> None:
+def _move(tile: Tile, memory: ViewMemory, row: int, column: int) -> None:
     tile.number = row * memory.columns + column
     tile.left = column * TILE_WIDTH
     tile.bottom = row * TILE_HEIGHT

@@ -1,7 +1,5 @@
 """Where rays meet shapes, and the shapes' normals there. Points are in a geom's own frame."""
 
-from typing import Any
-
 from ...compiled import inline, jit
 from ...compiled.lanes import (
     Floats,
@@ -18,18 +16,18 @@ from ...compiled.lanes import (
 )
 from ...compiled.vectors import cross, dot, largest, normalized, smallest, spread, unrotated
 from .meshes import mesh_normal, trace
-from .structures import BOX, CAPSULE, CYLINDER, ELLIPSOID, MESH, PLANE
+from .structures import BOX, CAPSULE, CYLINDER, ELLIPSOID, MESH, PLANE, Geom, Shape
 
 
 @jit
-def to_local(geom: Any, origin: Vector, direction: Vector) -> tuple[Vector, Vector]:
+def to_local(geom: Geom, origin: Vector, direction: Vector) -> tuple[Vector, Vector]:
     """Turns rays from the world's frame into a geom's."""
     return unrotated(geom.mat, origin - spread(geom.pos)), unrotated(geom.mat, direction)
 
 
 @inline
 def intersect(
-    shape: Any, origin: Vector, direction: Vector, start: Floats, end: Floats, any_hit: bool
+    shape: Shape, origin: Vector, direction: Vector, start: Floats, end: Floats, any_hit: bool
 ) -> tuple[Floats, Ints]:
     """Returns the depth at which rays enter a shape, and the triangle there.
 
@@ -58,7 +56,7 @@ def intersect(
 
 
 @inline
-def all_miss(shape: Any, origin: Vector, direction: Vector, spread_by: float) -> bool:
+def all_miss(shape: Shape, origin: Vector, direction: Vector, spread_by: float) -> bool:
     """Whether no ray can meet a plane or a capsule, if its direction moves by up to `spread_by`.
 
     Seen at a slant, these fill little of their rectangles on the screen.
@@ -139,7 +137,7 @@ def _slabs(origin: Vector, direction: Vector, half: Vector) -> tuple[Floats, Flo
 
 
 @jit
-def normal_at(shape: Any, point: Vector, triangle: Ints) -> Vector:
+def normal_at(shape: Shape, point: Vector, triangle: Ints) -> Vector:
     """Returns the normal at a point of any shape but a capsule."""
     half = spread(shape.half)
     if shape.kind == MESH:
@@ -161,7 +159,7 @@ def normal_at(shape: Any, point: Vector, triangle: Ints) -> Vector:
 
 
 @jit
-def capsule_normal(shape: Any, point: Vector) -> Vector:
+def capsule_normal(shape: Shape, point: Vector) -> Vector:
     """Returns a capsule's normal at a point.
 
     Off the surface, its length grows with the distance from the axis.

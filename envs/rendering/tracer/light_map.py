@@ -4,8 +4,6 @@ OpenGL lights only the vertices of a plane's grid of cells, and blends between t
 of them for each pixel would take a quarter of a frame's time.
 """
 
-from typing import Any
-
 from ...compiled import inline, jit
 from ...compiled.lanes import (
     LANES,
@@ -26,14 +24,14 @@ from ...compiled.lanes import (
 from ...compiled.vectors import rotated, spread
 from .intersections import to_local
 from .lights import pass_colour, pass_count
-from .structures import MAP_SIDE
+from .structures import MAP_SIDE, LightMap, Shape, World
 
 _BRIGHTEST = 1023
 _AHEAD = 0.4 * MAP_SIDE  # cells from the camera to the map's middle, along its line of sight
 
 
 @jit
-def fill_light_map(world: Any) -> None:
+def fill_light_map(world: World) -> None:
     """Lays the light map on the floor in front of the camera, and lights its vertices."""
     eye = world.eyes
     shape = world.shapes[world.floor]
@@ -59,7 +57,9 @@ def fill_light_map(world: Any) -> None:
 
 
 @inline
-def find_on_map(light_map: Any, shape: Any, point: Vector) -> tuple[Mask, Ints, Floats, Floats]:
+def find_on_map(
+    light_map: LightMap, shape: Shape, point: Vector
+) -> tuple[Mask, Ints, Floats, Floats]:
     """Finds points of the floor on the light map.
 
     Returns which of them lie on it, their cells, and their x and y within those, from 0 to 1.
@@ -78,7 +78,7 @@ def find_on_map(light_map: Any, shape: Any, point: Vector) -> tuple[Mask, Ints, 
 
 
 @inline
-def mapped_colour(light_map: Any, number: int, index: Ints, u: Floats, v: Floats) -> Vector:
+def mapped_colour(light_map: LightMap, number: int, index: Ints, u: Floats, v: Floats) -> Vector:
     """Returns what pass `number` adds at the place (u, v) of the cells `index`."""
     start = index + number * MAP_SIDE * MAP_SIDE
     lower_left, lower_right = gather_pairs(light_map.colours, start)
@@ -101,7 +101,7 @@ def triangle_shares(u: Floats, v: Floats) -> tuple[Mask, tuple[Floats, Floats, F
 
 
 @jit
-def _cell(shape: Any) -> Vector:
+def _cell(shape: Shape) -> Vector:
     return vector(shape.cell[0], shape.cell[1], 1.0)
 
 

@@ -3,20 +3,19 @@
 Pass 0 has the glow and the lights that cast no shadow. Each other light is a pass of its own.
 """
 
-from typing import Any
-
 from ....foreign.mujoco_versions import DIRECTIONAL
 from ...compiled import inline, jit
 from ...compiled.lanes import Vector, floats, maximum, minimum, set_lanes, sqrt, vector, where
 from ...compiled.vectors import dot, normalized, power, spread
 from .scene import kind_of_light
+from .structures import Eye, Geom, Shape, World
 
 _FAINT = 7.0  # a highlight below e to the minus this is left out
 _GLOW_IN_THE_DARK = 0.3  # OpenGL's, in a scene with no light
 
 
 @jit
-def pass_count(world: Any, eye: Any, shape: Any) -> int:
+def pass_count(world: World, eye: Eye, shape: Shape) -> int:
     """Returns a shape's number of passes: just 1 if it is reflected or transparent."""
     if eye.mirrored or shape.transparent:
         return 1
@@ -25,7 +24,7 @@ def pass_count(world: Any, eye: Any, shape: Any) -> int:
 
 @jit
 def pass_colour(
-    world: Any, eye: Any, shape: Any, number: int, point: Vector, normal: Vector
+    world: World, eye: Eye, shape: Shape, number: int, point: Vector, normal: Vector
 ) -> Vector:
     """Returns what one pass adds to a point's colour, unless the point lies in its shadow."""
     geom = shape.geom
@@ -48,7 +47,7 @@ def pass_colour(
 
 @inline
 def _light(
-    world: Any, i: int, geom: Any, colour: Vector, point: Vector, normal: Vector, to_eye: Vector
+    world: World, i: int, geom: Geom, colour: Vector, point: Vector, normal: Vector, to_eye: Vector
 ) -> Vector:
     light = world.scene.lights[world.lights[i]]
     to_light = -spread(light.dir)

@@ -1,7 +1,5 @@
 """How MuJoCo lays a texture on each kind of geom."""
 
-from typing import Any
-
 import mujoco
 
 from ...compiled import jit
@@ -9,7 +7,7 @@ from ...compiled.lanes import Ints, Vector, floor, maximum, sqrt, vector, where
 from ...compiled.structs import address_of
 from ...compiled.vectors import largest, spread, turns
 from .meshes import mesh_texcoord
-from .structures import BOX, CAPSULE, CYLINDER, ELLIPSOID, MESH, PLANE, SKIN
+from .structures import BOX, CAPSULE, CYLINDER, ELLIPSOID, MESH, PLANE, SKIN, Shape
 from .textures import cube_colour, flat_colour
 
 # Before 3.12, MuJoCo projects a flat texture on every primitive, along the geom's z axis.
@@ -18,7 +16,7 @@ _WRAPS_PRIMITIVES = tuple(map(int, mujoco.__version__.split(".")[:2])) >= (3, 12
 
 @jit
 def texture_colour(
-    shape: Any, triangle: Ints, point: Vector, along_x: Vector, along_y: Vector
+    shape: Shape, triangle: Ints, point: Vector, along_x: Vector, along_y: Vector
 ) -> Vector:
     """Returns a texture's colour at a point of the geom's frame.
 
@@ -58,7 +56,7 @@ def _on_unit_capsule(point: Vector, size: Vector, scale: Vector) -> tuple[Vector
 
 
 @jit
-def _repeats(shape: Any, axis: int) -> float:
+def _repeats(shape: Shape, axis: int) -> float:
     geom = shape.geom
     repeats = shape.repeats[axis] if shape.repeats[axis] > 0 else 1.0
     uniform = shape.uniform and geom.size[axis] > 0 and geom.type != SKIN
@@ -66,14 +64,14 @@ def _repeats(shape: Any, axis: int) -> float:
 
 
 @jit
-def _is_projected(shape: Any) -> bool:
+def _is_projected(shape: Shape) -> bool:
     if shape.kind == MESH:
         return not address_of(shape.triangles.texcoords)
     return not _WRAPS_PRIMITIVES
 
 
 @jit
-def _texcoord(shape: Any, triangle: Ints, point: Vector) -> Vector:
+def _texcoord(shape: Shape, triangle: Ints, point: Vector) -> Vector:
     size = spread(shape.geom.size)
     if shape.kind == PLANE:
         corner = 1.0 if _WRAPS_PRIMITIVES else 0.0

@@ -26,7 +26,7 @@ from ...compiled.lanes import (
 )
 from ...compiled.structs import Array, Struct, address_of, at, local
 from ...compiled.vectors import cross, dot, gather_vectors, largest, normalized, smallest, write
-from .structures import LEAF, NODE, TRIANGLES
+from .structures import LEAF, NODE, TRIANGLES, MeshRecord
 
 _DEEPEST = 96  # entries of the stack: eight for each of twelve levels
 _STACK = Struct("Stack", child=Array(int32, _DEEPEST), depth=Array(float32, _DEEPEST))
@@ -97,7 +97,7 @@ def _nodes(leaves: int) -> np.ndarray:
     while not firsts or end - start > 1:
         firsts.append(np.arange(start, end, LANES))
         start = end
-        end = end + len(firsts[-1])
+        end += len(firsts[-1])
     nodes = NODE.zeros(end - leaves)
     nodes["first_child"] = np.concatenate(firsts)
     return nodes
@@ -128,7 +128,7 @@ def build_tree(argument: Any, _copy: int) -> None:
 
 
 @jit
-def fit(mesh: Any) -> None:
+def fit(mesh: MeshRecord) -> None:
     """Computes a mesh's leaves and bounding boxes from where its vertices are now."""
     for i in range(mesh.leaf_count):
         a, b, c = _corners(mesh.vertices, mesh.faces, lane_numbers() + LANES * i)
@@ -153,7 +153,7 @@ def fit(mesh: Any) -> None:
 
 
 @jit
-def _box_of(mesh: Any, child: int) -> tuple[Vector, Vector]:
+def _box_of(mesh: MeshRecord, child: int) -> tuple[Vector, Vector]:
     if child < mesh.leaf_count:
         leaf = mesh.leaves[child]
         lows = leaf.corner + minimum(minimum(leaf.edge1, leaf.edge2), 0.0)
@@ -184,7 +184,7 @@ def _corners(values: Any, faces: Any, triangle: Ints) -> tuple[Vector, Vector, V
 
 @jit
 def trace(
-    mesh: Any,
+    mesh: MeshRecord,
     origin: Vector,
     direction: Vector,
     start: Floats,
@@ -204,7 +204,7 @@ def trace(
     left = set_lanes(rays)
     while left:
         i = lowest_bit(left)
-        left = left & (left - 1)
+        left &= left - 1
         ray = (_one(origin, i), _one(direction, i))
         near = lane(start, i)
         far = lane(end, i)
@@ -217,7 +217,13 @@ def trace(
 
 @jit
 def _trace_one(
-    mesh: Any, stack: Any, origin: Vector, direction: Vector, near: Any, far: Any, any_hit: bool
+    mesh: MeshRecord,
+    stack: Any,
+    origin: Vector,
+    direction: Vector,
+    near: Any,
+    far: Any,
+    any_hit: bool,
 ) -> tuple[Any, int]:
     inverse = 1.0 / direction
     nearest_triangle = 0
@@ -234,7 +240,7 @@ def _trace_one(
             hits = set_lanes(met & (depths > near) & (depths < far))
             while hits:
                 i = lowest_bit(hits)
-                hits = hits & (hits - 1)
+                hits &= hits - 1
                 if lane(depths, i) < far:
                     far = lane(depths, i)
                     nearest_triangle = child * LANES + i
@@ -249,7 +255,7 @@ def _trace_one(
         hits = set_lanes(present & (entries <= minimum(smallest(maximum(low, high)), far)))
         while hits:  # the nearest box goes on top
             i = lowest_bit(hits)
-            hits = hits & (hits - 1)
+            hits &= hits - 1
             place = size
             while place > below and stack.depth[place - 1] < lane(entries, i):
                 stack.child[place] = stack.child[place - 1]
@@ -276,7 +282,7 @@ def _triangles(leaf: Any, origin: Vector, direction: Vector, both_sides: bool) -
 
 
 @jit
-def _weights(mesh: Any, triangle: Ints, point: Vector) -> tuple[Floats, Floats, Vector]:
+def _weights(mesh: MeshRecord, triangle: Ints, point: Vector) -> tuple[Floats, Floats, Vector]:
     """Returns the shares of a triangle's second and third corner in a point, and its normal."""
     a, b, c = _corners(mesh.vertices, mesh.faces, triangle)
     normal = cross(b - a, c - a)
@@ -285,7 +291,7 @@ def _weights(mesh: Any, triangle: Ints, point: Vector) -> tuple[Floats, Floats, 
 
 
 @jit
-def mesh_normal(mesh: Any, triangle: Ints, point: Vector) -> Vector:
+def mesh_normal(mesh: MeshRecord, triangle: Ints, point: Vector) -> Vector:
     u, v, flat = _weights(mesh, triangle, point)
     flat = normalized(flat)
     if not address_of(mesh.normals):
@@ -298,7 +304,7 @@ def mesh_normal(mesh: Any, triangle: Ints, point: Vector) -> Vector:
 
 
 @jit
-def mesh_texcoord(mesh: Any, triangle: Ints, point: Vector) -> Vector:
+def mesh_texcoord(mesh: MeshRecord, triangle: Ints, point: Vector) -> Vector:
     u, v, _ = _weights(mesh, triangle, point)
     result = vector(0.0, 0.0, 0.0)
     shares = 1.0 - u - v, u, v

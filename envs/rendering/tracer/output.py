@@ -1,17 +1,15 @@
 """Writing a view's image, whose first row is the top one."""
 
-from typing import Any
-
 from numba import float32, int32, uint8
 
 from ...compiled import inline, jit
 from ...compiled.lanes import LANES, Ints, lane
 from ...compiled.structs import at
-from .structures import DEPTH, GRAY, TILE_WIDTH
+from .structures import DEPTH, GRAY, TILE_WIDTH, Tile, View, ViewMemory, World
 
 
 @jit
-def keep_tile(memory: Any, tile: Any, rgb: Ints) -> None:
+def keep_tile(memory: ViewMemory, tile: Tile, rgb: Ints) -> None:
     """Puts a tile's packed colours among the memory's pixels."""
     pitch = memory.columns * TILE_WIDTH
     first = tile.bottom * pitch + tile.left
@@ -21,7 +19,7 @@ def keep_tile(memory: Any, tile: Any, rgb: Ints) -> None:
 
 
 @jit
-def write_colours(memory: Any, view: Any) -> None:
+def write_colours(memory: ViewMemory, view: View) -> None:
     """Writes the memory's pixels into the image, in colour or in grey."""
     # With strides that are constants, the compiler moves many pixels at once.
     if view.pixel_stride == 1:
@@ -33,7 +31,7 @@ def write_colours(memory: Any, view: Any) -> None:
 
 
 @inline
-def _write_rows(memory: Any, view: Any, pixel_stride: int, value_stride: int) -> None:
+def _write_rows(memory: ViewMemory, view: View, pixel_stride: int, value_stride: int) -> None:
     width = view.width
     pixels = memory.pixels
     for row in range(view.height):
@@ -52,12 +50,12 @@ def _write_rows(memory: Any, view: Any, pixel_stride: int, value_stride: int) ->
 
 
 @jit
-def _address(view: Any) -> int:
+def _address(view: View) -> int:
     return view.batch[0] + view.offset
 
 
 @jit
-def write_geometry(world: Any, view: Any, tile: Any) -> None:
+def write_geometry(world: World, view: View, tile: Tile) -> None:
     """Writes a tile's depths or labels into the image."""
     for i in range(LANES):
         x = tile.left + i % TILE_WIDTH

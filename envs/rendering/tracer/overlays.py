@@ -8,6 +8,7 @@ from numba import float32, float64, intc, intp
 from ...compiled import jit
 from ...compiled import mujoco as c
 from ...compiled.structs import Array, Struct, address_of, at, local
+from .structures import View, World
 
 _EVERYTHING = mujoco.mjtCatBit.mjCAT_ALL.value
 _POSE = Struct("Pose", place=Array(float64, 3), turn=Array(float64, 9))
@@ -17,7 +18,7 @@ mjv_updateScene = c.function("mjv_updateScene", intp, intp, intp, intp, intp, in
 
 
 @jit
-def update_scene(world: Any, view: Any) -> None:
+def update_scene(world: World, view: View) -> None:
     original = local(_POSE)
     moves = address_of(world.camera_moves) != 0 and view.camera_id >= 0
     if moves:
@@ -37,7 +38,7 @@ def update_scene(world: Any, view: Any) -> None:
 
 
 @jit
-def _move_camera(world: Any, camera: int, original: Any) -> None:
+def _move_camera(world: World, camera: int, original: Any) -> None:
     places = world.camera_places
     turns = world.camera_turns
     move = world.camera_moves
@@ -56,7 +57,7 @@ def _move_camera(world: Any, camera: int, original: Any) -> None:
 
 
 @jit
-def _lay_over(world: Any, view: Any, on: bool) -> None:
+def _lay_over(world: World, view: View, on: bool) -> None:
     for number in range(world.overlay_count):
         overlay = world.overlays[number if on else world.overlay_count - 1 - number]
         if view.coloured or not overlay.is_colour:

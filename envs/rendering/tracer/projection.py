@@ -22,16 +22,17 @@ from ...compiled.lanes import (
 )
 from ...compiled.vectors import dot, rotated, spread, unrotated, write
 from .intersections import to_local
+from .structures import Eye, Geom, Shape, View, World
 
 
 @jit
-def eye_count(world: Any) -> int:
+def eye_count(world: World) -> int:
     """Returns 2 if a mirror is in view, and otherwise 1."""
     return 2 if world.mirror >= 0 else 1
 
 
 @jit
-def ray_through(eye: Any, x: Floats, y: Floats) -> tuple[Vector, Vector]:
+def ray_through(eye: Eye, x: Floats, y: Floats) -> tuple[Vector, Vector]:
     """Returns the origin and the direction of the ray through a point, in the world.
 
     One step of the direction is one metre of depth.
@@ -44,7 +45,7 @@ def ray_through(eye: Any, x: Floats, y: Floats) -> tuple[Vector, Vector]:
 
 
 @inline
-def local_ray(eye: Any, shape: Any, x: Floats, y: Floats) -> tuple[Vector, Vector]:
+def local_ray(eye: Eye, shape: Shape, x: Floats, y: Floats) -> tuple[Vector, Vector]:
     """Returns the origin and the direction of the ray through a point, in a shape's frame."""
     rays = shape.rays[eye.mirrored]
     varying = spread(rays.corner) + spread(rays.along_x) * x + spread(rays.along_y) * y
@@ -54,7 +55,7 @@ def local_ray(eye: Any, shape: Any, x: Floats, y: Floats) -> tuple[Vector, Vecto
 
 
 @jit
-def project(eye: Any, shape: Any, view: Any) -> None:
+def project(eye: Eye, shape: Shape, view: View) -> None:
     """Fills in a shape's `rays` and its rectangle `on_screen`, for one eye."""
     _turn_rays(eye, shape.geom, shape.rays[eye.mirrored])
     x, y, ahead = on_screen(eye, corners(shape, shape.geom, 0.0))
@@ -69,7 +70,7 @@ def project(eye: Any, shape: Any, view: Any) -> None:
 
 
 @jit
-def _turn_rays(eye: Any, geom: Any, rays: Any) -> None:
+def _turn_rays(eye: Eye, geom: Geom, rays: Any) -> None:
     origin, direction = ray_through(eye, floats(0.0), floats(0.0))
     origin, direction = to_local(geom, origin, direction)
     write(rays.shared, direction if eye.orthographic else origin)
@@ -79,7 +80,7 @@ def _turn_rays(eye: Any, geom: Any, rays: Any) -> None:
 
 
 @jit
-def corners(shape: Any, geom: Any, margin: float) -> Vector:
+def corners(shape: Shape, geom: Geom, margin: float) -> Vector:
     """Returns the eight corners of a shape's box, one in each lane, `margin` further out."""
     half = spread(shape.half) + floats(margin)
     return spread(shape.middle) + rotated(geom.mat, _corner_signs() * half)
@@ -92,7 +93,7 @@ def _corner_signs() -> Vector:
 
 
 @jit
-def on_screen(eye: Any, points: Vector) -> tuple[Floats, Floats, Mask]:
+def on_screen(eye: Eye, points: Vector) -> tuple[Floats, Floats, Mask]:
     """Returns the x and the y of points, in pixels, and which of them lie ahead of the eye."""
     offset = points - eye.position
     depth = dot(offset, eye.forward)

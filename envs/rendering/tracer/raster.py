@@ -31,13 +31,13 @@ from ...compiled.lanes import (
 )
 from ...compiled.vectors import cross, dot, largest, rotated, smallest, spread
 from .changes import touches_stale_tile
-from .structures import MESH
+from .structures import MESH, Eye, Raster, Shape, Tile, View, World
 
 _OVERLAP = 1e-4  # in pixels, so that rounding leaves no crack between two triangles
 
 
 @jit
-def choose_for_raster(world: Any) -> None:
+def choose_for_raster(world: World) -> None:
     """Marks the shapes to rasterise: opaque meshes, if the eye has a perspective."""
     for place in range(world.scene.ngeom):
         shape = world.shapes[world.order[place]]
@@ -46,7 +46,7 @@ def choose_for_raster(world: Any) -> None:
 
 
 @jit
-def rasterize(world: Any, eye: Any, view: Any, tile: Any) -> None:
+def rasterize(world: World, eye: Eye, view: View, tile: Tile) -> None:
     """Fills an eye's raster with the meshes in the stale tiles. `tile` has the samples' places."""
     raster = world.rasters[eye.mirrored]
     raster.width = view.width
@@ -68,7 +68,7 @@ def rasterize(world: Any, eye: Any, view: Any, tile: Any) -> None:
 
 
 @jit
-def _limit(world: Any, eye: Any) -> Vector:
+def _limit(world: World, eye: Eye) -> Vector:
     """Returns the plane from which an eye sees: the near plane, or else the mirror."""
     if not eye.mirrored:
         return vector(0.0, 0.0, 1 / eye.near)
@@ -79,7 +79,7 @@ def _limit(world: Any, eye: Any) -> Vector:
 
 
 @jit
-def take_hits(raster: Any, tile: Any) -> None:
+def take_hits(raster: Raster, tile: Tile) -> None:
     """Gives a tile's samples the raster's triangles, where those are the nearest so far."""
     x = truncated(minimum(tile.x, raster.width - 1))
     y = truncated(minimum(tile.y, raster.height - 1))
@@ -97,14 +97,14 @@ def take_hits(raster: Any, tile: Any) -> None:
 
 
 @jit
-def _homogeneous(eye: Any, offset: Vector) -> Vector:
+def _homogeneous(eye: Eye, offset: Vector) -> Vector:
     depth = dot(offset, eye.forward)
     x = (dot(offset, eye.right) - eye.left * depth) / eye.pixel_width
     return vector(x, (dot(offset, eye.up) - eye.bottom * depth) / eye.pixel_height, depth)
 
 
 @jit
-def _add_mesh(raster: Any, eye: Any, tile: Any, shape: Any, number: int) -> None:
+def _add_mesh(raster: Raster, eye: Eye, tile: Tile, shape: Shape, number: int) -> None:
     geom = shape.geom
     mesh = shape.triangles
     origin = _homogeneous(eye, spread(geom.pos) - eye.position)
@@ -136,7 +136,7 @@ def _add_mesh(raster: Any, eye: Any, tile: Any, shape: Any, number: int) -> None
 
 @jit
 def _rows(
-    raster: Any, eye: Any, tile: Any, a: Vector, b: Vector, c: Vector, wanted: Mask
+    raster: Raster, eye: Eye, tile: Tile, a: Vector, b: Vector, c: Vector, wanted: Mask
 ) -> tuple[int, int]:
     """Returns the first and the last row of samples that any of these triangles may touch."""
     depths = vector(a.z, b.z, c.z)
@@ -165,8 +165,8 @@ def _edge(line: Vector) -> tuple[Floats, Floats, Mask]:
 
 @jit
 def _add_row(
-    raster: Any,
-    tile: Any,
+    raster: Raster,
+    tile: Tile,
     row: int,
     edges: Any,
     plane: Vector,

@@ -38,6 +38,11 @@ from .structures import (
     TEXTURE,
     TEXTURE_ALPHA,
     WIDE_SPOT,
+    Eye,
+    Geom,
+    Shape,
+    View,
+    World,
 )
 
 _DECOR = mujoco.mjtCatBit.mjCAT_DECOR.value
@@ -50,7 +55,7 @@ kind_of_light = jit(versions.kind_of_light)
 
 
 @jit
-def prepare(world: Any, view: Any) -> None:
+def prepare(world: World, view: View) -> None:
     """Makes MuJoCo's scene for a view, and fills in the world's part for this frame."""
     scene = world.scene
     world.undrawable = 0
@@ -91,7 +96,7 @@ def prepare(world: Any, view: Any) -> None:
 
 
 @jit
-def _obstacle(world: Any, geom: Any) -> int:
+def _obstacle(world: World, geom: Geom) -> int:
     """Returns the code of the reason why the tracer cannot draw a geom, or 0."""
     if geom.type > SDF and geom.type != SKIN:
         return geom.type
@@ -103,7 +108,7 @@ def _obstacle(world: Any, geom: Any) -> int:
 
 
 @jit
-def _read_camera(eye: Any, stereo: Any, view: Any) -> None:
+def _read_camera(eye: Eye, stereo: Any, view: View) -> None:
     """Reads the scene's camera into `eye`.
 
     MuJoCo describes a left and a right eye, and draws from between them.
@@ -128,7 +133,7 @@ def _read_camera(eye: Any, stereo: Any, view: Any) -> None:
 
 
 @jit
-def _reflect(eye: Any, mirror: Any, image: Any) -> bool:
+def _reflect(eye: Eye, mirror: Shape, image: Any) -> bool:
     """Makes `image` the eye's image in the mirror. Returns whether the eye sees the mirror."""
     normal = rotated(mirror.geom.mat, vector(0.0, 0.0, 1.0))
     height = dot(eye.position - spread(mirror.geom.pos), normal) - mirror.half[2]
@@ -148,7 +153,7 @@ def _reflect(eye: Any, mirror: Any, image: Any) -> bool:
 
 
 @jit
-def _read_lights(world: Any) -> None:
+def _read_lights(world: World) -> None:
     """Reads the scene's lights. OpenGL has no point or image lights, and at most eight others."""
     count = 0
     for shadowing in range(2):
@@ -168,7 +173,7 @@ def _read_lights(world: Any) -> None:
 
 
 @jit
-def _add_light(world: Any, place: int, index: int) -> None:
+def _add_light(world: World, place: int, index: int) -> None:
     """Puts the scene's light `index` at a place in the world's tables of lights."""
     light = world.scene.lights[index]
     axis = normalized(spread(light.dir))
@@ -184,7 +189,7 @@ def _add_light(world: Any, place: int, index: int) -> None:
 
 
 @jit
-def _read_geom(world: Any, geom: Any, shape: Any) -> None:
+def _read_geom(world: World, geom: Geom, shape: Shape) -> None:
     shape.geom = geom
     shape.kind = ELLIPSOID if geom.type == SPHERE else geom.type
     texture = int32(-1)
@@ -227,7 +232,7 @@ def _read_geom(world: Any, geom: Any, shape: Any) -> None:
 
 
 @jit
-def _plane_side(world: Any, shape: Any, axis: int) -> float:
+def _plane_side(world: World, shape: Shape, axis: int) -> float:
     """Returns half a plane's side, and stores the side of the cells that OpenGL draws it in."""
     geom = shape.geom
     far = world.eyes.far
@@ -241,7 +246,7 @@ def _plane_side(world: Any, shape: Any, axis: int) -> float:
 
 
 @jit
-def _triangles_of(world: Any, geom: Any) -> Any:
+def _triangles_of(world: World, geom: Geom) -> Any:
     if geom.type == HFIELD:
         return world.height_fields[geom.dataid]
     if geom.type != SKIN:
@@ -254,7 +259,7 @@ def _triangles_of(world: Any, geom: Any) -> Any:
 
 
 @jit
-def _sort(world: Any) -> None:
+def _sort(world: World) -> None:
     """Puts the opaque shapes into `world.order`, and then the transparent ones, nearest first."""
     shapes = world.shapes
     order = world.order
@@ -276,7 +281,7 @@ def _sort(world: Any) -> None:
 
 
 @jit
-def _list_casters(world: Any) -> None:
+def _list_casters(world: World) -> None:
     """Lists the shapes that cast shadows, and finds a sphere around those that are no planes."""
     low = vector(1e18, 1e18, 1e18)
     high = vector(-1e18, -1e18, -1e18)

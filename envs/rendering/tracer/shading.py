@@ -1,7 +1,5 @@
 """A point's colour under the lights: the sum of the passes whose light reaches it."""
 
-from typing import Any
-
 from ...compiled import inline, jit
 from ...compiled.lanes import Mask, Vector, floor, maximum, minimum, set_lanes, vector, where
 from ...compiled.structs import address_of
@@ -9,14 +7,14 @@ from ...compiled.vectors import dot, largest, rotated, spread
 from .light_map import find_on_map, mapped_colour, triangle_shares
 from .lights import pass_colour, pass_count
 from .shadows import is_shadowed
-from .structures import BOX, PLANE
+from .structures import BOX, PLANE, Eye, Shape, World
 
 _DARK = 0.002  # a pass that adds less needs no shadow ray
 
 
 @inline
 def lit_colour(
-    world: Any, eye: Any, shape: Any, local_point: Vector, local_normal: Vector, wanted: Mask
+    world: World, eye: Eye, shape: Shape, local_point: Vector, local_normal: Vector, wanted: Mask
 ) -> Vector:
     """Returns the colour of a point of a shape, before its texture."""
     light_map = world.memory.light_map
@@ -44,7 +42,7 @@ def lit_colour(
 
 @jit
 def _between_vertices(
-    world: Any, eye: Any, shape: Any, number: int, point: Vector, normal: Vector
+    world: World, eye: Eye, shape: Shape, number: int, point: Vector, normal: Vector
 ) -> Vector:
     """Returns what a pass adds to a point of a plane or a box, given in its own frame.
 

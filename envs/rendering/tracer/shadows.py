@@ -11,7 +11,7 @@ from ...compiled.structs import address_of
 from ...compiled.vectors import dot, spread
 from .intersections import intersect, to_local
 from .scene import kind_of_light
-from .structures import HFIELD, MESH
+from .structures import HFIELD, MESH, Shape, World
 
 # How far a shadow ray starts from its surface, in texels of OpenGL's shadow map.
 BIAS = 3.0  # a mean of samples lies a little inside a curved shape
@@ -20,7 +20,7 @@ _EXACT_BIAS = 0.06  # for a point that is OpenGL's own
 
 @jit
 def is_shadowed(
-    world: Any, i: int, shape: Any, point: Vector, normal: Vector, wanted: Mask
+    world: World, i: int, shape: Shape, point: Vector, normal: Vector, wanted: Mask
 ) -> Mask:
     """Returns which of the `wanted` points lie in the shadow of light i.
 
@@ -63,7 +63,7 @@ def is_shadowed(
 
 
 @jit
-def _shadow_axis(world: Any, number: int) -> Vector:
+def _shadow_axis(world: World, number: int) -> Vector:
     axes = world.shadow_axes
     return vector(axes[3 * number], axes[3 * number + 1], axes[3 * number + 2])
 

@@ -1,7 +1,6 @@
 """The sky, which MuJoCo draws on a cylinder around the camera, and the haze at the horizon."""
 
 import math
-from typing import Any
 
 from ...compiled import jit
 from ...compiled.lanes import (
@@ -21,13 +20,14 @@ from ...compiled.structs import address_of
 from ...compiled.vectors import spread
 from .intersections import to_local
 from .projection import ray_through
+from .structures import Sample, Tile, World
 from .textures import cube_colour, packed
 
 _DISTANCE = 0.7  # of the far plane's
 
 
 @jit
-def sky_depth(world: Any, direction: Vector) -> Floats:
+def sky_depth(world: World, direction: Vector) -> Floats:
     """Returns the depth of the sky along rays. It hides what lies beyond it."""
     if not address_of(world.sky):
         return floats(world.eyes.far)
@@ -36,7 +36,7 @@ def sky_depth(world: Any, direction: Vector) -> Floats:
 
 
 @jit
-def check_kept_sky(world: Any) -> None:
+def check_kept_sky(world: World) -> None:
     """Forgets the sky of the last frame, unless this frame has the same rays and textures."""
     eye = world.eyes
     kept = world.memory.sky
@@ -55,7 +55,7 @@ def check_kept_sky(world: Any) -> None:
 
 
 @jit
-def sky_rgb(world: Any, tile: Any) -> Ints:
+def sky_rgb(world: World, tile: Tile) -> Ints:
     """Returns the sky's colours in a tile, packed."""
     if not address_of(world.sky):
         return ints(0)
@@ -66,7 +66,7 @@ def sky_rgb(world: Any, tile: Any) -> Ints:
 
 
 @jit
-def _look_up(world: Any, x: Floats, y: Floats) -> Vector:
+def _look_up(world: World, x: Floats, y: Floats) -> Vector:
     eye = world.eyes
     direction = _y_up(ray_through(eye, x, y)[1])
     scale = 0.0 if eye.orthographic else 1.0
@@ -81,7 +81,7 @@ def _y_up(a: Vector) -> Vector:
 
 
 @jit
-def add_haze(world: Any, sample: Any, direction: Vector) -> None:
+def add_haze(world: World, sample: Sample, direction: Vector) -> None:
     """Adds the haze to a sample, whose rays have this direction in the world.
 
     It is a cone from the infinite plane up to eye level, opaque part of the way up.

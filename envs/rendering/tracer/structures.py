@@ -1,5 +1,7 @@
 """What the tracer's compiled code reads and writes."""
 
+from typing import Any, TypeAlias
+
 import mujoco
 from numba import float32, float64, int32, int64, intp, uint8
 
@@ -256,3 +258,18 @@ TILE = Struct(
     count=int32,
     offsets=Array(float32, 2 * SAMPLES),
 )
+
+# For annotations: pointers to those structures, whose fields a type checker cannot know.
+Eye: TypeAlias = Any
+Geom: TypeAlias = Any
+Light: TypeAlias = Any
+LightMap: TypeAlias = Any
+MeshRecord: TypeAlias = Any  # TRIANGLES
+Raster: TypeAlias = Any
+Sample: TypeAlias = Any
+Shape: TypeAlias = Any
+TextureRecord: TypeAlias = Any  # TEXTURE
+Tile: TypeAlias = Any
+View: TypeAlias = Any
+ViewMemory: TypeAlias = Any  # MEMORY
+World: TypeAlias = Any

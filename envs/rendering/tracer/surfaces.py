@@ -25,13 +25,17 @@ from .structures import (
     HFIELD,
     MESH,
     PLANE,
+    Eye,
+    Shape,
+    Tile,
+    World,
 )
 
 _GRAZING = 0.3  # a cosine. OpenGL's facets are seldom seen more edge-on than this
 
 
 @jit
-def sample_ray(eye: Any, shape: Any, tile: Any, sample: int) -> tuple[Vector, Vector]:
+def sample_ray(eye: Eye, shape: Shape, tile: Tile, sample: int) -> tuple[Vector, Vector]:
     """Returns the rays of one of a tile's samples, in a shape's frame."""
     x = tile.x + tile.offsets[2 * sample]
     y = tile.y + tile.offsets[2 * sample + 1]
@@ -39,7 +43,7 @@ def sample_ray(eye: Any, shape: Any, tile: Any, sample: int) -> tuple[Vector, Ve
 
 
 @jit
-def samples_on(tile: Any, i: Any) -> Mask:
+def samples_on(tile: Tile, i: Any) -> Mask:
     """Returns the pixels in which any sample has hit shape i."""
     pixels = tile.samples.shape == i
     for s in range(1, tile.count):
@@ -48,7 +52,7 @@ def samples_on(tile: Any, i: Any) -> Mask:
 
 
 @jit
-def shade(world: Any, eye: Any, i: int, tile: Any, first: Any, end: Any, wanted: Mask) -> Vector:
+def shade(world: World, eye: Eye, i: int, tile: Tile, first: Any, end: Any, wanted: Mask) -> Vector:
     """Returns a shape's colour in the `wanted` pixels, for their samples from `first` to `end`.
 
     OpenGL takes it at the pixel's centre, even outside the triangle. That shows on planes,
@@ -79,7 +83,7 @@ def shade(world: Any, eye: Any, i: int, tile: Any, first: Any, end: Any, wanted:
 
 
 @jit
-def _mean_hit(eye: Any, shape: Any, i: int, tile: Any, first: int, end: int, centre: Any) -> Any:
+def _mean_hit(eye: Eye, shape: Shape, i: int, tile: Tile, first: int, end: int, centre: Any) -> Any:
     """Returns the mean point and normal of a pixel's samples on a shape.
 
     `centre` is the pixel's ray. The mean normal keeps its length, to give the mean light.
@@ -107,7 +111,7 @@ def _mean_hit(eye: Any, shape: Any, i: int, tile: Any, first: int, end: int, cen
 
 
 @jit
-def _carried_to(capsule: Any, hit: Vector, origin: Vector, along: Vector) -> Vector:
+def _carried_to(capsule: Shape, hit: Vector, origin: Vector, along: Vector) -> Vector:
     """Returns the normal that OpenGL gives a capsule at a pixel's centre.
 
     That is the normal at a sample's hit, extended along its facet to the centre's ray.

@@ -26,7 +26,7 @@ from ...compiled.lanes import (
 )
 from ...compiled.structs import at
 from ...compiled.vectors import largest, log2
-from .structures import MAX_LEVELS, TEXTURE
+from .structures import MAX_LEVELS, TEXTURE, TextureRecord
 
 _SHARP = 1.1  # up to this footprint, the second level would add under a tenth
 
@@ -82,7 +82,7 @@ def build_mipmaps(argument: Any, _copy: int) -> None:
 
 
 @jit
-def _pack_row(texture: Any, row: int, first: int) -> None:
+def _pack_row(texture: TextureRecord, row: int, first: int) -> None:
     image = texture.image
     texels = texture.texels
     channels = texture.channels
@@ -93,7 +93,9 @@ def _pack_row(texture: Any, row: int, first: int) -> None:
 
 
 @jit
-def _shrink_row(texture: Any, level: int, face: int, v: float, first: int, width: int) -> None:
+def _shrink_row(
+    texture: TextureRecord, level: int, face: int, v: float, first: int, width: int
+) -> None:
     for x in range(0, width, LANES):
         u = minimum((floats(lane_numbers() + x) + 0.5) / width, 1.0)
         texels = packed(_bilinear(texture, ints(level - 1), ints(face), u, floats(v)))
@@ -102,13 +104,14 @@ def _shrink_row(texture: Any, level: int, face: int, v: float, first: int, width
 
 
 @jit
-def _add_border(texture: Any, start: int, width: int, height: int) -> None:
+def _add_border(texture: TextureRecord, start: int, width: int, height: int) -> None:
     """Adds a border of texels. A cube's face repeats its edge, and a flat texture wraps around."""
     texels = texture.texels
     pitch = width + 2
     before, after = (1, width) if texture.is_cube else (width, 1)
     for row in range(start + pitch, start + (height + 1) * pitch, pitch):
-        texels[row], texels[row + width + 1] = texels[row + before], texels[row + after]
+        texels[row] = texels[row + before]
+        texels[row + width + 1] = texels[row + after]
     before, after = (1, height) if texture.is_cube else (height, 1)
     for column in range(start, start + pitch):
         texels[column] = texels[column + before * pitch]
@@ -135,7 +138,7 @@ def _between(texels: Any, index: Ints, share: Floats) -> Vector:
 
 
 @inline
-def _bilinear(texture: Any, level: Ints, face: Ints, u: Floats, v: Floats) -> Vector:
+def _bilinear(texture: TextureRecord, level: Ints, face: Ints, u: Floats, v: Floats) -> Vector:
     width = maximum(texture.width >> level, 1)
     height = maximum(texture.height >> level, 1)
     x = u * width + 0.5
@@ -150,7 +153,9 @@ def _bilinear(texture: Any, level: Ints, face: Ints, u: Floats, v: Floats) -> Ve
 
 
 @jit
-def _trilinear(texture: Any, face: Ints, u: Floats, v: Floats, footprint: Floats) -> Vector:
+def _trilinear(
+    texture: TextureRecord, face: Ints, u: Floats, v: Floats, footprint: Floats
+) -> Vector:
     """Samples a texture between two levels.
 
     `footprint` is the square of how many texels a pixel spans.
@@ -169,7 +174,7 @@ def _trilinear(texture: Any, face: Ints, u: Floats, v: Floats, footprint: Floats
 
 
 @jit
-def flat_colour(texture: Any, point: Vector, along_x: Vector, along_y: Vector) -> Vector:
+def flat_colour(texture: TextureRecord, point: Vector, along_x: Vector, along_y: Vector) -> Vector:
     """Returns a flat texture's colour at (u, v, 0).
 
     That point changes by `along_x` and `along_y` from one pixel to the next.
@@ -183,7 +188,9 @@ def flat_colour(texture: Any, point: Vector, along_x: Vector, along_y: Vector) -
 
 
 @jit
-def cube_colour(texture: Any, direction: Vector, along_x: Vector, along_y: Vector) -> Vector:
+def cube_colour(
+    texture: TextureRecord, direction: Vector, along_x: Vector, along_y: Vector
+) -> Vector:
     """Returns a cube map's colour in a direction. OpenGL's faces are +x, -x, +y, -y, +z and -z."""
     major = largest(abs(direction))
     on_x = abs(direction.x) == major

@@ -4,8 +4,6 @@ As in OpenGL's multisampling, each pixel has four samples that decide what it co
 shape that it covers is shaded once.
 """
 
-from typing import Any
-
 from numba import boolean, int32, int64
 
 from ...compiled import inline, jit
@@ -27,7 +25,18 @@ from .intersections import all_miss, intersect
 from .projection import local_ray, ray_through
 from .raster import take_hits
 from .sky import add_haze, sky_depth, sky_rgb
-from .structures import CAPSULE, HFIELD, PLANE, TILE_HEIGHT, TILE_WIDTH
+from .structures import (
+    CAPSULE,
+    HFIELD,
+    PLANE,
+    TILE_HEIGHT,
+    TILE_WIDTH,
+    Eye,
+    Sample,
+    Shape,
+    Tile,
+    World,
+)
 from .surfaces import sample_ray, samples_on, shade
 from .textures import packed, unpacked
 
@@ -35,7 +44,7 @@ _SPREAD = 0.5  # in pixels; more than any sample lies from the centre
 
 
 @jit
-def list_row(world: Any, side: int, bottom: int, all_opaque: bool) -> None:
+def list_row(world: World, side: int, bottom: int, all_opaque: bool) -> None:
     """Lists the shapes that eye number `side` may see in the row of tiles above `bottom`."""
     listed = world.in_row[side]
     listed.opaque = listed.count = 0
@@ -50,7 +59,7 @@ def list_row(world: Any, side: int, bottom: int, all_opaque: bool) -> None:
 
 
 @jit
-def _list_tile(world: Any, eye: Any, tile: Any) -> int:
+def _list_tile(world: World, eye: Eye, tile: Tile) -> int:
     """Lists the shapes of the row that an eye may see in a tile. Returns how many they are."""
     row = world.in_row[eye.mirrored]
     listed = world.in_tile[eye.mirrored]
@@ -68,7 +77,7 @@ def _list_tile(world: Any, eye: Any, tile: Any) -> int:
 
 
 @inline
-def _may_touch(eye: Any, shape: Any, tile: Any) -> bool:
+def _may_touch(eye: Eye, shape: Shape, tile: Tile) -> bool:
     rectangle = shape.on_screen[eye.mirrored]
     if rectangle.left >= tile.left + TILE_WIDTH or rectangle.right <= tile.left:
         return False
@@ -79,7 +88,7 @@ def _may_touch(eye: Any, shape: Any, tile: Any) -> bool:
 
 
 @jit
-def find_geometry(world: Any, tile: Any, is_for_labels: bool) -> None:
+def find_geometry(world: World, tile: Tile, is_for_labels: bool) -> None:
     """Finds the nearest shape and its depth, for a tile with one sample.
 
     The sky and the haze have a depth too, but hide nothing from labels.
@@ -94,7 +103,7 @@ def find_geometry(world: Any, tile: Any, is_for_labels: bool) -> None:
 
 
 @jit
-def colours(world: Any, tile: Any, reflection: Any, layer: Any) -> Ints:
+def colours(world: World, tile: Tile, reflection: Tile, layer: Tile) -> Ints:
     """Returns a tile's colours, packed. `reflection` and `layer` are room to work in."""
     eye = world.eyes
     listed = world.in_tile[0]
@@ -122,7 +131,7 @@ def colours(world: Any, tile: Any, reflection: Any, layer: Any) -> Ints:
 
 
 @inline
-def _shows_one_plane(world: Any, tile: Any) -> bool:
+def _shows_one_plane(world: World, tile: Tile) -> bool:
     """Whether an opaque plane fills a tile, so that all samples of a pixel have one colour.
 
     It does if it covers the tile's four corners.
@@ -143,7 +152,7 @@ def _shows_one_plane(world: Any, tile: Any) -> bool:
 
 
 @jit
-def _sky_depth(world: Any, x: Floats, y: Floats) -> Floats:
+def _sky_depth(world: World, x: Floats, y: Floats) -> Floats:
     return sky_depth(world, ray_through(world.eyes, x, y)[1])
 
 
@@ -153,7 +162,7 @@ def _rgb(colour: Vector) -> Ints:
 
 
 @jit
-def _clear(sample: Any, start: Floats, end: Floats) -> None:
+def _clear(sample: Sample, start: Floats, end: Floats) -> None:
     """Empties a sample, whose rays will look between two depths."""
     sample.start = start
     sample.depth = end
@@ -163,7 +172,7 @@ def _clear(sample: Any, start: Floats, end: Floats) -> None:
 
 
 @jit
-def _cover(world: Any, eye: Any, tile: Any) -> None:
+def _cover(world: World, eye: Eye, tile: Tile) -> None:
     """Finds the nearest opaque shape of each sample."""
     listed = world.in_tile[eye.mirrored]
     needs_raster = False
@@ -178,7 +187,7 @@ def _cover(world: Any, eye: Any, tile: Any) -> None:
 
 
 @jit
-def _cover_with(world: Any, eye: Any, i: int, tile: Any) -> None:
+def _cover_with(world: World, eye: Eye, i: int, tile: Tile) -> None:
     """Gives shape i to the samples for which it is the nearest so far."""
     shape = world.shapes[i]
     for s in range(tile.count):
@@ -195,7 +204,7 @@ def _cover_with(world: Any, eye: Any, i: int, tile: Any) -> None:
 
 
 @jit
-def _shade_opaque(world: Any, eye: Any, tile: Any) -> None:
+def _shade_opaque(world: World, eye: Eye, tile: Tile) -> None:
     """Gives each sample the colour of its shape. A height field is shaded sample by sample."""
     listed = world.in_tile[eye.mirrored]
     for place in range(listed.opaque):
@@ -214,7 +223,7 @@ def _shade_opaque(world: Any, eye: Any, tile: Any) -> None:
 
 
 @jit
-def _add_sky(world: Any, tile: Any) -> None:
+def _add_sky(world: World, tile: Tile) -> None:
     if set_lanes(samples_on(tile, int32(-1))):
         colour = unpacked(sky_rgb(world, tile)) * (1 / 255)
         for s in range(tile.count):
@@ -223,7 +232,7 @@ def _add_sky(world: Any, tile: Any) -> None:
 
 
 @jit
-def _add_haze(world: Any, tile: Any) -> None:
+def _add_haze(world: World, tile: Tile) -> None:
     if world.horizon >= 0 and address_of(world.sky):
         for s in range(tile.count):
             x = tile.x + tile.offsets[2 * s]
@@ -232,7 +241,7 @@ def _add_haze(world: Any, tile: Any) -> None:
 
 
 @jit
-def _add_reflection(world: Any, tile: Any, reflection: Any, layer: Any) -> None:
+def _add_reflection(world: World, tile: Tile, reflection: Tile, layer: Tile) -> None:
     """Adds what a mirror shows to a tile.
 
     The eye behind the mirror looks on from where the tile's rays have met it.
@@ -256,7 +265,7 @@ def _add_reflection(world: Any, tile: Any, reflection: Any, layer: Any) -> None:
 
 
 @jit
-def _blend_transparent(world: Any, eye: Any, tile: Any, layer: Any) -> None:
+def _blend_transparent(world: World, eye: Eye, tile: Tile, layer: Tile) -> None:
     """Blends the transparent shapes into a tile.
 
     MuJoCo blends them twice: from near to far, and then back again. So the farthest comes twice in

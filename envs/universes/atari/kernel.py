@@ -93,7 +93,7 @@ class Screens(Drawing):
         source: Any = self.copies[index].layers[0]
         self._shrinkers[index] = shrinker = source.game.screen.shrinker(self.kind, self.size, True)
         job = self.jobs[index]
-        (height, width, values) = shrinker.image.shape
+        height, width, values = shrinker.image.shape
         job["shrinking"] = shrinker.address
         job["image"] = shrinker.image.ctypes.data
         job["pixels"] = height * width

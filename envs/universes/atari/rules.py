@@ -56,7 +56,7 @@ def start(game: Any) -> None:
 def play(game: Any, choice: int) -> tuple[int, float]:
     """Runs one frame. Returns the step type or TERMINATED, and the reward."""
     reward = float(act(game, game.actions[choice]))
-    game.frames = game.frames + 1
+    game.frames += 1
     before = game.lives
     game.lives = emulator.lives(game)
     has_lost = 0 < game.lives < before  # after the last life, the game's end follows

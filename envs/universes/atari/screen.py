@@ -115,7 +115,7 @@ def find_new_colour(argument: Any, _copy: int) -> None:
         changed = _changed_words(check.frame, y)
         while changed:
             word = y * WORDS + lowest_bit(changed)
-            changed = changed & (changed - 1)
+            changed &= changed - 1
             for i in range(8 * word, 8 * word + 8):
                 known &= check.known[indices[i]] != 0
     check.is_new = not known
@@ -150,7 +150,7 @@ class Shrinker:
     def __init__(
         self, first: np.ndarray, second: np.ndarray, palette: np.ndarray, size: Size
     ) -> None:
-        (height, width) = first.shape
+        height, width = first.shape
         values = palette.shape[1]
         self._job = _JOB.zeros()
         self.image = np.zeros((*size, values), np.uint8)

@@ -36,7 +36,7 @@ class AtariSource(Adapter):
         ale.setFloat("repeat_action_probability", settings.sticky)
         self._path = rom
         self._settings = settings
-        self.game = (game := _Game())
+        self.game = game = _Game()
         self._noops = np.random.PCG64(0)
         self._sticks = np.random.MT19937(0)
         for stream, generator in ((game.noops, self._noops), (game.sticks, self._sticks)):
@@ -65,7 +65,7 @@ class AtariSource(Adapter):
         Only a fresh load gives a game's first reset.
         """
         ale = self.ale
-        (noops, sticks) = np.random.SeedSequence(seed).generate_state(2).tolist()
+        noops, sticks = np.random.SeedSequence(seed).generate_state(2).tolist()
         self._noops.state = np.random.PCG64(noops).state
         ale.setInt("random_seed", int(np.array(sticks, np.uint32).view(np.int32)))
         ale.loadROM(self._path)

@@ -74,7 +74,9 @@ def choose_branch(yaw: float, branch_yaws: Sequence[float]) -> int:
 
     def turn(branch_yaw: float) -> str:
         angle = (branch_yaw - yaw) % 180
-        return "straight" if angle < 1 or angle > 179 else "left" if angle > 90 else "right"
+        if angle < 1 or angle > 179:
+            return "straight"
+        return "left" if angle > 90 else "right"
 
     turns = [turn(branch_yaw) for branch_yaw in branch_yaws]
     return turns.index(turns[1])

@@ -99,6 +99,9 @@ UNIVERSE = Meta()
 
 
 class MetaSource(Adapter):
+    """A family of meta-RL tasks, as a source."""
+
+    simulation: Simulation
     setters = ("set_task", "set_task_for_env", "goal_visibility", "override_action_mode")
 
     def __init__(

@@ -48,6 +48,6 @@ class Buttons(Sawyer):
 
     def _arrange(self) -> None:
         panel = self._task[1:]
-        (y, _) = _BUTTONS[int(self._task[0])]
+        y, _ = _BUTTONS[int(self._task[0])]
         self._move("panel", panel)
         self._move("goal", panel + np.array([0, y, _GOAL_HEIGHT]))

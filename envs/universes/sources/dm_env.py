@@ -4,7 +4,7 @@ import contextlib
 import copy
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,8 +15,12 @@ from ....protocol import Camera, Nest, Options, Outcome, Size, Source, State, ne
 from ....protocol.adapters import Adapter, one_number
 from ....wrappers.flatten import Flatten
 from ... import attributes, generators
+from ...rendering import simulation_of
 from ...rendering.external import NO_IMAGES, ExternalRenderer, refuse_mujoco_fields
 from . import seeding
+
+if TYPE_CHECKING:
+    from ...rendering.simulation import Simulation
 
 
 class DmEnvSource(Adapter):
@@ -26,6 +30,8 @@ class DmEnvSource(Adapter):
 
     With `flatten`, a dict of arrays becomes one state vector, as on dm_control's suite.
     """
+
+    simulation: "Simulation | None"
 
     def __init__(
         self,
@@ -152,7 +158,9 @@ class DmEnvSource(Adapter):
 
     def simulators(self) -> list[Any]:
         envs = chains.chain(self.env)
-        return [*envs, envs[-1].task] if self.simulation and hasattr(envs[-1], "task") else envs
+        if self.simulation and hasattr(envs[-1], "task"):
+            return [*envs, envs[-1].task]
+        return envs
 
     def get_state(self) -> State:
         if not self._goes_by_attributes():
@@ -160,7 +168,7 @@ class DmEnvSource(Adapter):
             return {"env": copy.deepcopy(written), "seed": self._seed}
         from ... import mujoco
 
-        physics = mujoco.save(self.simulation)
+        physics = mujoco.save(simulation_of(self))
         return {"env": attributes.save(self.simulators()), "physics": physics, "seed": self._seed}
 
     def set_state(self, state: State) -> None:
@@ -171,7 +179,7 @@ class DmEnvSource(Adapter):
         from ... import mujoco
 
         attributes.restore(self.simulators(), state["env"])
-        mujoco.restore(self.simulation, state["physics"])
+        mujoco.restore(simulation_of(self), state["physics"])
 
     def _goes_by_attributes(self) -> bool:
         saves_itself = any(map(chains.writes_own_snapshots, chains.chain(self.env)))

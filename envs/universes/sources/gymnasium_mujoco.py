@@ -37,6 +37,8 @@ class MujocoSource(GymnasiumSource):
     Otherwise its `render` draws, unless the config asks for what only our renderers can do.
     """
 
+    simulation: Simulation
+
     def __init__(self, env: Any, config: EnvConfig, seed: int, data: Callable[[], MjData]) -> None:
         mujoco.log_warnings()
         self._simulator = inner = env.unwrapped

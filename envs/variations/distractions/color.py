@@ -32,7 +32,7 @@ class Colors:
 
     def __init__(self, simulation: Simulation, values: dict[str, Any]) -> None:
         self._step_std = values["step_std"]
-        self._model = (model := simulation.model)
+        self._model = model = simulation.model
         self._geoms = np.flatnonzero((model.geom_matid < 0) & (not simulation.domain))
         self._usual = np.vstack([model.mat_rgba, model.geom_rgba[self._geoms]])[:, :3].astype(float)
         self._low = np.clip(self._usual - values["max_delta"], 0, 1)
@@ -54,7 +54,8 @@ class Colors:
 
     def step(self, random: np.random.Generator, steps: int) -> None:
         if self.state["rgb"] is not self._rgb:  # after a reset or a restore
-            self._rgb[:], self.state["rgb"] = self.state["rgb"], self._rgb
+            self._rgb[:] = self.state["rgb"]
+            self.state["rgb"] = self._rgb
         pushes = random.normal(0, self._step_std, steps * self._rgb.size)
         self._pushes[0] = pushes.ctypes.data
         walks.compiled().step_colours(self._address, steps)

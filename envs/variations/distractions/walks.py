@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -106,7 +107,9 @@ def aimed(x: float, y: float, z: float, is_upright: bool) -> Matrix:
     cos, sin = (y / out, -x / out) if out > 1e-9 * length else (1.0, 0.0)
     down = -z / length
     up = out / length
-    a, b, c = (cos, -sin * down, sin * up), (sin, cos * down, -cos * up), (0.0, up, down)
+    a = cos, -sin * down, sin * up  # the rotation's three rows
+    b = sin, cos * down, -cos * up
+    c = 0.0, up, down
     if is_upright:
         return a + b + c
     back = cos, sin, 0.0, -sin, cos, 0.0, 0.0, 0.0, 1.0
@@ -165,9 +168,9 @@ def _within(value: float, low: float, high: float) -> float:
 
 
 class Compiled(NamedTuple):
-    step_colours: Any
-    step_camera: Any
-    show_camera: Any
+    step_colours: Callable[[int, int], None]
+    step_camera: Callable[[int, int], None]
+    show_camera: Callable[[int, int], None]
 
 
 @functools.cache

@@ -10,7 +10,7 @@ import numpy as np
 from .....foreign.gymnasium import keyword
 from .....protocol.infos import Column
 from .. import AS_ACTION, WEAK_SCALARS, Unfit
-from ..terms import jit, squares
+from ..terms import Row, jit, squares
 
 
 def mujoco_inputs(env: Any, *keywords: str, **absent: Any) -> dict[str, Any]:
@@ -61,14 +61,14 @@ def constants(env: Any, names: str) -> dict[str, Any]:
 
 
 @jit
-def effort(copy: Any, weight: float) -> Any:
+def effort(copy: Row, weight: float) -> Any:
     if WEAK_SCALARS and copy.single:
         return np.float32(weight) * np.float32(_squares_of_action(copy))
     return weight * _squares_of_action(copy)
 
 
 @jit
-def _squares_of_action(copy: Any) -> Any:
+def _squares_of_action(copy: Row) -> Any:
     """Sums the action's squares, in its own precision and in the order in which NumPy adds."""
     action = copy.action
     if not copy.single:

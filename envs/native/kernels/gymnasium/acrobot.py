@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import Kernel, Mirror, require
-from ..terms import clip, jit, uniform, write
+from ..terms import Inputs, Row, clip, jit, uniform, write
 from . import constants
 
 GRAVITY = 9.8
@@ -32,20 +32,20 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def _observe(copy: Any, task: Any) -> None:
+def _observe(copy: Row, task: Inputs) -> None:
     a, b, spin_a, spin_b = task.motion
     write(copy.state, (math.cos(a), math.sin(a), math.cos(b), math.sin(b), spin_a, spin_b))
 
 
 @jit
-def start(copy: Any, task: Any) -> None:
+def start(copy: Row, task: Inputs) -> None:
     for i in range(4):
         task.motion[i] = np.float32(uniform(copy, -0.1, 0.1))
     _observe(copy, task)
 
 
 @jit
-def _rates(task: Any, motion: Motion, torque: float) -> Motion:
+def _rates(task: Inputs, motion: Motion, torque: float) -> Motion:
     """Returns the state's derivatives, by the equations in Sutton and Barto's book."""
     a, b, spin_a, spin_b = motion
     m1 = task.link_mass_1
@@ -81,7 +81,7 @@ def _wrapped(angle: float) -> float:
 
 
 @jit
-def swing(copy: Any, task: Any) -> float:
+def swing(copy: Row, task: Inputs) -> float:
     now = task.motion[0], task.motion[1], task.motion[2], task.motion[3]
     torque = task.torques[int(copy.action[0])]
     dt = task.dt
@@ -90,7 +90,8 @@ def swing(copy: Any, task: Any) -> float:
     k3 = _rates(task, _plus(now, dt / 2, k2), torque)
     k4 = _rates(task, _plus(now, dt, k3), torque)
     a, b, spin_a, spin_b = _plus(now, dt / 6, _plus(_plus(_plus(k1, 2.0, k2), 2.0, k3), 1.0, k4))
-    a, b = _wrapped(a), _wrapped(b)
+    a = _wrapped(a)
+    b = _wrapped(b)
     spin_a = clip(spin_a, -task.max_vel_1, task.max_vel_1)
     write(task.motion, (a, b, spin_a, clip(spin_b, -task.max_vel_2, task.max_vel_2)))
     _observe(copy, task)

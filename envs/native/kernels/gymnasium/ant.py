@@ -7,7 +7,7 @@ import numpy as np
 from .....foreign.gymnasium import keyword
 from .. import Kernel
 from ..physics import duration, simulate
-from ..terms import X, Y, Z, clip, jit, norm, write
+from ..terms import Inputs, Row, X, Y, Z, clip, jit, norm, write
 from . import columns, effort, mujoco_inputs, places
 
 _MOTION = "x_position y_position distance_from_origin x_velocity y_velocity"
@@ -39,10 +39,10 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def run(copy: Any, task: Any) -> float:
+def run(copy: Row, task: Inputs) -> float:
     x = task.body[X]
     y = task.body[Y]
-    (low, high) = task.contact_force_range
+    low, high = task.contact_force_range
     simulate(copy)
     place = write(copy.state, (task.qpos[2 * int(task.hides_position) :], task.qvel))
     for i in range(len(task.seen_forces)):

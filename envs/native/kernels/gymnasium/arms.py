@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import Kernel
 from ..physics import simulate
-from ..terms import jit, minus, norm, write
+from ..terms import Inputs, Row, jit, minus, norm, write
 from . import columns, effort, mujoco_inputs, places
 
 _PLACES = places("reward_dist reward_ctrl reward_near")
@@ -22,7 +22,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def reach(copy: Any, task: Any) -> float:
+def reach(copy: Row, task: Inputs) -> float:
     simulate(copy)
     qpos = task.qpos
     offset = minus(task.fingertip, task.target)
@@ -34,7 +34,7 @@ def reach(copy: Any, task: Any) -> float:
 
 
 @jit
-def push(copy: Any, task: Any) -> float:
+def push(copy: Row, task: Inputs) -> float:
     simulate(copy)
     arm = task.qpos[:PUSHER_JOINTS], task.qvel[:PUSHER_JOINTS]
     write(copy.state, (*arm, task.tips_arm, task.object, task.goal))

@@ -7,7 +7,7 @@ import numpy as np
 
 from .....foreign.gymnasium import keyword
 from .. import Kernel, Mirror, require
-from ..terms import jit, uniform, write
+from ..terms import Inputs, Row, jit, uniform, write
 from . import constants
 
 _CONSTANTS = "gravity masspole total_mass length polemass_length force_mag tau"
@@ -35,13 +35,13 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def start(copy: Any, task: Any) -> None:
+def start(copy: Row, task: Inputs) -> None:
     for i in range(4):
         copy.state[i] = task.motion[i] = uniform(copy, -0.05, 0.05)
 
 
 @jit
-def balance(copy: Any, task: Any) -> float:
+def balance(copy: Row, task: Inputs) -> float:
     x, speed, angle, spin = task.motion
     force = task.force_mag if copy.action[0] == 1 else -task.force_mag
     cos = math.cos(angle)
@@ -51,8 +51,8 @@ def balance(copy: Any, task: Any) -> float:
     inertia = task.length * (4.0 / 3.0 - task.masspole * (cos * cos) / mass)
     turning = (task.gravity * sin - cos * push) / inertia
     speeding = push - task.polemass_length * turning * cos / mass
-    x = x + task.tau * speed
-    angle = angle + task.tau * spin
+    x += task.tau * speed
+    angle += task.tau * spin
     write(task.motion, (x, speed + task.tau * speeding, angle, spin + task.tau * turning))
     write(copy.state, (task.motion,))
     copy.terminated = abs(x) > task.x_threshold or abs(angle) > task.theta_threshold_radians

@@ -7,7 +7,7 @@ import numpy as np
 from .....foreign.gymnasium import keyword
 from .. import Kernel
 from ..physics import duration, restart, simulate
-from ..terms import X, Y, Z, clip, jit, norm, squares, write
+from ..terms import Inputs, Row, X, Y, Z, clip, jit, norm, squares, write
 from . import columns, mujoco_inputs, places
 
 _POSE = "x_position y_position distance_from_origin z_distance_from_origin"
@@ -55,7 +55,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def _observe(copy: Any, task: Any) -> None:
+def _observe(copy: Row, task: Inputs) -> None:
     qpos = task.qpos
     bodies = (task.cinert, task.cvel, task.qfrc_actuator, task.cfrc_ext)
     write(copy.state, (qpos[2 * int(task.hides_position) :], task.qvel, *bodies))
@@ -64,29 +64,29 @@ def _observe(copy: Any, task: Any) -> None:
 
 
 @jit
-def _centre_of_mass(task: Any) -> tuple[float, float]:
+def _centre_of_mass(task: Inputs) -> tuple[float, float]:
     x = y = total = 0.0
     for i in range(len(task.masses)):
         mass = task.masses[i]
-        x = x + mass * task.centres[3 * i]
-        y = y + mass * task.centres[3 * i + 1]
-        total = total + mass
+        x += mass * task.centres[3 * i]
+        y += mass * task.centres[3 * i + 1]
+        total += mass
     return x / total, y / total
 
 
 @jit
-def start(copy: Any, task: Any) -> None:
+def start(copy: Row, task: Inputs) -> None:
     restart(copy, task)
     _observe(copy, task)
 
 
 @jit
-def run(copy: Any, task: Any) -> float:
+def run(copy: Row, task: Inputs) -> float:
     before = _centre_of_mass(task)
     simulate(copy)
     _observe(copy, task)
     after = _centre_of_mass(task)
-    (low, high) = task.contact_cost_range
+    low, high = task.contact_cost_range
     velocity = (after[X] - before[X]) / duration(copy), (after[Y] - before[Y]) / duration(copy)
     healthy = task.healthy_z_range[0] < task.qpos[Z] < task.healthy_z_range[1]
     copy.terminated = task.terminate_when_unhealthy != 0 and not healthy
@@ -99,7 +99,7 @@ def run(copy: Any, task: Any) -> float:
 
 
 @jit
-def rise(copy: Any, task: Any) -> float:
+def rise(copy: Row, task: Inputs) -> float:
     simulate(copy)
     _observe(copy, task)
     height = task.qpos[Z] / copy.timestep[0]

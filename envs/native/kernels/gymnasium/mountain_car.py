@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import WEAK_SCALARS, Kernel, Mirror, Unfit
-from ..terms import clip, jit, uniform, write
+from ..terms import Inputs, Row, clip, jit, uniform, write
 from . import constants
 
 _TRACK = "min_position max_position max_speed goal_position goal_velocity"
@@ -33,7 +33,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def start(copy: Any, task: Any) -> None:
+def start(copy: Row, task: Inputs) -> None:
     task.motion[0] = uniform(copy, -0.6, -0.4)
     task.motion[1] = 0.0
     task.rounded[0] = 0.0
@@ -46,7 +46,7 @@ def _round(value: float, narrow: bool) -> Any:
 
 
 @jit
-def _arrive(copy: Any, task: Any, position: float, speed: float, narrow: bool) -> None:
+def _arrive(copy: Row, task: Inputs, position: float, speed: float, narrow: bool) -> None:
     low = _round(task.min_position, narrow)
     high = _round(task.max_position, narrow)
     position = clip(position, low, high)
@@ -58,7 +58,7 @@ def _arrive(copy: Any, task: Any, position: float, speed: float, narrow: bool) -
 
 
 @jit
-def rock(copy: Any, task: Any) -> float:
+def rock(copy: Row, task: Inputs) -> float:
     position, speed = task.motion
     speed += (copy.action[0] - 1) * task.force + math.cos(3 * position) * -task.gravity
     speed = clip(speed, -task.max_speed, task.max_speed)
@@ -67,12 +67,12 @@ def rock(copy: Any, task: Any) -> float:
 
 
 @jit
-def drive(copy: Any, task: Any) -> float:
+def drive(copy: Row, task: Inputs) -> float:
     """Steps the continuous car.
 
     It rounds to float32 wherever NumPy 2 would, so that the states are equal bit for bit.
     """
-    (position, speed) = task.motion
+    position, speed = task.motion
     action = copy.action[0]
     force = clip(action, task.min_action, task.max_action)
     narrow_state = task.weak_scalars != 0 and task.rounded[0] != 0

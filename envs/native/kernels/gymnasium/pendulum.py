@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import WEAK_SCALARS, Kernel, Mirror
-from ..terms import clip, jit, uniform, write
+from ..terms import Inputs, Row, clip, jit, uniform, write
 from . import constants
 
 
@@ -28,18 +28,18 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def _move(copy: Any, task: Any, angle: float, spin: float, torque: float) -> None:
+def _move(copy: Row, task: Inputs, angle: float, spin: float, torque: float) -> None:
     write(task.motion, (angle, spin, torque))
     write(copy.state, (math.cos(angle), math.sin(angle), spin))
 
 
 @jit
-def start(copy: Any, task: Any) -> None:
+def start(copy: Row, task: Inputs) -> None:
     _move(copy, task, uniform(copy, -math.pi, math.pi), uniform(copy, -1.0, 1.0), math.nan)
 
 
 @jit
-def swing(copy: Any, task: Any) -> float:
+def swing(copy: Row, task: Inputs) -> float:
     angle, spin, _ = task.motion
     torque = clip(copy.action[0], -task.max_torque, task.max_torque)
     drive = task.leverage * torque

@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import Kernel, no_reset
 from ..physics import duration, restart, simulate
-from ..terms import Array, clip, jit, write
+from ..terms import Array, Inputs, Row, clip, jit, write
 from . import columns, effort, mujoco_inputs, places
 
 _PLACES = places(
@@ -39,7 +39,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def _observe(copy: Any, task: Any) -> None:
+def _observe(copy: Row, task: Inputs) -> None:
     place = write(copy.state, (task.qpos[int(task.hides_position) :],))
     for i in range(len(task.qvel)):
         copy.state[place + i] = clip(task.qvel[i], -task.fastest, task.fastest)
@@ -56,13 +56,13 @@ def _inside(values: Array, bounds: Array) -> bool:
 
 
 @jit
-def start(copy: Any, task: Any) -> None:
+def start(copy: Row, task: Inputs) -> None:
     restart(copy, task)
     _observe(copy, task)
 
 
 @jit
-def run(copy: Any, task: Any) -> float:
+def run(copy: Row, task: Inputs) -> float:
     qpos = task.qpos
     before = task.qpos[0]
     simulate(copy)

@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import Kernel
 from ..physics import restart, simulate
-from ..terms import X, Z, clip, jit, write
+from ..terms import Inputs, Row, X, Z, clip, jit, write
 from . import columns, mujoco_inputs, places
 
 MAX_ANGLE = 0.2
@@ -23,13 +23,13 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def start(copy: Any, task: Any) -> None:
+def start(copy: Row, task: Inputs) -> None:
     restart(copy, task)
     write(copy.state, (task.qpos, task.qvel))
 
 
 @jit
-def balance(copy: Any, task: Any) -> float:
+def balance(copy: Row, task: Inputs) -> float:
     simulate(copy)
     write(copy.state, (task.qpos, task.qvel))
     copy.terminated = abs(task.qpos[1]) > MAX_ANGLE
@@ -38,7 +38,7 @@ def balance(copy: Any, task: Any) -> float:
 
 
 @jit
-def balance_two(copy: Any, task: Any) -> float:
+def balance_two(copy: Row, task: Inputs) -> float:
     simulate(copy)
     state = copy.state
     qpos = task.qpos

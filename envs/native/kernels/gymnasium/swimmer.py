@@ -4,7 +4,7 @@ from typing import Any
 
 from .. import Kernel
 from ..physics import duration, simulate
-from ..terms import X, Y, jit, norm, write
+from ..terms import Inputs, Row, X, Y, jit, norm, write
 from . import columns, effort, mujoco_inputs, places
 
 _INFOS = (
@@ -18,7 +18,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def swim(copy: Any, task: Any) -> float:
+def swim(copy: Row, task: Inputs) -> float:
     qpos = task.qpos
     x = task.qpos[X]
     y = task.qpos[Y]

@@ -5,7 +5,7 @@ from typing import Any
 from .....foreign.dm_control import setting
 from .. import Kernel
 from ..physics import control_step
-from ..terms import XZ, ZZ, gaussian, jit, minus, norm, write
+from ..terms import XZ, ZZ, Inputs, Row, gaussian, jit, minus, norm, write
 from . import named
 
 
@@ -22,7 +22,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def swing_up(copy: Any, task: Any) -> float:
+def swing_up(copy: Row, task: Inputs) -> float:
     control_step(copy)
     state = copy.state
     upper = task.upper

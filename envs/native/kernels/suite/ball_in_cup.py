@@ -4,7 +4,7 @@ from typing import Any
 
 from .. import Kernel
 from ..physics import control_step
-from ..terms import X, Z, jit, minus, write
+from ..terms import Inputs, Row, X, Z, jit, minus, write
 from . import named
 
 
@@ -18,7 +18,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def catch(copy: Any, task: Any) -> float:
+def catch(copy: Row, task: Inputs) -> float:
     control_step(copy)
     write(copy.state, (task.qpos, task.qvel))
     offset = minus(task.cup, task.ball)

@@ -5,7 +5,7 @@ from typing import Any
 from .....foreign.dm_control import setting
 from .. import Kernel
 from ..physics import control_step
-from ..terms import XZ, ZZ, gaussian, jit, small_control, within, write
+from ..terms import XZ, ZZ, Inputs, Row, gaussian, jit, small_control, within, write
 from . import named
 
 CART_RANGE = 0.25
@@ -19,7 +19,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def balance(copy: Any, task: Any) -> float:
+def balance(copy: Row, task: Inputs) -> float:
     control_step(copy)
     state = copy.state
     poles = len(task.qvel) - 1

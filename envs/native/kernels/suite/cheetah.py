@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import Kernel
 from ..physics import advance, control_step, forward_without_actuators, mj_resetData, set_time
-from ..terms import X, jit, linear, uniform, write
+from ..terms import Inputs, Row, X, jit, linear, uniform, write
 from . import named
 
 RUN_SPEED = 10.0
@@ -28,7 +28,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def start(copy: Any, task: Any) -> None:
+def start(copy: Row, task: Inputs) -> None:
     """Bends each joint at random, and lets the cheetah settle."""
     mj_resetData(copy.model, copy.data)
     forward_without_actuators(copy)
@@ -42,7 +42,7 @@ def start(copy: Any, task: Any) -> None:
 
 
 @jit
-def run(copy: Any, task: Any) -> float:
+def run(copy: Row, task: Inputs) -> float:
     control_step(copy)
     write(copy.state, (task.position, task.qvel))
     return linear(RUN_SPEED - task.velocity[X], RUN_SPEED, 0.0)

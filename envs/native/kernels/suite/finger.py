@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import Kernel
 from ..physics import control_step
-from ..terms import X, Z, jit, minus, norm, write
+from ..terms import Inputs, Row, X, Z, jit, minus, norm, write
 from . import named
 
 SPIN_VELOCITY = 15.0
@@ -21,7 +21,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def _senses(task: Any) -> Any:
+def _senses(task: Inputs) -> Any:
     arm = minus(task.tip, task.spinner)
     position = task.proximal[0], task.distal[0], arm[X], arm[Z]
     touch = math.log1p(task.touchtop[0]), math.log1p(task.touchbottom[0])
@@ -33,17 +33,17 @@ def _senses(task: Any) -> Any:
 
 
 @jit
-def spin(copy: Any, task: Any) -> float:
+def spin(copy: Row, task: Inputs) -> float:
     control_step(copy)
     write(copy.state, _senses(task))
     return 1.0 if task.hinge_velocity[0] <= -SPIN_VELOCITY else 0.0
 
 
 @jit
-def turn(copy: Any, task: Any) -> float:
+def turn(copy: Row, task: Inputs) -> float:
     control_step(copy)
     state = copy.state
-    (position, touch, velocity) = _senses(task)
+    position, touch, velocity = _senses(task)
     goal = minus(task.target, task.spinner)
     distance = norm((goal[X] - position[2], goal[Z] - position[3])) - task.size[0]
     write(state, (distance, position, (goal[X], goal[Z]), touch, velocity))

@@ -4,7 +4,7 @@ from typing import Any
 
 from .. import Kernel
 from ..physics import control_step
-from ..terms import ZZ, gaussian, in_frame, jit, minus, norm, write
+from ..terms import ZZ, Inputs, Row, gaussian, in_frame, jit, minus, norm, write
 from . import named
 
 
@@ -19,14 +19,14 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def upright(copy: Any, task: Any) -> float:
+def upright(copy: Row, task: Inputs) -> float:
     control_step(copy)
     write(copy.state, (task.joints, task.torso[ZZ], task.qvel))
     return gaussian(abs(1 - task.torso[ZZ]), 1.0)
 
 
 @jit
-def swim(copy: Any, task: Any) -> float:
+def swim(copy: Row, task: Inputs) -> float:
     control_step(copy)
     state = copy.state
     to_target = in_frame(minus(task.target, task.mouth), task.mouth_frame)

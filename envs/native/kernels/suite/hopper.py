@@ -6,7 +6,7 @@ from typing import Any
 from .....foreign.dm_control import setting
 from .. import Kernel
 from ..physics import control_step
-from ..terms import X, Z, jit, linear, small_control, within, write
+from ..terms import Inputs, Row, X, Z, jit, linear, small_control, within, write
 from . import named
 
 STAND_HEIGHT = 0.6
@@ -26,7 +26,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def hop(copy: Any, task: Any) -> float:
+def hop(copy: Row, task: Inputs) -> float:
     control_step(copy)
     state = copy.state
     write(state, (task.position, (math.log1p(task.toe[0]), math.log1p(task.heel[0])), task.qvel))

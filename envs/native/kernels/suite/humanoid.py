@@ -9,6 +9,8 @@ from ..terms import (
     ZX,
     ZZ,
     Array,
+    Inputs,
+    Row,
     X,
     Y,
     Z,
@@ -36,12 +38,12 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def _seen(task: Any, limb: Array) -> tuple[float, float, float]:
+def _seen(task: Inputs, limb: Array) -> tuple[float, float, float]:
     return in_frame(minus(limb, task.torso), task.frame)
 
 
 @jit
-def move(copy: Any, task: Any) -> float:
+def move(copy: Row, task: Inputs) -> float:
     control_step(copy)
     state = copy.state
     velocity = task.velocity

@@ -6,7 +6,7 @@ from typing import Any
 from .....foreign.dm_control import setting
 from .. import Kernel
 from ..physics import control_step
-from ..terms import Array, X, Z, gaussian, jit, minus, norm, write
+from ..terms import Array, Inputs, Row, X, Z, gaussian, jit, minus, norm, write
 from . import named
 
 CLOSE = 0.01
@@ -39,7 +39,7 @@ def _is_close(a: Array, b: Array) -> float:
 
 
 @jit
-def bring(copy: Any, task: Any) -> float:
+def bring(copy: Row, task: Inputs) -> float:
     control_step(copy)
     state = copy.state
     joints = len(ARM_JOINTS)
@@ -57,7 +57,7 @@ def bring(copy: Any, task: Any) -> float:
 
 
 @jit
-def bring_peg(copy: Any, task: Any) -> float:
+def bring_peg(copy: Row, task: Inputs) -> float:
     bringing = (bring(copy, task) + _is_close(task.target_peg_tip, task.peg_tip)) / 2
     grasping = (_is_close(task.peg_grasp, task.grasp) + _is_close(task.peg_pinch, task.pinch)) / 2
     return max(bringing, grasping / 3)

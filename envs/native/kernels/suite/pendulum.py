@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import Kernel
 from ..physics import control_step
-from ..terms import XZ, ZZ, jit, within, write
+from ..terms import XZ, ZZ, Inputs, Row, jit, within, write
 from . import named
 
 UPRIGHT_COSINE = math.cos(math.radians(8))
@@ -17,7 +17,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def swing_up(copy: Any, task: Any) -> float:
+def swing_up(copy: Row, task: Inputs) -> float:
     control_step(copy)
     write(copy.state, ((task.pole[ZZ], task.pole[XZ]), task.qvel))
     return within(task.pole[ZZ], UPRIGHT_COSINE, 1.0)

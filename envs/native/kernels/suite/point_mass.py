@@ -4,7 +4,7 @@ from typing import Any
 
 from .. import Kernel
 from ..physics import control_step
-from ..terms import gaussian, jit, minus, norm, small_control, write
+from ..terms import Inputs, Row, gaussian, jit, minus, norm, small_control, write
 from . import named
 
 
@@ -17,7 +17,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def reach(copy: Any, task: Any) -> float:
+def reach(copy: Row, task: Inputs) -> float:
     control_step(copy)
     write(copy.state, (task.qpos, task.qvel))
     size = task.size[0]

@@ -6,7 +6,7 @@ from typing import Any
 from .....foreign.dm_control import setting
 from .. import Kernel
 from ..physics import control_step
-from ..terms import ZZ, Array, X, Y, Z, in_frame, jit, linear, minus, norm, write
+from ..terms import ZZ, Array, Inputs, Row, X, Y, Z, in_frame, jit, linear, minus, norm, write
 from . import named
 
 HINGES = 16  # they follow the free joint
@@ -30,7 +30,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def _write_senses(state: Array, task: Any) -> int:
+def _write_senses(state: Array, task: Inputs) -> int:
     """Writes the part of the state that all quadruped tasks have.
 
     Returns the place of the gap in it where the task's own keys go.
@@ -44,19 +44,19 @@ def _write_senses(state: Array, task: Any) -> int:
 
 
 @jit
-def _upright(task: Any, cosine: float) -> float:
+def _upright(task: Inputs, cosine: float) -> float:
     return linear(cosine - task.frame[ZZ], 1 + cosine, 0.0)
 
 
 @jit
-def move(copy: Any, task: Any) -> float:
+def move(copy: Row, task: Inputs) -> float:
     control_step(copy)
     _write_senses(copy.state, task)
     return _upright(task, 1.0) * linear(task.speed - task.sensors[VELOCITY], task.speed, 0.5)
 
 
 @jit
-def escape(copy: Any, task: Any) -> float:
+def escape(copy: Row, task: Inputs) -> float:
     control_step(copy)
     state = copy.state
     torso = task.torso
@@ -69,7 +69,7 @@ def escape(copy: Any, task: Any) -> float:
 
 
 @jit
-def fetch(copy: Any, task: Any) -> float:
+def fetch(copy: Row, task: Inputs) -> float:
     control_step(copy)
     state = copy.state
     frame = task.frame

@@ -4,7 +4,7 @@ from typing import Any
 
 from .. import Kernel
 from ..physics import control_step
-from ..terms import jit, minus, norm, within, write
+from ..terms import Inputs, Row, jit, minus, norm, within, write
 from . import named
 
 
@@ -17,7 +17,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def reach(copy: Any, task: Any) -> float:
+def reach(copy: Row, task: Inputs) -> float:
     control_step(copy)
     state = copy.state
     to_target = minus(task.target, task.finger)[:2]

@@ -4,7 +4,7 @@ from typing import Any
 
 from .. import Kernel
 from ..physics import control_step
-from ..terms import in_frame, jit, minus, norm, write
+from ..terms import Inputs, Row, in_frame, jit, minus, norm, write
 from . import named
 
 BODY_SENSORS = 12  # from here on, each body has a velocimeter and a gyro
@@ -19,7 +19,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def swim(copy: Any, task: Any) -> float:
+def swim(copy: Row, task: Inputs) -> float:
     control_step(copy)
     state = copy.state
     sensors = task.sensors

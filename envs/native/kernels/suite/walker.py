@@ -5,7 +5,7 @@ from typing import Any
 from .....foreign.dm_control import setting
 from .. import Kernel
 from ..physics import control_step
-from ..terms import XX, XZ, ZZ, X, Z, gaussian, jit, linear, write
+from ..terms import XX, XZ, ZZ, Inputs, Row, X, Z, gaussian, jit, linear, write
 from . import named
 
 STAND_HEIGHT = 1.2
@@ -23,7 +23,7 @@ def bind(env: Any) -> Kernel:
 
 
 @jit
-def move(copy: Any, task: Any) -> float:
+def move(copy: Row, task: Inputs) -> float:
     control_step(copy)
     state = copy.state
     frames = task.frames
