@@ -66,6 +66,7 @@ def test_dm_controls_attributes_are_where_we_look():
     owners = [
         env,
         env.task,
+        env.task.random,
         env.physics,
         composed,
         composer.Environment,

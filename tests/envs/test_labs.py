@@ -24,6 +24,8 @@ def test_workers_and_runs_have_gins_bindings_the_flags_and_the_registered_ids(tm
         "    env = gymnasium.make('Pendulum-v1', g=g)\n"
         "    env.unwrapped.max_speed = SPEED.value\n"
         "    return env\n"
+        "def train(folder, config):\n"
+        "    open('gravity.txt', 'w').write(str(make().unwrapped.g))\n"
     )
     run_script(
         """
@@ -45,6 +47,10 @@ def test_workers_and_runs_have_gins_bindings_the_flags_and_the_registered_ids(tm
         with envpair.Run("run", "CartPole-v1") as run:
             assert run.load().config.action_repeat == 4
         assert envpair.EnvConfig.from_file("run/config.json").action_repeat == 4
+
+        from envpair.scripts.main import main
+        sweep = "sweep --function moon:train --env CartPole-v1 --seeds 0 --root_dir runs"
+        assert main(sweep.split()) == 0 and open("gravity.txt").read() == "1.62"
 
         gym.register("OldPole-v0", entry_point="gym.envs.classic_control:CartPoleEnv")
         with envpair.load("OldPole-v0") as env:

@@ -54,10 +54,27 @@ def rllibs_default_reader_gets_the_recorded_values(load):
             assert_same(episode.get_actions(0), ours.actions[step])
 
 
+def gins_bindings_reach_the_actors(load):
+    import gin
+
+    Path("moon.py").write_text(
+        "import gin, gymnasium\n"
+        "@gin.configurable\n"
+        "def make(g=10.0):\n"
+        "    return gymnasium.make('Pendulum-v1', g=g)\n"
+    )
+    gin.parse_config("import moon\nmoon.make.g = 1.62")
+    try:
+        assert load("moon:make", api="gymnasium", num_envs=2).get_attr("g") == (1.62, 1.62)
+    finally:
+        gin.clear_config()
+
+
 CHECKS = [
     *pool_contract.EVERYWHERE,
     *pool_contract.WITH_WORKERS,
     rllibs_default_reader_gets_the_recorded_values,
+    gins_bindings_reach_the_actors,
 ]
 
 

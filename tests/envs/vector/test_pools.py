@@ -72,6 +72,7 @@ def test_the_vector_face_equals_gymnasiums_under_its_own_wrappers(load, closing,
         for env in (ours, theirs)
     )
     assert_same(ours.reset(seed=[1, 2, 3])[1], theirs.reset(seed=[1, 2, 3])[1])
+    theirs.action_space.seed(0)
     for _ in range(20):
         action = theirs.action_space.sample()
         one, other = ours.step(action), theirs.step(action)
