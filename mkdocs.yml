@@ -4,6 +4,7 @@ strict: true
 exclude_docs: "*.py"
 theme:
   name: readthedocs
+extra_css: [site.css]
 validation:
   omitted_files: warn
   absolute_links: warn
@@ -47,7 +48,10 @@ plugins:
           options:
             show_root_heading: true
             show_source: false
-            inherited_members: true
+            show_bases: false
+            show_overloads: false
+            heading_level: 3
+            members_order: source
             filters: ["!^_"]
             docstring_options:
               warn_missing_types: false

@@ -97,6 +97,12 @@ def test_the_manual_has_a_row_for_every_field_and_every_preset():
         assert [row for row in rows if row in names] == names
 
 
+def test_the_api_reference_has_every_public_name():
+    page = (ROOT / "docs/api.md").read_text()
+    shown = re.findall(r"^::: envpair\.(\w+)$", page, re.MULTILINE)
+    assert {*envpair.__all__} - {*shown} <= {"__version__", "SB3EvalPool"}
+
+
 def test_each_message_on_the_page_of_errors_is_in_the_source():
     folders = "configs", "envs", "experiments", "scripts", "wrappers"
     paths = [ROOT / "storage.py", *(path for top in folders for path in (ROOT / top).rglob("*.py"))]
