@@ -180,7 +180,9 @@ def check_evaluation(subject: Subject) -> str | None:
 
     with subject.load(side) as env:
         expected, starts = scores(env)
-        after = subject.play(env)
+        after = [subject.play(env)]
+        scores(env)  # again, now that the environment has used its first seed
+        after.append(subject.play(env))
 
     def compare(env: Any, circumstance: str) -> None:
         numbers, firsts = scores(env)
@@ -189,7 +191,7 @@ def check_evaluation(subject: Subject) -> str | None:
         _require(is_same, f"evaluate plays other episodes {circumstance}.", _RESET_IT)
 
     with subject.load(side) as env, tempfile.TemporaryDirectory() as root:
-        untouched = subject.play(env)
+        untouched = [subject.play(env) for _ in after]
         compare(env, "after earlier ones")
         with contextlib.suppress(Inapplicable), _recording(env, root):
             compare(env, "while it is recorded")

@@ -32,7 +32,7 @@ class RestatedTask(Task):
     sets them. After any other change to the task, the library's own code takes the steps.
     """
 
-    _random: np.random.BitGenerator | None = None
+    _random: np.random.BitGenerator | None = None  # kept alive while the kernel points at it
     _simulator: "tuple[MjModel, MjData]"
     _places: tuple[int, int, int, int]
     _cloner: Callable[..., bool] | None = None
@@ -116,13 +116,11 @@ class RestatedTask(Task):
                 mirror.read()
             except (ValueError, TypeError):
                 self.obstacle = "its state is not of the kind that the kernel takes."
-        bits = self._bits_for_reset(edits)
+        self._random = bits = self._bits_for_reset(edits)
         self.can_restart = bits is not None
-        if bits is not None and bits is not self._random:
-            self._random = bits
-            calls = self._random.ctypes
-            self.copy["random"] = calls.state_address
-            self.copy["next_double"] = ctypes.cast(calls.next_double, ctypes.c_void_p).value
+        if bits is not None:
+            self.copy["random"] = bits.ctypes.state_address
+            self.copy["next_double"] = ctypes.cast(bits.ctypes.next_double, ctypes.c_void_p).value
 
     def _bits_for_reset(self, edits: Edits) -> np.random.BitGenerator | None:
         """Returns what the kernel's reset draws from, or None if Python must do the next reset."""
@@ -176,7 +174,6 @@ class RestatedTask(Task):
         )
         self._kernel = kernel
         self._inputs = inputs
-        self._random = None
         copy["inputs"] = inputs.ctypes.data
         if self.source.simulation is None:
             return
