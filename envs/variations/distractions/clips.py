@@ -139,8 +139,8 @@ class VideoFile(Clip):
             if first:
                 container.seek(start, stream=stream)
             due = (f for f in container.decode(stream) if f.pts is None or f.pts >= start)
-            size = {"width": side, "height": side, "interpolation": "AREA"} if side else {}
-            images = [decoded.to_image(**size) for decoded in itertools.islice(due, count)]
+            # FFmpeg's own scaling would be quicker, but it blurs the colours.
+            images = [_square(decoded.to_image(), side) for decoded in itertools.islice(due, count)]
             # Some formats stamp more packets than they have frames. The last frame fills in.
             return {first + i: images[min(i, len(images) - 1)] for i in range(count)}
 

@@ -188,6 +188,47 @@ def test_any_frame_of_a_video_file_is_found_with_few_in_memory(tmp_path, monkeyp
         assert len(player._frames) <= 4 + 16 < len(clip) == 60
 
 
+def detailed_picture():
+    """Returns a picture of DAVIS's size, with more detail than a frame of 84 pixels can show."""
+    noise = np.random.default_rng(0).integers(256, size=(80, 140, 3), dtype=np.uint8)
+    return Image.fromarray(noise).resize((854, 480))
+
+
+@pytest.mark.parametrize("file", ["clip/0.jpg", "clip/0.png", "clip.mp4"])
+def test_a_fast_frame_of_a_large_clip_is_close_to_the_exact_one(load, tmp_path, file):
+    path = tmp_path / file
+    path.parent.mkdir(exist_ok=True)
+    if path.suffix == ".mp4":
+        with av.open(str(path), "w") as container:
+            stream = container.add_stream("libx264", rate=25, width=854, height=480)
+            container.mux(stream.encode(av.VideoFrame.from_image(detailed_picture())))
+            container.mux(stream.encode())
+    else:
+        detailed_picture().save(path)
+    fields = {"api": "gymnasium", "seed": 0, "distraction": background(tmp_path)}
+    exact, fast = (
+        load("pixels-dm-cheetah-run", render_quality=quality, **fields).reset()[0].astype(int)
+        for quality in ("exact", "fast")
+    )
+    assert exact.std() > 30 and np.abs(exact - fast).mean() <= 3
+
+
+def test_a_picture_of_another_size_changes_no_observation_of_a_large_clip(load, tmp_path):
+    (tmp_path / "clip").mkdir()
+    detailed_picture().save(tmp_path / "clip/0.jpg")
+    fields = SMALL | {"render_size": 200, "distraction": background(tmp_path)}
+    filmed, plain = (load(CARTPOLE, **fields) for _ in range(2))
+    for _ in range(3):
+        assert_same(filmed.step([1.0]).observation, plain.step([1.0]).observation)
+        filmed.render()
+
+
+@pytest.mark.parametrize("number", [0, 7, 49])
+def test_a_draft_of_the_waves_is_off_by_at_most_one(number):
+    clip = waves.Waves(number)
+    assert np.abs(clip.draft(number).astype(int) - clip.frame(number)).max() <= 1
+
+
 @pytest.mark.parametrize(
     "folder, names, train, held_out",
     [
