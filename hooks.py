@@ -1,4 +1,4 @@
-"""Making envpair known to Gymnasium and to gin, whichever of the two is imported first."""
+"""Registering envpair with Gymnasium and with gin, whatever the order of their imports."""
 
 import functools
 import importlib.abc

@@ -18,7 +18,7 @@ Wrapper = str | Mapping[str, Any] | Callable[..., Any]
 
 
 class Matter(enum.Enum):
-    """What a field affects, by which snapshots, datasets and runs know what must match."""
+    """What a config field affects. It tells snapshots, datasets and runs which must match."""
 
     EPISODES = "what is simulated"
     VIEW = "only what is seen of the simulation"

@@ -48,8 +48,6 @@ class _Ours(flags.Flag[Any]):
         """Returns the flag's line in a flag file.
 
         A flag at its default gives no line, since a flag in a file counts as typed by the user.
-
-        A default has none, as there it would count as typed.
         """
         if self.using_default_value:
             return ""
@@ -84,7 +82,7 @@ class _Spelling(flags.Flag[Any]):
 
 
 class _Untyped(flags.Flag[Any]):
-    """A hidden flag that lists which of a flag file's entries were only defaults."""
+    """A hidden flag that lists the entries of a flag file which the user did not type."""
 
     def __init__(self, prefix: str, flag_values: flags.FlagValues) -> None:
         self._prefix = prefix

@@ -1,4 +1,4 @@
-"""From a flag's text to a field's value. Each raises ValueError for text that it cannot read."""
+"""Parsers that turn a flag's text into a field's value, or raise ValueError."""
 
 import json
 import re

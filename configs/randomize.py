@@ -61,8 +61,6 @@ def check(field: str, value: object) -> dict[str, Any]:
     """Checks a value of the field `randomize`.
 
     TOML reads an unquoted key such as `opt.gravity` as a nested table, which is flattened again.
-
-    TOML turns a bare `opt.gravity` into a table, which is undone.
     """
     checked: dict[str, Any] = {}
     for key, item in rules.keywords(field, value).items():

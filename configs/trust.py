@@ -111,7 +111,7 @@ def argument_doubts(value: object, key: str = "") -> Iterator[Doubt]:
 
 
 def refuse(raised: Iterator[Doubt], vouched: Collection[Doubt] = ()) -> None:
-    """Raises ConfigError for the first doubt that is not among those `vouched` for by the user."""
+    """Raises ConfigError for the first `raised` doubt that the user has not `vouched` for."""
     for doubt in raised:
         if doubt not in vouched:
             raise ConfigError(

@@ -1,4 +1,7 @@
-"""The one derivation of an eval environment, for pairs, datasets, runs and the classic loaders."""
+"""How an eval environment is derived from a train config.
+
+Pairs, datasets, runs and the classic loaders all use this one derivation.
+"""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""`load` and `load_pair`: a config goes in, and faces come out."""
+"""`load` and `load_pair`, which build environments from a config."""
 
 import contextlib
 import dataclasses

@@ -121,8 +121,6 @@ def restore(simulation: Simulation, saved: State) -> None:
     """Restores a simulation from a snapshot.
 
     From a snapshot of another MuJoCo release, it takes the fields whose shapes are the same.
-
-    Of one from another MuJoCo, it takes the fields that this one has in the same shape.
     """
     model, data = simulation.present()
     if data.qpos.shape != np.shape(saved["data"].get("qpos", ())):

@@ -1,4 +1,4 @@
-"""All that is needed to build an environment."""
+"""The `Recipe`, which holds all that is needed to build an environment."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The whole stack, from source to face. Every back end builds from it."""
+"""The order of all layers and stages around a simulator. Every back end builds from it."""
 
 import operator
 from collections.abc import Callable

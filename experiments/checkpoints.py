@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 @dataclass
 class Checkpoint:
-    """Where a run stood at one step.
+    """A run's saved state at one step.
 
     Attributes:
         row: What the run has logged at that step, with its scores if it has evaluated.

@@ -1,4 +1,4 @@
-"""A run's numbers as TensorBoard's events."""
+"""Writing a run's metrics as TensorBoard events."""
 
 import contextlib
 import functools
@@ -12,7 +12,7 @@ from .metrics import Row
 
 
 class Events:
-    """Writes each row at once, into a file that it opens at the first one."""
+    """Writes metrics as TensorBoard events, unbuffered. It opens the file at the first row."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute() / "tensorboard"

@@ -1,4 +1,4 @@
-"""What a run's folder says that the run is: its config, hyperparameters, task and method."""
+"""The files that describe a run: its config, hyperparameters, task and method."""
 
 import contextlib
 import dataclasses

@@ -27,17 +27,10 @@ from .folders import Description
 
 
 class Run:
-    """A context manager that writes a run's folder. Opening that folder again goes on with it.
+    """A context manager that writes a run's folder. Opening the same folder again resumes the run.
 
     The folder is whole at every moment: after a kill or a full disk, it has each row that `log` has
     taken, and the last checkpoint that was finished.
-
-    Examples:
-        >>> import tempfile
-        >>> with Run(tempfile.mkdtemp(), "MountainCar-v0", {"rate": 0.1}, method="ours") as run:
-        ...     run.log(100, loss=0.5)
-        ...     run.evaluate(100, lambda observation: 1, episodes=2).mean
-        -200.0
 
     Args:
         folder: It is made if need be, and locked against other processes.
@@ -58,6 +51,13 @@ class Run:
         ValueError: The folder holds a run with another config, or other hyperparameters.
         FileExistsError: It holds results that are of no run.
         RuntimeError: Another process has it.
+
+    Examples:
+        >>> import tempfile
+        >>> with Run(tempfile.mkdtemp(), "MountainCar-v0", {"rate": 0.1}, method="ours") as run:
+        ...     run.log(100, loss=0.5)
+        ...     run.evaluate(100, lambda observation: 1, episodes=2).mean
+        -200.0
     """
 
     def __init__(

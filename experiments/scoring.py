@@ -22,7 +22,7 @@ _ATARI = re.compile(r"atari-(\w+)|(?:ale_py:)?(?:ALE/)?(\w+?)(?:NoFrameskip|Dete
 
 
 class Cut(NamedTuple):
-    """The control step at which a task is scored, and any run whose early stop has set it."""
+    """The control step at which a task is scored, and the run, if any, that stopped there early."""
 
     step: float
     limited_by: Path | None

@@ -98,7 +98,7 @@ def is_tf_agents_default(method: Any) -> bool:
 
 
 class Preceded(functools.partial[Any]):
-    """A method that first makes a call of ours. It does not count as a user's patch."""
+    """A method wrapped so that a call of ours runs first. It does not count as a user's patch."""
 
 
 @contextlib.contextmanager

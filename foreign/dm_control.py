@@ -1,4 +1,4 @@
-"""dm_control's private attributes. Importing this module does not import dm_control."""
+"""Access to dm_control's private attributes. Importing this module does not import dm_control."""
 
 import contextlib
 import copy

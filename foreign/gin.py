@@ -1,4 +1,4 @@
-"""gin's private tables. Importing this module does not import gin."""
+"""Access to gin's private tables of bindings. Importing this module does not import gin."""
 
 import copy
 import importlib
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 
 class Bindings(NamedTuple):
-    """All that gin has been told, in a form that another process can take."""
+    """All of gin's bindings, in a form that can be sent to another process."""
 
     config: dict[tuple[str, str], dict[str, Any]]  # by scope and selector
     constants: dict[str, Any]

@@ -1,4 +1,4 @@
-"""Gymnasium's private attributes."""
+"""Access to Gymnasium's private attributes."""
 
 import secrets
 import sys

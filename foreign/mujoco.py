@@ -1,4 +1,4 @@
-"""The private attributes of MuJoCo's Python bindings."""
+"""Access to the private attributes of MuJoCo's Python bindings."""
 
 import ctypes
 from typing import Any

@@ -1,4 +1,4 @@
-"""What differs between MuJoCo's releases, from 3.3.0 on. It is probed, not told by version."""
+"""Differences between MuJoCo's releases from 3.3.0 on, each found by a probe."""
 
 import contextlib
 import copy

@@ -1,4 +1,4 @@
-"""The interpreter's own frames, modules and dicts."""
+"""Access to CPython's internals: its frames, modules and dicts."""
 
 import ctypes
 import gc

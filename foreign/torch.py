@@ -1,4 +1,4 @@
-"""PyTorch's private attributes. Importing this module does not import PyTorch."""
+"""Access to PyTorch's private attributes. Importing this module does not import PyTorch."""
 
 from typing import Any
 

@@ -102,7 +102,7 @@ class Source(abc.ABC):
 
 
 class _PassedOn:
-    """A layer's attribute that is its source's, until the layer sets its own."""
+    """A descriptor that reads a layer's attribute from its source, until the layer sets its own."""
 
     def __set_name__(self, _: type, name: str) -> None:
         self._name = name

@@ -9,7 +9,7 @@ from . import LAST, MID, Camera, Layer, Nest, Outcome, Size, Source
 
 
 class Drawable(Protocol):
-    """What layers need of a MuJoCo simulation. `envs.rendering.Simulation` is the one there is.
+    """What layers need of a MuJoCo simulation. `envs.rendering.Simulation` implements it.
 
     Attributes:
         cameras: The indices of the config's cameras.

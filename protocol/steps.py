@@ -29,7 +29,7 @@ PLAIN_START = Start()
 
 @dataclass(slots=True)
 class Request:
-    """A step for the copies `ids`, in rising order.
+    """A request to step or reset the copies `ids`, which are in rising order.
 
     Attributes:
         actions: A row for each of them. It may be None if all start an episode.
@@ -138,7 +138,7 @@ class Step:
 
 
 class Stage:
-    """A change to the steps of many copies. A subclass writes only the calls that it needs.
+    """A wrapper for the steps of many copies at once. A subclass overrides only the calls it needs.
 
     Attributes:
         space: Of one copy's observation above it; or None if that is as beneath it.

@@ -30,7 +30,7 @@ _RESET_IT = "Make a reset with a seed start from nothing but that seed."
 
 
 class Broken(Exception):
-    """A promise fails. The message gives the cause and the cure."""
+    """An environment has broken a promise. The message gives the cause and the cure."""
 
 
 class Unrepeatable(Broken):
@@ -38,7 +38,7 @@ class Unrepeatable(Broken):
 
 
 class Inapplicable(Exception):
-    """A promise says nothing of this config. The message says why."""
+    """A promise does not apply to this config. The message says why."""
 
 
 def _require(holds: object, cause: str, cure: str) -> None:

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 class _Running(threading.local):
-    """The streams of the simulator that this thread is in, if any."""
+    """Holds the streams of the simulator whose code this thread is running, if any."""
 
     streams: "Streams | None" = None
 

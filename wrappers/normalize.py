@@ -28,9 +28,9 @@ Arrays = dict[str, np.ndarray]  # as the file has them
 
 @dataclass
 class Statistics:
-    """The running statistics.
+    """The running statistics of a normaliser.
 
-    Its values are replaced whole, so a signal handler never finds half an update.
+    The values are replaced whole, so a signal handler never finds half an update.
     """
 
     observations: dict[nests.Path, Moments]

@@ -1,4 +1,4 @@
-"""Saying which of a pool's tasks a copy has."""
+"""Telling the agent which of a pool's tasks its copy plays."""
 
 from typing import Any
 

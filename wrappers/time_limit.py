@@ -6,9 +6,10 @@ from ..protocol import FIRST, LAST, MID, Layer, Nest, Options, Outcome, Source, 
 
 
 class TimeLimit(Layer):
-    """Truncates: the last step keeps the source's discount, so a termination stays one.
+    """Truncates an episode after a number of control steps.
 
-    Given the `config` that asks for the limit, it warns if the source cuts an episode shorter.
+    The last step keeps the source's discount, so a termination stays one. Given the `config` that
+    asks for the limit, it warns if the source cuts an episode short.
     """
 
     def __init__(self, source: Source, steps: int | None, config: EnvConfig | None = None) -> None:

@@ -1,4 +1,4 @@
-"""The dm_env face."""
+"""The environments and pools that have dm_env's API."""
 
 import functools
 from typing import Any

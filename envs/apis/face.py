@@ -1,4 +1,7 @@
-"""The base classes of the environments that users hold: of all, of pools, and of eval."""
+"""The base classes of the faces, which are the environments that `load` returns.
+
+`Face` is the base of all. `PoolFace` adds the calls of a pool, and `Filming` the video calls.
+"""
 
 import functools
 import os
@@ -448,7 +451,10 @@ class PoolFace(Face):
 
 
 class Filming(Face):
-    """The video calls of an eval environment. In a pool, each is for `env_ids`, or for all."""
+    """The video calls of an eval environment.
+
+    In a pool, each call is for the copies in `env_ids`, or by default for all.
+    """
 
     @property
     def frames(self) -> Any:

@@ -1,4 +1,4 @@
-"""The Gymnasium face."""
+"""The environments and pools that have Gymnasium's API."""
 
 import copy
 import dataclasses

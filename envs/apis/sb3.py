@@ -1,4 +1,4 @@
-"""The Stable-Baselines3 face."""
+"""The pool that has Stable-Baselines3's API."""
 
 import copy
 from collections.abc import Iterable, Sequence

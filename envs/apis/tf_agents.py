@@ -1,4 +1,4 @@
-"""The TF-Agents face."""
+"""The environments and pools that have TF-Agents' API."""
 
 from typing import Any
 

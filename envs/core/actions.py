@@ -1,4 +1,4 @@
-"""Refusing a bad action before any simulator sees it."""
+"""The checks that refuse a bad action before any simulator sees it."""
 
 import math
 import reprlib

@@ -1,4 +1,4 @@
-"""Letting one call at a time into an environment, until it is closed."""
+"""The guard that lets one call at a time into an environment, and none after its close."""
 
 import traceback
 from threading import get_ident

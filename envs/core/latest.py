@@ -1,4 +1,4 @@
-"""Each copy's last step."""
+"""The record of each copy's last step."""
 
 import math
 

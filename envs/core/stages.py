@@ -1,4 +1,4 @@
-"""What lies between a pool and the face."""
+"""The chain of stages that a step passes through on its way from the pool to the user."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""An episode, and what a format must do with episodes."""
+"""The `Episode` class, and the interface that each dataset format implements."""
 
 import abc
 from dataclasses import dataclass, field, replace
@@ -18,7 +18,7 @@ _COLUMNS = "rewards", "terminations", "truncations", "discounts"
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    """T steps of one copy. Time is each array's first axis.
+    """One recorded episode of T steps. Time is each array's first axis.
 
     Attributes:
         seed: `reset(seed=seed, options=options)` starts this episode. None if nothing does: it

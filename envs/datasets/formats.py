@@ -1,4 +1,4 @@
-"""The formats, by name."""
+"""The table of dataset formats, by name."""
 
 import importlib
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Where each episode of a Parquet dataset ends, so that reaching one needs no scan."""
+"""An index of where each episode of a Parquet dataset ends, so that reading one needs no scan."""
 
 import os
 from pathlib import Path

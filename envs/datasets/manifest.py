@@ -1,4 +1,4 @@
-"""Where a dataset lies, and the file that says what it is."""
+"""A dataset's folder, and the manifest file that describes the dataset."""
 
 import dataclasses
 import json

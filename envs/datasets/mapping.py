@@ -1,4 +1,4 @@
-"""Checking what `Dataset.map`'s function gives, so that the spaces, seed and flags stay true."""
+"""Checks of what the function in `Dataset.map` returns: its spaces, seed and flags must hold."""
 
 import dataclasses
 from typing import Any

@@ -180,7 +180,10 @@ class MinariStore(Store):
         return nests.map_values(read, self._spaces[name])
 
     def _link(self, count: int) -> None:
-        """Rewrites the main file with `count` episodes. It keeps any that Minari put there."""
+        """Rewrites the main file so that it has `count` episodes.
+
+        Episodes that it lacks are added as links to their own files.
+        """
         main = self.folder / MAIN_FILE
         buffer = io.BytesIO(main.read_bytes() if main.exists() else b"")
         with storage.reading(main), h5py.File(buffer, "a" if main.exists() else "w") as file:

@@ -16,7 +16,8 @@ FOLDER = "_notes"  # Parquet readers pass over names that start with an undersco
 class Annotated(Store):
     """A store, with a file of notes beside it for each episode.
 
-    The file comes first, so one that a kill has left without its episode is simply replaced.
+    The notes are written before the episode. If a kill comes between the two, the next episode
+    replaces them.
     """
 
     def __init__(self, store: Store) -> None:

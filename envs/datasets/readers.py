@@ -1,4 +1,4 @@
-"""Where a dataset's episodes come from: files, other datasets, or a function of another's."""
+"""Readers of a dataset's episodes: from files, from other datasets, or through a function."""
 
 import copy
 import functools

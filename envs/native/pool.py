@@ -1,4 +1,7 @@
-"""The threaded pool. Each phase of its step is for all copies: orders, physics, Python, drawing."""
+"""The threaded pool, which runs each phase of a step for all copies before the next phase.
+
+The phases are: the orders, the physics, any work in Python, and the drawing.
+"""
 
 import functools
 from collections.abc import Callable, Sequence

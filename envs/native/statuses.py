@@ -1,4 +1,4 @@
-"""What Python must do for each copy of a threaded pool, and what the kernel can."""
+"""The record of which copies of a threaded pool need Python in a step."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any

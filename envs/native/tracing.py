@@ -1,4 +1,4 @@
-"""The tracer's frames of all copies at once."""
+"""Drawing all copies of a threaded pool at once with the ray tracer."""
 
 from collections.abc import Callable, Collection, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor

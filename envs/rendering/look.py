@@ -1,4 +1,4 @@
-"""How a simulation is shown. None of it stays in the model, so the physics cannot feel it."""
+"""Changes to a simulation's picture. They are kept outside the model, so no physics sees them."""
 
 import contextlib
 import math

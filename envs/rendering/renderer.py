@@ -1,4 +1,4 @@
-"""What the two ways to draw a MuJoCo model have in common."""
+"""The interface that the exact renderer and the ray tracer share."""
 
 import abc
 from collections.abc import Callable, Hashable, Mapping, Sequence

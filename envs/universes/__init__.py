@@ -44,7 +44,7 @@ class Plan(NamedTuple):
 
 
 class Universe:
-    """A family of environments. Only `plan` must be written."""
+    """A family of environments. A subclass needs to implement only `plan`."""
 
     may_wrap = False  # whether its environments can come inside wrappers of the user's
 

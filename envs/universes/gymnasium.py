@@ -1,4 +1,4 @@
-"""Every Gymnasium environment."""
+"""The universe of all ids that are registered with Gymnasium."""
 
 import contextlib
 import dataclasses

@@ -1,4 +1,4 @@
-"""One copy of an environment, and the way to the attributes inside it."""
+"""One copy of an environment in a pool, and access to the attributes inside it."""
 
 import contextlib
 import functools
@@ -30,7 +30,7 @@ _DESCRIPTIONS = Space, EnvSpec, specs.Array
 
 
 class Traits(NamedTuple):
-    """What all copies have in common."""
+    """The properties that all copies of a pool share."""
 
     observation_space: Space[Any]
     action_space: Space[Any]

@@ -6,7 +6,7 @@ from typing import Any
 
 
 class Link(abc.ABC):
-    """The line to one worker, which answers messages in order."""
+    """The connection to one worker, which answers messages in order."""
 
     backend: str
     memory_fd: int | None = None

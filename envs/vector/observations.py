@@ -1,4 +1,4 @@
-"""A worker's observations, in memory that it shares with its parent where it can."""
+"""A worker's observations, which it passes to its parent through shared memory if it can."""
 
 import math
 import mmap

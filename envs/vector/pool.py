@@ -1,4 +1,4 @@
-"""What every back end does: run requests on copies, and ask them questions."""
+"""The interface of every back end: a pool steps its copies, and calls their methods."""
 
 import abc
 from typing import Any
@@ -13,7 +13,10 @@ Arguments = dict[int, tuple[Any, ...]]  # by copy
 
 
 class Promise:
-    """The answers to `Pool.ask`. Here they are ready; in a subclass they may come later."""
+    """The result of `Pool.ask`.
+
+    This base class holds answers that are ready. A subclass may wait for them.
+    """
 
     def __init__(self, answers: Answers) -> None:
         self._answers = answers

@@ -1,4 +1,7 @@
-"""How a step travels to and from a worker. Pickling small arrays costs more than the physics."""
+"""The packed form in which a step travels to and from a worker.
+
+Pickling small arrays would cost more than the physics.
+"""
 
 import itertools
 import pickle

@@ -1,4 +1,4 @@
-"""The far end of a process or a Ray actor: some copies, driven by pickled messages."""
+"""The code that runs inside a worker process or Ray actor: it serves messages for some copies."""
 
 import pickle
 import warnings

@@ -37,9 +37,9 @@ def method_for(
 
 
 class OffPolicy:
-    """Learning from a replay buffer, for DQN and SAC.
+    """Learns from a replay buffer, for DQN and SAC.
 
-    A time limit keeps its discount, so their targets bootstrap through it.
+    A step that a time limit ends keeps its discount, so the targets bootstrap through it.
     """
 
     def __init__(
@@ -82,7 +82,7 @@ class OffPolicy:
 
 
 class FromFrames(OffPolicy):
-    """Learning from a replay buffer of single frames, for DrQ-v2."""
+    """Learns from a replay buffer of single frames, for DrQ-v2."""
 
     def _explore(self, now: TimeStep, step: int) -> PolicyStep:
         return PolicyStep(self._learner.explore(now.observation, step, self._random))
@@ -94,7 +94,7 @@ class FromFrames(OffPolicy):
 
 
 class OnPolicy:
-    """Learning from rollouts, for PPO."""
+    """Learns from rollouts, for PPO."""
 
     rows = 0
 

@@ -1,4 +1,4 @@
-"""What the training loop needs of an agent."""
+"""The interface that the training loop needs of an agent."""
 
 import abc
 import importlib

@@ -167,7 +167,7 @@ class Frames:
 
 
 class FrameReplay(Replay):
-    """Stores each frame once, not each stack, and gives returns over several steps."""
+    """A replay buffer that stores each frame of a stack once, and samples n-step returns."""
 
     def __init__(
         self, folder: Path, frames: Frames, action: Nest, copies: int, capacity: int, rows: int

@@ -1,4 +1,4 @@
-"""A run of `envpair train`, as its folder has it."""
+"""Reading a run of `envpair train` back from its folder."""
 
 import os
 from dataclasses import dataclass

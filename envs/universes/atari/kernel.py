@@ -1,4 +1,4 @@
-"""Games on the threaded pool."""
+"""The kernel that steps Atari games on the threaded pool."""
 
 import ctypes
 import functools

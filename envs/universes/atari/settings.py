@@ -1,4 +1,4 @@
-"""A game's `env_kwargs`."""
+"""The settings of an Atari game, which a config gives in `env_kwargs`."""
 
 from dataclasses import dataclass
 

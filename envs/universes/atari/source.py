@@ -1,4 +1,4 @@
-"""A game as a source. A control step is one frame."""
+"""An Atari game as a source. A control step is one frame."""
 
 import ctypes
 import functools

@@ -25,7 +25,7 @@ Pose = tuple[float, float, float]
 
 
 class Moment(NamedTuple):
-    """The world after one tick."""
+    """The state of the simulated world after one tick."""
 
     ego: np.ndarray  # a box
     velocity: np.ndarray  # x, y

@@ -1,4 +1,4 @@
-"""The top-down images, in all of which the ego's heading points up."""
+"""The top-down images. In each of them, the agent's car points up."""
 
 import math
 from collections.abc import Sequence

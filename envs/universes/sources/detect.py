@@ -1,4 +1,4 @@
-"""Making a source of an environment, by what that environment is."""
+"""Choosing the kind of source for an environment, by the API that the environment has."""
 
 import functools
 import sys

@@ -60,9 +60,9 @@ def _values(config: EnvConfig, domain: str) -> dict[str, dict[str, Any]]:
 
 
 class Distractions(ModelLayer):
-    """The layer that changes the picture.
+    """The layer that applies the visual distractions.
 
-    It need not see each step. Before a frame, it takes all the steps that it has missed.
+    It need not see each step: before a frame is drawn, it catches up on the steps it has missed.
     """
 
     def __init__(self, source: Source, config: EnvConfig, footage: Footage, seed: int) -> None:

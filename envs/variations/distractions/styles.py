@@ -73,9 +73,9 @@ class Style(abc.ABC):
 
 
 class Hues(Style):
-    """The look "colors".
+    """The look "colors", which gives a random hue and tint to each material, geom and texture.
 
-    Each material, plainly coloured geom and texture turns about the grey axis, and is tinted.
+    The hue changes by a rotation of RGB about the grey axis. A geom with a material follows that.
     """
 
     def _draw(self, random: np.random.Generator) -> None:

@@ -1,4 +1,4 @@
-"""The camera's and the colours' random walks. They run at every control step, so are compiled."""
+"""The random walks of the camera and the colours, compiled as they run at every control step."""
 
 import functools
 import math
