@@ -57,9 +57,11 @@ def _tasks(field: str, value: Any) -> tuple[Any, ...]:
     task = rules.table({key: RULES[key] for key in TASK_FIELDS})
     if rules.is_list(value) and not len(value):
         return ()
-    return rules.several(
-        lambda f, entry: task(f, {"name": entry} if isinstance(entry, str) else entry)
-    )(field, value)
+
+    def named_task(place: str, entry: Any) -> Any:
+        return task(place, {"name": entry} if isinstance(entry, str) else entry)
+
+    return rules.several(named_task)(field, value)
 
 
 @dataclass(frozen=True)

@@ -54,9 +54,14 @@ _SEEN_FROM_ABOVE = ("reacher", "point_mass")
 
 
 def _part(values: dict[str, rules.Rule]) -> rules.Rule:
-    return lambda field, value: (
-        value if isinstance(value, bool) else rules.table(values)(field, value)
-    )
+    """Returns the rule for one distraction: a switch, or a table of its `values`."""
+
+    def check(field: str, value: Any) -> Any:
+        if isinstance(value, bool):
+            return value
+        return rules.table(values)(field, value)
+
+    return check
 
 
 def check(field: str, value: object) -> dict[str, Any]:

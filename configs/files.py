@@ -86,7 +86,8 @@ def _from_yaml(text: str) -> Any:
         _check_yaml(YAML(typ="safe", pure=True).parse(text))
         return YAML(typ="safe", pure=True).load(text)
     except Exception as error:  # a bad tag or key raises whatever its Python type does
-        raise ValueError(" ".join(str(error).split("To suppress")[0].split())) from None
+        cause = str(error).partition("To suppress")[0]  # the rest is advice for programmers
+        raise ValueError(" ".join(cause.split())) from None
 
 
 def _check_yaml(events: Iterable[Any]) -> None:

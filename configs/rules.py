@@ -120,9 +120,14 @@ def cameras(field: str, value: object) -> int | str | tuple[int | str, ...]:
 
 
 def switch_or(rule: Rule) -> Rule:
-    return lambda field, value: (boolean if isinstance(value, bool | np.bool_) else rule)(
-        field, value
-    )
+    """Returns the rule for a value that is True or False, or else meets `rule`."""
+
+    def check(field: str, value: Any) -> Any:
+        if isinstance(value, bool | np.bool_):
+            return boolean(field, value)
+        return rule(field, value)
+
+    return check
 
 
 def each_value(rule: Rule) -> Rule:

@@ -44,7 +44,9 @@ def draw() -> int:
 
 def narrowed(seed: int) -> int:
     """Maps any seed to one of 32 bits, for a simulator that takes no more."""
-    return seed if seed <= MAX_SEED else int(np.random.SeedSequence(seed).generate_state(1)[0])
+    if seed <= MAX_SEED:
+        return seed
+    return int(np.random.SeedSequence(seed).generate_state(1)[0])
 
 
 def derive(seed: int, stream: Stream, skip: int = 0) -> Iterator[int]:

@@ -39,7 +39,9 @@ def _importers_folder() -> str | None:
 
 def search_for(code: Iterable[str]) -> None:
     """Lets the module of each `module:name` be found in the working folder."""
-    adopt({name.rpartition(":")[0].partition(".")[0]: os.getcwd() for name in code})
+    modules = [name.rpartition(":")[0] for name in code]
+    packages = [module.partition(".")[0] for module in modules]
+    adopt(dict.fromkeys(packages, os.getcwd()))
 
 
 def searched() -> dict[str, str]:

@@ -75,7 +75,7 @@ def _mixes_arrays_in(table: dict[Any, Any]) -> bool:
 
 def save(owners: Sequence[Any], skip: Collection[str] = ()) -> list[dict[str, Any]]:
     """Copies the owners' attributes. Raises NotImplementedError for state that is not plain."""
-    known = {id(vars(owner) if type(owner) is _Table else owner) for owner in owners}
+    known = _identities(owners)
     saved = []
     for owner in owners:
         data = {}
@@ -115,8 +115,13 @@ def restore(owners: Sequence[Any], saved: list[dict[str, Any]]) -> None:
                 vars(owner)[name] = copy.deepcopy(value, copied)
 
 
+def _identities(owners: Sequence[Any]) -> set[int]:
+    """Returns the owners' ids. A `_Table` has the id of the dict that it presents."""
+    return {id(vars(owner) if type(owner) is _Table else owner) for owner in owners}
+
+
 def _restore_captured(owner: object, owners: Sequence[Any], values: list[object]) -> None:
-    known = {id(vars(other) if type(other) is _Table else other) for other in owners}
+    known = _identities(owners)
     cells: list[types.CellType] = []
     for value in vars(owner).values():
         _is_stateless(value, known, cells)

@@ -109,9 +109,9 @@ class Description:
         stored = essential(self.hyperparameters)
         proposed = essential(other.hyperparameters)
         keys = sorted(runs.comparable(stored, proposed, self.about))
-        mismatches += differences(
-            *({key: side.get(key) for key in keys} for side in (stored, proposed))
-        )
+        before = {key: stored.get(key) for key in keys}
+        after = {key: proposed.get(key) for key in keys}
+        mismatches += differences(before, after)
         names = [key for key in ("method", "task") if self.about[key] and other.about[key]]
         mismatches += differences({key: self.about[key] for key in names}, other.about)
         if mismatches:

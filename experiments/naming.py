@@ -71,10 +71,10 @@ def separating_keys(groups: Mapping[Hashable, Sequence[Settings]]) -> list[str]:
     Keys with the fewest values over all groups come first. So it prefers the agent's name to a
     setting that each method tunes for each task.
     """
-    distinct: dict[Hashable, list[Any]] = {
-        group: list({frozenset(settings.items()): settings for settings in members}.values())
-        for group, members in groups.items()
-    }
+    distinct: dict[Hashable, list[Any]] = {}
+    for group, members in groups.items():
+        by_content = {frozenset(settings.items()): settings for settings in members}
+        distinct[group] = list(by_content.values())
     everyone = [settings for members in distinct.values() for settings in members]
     candidates = dict.fromkeys(key for members in distinct.values() for key in differing(members))
 

@@ -175,7 +175,11 @@ def _curves(run: Description, rows: list[metrics.Row], metric: str) -> dict[str,
                     path = run.folder / metrics.FILE
                     raise ValueError(f"{path}: {name} is {value} at step {row['step']}.")
                 points[name[len(metric) + 1 :]].append((step, value))
-    return {name: Curve(*np.array(sorted(pairs), float).T) for name, pairs in points.items()}
+    curves = {}
+    for name, pairs in points.items():
+        steps, values = np.array(sorted(pairs), float).T
+        curves[name] = Curve(steps, values)
+    return curves
 
 
 def _has_named_task(run: Description) -> bool:
@@ -183,7 +187,8 @@ def _has_named_task(run: Description) -> bool:
 
 
 def _task_names(runs: list[Results]) -> list[str]:
-    derived = iter(naming.short_names([r.run.config for r in runs if not _has_named_task(r.run)]))
+    unnamed = [results.run.config for results in runs if not _has_named_task(results.run)]
+    derived = iter(naming.short_names(unnamed))
     return [r.run.about["task"] if _has_named_task(r.run) else next(derived) for r in runs]
 
 

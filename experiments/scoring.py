@@ -80,7 +80,9 @@ def by_task(groups: Sequence[Group], task_cuts: dict[str, Cut], are_returns: boo
                 gaps = np.array([score - plain[seed] for seed, score in by_seed.items()])
                 row["gap"] = float(gaps.mean()) if condition else None
                 row["gap_low"], row["gap_high"] = _interval(gaps) if condition else (None, None)
-            if len(rates := np.array(list(group.by_seed(condition, step, True).values()))):
+            successes = group.by_seed(condition, step, True)
+            if successes:
+                rates = np.array(list(successes.values()))
                 row["success"] = float(rates.mean())
                 row["success_low"], row["success_high"] = _interval(rates)
             if are_returns and (scale := _human_scale(group)):
@@ -105,10 +107,10 @@ def normalised(groups: Sequence[Group], task_cuts: dict[str, Cut], metric: str) 
                 by_names[method, task].by_seed(condition, task_cuts[task].step) for task in tasks
             ]
             if all(by_seed):
-                scores[method, condition] = [
-                    (np.array(list(values.values())) - low) / (high - low or 1)
-                    for values, (low, high) in zip(by_seed, scales.values())
-                ]
+                scores[method, condition] = []
+                for values, (low, high) in zip(by_seed, scales.values()):
+                    raw = np.array(list(values.values()))
+                    scores[method, condition].append((raw - low) / (high - low or 1))
     return scores
 
 

@@ -112,7 +112,8 @@ def _meta_learning(tasks: list[str], held_out: list[str], fields: dict[str, Any]
 @functools.cache
 def atari_scores() -> dict[str, tuple[float, float]]:
     """Returns the random and the human score of each of the 57 games, from DeepMind's dqn_zoo."""
-    rows = csv.DictReader(Path(__file__).with_name("atari_scores.csv").read_text().splitlines())
+    text = Path(__file__).with_name("atari_scores.csv").read_text()
+    rows = csv.DictReader(text.splitlines())
     return {
         r["game"].title().replace("_", ""): (float(r["random"]), float(r["human"])) for r in rows
     }

@@ -96,13 +96,18 @@ def plain(rows: Rows) -> str:
 
 def comma_separated(rows: Rows) -> str:
     """Returns rows as CSV. Text that a spreadsheet would take for a formula is marked as text."""
-    writer = csv.DictWriter(text := io.StringIO(), _columns(rows), lineterminator="\n")
+    text = io.StringIO()
+    writer = csv.DictWriter(text, _columns(rows), lineterminator="\n")
     writer.writeheader()
     for row in rows:
-        writer.writerow(
-            {k: re.sub(r"^(?=[=+@-])", "'", v) if isinstance(v, str) else v for k, v in row.items()}
-        )
+        writer.writerow({key: _not_a_formula(cell) for key, cell in row.items()})
     return text.getvalue()
+
+
+def _not_a_formula(cell: object) -> object:
+    if isinstance(cell, str) and cell.startswith(("=", "+", "@", "-")):
+        return "'" + cell
+    return cell
 
 
 def markdown(table: Table) -> str:
@@ -141,7 +146,8 @@ def _columns(rows: Rows) -> list[str]:
 
 def _cells(rows: Rows) -> list[list[str]]:
     columns = _columns(rows)
-    return [columns, *([_shown(row.get(key)) for key in columns] for row in rows)]
+    cells = [[_shown(row.get(key)) for key in columns] for row in rows]
+    return [columns, *cells]
 
 
 def _shown(value: object) -> str:

@@ -198,7 +198,8 @@ def _column(values: list[Any], mask: np.ndarray) -> Any:
         remaining = iter(values)
         return merged([next(remaining) if has else {} for has in mask.tolist()])
     if all(isinstance(value, int | float | np.number | np.bool_ | np.ndarray) for value in values):
-        stacked = np.array(values) if len({np.shape(value) for value in values}) == 1 else None
+        shapes = {np.shape(value) for value in values}
+        stacked = np.array(values) if len(shapes) == 1 else None
         if stacked is not None and (stacked.dtype.kind != "f" or not any(map(_is_huge, values))):
             column = np.zeros((len(mask), *stacked.shape[1:]), stacked.dtype)
             column[mask] = stacked

@@ -32,9 +32,8 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
             seen, _, terminated, _, _ = env.step([2.0 * (speed < 5), -0.1 * offset - 0.5 * error])
             if terminated:
                 break
-    Image.fromarray(np.hstack([seen[name] for name in ("camera", "lidar", "birdeye")])).save(
-        values.image
-    )
+    strip = np.hstack([seen[name] for name in ("camera", "lidar", "birdeye")])
+    Image.fromarray(strip).save(values.image)
     checks = {
         "the car moves": seen["state"][2] > 0.5,
         "it keeps to its lane": not terminated,

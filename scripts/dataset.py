@@ -73,6 +73,7 @@ def _spec_rows(spec: str) -> dict[str, Any]:
 
 def _table(title: str, rows: dict[str, Any]) -> None:
     print(title)
+    width = max(map(len, rows), default=0)
     for key, value in rows.items():
         printable = "".join(c if c.isprintable() else " " for c in str(value))
-        print(f"  {key:{max(map(len, rows))}}  {printable}")
+        print(f"  {key:{width}}  {printable}")

@@ -145,4 +145,7 @@ def _configs(values: flags.FlagValues) -> list[EnvConfig]:
 
 def _folder_name(task: str) -> str:
     plain = re.sub(r"[^\w=-]", "_", task)[:100]
-    return plain if plain == task else f"{plain}-{hashlib.sha256(task.encode()).hexdigest()[:6]}"
+    if plain == task:
+        return plain
+    digest = hashlib.sha256(task.encode()).hexdigest()
+    return f"{plain}-{digest[:6]}"

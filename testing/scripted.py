@@ -115,7 +115,8 @@ class ScriptedEnvironment(BasePyEnvironment):
 
 def _spec_of(values: list[Any]) -> Spec:
     if isinstance(values[0], Mapping):
-        return OrderedDict((key, _spec_of([value[key] for value in values])) for key in values[0])
+        columns = {key: [value[key] for value in values] for key in values[0]}
+        return OrderedDict((key, _spec_of(column)) for key, column in columns.items())
     if len({np.shape(value) for value in values}) > 1:
         raise refusal("observations", values, "they must all have one shape.")
     rows = np.array(values)

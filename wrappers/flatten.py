@@ -18,7 +18,8 @@ class Flatten(Stage):
         if not all(nests.is_array(leaf) for _, leaf in leaves):
             raise ConfigError(f"Only arrays of a fixed shape can be flattened, not {space}.")
         self._paths = [path for path, _ in leaves]
-        ends = np.cumsum([np.prod(leaf.shape, dtype=int) for _, leaf in leaves]).tolist()
+        sizes = [np.prod(leaf.shape, dtype=int) for _, leaf in leaves]
+        ends = np.cumsum(sizes).tolist()
         places = dict(zip(self._paths, map(slice, [0, *ends], ends)))
         self._nested = space
         self._places = [places[path] for path, _ in nests.leaves(space)]

@@ -39,7 +39,8 @@ class Statistics:
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> "Statistics":
-        return cls.of(_read(Path(path).expanduser().read_bytes(), path))
+        content = Path(path).expanduser().read_bytes()
+        return cls.of(_read(content, path))
 
     @classmethod
     def of(cls, arrays: Arrays) -> "Statistics":

@@ -127,9 +127,11 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         config = core.config
         limit = core.pool.traits.max_episode_steps
         try:
+            as_given = config if recipe.seed_given else config.replace(seed=None)
+            agent_steps = limit and math.ceil(limit / config.action_repeat)
             self.spec = dataclasses.replace(
-                env_spec(config if recipe.seed_given else config.replace(seed=None)),
-                max_episode_steps=limit and math.ceil(limit / config.action_repeat),
+                env_spec(as_given),
+                max_episode_steps=agent_steps,
                 reward_threshold=recipe.plan.reward_threshold,
             )
         except ConfigError:

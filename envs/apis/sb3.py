@@ -122,7 +122,8 @@ class SB3Pool(Filming, VecEnv):
         )
 
     def _ids(self, indices: Indices) -> list[int]:
-        return self._core.checked_ids([indices] if isinstance(indices, int) else indices).tolist()  # type: ignore[arg-type]
+        listed = [indices] if isinstance(indices, int) else indices
+        return self._core.checked_ids(listed).tolist()  # type: ignore[arg-type]
 
     def _result(self, answers: Sequence[Any]) -> Any:
         return list(answers)

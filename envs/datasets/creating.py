@@ -26,11 +26,12 @@ def options_of(
         raise refusal("compress_columns", columns, "it is for format='rllib'.")
     listed = ("obs",) * rules.boolean("compress", compress) if columns is None else columns
     column = rules.one_of("obs", "new_obs", "actions")
+    if isinstance(listed, str):
+        listed = [listed]
+    row_count = rules.optional(rules.integer(1, 10**9))
     return {
-        "max_rows_per_file": rules.optional(rules.integer(1, 10**9))("max_rows_per_file", max_rows),
-        "compress_columns": sorted(
-            column("compress_columns", c) for c in ([listed] if isinstance(listed, str) else listed)
-        ),
+        "max_rows_per_file": row_count("max_rows_per_file", max_rows),
+        "compress_columns": sorted(column("compress_columns", name) for name in listed),
         "compress": bool(compress),
     }
 

@@ -19,7 +19,8 @@ def pack(value: object) -> str:
 
 
 def unpack(text: str) -> Any:
-    return _arrays(_ArrayUnpickler(io.BytesIO(lz4.frame.decompress(base64.b64decode(text)))).load())
+    pickled = lz4.frame.decompress(base64.b64decode(text))
+    return _arrays(_ArrayUnpickler(io.BytesIO(pickled)).load())
 
 
 def _arrays(unpickled: Any) -> Any:

@@ -117,7 +117,8 @@ def _name(start: int) -> str:
 
 def _starts(folder: Path) -> list[int]:
     try:
-        return sorted(int(match[1]) for match in map(_NAME.fullmatch, os.listdir(folder)) if match)
+        matches = map(_NAME.fullmatch, os.listdir(folder))
+        return sorted(int(match[1]) for match in matches if match)
     except FileNotFoundError:
         return []
 

@@ -254,7 +254,9 @@ def _row(space: AnySpace, batch: Nest, row: int) -> Nest:
 
 def _numbers(name: str, value: object) -> np.ndarray:
     is_torch = isinstance(value, loaded_class("torch", "Tensor"))
-    array = np.array(arrays.library("torch", "cpu").arrays(value) if is_torch else value)
+    if is_torch:
+        value = arrays.library("torch", "cpu").arrays(value)
+    array = np.array(value)
     if array.dtype.kind not in "biuf":
         raise ValueError(f"Only numbers can be recorded, and {name} is a {type(value).__name__}.")
     return array

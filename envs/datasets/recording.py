@@ -169,7 +169,8 @@ def _storable(space: gymnasium.Space[Any]) -> gymnasium.Space[Any]:
 
     paths = [path for path, _ in nests.leaves(space)]
     is_plain = all(type(key) in (str, int) for path in paths for key in path)
-    if not is_plain or len({tuple(map(str, path)) for path in paths}) < len(paths):
+    as_text = {tuple(map(str, path)) for path in paths}
+    if not is_plain or len(as_text) < len(paths):
         raise ValueError(f"A recorded dict's keys must be distinct texts or integers: {space}.")
     return nests.map_space(stored, space)
 

@@ -163,7 +163,8 @@ def play(
         played = 0
         while played < episodes:
             if not driver.go_on():
-                driver.step(act(_raw(tally, driver) if takes_raw else driver.observation))
+                observation = _raw(tally, driver) if takes_raw else driver.observation
+                driver.step(act(observation))
             if played != len(tally.results):
                 played = len(tally.results)
                 bar.update(played - bar.n)

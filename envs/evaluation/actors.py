@@ -61,13 +61,13 @@ class _TFAgentsActor:
         if starts.all():
             self._state = self._initial
         elif starts.any():
-            self._state = each(
-                lambda first, kept: self._convert(
-                    np.where(starts, np.transpose(first), np.transpose(kept)).T
-                ),
-                self._initial,
-                self._state,
-            )
+
+            def restarted(first: Any, kept: Any) -> Any:
+                # Transposing puts the copies on the last axis, along which `starts` broadcasts.
+                merged = np.where(starts, np.transpose(first), np.transpose(kept))
+                return self._convert(merged.T)
+
+            self._state = each(restarted, self._initial, self._state)
         time_step = each(self._convert, self._time_step(*numbers, observation))
         action, self._state, _ = self._policy.action(time_step, self._state)
         return each(lambda value: np.asarray(value)[0 if self._adds_axis else ...], action)

@@ -80,7 +80,8 @@ class _Bare(Driver):
         restarts_itself = self._step.final or (core.batched and core.autoreset_mode != "disabled")
         if restarts_itself or not self._step.ends_an_episode():
             return False
-        core.reset(env_ids=self._step.ended().nonzero()[0] if core.batched else None)
+        ended = self._step.ended().nonzero()[0]
+        core.reset(env_ids=ended if core.batched else None)
         self._see(core.latest.step())  # type: ignore[arg-type]
         return True
 

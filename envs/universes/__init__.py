@@ -87,9 +87,8 @@ def named(module: str) -> Universe:
 
 def of(config: EnvConfig) -> Universe:
     task = names.parse(config.name).task
-    return named(
-        next(module for pattern, module in _MODULES.items() if re.fullmatch(pattern, task))
-    )
+    matching = (module for pattern, module in _MODULES.items() if re.fullmatch(pattern, task))
+    return named(next(matching))
 
 
 def all_names() -> list[str]:

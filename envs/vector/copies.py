@@ -157,7 +157,8 @@ class Copy:
 
     def render_frame(self, size: int | Size, camera: Camera = None) -> np.ndarray:
         """Returns an image of any size from any camera, as an agent may see it."""
-        return self.source.view("pixels", rules.height_width(rules.size("size", size)), camera)
+        checked = rules.size("size", size)
+        return self.source.view("pixels", rules.height_width(checked), camera)
 
     def wrapped_env(self) -> object:
         """Returns the simulator's own environment."""

@@ -152,10 +152,8 @@ class RemotePool(Pool):
                 worker.after_loss = None
                 stack.callback(worker.link.kill)
             idle = [worker for worker in self._workers if not worker.is_starting]
-            self._await(
-                self._submit([(supervised, Job.of("close", [])) for supervised in idle]),
-                CLOSE_SECONDS,
-            )
+            closing = [(supervised, Job.of("close", [])) for supervised in idle]
+            self._await(self._submit(closing), CLOSE_SECONDS)
 
     @_exchange
     def _submit(self, jobs: list[tuple[Supervised, Job]]) -> list[Job]:

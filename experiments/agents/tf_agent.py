@@ -74,7 +74,8 @@ class _Batched:
 
     def step(self, actions: Nest) -> Any:
         actions = np.clip(actions, *self._bounds)  # PPO's have none
-        return self._converted(self._env.step(actions if self._is_pool else actions[0]))
+        time_step = self._env.step(actions if self._is_pool else actions[0])
+        return self._converted(time_step)
 
     def returns(self) -> list[float]:
         """Returns the raw returns of the episodes, or whole games, that the last step has ended."""

@@ -65,7 +65,13 @@ def _state(root: str) -> Iterator[Row]:
         if importlib.util.find_spec("jax"):
             stock = stack.enter_context(minari.DataCollector(gymnasium.make(name)))
             stock.reset(seed=0)
-            steps.append(lambda action: any(stock.step(action)[2:4]) and stock.reset())
+
+            def stock_step(action: Any) -> None:
+                _, _, terminated, truncated, _ = stock.step(action)
+                if terminated or truncated:
+                    stock.reset()
+
+            steps.append(stock_step)
         else:
             print("Minari's DataCollector is left out: it needs JAX. docs/speed.md says how.")
         bare, recorded, *theirs = race([stepper(step, (6,)) for step in steps], 0, 1001)

@@ -37,7 +37,8 @@ class Settings:
 
     @classmethod
     def of(cls, config: EnvConfig) -> "Settings":
-        arguments = rules.table(_RULES)("env_kwargs", config.env_kwargs)
+        check = rules.table(_RULES)
+        arguments = check("env_kwargs", config.env_kwargs)
         if arguments.get("sticky") is True:
             arguments["sticky"] = USUAL_STICKINESS
         if config.max_episode_steps:

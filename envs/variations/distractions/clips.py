@@ -174,7 +174,11 @@ def choose(values: dict[str, Any]) -> list[Clip]:
     paths = _find(Path(values["path"]).expanduser().absolute())
     with ThreadPoolExecutor(4) as threads:
         chosen = [paths[name] for name in _select(list(paths), values)]
-        return list(threads.map(lambda p: ImageFolder(p) if p.is_dir() else VideoFile(p), chosen))
+        return list(threads.map(_opened, chosen))
+
+
+def _opened(path: Path) -> Clip:
+    return ImageFolder(path) if path.is_dir() else VideoFile(path)
 
 
 def _find(folder: Path) -> dict[str, Path]:
@@ -198,7 +202,13 @@ def _entries(folder: Path) -> list[Path]:
     """Returns a folder's entries that are not hidden, with frame2 before frame10."""
     with _reading(folder):
         paths = [path for path in folder.iterdir() if not path.name.startswith(".")]
-    return sorted(paths, key=lambda p: (re.sub(r"\d+", lambda n: n[0].zfill(20), p.name), p.name))
+    return sorted(paths, key=_natural_order)
+
+
+def _natural_order(path: Path) -> tuple[str, str]:
+    """Returns a sort key by which "frame2" comes before "frame10"."""
+    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name)
+    return padded, path.name
 
 
 def _select(names: list[str], values: dict[str, Any]) -> list[str]:

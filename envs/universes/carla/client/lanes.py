@@ -29,7 +29,8 @@ def road_map(town: Any, signs: Iterable[tuple[str, Any]]) -> roads.RoadMap:
     stretches = (
         s for waypoint in town.generate_waypoints(roads.STEP) for s in _stretches(waypoint)
     )
-    return roads.road_map(stretches, [(word, _lane(town.get_waypoint(at))) for word, at in signs])
+    placed_signs = [(word, _lane(town.get_waypoint(at))) for word, at in signs]
+    return roads.road_map(stretches, placed_signs)
 
 
 def _lane(waypoint: Any) -> tuple[float, ...]:
