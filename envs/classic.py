@@ -40,7 +40,7 @@ def load_environments(
         universe: "gym" or "dm_control".
         env_name: The Gymnasium id, for "gym".
         domain_name: The suite's domain, for "dm_control".
-        task_name: Its task.
+        task_name: A task of that domain.
         render_size: The side of a video's frames.
         observation_render_size: The side of the observed image.
         observations_whitelist: The channels to keep; by default both.
@@ -139,7 +139,7 @@ def load_dm_env(
 
     Args:
         domain_name: The suite's domain.
-        task_name: Its task.
+        task_name: A task of that domain.
         pixels: Whether to observe an image.
         action_repeat: The control steps for each action.
         max_episode_steps: A limit in control steps, in place of the task's own.

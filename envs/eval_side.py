@@ -29,7 +29,7 @@ def eval_config(
     seed, held-out backgrounds and raw rewards.
 
     Args:
-        train: Its `eval` fields have the last word.
+        train: The train config. Its `eval` fields override everything else.
         described: An eval side that was described apart, as a dataset's is. It counts as asked for
             wherever it differs from train.
         condition: One of `evals`, whose fields go on top of eval's.

@@ -41,7 +41,7 @@ class Run:
         **about: Fields of `EnvConfig`, and anything else for run.json.
 
     Attributes:
-        folder: As a path.
+        folder: The run's folder, as a path.
         config: What it runs, with gin's bindings, and with a seed: the stored one if none is given.
         evals: The eval environment under None, and each condition's under its name. They are
             loaded at the first evaluation, unless you have put them here.
@@ -145,9 +145,9 @@ class Run:
 
         Args:
             step: The agent steps so far.
-            policy: As for `envpair.evaluate`.
+            policy: Any policy that `envpair.evaluate` takes.
             episodes: How many to play on each.
-            **options: Those of `envpair.evaluate`. A video is of eval alone.
+            **options: Keywords for `envpair.evaluate`. A video is of eval alone.
 
         Returns:
             The result on eval.
@@ -161,7 +161,7 @@ class Run:
 
         Args:
             step: The agent steps so far.
-            **numbers: As for `log`. The best checkpoint is that with the highest `eval_return`.
+            **numbers: Values to log. The best checkpoint is that with the highest `eval_return`.
 
         Raises:
             OSError: The checkpoint could not be written. The last one is then still whole.
@@ -206,9 +206,9 @@ class Run:
         """Plays as `evaluate` does, but writes nothing.
 
         Args:
-            policy: As for `envpair.evaluate`.
+            policy: Any policy that `envpair.evaluate` takes.
             episodes: How many to play on eval, and under each condition.
-            **options: Those of `envpair.evaluate`.
+            **options: Keywords for `envpair.evaluate`.
 
         Returns:
             The result on eval, and the numbers that `evaluate` would log, by their columns.

@@ -50,7 +50,7 @@ class Source(abc.ABC):
         """Starts an episode.
 
         Args:
-            seed: Without one, the random stream goes on.
+            seed: The episode's seed. Without one, the random stream goes on.
             options: What the user has given to `reset`.
         """
 
@@ -136,7 +136,7 @@ class Layer(Source):
 
     Attributes:
         source: The same.
-        acts_in: Of "reset", "step" and "observe", what compiled code must not do without it.
+        acts_in: Which of "reset", "step" and "observe" it changes. No kernel skips it in those.
     """
 
     action_space = _passed_on()

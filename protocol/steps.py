@@ -34,7 +34,7 @@ class Request:
     Attributes:
         actions: A row for each of them. It may be None if all start an episode.
         starts: A mask of the rows that start an episode instead, or None if none does.
-        given: By copy, for those of them that have a seed or options.
+        given: The seed and the options of each starting copy that has any, by its id.
     """
 
     ids: np.ndarray
@@ -141,7 +141,7 @@ class Stage:
     """A wrapper for the steps of many copies at once. A subclass overrides only the calls it needs.
 
     Attributes:
-        space: Of one copy's observation above it; or None if that is as beneath it.
+        space: The space of one copy's observation after this stage; None if it is unchanged.
         action_space: The same, for actions.
     """
 

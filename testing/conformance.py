@@ -45,7 +45,7 @@ def check_environment(env: object, steps: int = 100, seed: int = 0) -> None:
     Args:
         env: The environment to check.
         steps: How many steps to take.
-        seed: For the actions.
+        seed: The seed of the random actions.
 
     Raises:
         AssertionError: It names the rule and the step.

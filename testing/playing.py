@@ -40,7 +40,7 @@ class Subject:
     """The config under test. Its episodes are cut to `steps` agent steps, to keep a check short.
 
     Attributes:
-        config: With a seed.
+        config: The config, which always has a seed.
         api: The face.
     """
 

@@ -23,7 +23,8 @@ class Verdict(NamedTuple):
     reason: str
 
     def __str__(self) -> str:
-        return f"{self.promise:<11} {self.outcome}{'. ' * bool(self.reason)}{self.reason}"
+        line = f"{self.promise:<11} {self.outcome}"
+        return f"{line}. {self.reason}" if self.reason else line
 
 
 def check_promises(

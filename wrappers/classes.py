@@ -34,7 +34,7 @@ class ActionRepeat(Shell):
 
     Args:
         env: The PyEnvironment to wrap.
-        times: From 2 to 1000.
+        times: How often each action is taken, from 2 to 1000.
 
     Raises:
         ConfigError: `times` is out of range.
@@ -62,7 +62,7 @@ class TimeLimit(Shell):
 
     Args:
         env: The PyEnvironment to wrap.
-        duration: At least 1.
+        duration: The most steps in an episode, at least 1.
 
     Raises:
         ConfigError: `duration` is out of range.
@@ -194,7 +194,7 @@ class FrameStack(Shell):
 
     Args:
         env: The PyEnvironment to wrap.
-        count: From 1 to 128.
+        count: How many observations to join, from 1 to 128.
 
     Raises:
         ConfigError: `count` is out of range, or the observation holds text.

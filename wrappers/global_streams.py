@@ -41,7 +41,7 @@ class Streams:
     """A simulator's own global random streams, which it draws from inside `run`.
 
     Attributes:
-        outer: Those of another environment, while this one's call is part of that one's.
+        outer: The streams of another environment, while that one is calling this one.
         is_eager: Whether they are put in place at each call, as its draws would go unnoticed.
         entropy: If set, a generator that is made without a seed gets one from this.
     """

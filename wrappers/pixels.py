@@ -43,7 +43,7 @@ class Pixels(Layer):
 
 
 def _calibration_space(cameras: int) -> AnySpace:
-    rows = (cameras,) * (cameras > 1)
+    rows = (cameras,) if cameras > 1 else ()
     sides = {"intrinsics": 3, "pose": 4}
     return nests.dict_space(
         (key, nests.Exact(-np.inf, np.inf, (*rows, n, n), np.float32)) for key, n in sides.items()

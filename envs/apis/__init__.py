@@ -45,7 +45,9 @@ def face_class(api: str, config: EnvConfig, video: bool) -> type[Face]:
         if api != "gymnasium":
             raise refusal("arrays", config.arrays, "it is for api='gymnasium'.")
         arrays.library(config.arrays, config.device)  # which refuses what is missing
-    return getattr(module, _PREFIXES[api] + "Eval" * video + ("Pool" if is_pool else "Env"))
+    side = "Eval" if video else ""
+    kind = "Pool" if is_pool else "Env"
+    return getattr(module, _PREFIXES[api] + side + kind)
 
 
 def core_of(face: object) -> Environment:

@@ -59,7 +59,7 @@ class DmEnv(_Dm):
         """Starts an episode, and returns its first time step.
 
         Args:
-            seed: For this episode and the later ones; by default the streams go on.
+            seed: The seed of this episode and the later ones. By default the streams go on.
             options: They are passed on to the simulator.
         """
         step = self._core.reset(seed, options)
@@ -69,7 +69,7 @@ class DmEnv(_Dm):
         """Takes an action, and returns the time step. After a last step, it starts an episode.
 
         Args:
-            action: As `action_spec` describes it.
+            action: An action that fits `action_spec`.
 
         Raises:
             ValueError: The action does not fit the spec.

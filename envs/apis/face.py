@@ -209,9 +209,9 @@ class Face:
 
         Args:
             name: The method's name; or a function, whose first argument is the inner environment.
-            *args: For the method.
+            *args: The method's arguments.
             env_ids: In a pool, the copies that are meant; by default all.
-            **kwargs: For the method.
+            **kwargs: The method's keyword arguments.
 
         Returns:
             Its result; or from a pool, a tuple with a result for each copy.
@@ -344,10 +344,10 @@ class PoolFace(Face):
         """Starts a `call`, and does not wait for it. `call_wait` gives its results.
 
         Args:
-            name: As for `call`.
-            *args: For the method.
+            name: The method, named as for `call`.
+            *args: The method's arguments.
             env_ids: The copies to call; by default all.
-            **kwargs: For the method.
+            **kwargs: The method's keyword arguments.
 
         Raises:
             RuntimeError: Another call is pending.

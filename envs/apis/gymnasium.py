@@ -160,7 +160,7 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         """Starts an episode, and returns (observation, info).
 
         Args:
-            seed: For this episode and the later ones; by default the streams go on.
+            seed: The seed of this episode and the later ones. By default the streams go on.
             options: They are passed on to the simulator.
         """
         step = self._core.reset(seed, options)

@@ -60,7 +60,7 @@ class _TFAgents(Face, _Base):
         """Starts an episode, in every copy of a pool, and returns the first time step.
 
         Args:
-            seed: For this episode and the later ones. A pool also takes a list, one for each copy.
+            seed: The seed of this episode and the later ones. A pool also takes one for each copy.
             options: They are passed on to the simulator.
         """
         return self._after_step(self._core.reset(seed, options))
@@ -100,7 +100,7 @@ class TFAgentsEnv(_TFAgents):
         """Takes an action, and returns the time step. After a last step, it starts an episode.
 
         Args:
-            action: As `action_spec` describes it.
+            action: An action that fits `action_spec`.
 
         Raises:
             ValueError: The action does not fit the spec.

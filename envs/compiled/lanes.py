@@ -140,7 +140,9 @@ def _compare(builder: Any, sign: str, a: Any, b: Any) -> Any:
 def _arithmetic(name: str) -> Any:
     def emit(builder: Any, a: Any, b: Any) -> Any:
         floats = a.type == _FLOATS
-        return getattr(builder, "f" * floats + name)(a, b, **(_FUSE if floats else {}))
+        if floats:
+            return getattr(builder, "f" + name)(a, b, **_FUSE)
+        return getattr(builder, name)(a, b)
 
     return emit
 

@@ -32,7 +32,8 @@ class Pending:
             raise RuntimeError("recv() has nothing to wait for. Call send() first.")
         wanted = len(self.ids)
         if min_envs is not None:
-            wanted = rules.integer(1, wanted)("min_envs", min_envs)
+            up_to_all = rules.integer(1, wanted)
+            wanted = up_to_all("min_envs", min_envs)
         deadline = None if timeout is None else time.monotonic() + timeout
         self._collect(0.0)
         while (ready := sum(len(step.ids) for step in self._ready)) < wanted:

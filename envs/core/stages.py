@@ -8,19 +8,20 @@ from ...wrappers.normalize import Normalizer
 
 
 class Stages:
-    """Stages by name, from the pool outwards. A request goes through them the other way.
+    """An ordered chain of named stages.
 
-    Whatever watches the steps, as a recorder does, stands at one fixed place among them.
+    A step passes through them from the pool outwards, and a request the other way. Watchers, such
+    as a recorder, are stages that stand at one fixed place in the chain.
 
     Attributes:
-        by_name: Without the watchers.
-        watchers: By name.
-        watched_spaces: Of the observations and the actions that watchers see.
-        in_order: The stages and the watchers.
-        preparing: The `prepare` of each that has one, in the order of the calls.
-        applying: The same, for `apply`.
-        committing: The same, for `commit`.
-        noting: The same, for `note_reward`.
+        by_name: The stages, without the watchers.
+        watchers: The watchers, by name.
+        watched_spaces: The spaces of the observations and the actions that watchers see.
+        in_order: The stages and the watchers, from the pool outwards.
+        preparing: The `prepare` methods of the stages that have one, in the order of the calls.
+        applying: The `apply` methods, likewise.
+        committing: The `commit` methods, likewise.
+        noting: The `note_reward` methods, likewise.
         need_arrays: Whether some stage must see every step as a `Step`.
     """
 

@@ -23,7 +23,7 @@ class Upload(Stage):
 
     Attributes:
         latest: The observations of all copies.
-        before: Those of one call earlier, which are the final ones of episodes that start at once.
+        before: The observations of the call before. "same_step" takes its final ones from here.
     """
 
     def __init__(self, config: EnvConfig, stages: Stages, copies: int) -> None:

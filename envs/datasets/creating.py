@@ -24,7 +24,9 @@ def options_of(
         raise refusal("max_rows_per_file", max_rows, "it is for the RLlib formats.")
     if columns and format != "rllib":
         raise refusal("compress_columns", columns, "it is for format='rllib'.")
-    listed = ("obs",) * rules.boolean("compress", compress) if columns is None else columns
+    listed = columns
+    if listed is None:
+        listed = ["obs"] if rules.boolean("compress", compress) else []
     column = rules.one_of("obs", "new_obs", "actions")
     if isinstance(listed, str):
         listed = [listed]

@@ -33,7 +33,7 @@ class Episode:
         complete: False if a reset or `close()` has cut it short.
         infos: By name, the T + 1 rows of each info that `record` was asked for, and of "physics".
         extras: By name, the T rows of what was given to `annotate`. A missing value is NaN, or 0.
-        metadata: That of the recording which added it.
+        metadata: The metadata of the recording that added this episode.
     """
 
     seed: int | None

@@ -98,7 +98,7 @@ class Dataset:
     slice, a list of indices or a mask gives a dataset too, which copies nothing.
 
     Attributes:
-        id: As given.
+        id: The dataset's id, as it was given.
         path: Its folder; None for a dataset that was made from others.
         format: "minari", "rllib" or "rllib-episodes".
         metadata: What was given to its first `record`.
@@ -196,7 +196,7 @@ class Dataset:
 
         Args:
             sizes: Numbers of episodes; or shares, such as [0.9, 0.1].
-            seed: For the draw.
+            seed: The seed of the random draw.
 
         Raises:
             ConfigError: The sizes add up to more than the whole dataset.
@@ -239,7 +239,7 @@ class Dataset:
             dataset_id: Such as "walker/best-v0".
             format: "minari", "rllib" or "rllib-episodes"; by default its own.
             root: The folder of datasets; by default Minari's.
-            max_rows_per_file: For the RLlib formats.
+            max_rows_per_file: The size of a Parquet file, for the RLlib formats.
             compress: Whether to compress frames.
 
         Raises:
@@ -269,7 +269,7 @@ class Dataset:
         Args:
             batch_size: The windows in a batch.
             length: The steps in a window.
-            seed: For the draws.
+            seed: The seed of the random draws.
             boundaries: With "pad", a window that meets an episode's edge is filled up with zeros,
                 and with "cross" it goes on into the next episode. In both, every step is equally
                 likely. "inside" gives only windows that fit an episode, and so few steps near its

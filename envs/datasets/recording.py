@@ -91,9 +91,9 @@ def record(
         eval_env: A name, which takes the fields of `env`; or a config, a spec or an environment.
             By default it is the eval side of `env`.
         append: Whether to add to a dataset that exists.
-        max_rows_per_file: For the RLlib formats.
-        compress_columns: For "rllib"; by default the observations, as RLlib's reader expects.
-        expert_policy: From an observation to an action, to measure `ref_max_score` with.
+        max_rows_per_file: The size of a Parquet file, for the RLlib formats.
+        compress_columns: The columns that "rllib" compresses; by default the observations.
+        expert_policy: A function from an observation to an action, to measure `ref_max_score`.
         episodes: Keeps only this many, shared evenly among a pool's copies.
         infos: The keys of the infos to store for each step.
         physics: Whether to store MuJoCo's qpos, qvel and act too, joined, as the info "physics".

@@ -27,7 +27,7 @@ class Batch(NamedTuple):
         mask: False where there is no step, and all else is 0.
         is_first: Whether an observation is its episode's first.
         episodes: The index of each step's episode in the dataset.
-        infos: Those that all episodes have.
+        infos: The infos that all episodes have.
         extras: The same.
     """
 

@@ -37,7 +37,7 @@ class Evaluation:
 
     Attributes:
         returns: The sums of raw rewards. On Atari, those of whole games.
-        lengths: In agent steps of the environment that envpair loaded.
+        lengths: The episodes' lengths, in agent steps of the environment that envpair loaded.
         successes: From the infos: `is_success` at the last step, or `success` at any. Else None.
         tasks: Indices into the config's `tasks`; or None if it has none.
         video: The file that was written, if one was asked for.
@@ -71,8 +71,9 @@ class Evaluation:
 
     def __str__(self) -> str:
         rate = "" if self.success_rate is None else f", success rate {self.success_rate:.2f}"
+        noun = "episode" if len(self.returns) == 1 else "episodes"
         return (
-            f"{len(self.returns)} episode{'s' * (len(self.returns) != 1)}, "
+            f"{len(self.returns)} {noun}, "
             f"return {self.mean:.2f} +- {self.returns.std():.2f} "
             f"(from {self.returns.min():.2f} to {self.returns.max():.2f}), "
             f"{self.lengths.mean():g} steps each{rate}"
@@ -104,7 +105,7 @@ def evaluate(
             Or a `PyPolicy` or a `TFPolicy` of TF-Agents, a saved one too.
         env: What `load` or `load_pair` gave, with any face and under any wrappers.
         episodes: How many. With `tasks`, it is rounded up so that all tasks get as many.
-        seed: By default the config's, so that each call plays the same episodes.
+        seed: The episodes' seed. By default it is the config's, so each call plays the same ones.
         video: An .mp4, .gif or .webm file for the first episode. It needs an eval environment.
         recurrent: Whether `policy` takes a second argument: for each observation, whether it is an
             episode's first.

@@ -31,7 +31,7 @@ class Tally(EpisodeSums):
     number of copies nor the order of the tasks changes a result.
 
     Attributes:
-        results: By the episode's number.
+        results: The results of the finished episodes, by their numbers.
         raw: The latest observations, before any normalisation, if it was asked to keep them.
     """
 

@@ -33,10 +33,10 @@ class Statuses:
     """Keeps, for each copy, which phases of a step need Python. Only `review` changes that.
 
     Attributes:
-        of: By copy.
-        in_any: The sum of what at least one copy has.
+        of: The status of each copy.
+        in_any: The union of all copies' statuses.
         reviewed: The copies that Python has used since the observer last took them from here.
-        tasks: By copy; empty if the pool has no engine.
+        tasks: The `Task` of each copy; empty if the pool has no engine.
     """
 
     def __init__(

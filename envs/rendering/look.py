@@ -44,7 +44,7 @@ class Look:
             array's name, and by who adds it.
         model: The one that the shifts, the moves and the paintings are for.
         moves: For each camera, a turn and a shift in its own frame, as 3 x 4; or None.
-        paintings: By the index of the texture.
+        paintings: The pictures that replace textures, by the texture's index.
         version: It changes when arrays come or go.
     """
 

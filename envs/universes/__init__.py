@@ -100,7 +100,7 @@ def all_names() -> list[str]:
 
 def unknown_name(name: str, advice: str = "`envpair list` shows every name.") -> ConfigError:
     parsed = names.parse(name)
-    prefix = "pixels-" * parsed.pixels
-    suffix = "-distractor" * parsed.distractor
+    prefix = "pixels-" if parsed.pixels else ""
+    suffix = "-distractor" if parsed.distractor else ""
     spellings = [f"{prefix}{known}{suffix}" for known in all_names()]
     return ConfigError(f"Unknown name {name!r}.{suggestion(name, spellings)} {advice}")

@@ -29,7 +29,7 @@ class Log(NamedTuple):
             something is missing from it, such as a function that was put in.
         assignments: The last value that `set_attr` gave to each name.
         revision: It rises with every edit, one to the pose too.
-        is_held: As `Edits.is_held`.
+        is_held: Whether a user may hold a part of the simulator, and so change it at any time.
     """
 
     changes: Changes
@@ -241,7 +241,7 @@ class Edits:
 
 
 def _attributes(owner: object) -> dict[str, Any]:
-    """Returns those of an object's attributes that are logged as attributes.
+    """Returns the attributes of `owner` in which the log looks for edits.
 
     A view of MuJoCo's memory is left out, as it is logged with the model or the pose.
     """

@@ -23,7 +23,7 @@ class Link(abc.ABC):
 
     @abc.abstractmethod
     def receive(self, token: bytes = b"") -> bytes:
-        """Returns the next reply; or with a `token`, skips to the reply that ends with it.
+        """Returns the next reply. Given a `token`, it skips replies until one ends with that.
 
         Raises EOFError, with the cause, if the worker is dead.
         """

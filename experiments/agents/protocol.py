@@ -22,7 +22,7 @@ class Agent(SelfSaving):
     Each framework's module has a subclass `Agent(interface, hyperparameters, seed)`.
 
     Attributes:
-        saved_rows: Those that its replay buffer had at the checkpoint that it was restored from.
+        saved_rows: The rows of its replay buffer at the checkpoint that it was restored from.
     """
 
     saved_rows = 0

@@ -124,7 +124,9 @@ class Hyperparameters(_Checked):
                 spec.dtype == np.uint8 and specs.is_image(spec, env.config) for spec in observed
             )
             bounded = all(np.isfinite(bound).all() for bound in specs.bounds(actions))
-            fitting = (("drqv2",) * (pixels and not is_torch) + ("sac", "ppo")) * bounded
+            fitting = ("sac", "ppo") if bounded else ()
+            if bounded and pixels and not is_torch:
+                fitting = ("drqv2", *fitting)
         shown = specs.describe(actions)
         if not fitting:
             raise _refusal(

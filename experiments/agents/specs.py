@@ -29,7 +29,8 @@ def describe(nest: Nest, with_bounds: bool = True) -> str:
     for path, spec in nests.leaves(nest):
         low, high = bounds(spec)
         text = f"{spec.dtype} {spec.shape}"
-        text += f" in [{np.min(low):g}, {np.max(high):g}]" * with_bounds
+        if with_bounds:
+            text += f" in [{np.min(low):g}, {np.max(high):g}]"
         lines.append(f"{'.'.join(map(str, path))}: {text}" if path else text)
     return ", ".join(lines)
 

@@ -64,8 +64,9 @@ def _between_vertices(
     extent = maximum(minimum(line + cell, half) - low, 1e-9)
     within = minimum(maximum((point - low) / extent, 0.0), 1.0)
     is_upper, shares = triangle_shares(dot(within, first), dot(within, second))
-    start = point + (low - point) * (first + second)
-    start = spread(shape.geom.pos) + rotated(shape.geom.mat, start)
+    along_face = first + second
+    cell_corner = point + (low - point) * along_face
+    start = spread(shape.geom.pos) + rotated(shape.geom.mat, cell_corner)
     side1 = rotated(shape.geom.mat, first * extent)
     side2 = rotated(shape.geom.mat, second * extent)
     corners = where(is_upper, start + side1 + side2, start), start + side1, start + side2

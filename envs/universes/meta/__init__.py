@@ -78,7 +78,9 @@ class Meta(Universe):
             raise refusal("env_kwargs.aux_camera", aux, "this family has no second camera.")
         if isinstance(aux, bool):
             settings = dataclasses.replace(settings, aux_camera=family.AUX_CAMERA if aux else None)
-        channels = ("state", "env_info") + ("aux_camera",) * (settings.aux_camera is not None)
+        channels: tuple[str, ...] = ("state", "env_info")
+        if settings.aux_camera is not None:
+            channels += ("aux_camera",)
         return Plan(
             lambda seed, _: wrapped(MetaSource(family, settings, config, seed), config),
             channels,

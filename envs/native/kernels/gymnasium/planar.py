@@ -30,7 +30,8 @@ def bind(env: Any) -> Kernel:
     inputs["fastest"] = 10 if falls else math.inf
     inputs["always_paid"] = is_v4 and inputs["terminate_when_unhealthy"]
     if is_v4:
-        infos = columns(_PLACES, "x_position x_velocity" + " reward_run reward_ctrl" * (not falls))
+        reward_terms = "" if falls else " reward_run reward_ctrl"
+        infos = columns(_PLACES, "x_position x_velocity" + reward_terms)
     elif falls:
         infos = columns(_PLACES, " ".join(list(_PLACES)[:-1]), at_reset=2)
     else:
