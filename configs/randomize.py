@@ -39,7 +39,8 @@ def _bounds(field: str, value: Any) -> Any:
     """Checks a range: a number, or two bounds. Each may have a number for each component."""
     if not rules.is_list(value):
         return _NUMBER(field, value)
-    rule = rules.several(_NUMBER) if any(map(rules.is_list, value)) else _NUMBER
+    has_components = any(map(rules.is_list, value))
+    rule = rules.several(_NUMBER) if has_components else _NUMBER
     low, high = rules.several(rule, 2)(field, value)
     if np.shape(low) != np.shape(high) or np.any(np.greater(low, high)):
         raise refusal(field, value, "give the lower bound first, and both in one shape.")

@@ -164,7 +164,8 @@ def load_train(config: EnvConfig, api: str, factory: Factory | None) -> Any:
     config = changed(config, fields_for(api))
     if factory:
         factory.expect_several()
-    return stack.build(_recipe(_fitted(config, eval_config(config))[0], factory, True), api)
+    fitted, _ = _fitted(config, eval_config(config))
+    return stack.build(_recipe(fitted, factory, True), api)
 
 
 def load_sides(config: EnvConfig, factory: Factory | None, train: Any) -> Iterator[tuple[Any, Any]]:
@@ -178,7 +179,8 @@ def load_sides(config: EnvConfig, factory: Factory | None, train: Any) -> Iterat
             api = "gymnasium" if side.discount == 1 else "dm_env"
             yield name, stack.build(_recipe(side, factory, True, video=True), api)
         else:
-            yield name, eval_of(train, changed(side, fields_for(api_of(train))))
+            fields = fields_for(api_of(train))
+            yield name, eval_of(train, changed(side, fields))
 
 
 def _fitted(config: EnvConfig, for_eval: EnvConfig) -> tuple[EnvConfig, EnvConfig]:

@@ -78,7 +78,8 @@ def train(folder: Path, config: envpair.EnvConfig, learning_rate: float = 1e-3) 
                     column[rows] for column in rollout
                 )
                 gains = (gains - gains.mean()) / (gains.std() + 1e-8)
-                ratio = (Categorical(logits=actor(observations)).log_prob(actions) - chances).exp()
+                distribution = Categorical(logits=actor(observations))
+                ratio = (distribution.log_prob(actions) - chances).exp()
                 loss = -torch.minimum(ratio * gains, ratio.clamp(1 - CLIP, 1 + CLIP) * gains).mean()
                 loss = loss + (critic(observations)[:, 0] - targets).square().mean() / 2
                 optimizer.zero_grad()

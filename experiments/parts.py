@@ -84,7 +84,8 @@ def restored(part: Any, state: Any) -> Any:
     elif isinstance(part, (np.ndarray, *loaded_class("torch", "Tensor"))):
         if part.shape != state.shape:
             raise ValueError(f"it has the shape {tuple(state.shape)}, not {tuple(part.shape)}")
-        (part if isinstance(part, np.ndarray) else part.detach())[...] = state
+        target = part if isinstance(part, np.ndarray) else part.detach()
+        target[...] = state
     elif isinstance(part, loaded_class("jax", "Array")):
         return _jax_array(part, state)
     elif _is_pytree(part):

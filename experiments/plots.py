@@ -47,7 +47,9 @@ def one_run(rows: Sequence[Row], title: str, path: Path) -> None:
         for name in [name for name in rows[-1] if name.partition("/")[0] == "eval_return"]:
             means = np.array([row.get(name) for row in rows], float)
             style = _style(len(lines)) | {"marker": "o", "markersize": 2}
-            (lines[name.partition("/")[2] or "eval"],) = axes.plot(steps, means, **style)
+            (line,) = axes.plot(steps, means, **style)
+            condition = name.partition("/")[2]
+            lines[condition or "eval"] = line
         axes.set(xlabel="agent steps", ylabel="eval return")
         _add_legend(figure, lines if len(lines) > 1 else {})
         with storage.replacing(path) as draft:
@@ -165,7 +167,8 @@ def _by_seed(group: "Group") -> tuple[np.ndarray, np.ndarray]:
     steps = np.unique(np.concatenate([curve.steps for curve in curves]))
     steps = steps[steps >= max(curve.steps[0] for curve in curves)]
     steps = steps[steps <= min(curve.steps[-1] for curve in curves)]
-    steps = steps[np.unique(np.linspace(0, len(steps) - 1, _MOST_POINTS).astype(int))]
+    evenly_spread = np.linspace(0, len(steps) - 1, _MOST_POINTS).astype(int)
+    steps = steps[np.unique(evenly_spread)]
     reruns: dict[object, list[np.ndarray]] = {}
     for run, curve in zip(group.runs, curves):
         reruns.setdefault(run.run.config.seed, []).append(curve.at(steps))
@@ -213,7 +216,8 @@ def _add_legend(figure: Any, lines: Mapping[str, Any]) -> None:
     if not lines:
         return
     labels = [textwrap.fill(label, _LETTERS - 12) for label in lines]
-    columns = min(max(_LETTERS // (max(map(len, lines)) + 10), 1), len(lines))
+    column_width = max(map(len, lines)) + 10
+    columns = min(max(_LETTERS // column_width, 1), len(lines))
     blanks = ["-"] * len(lines)  # it would drop a name that starts with _
     legend = figure.legend(
         lines.values(), blanks, loc="outside upper center", ncols=columns, frameon=False

@@ -223,7 +223,8 @@ class Run:
                 columns["eval_success"] = result.success_rate
             if name is not None:
                 columns["eval_gap"] = result.mean - results[None].mean
-            tasks = naming.of_pool(tasks_of(core_of(layers_around(env)[-1]).config))
+            innermost = layers_around(env)[-1]
+            tasks = naming.of_pool(tasks_of(core_of(innermost).config))
             for task, part in result.by_task.items():
                 columns[f"eval_return[{tasks[task]}]"] = part.mean
                 if part.success_rate is not None:

@@ -178,11 +178,14 @@ def draw_cameras_with(task: Any, draw: Callable[..., Any]) -> None:
         if not isinstance(camera, loaded_class(_OBSERVABLES, "MJCFCamera")):
             continue
         if not (camera.depth or camera.segmentation or camera.render_flag_overrides):
-            camera._callable = lambda physics, it=camera: (
-                lambda: draw(
-                    physics,
-                    (it.height, it.width),
-                    it._mjcf_element.full_identifier,
-                    it.scene_option,
-                )
-            )
+            camera._callable = _observer_maker(camera, draw)
+
+
+def _observer_maker(camera: Any, draw: Callable[..., Any]) -> Callable[[Any], Any]:
+    """Returns a camera's `_callable`, which takes a physics and gives a function that observes."""
+
+    def observe(physics: Any) -> Any:
+        size = (camera.height, camera.width)
+        return draw(physics, size, camera._mjcf_element.full_identifier, camera.scene_option)
+
+    return lambda physics: lambda: observe(physics)

@@ -23,7 +23,8 @@ _BARE = random.random, random.getrandbits  # written in C, so that only their lo
 
 
 def _memory(owner: object, kind: type) -> memoryview:
-    return memoryview((ctypes.c_char * kind.__basicsize__).from_address(id(owner))).cast("B")
+    memory = (ctypes.c_char * kind.__basicsize__).from_address(id(owner))
+    return memoryview(memory).cast("B")
 
 
 def _twister_of(stream: random.Random) -> memoryview:

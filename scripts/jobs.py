@@ -156,7 +156,8 @@ def on_ray(address: str) -> Iterator[Start]:
 
         def start(job: Job) -> str:
             try:
-                return _cause(job, ray.get(remote.remote(WithInheritance(job), os.getcwd())))
+                result = remote.remote(WithInheritance(job), os.getcwd())
+                return _cause(job, ray.get(result))
             except ray.exceptions.RayError as error:
                 return f"Ray has lost it: {type(error).__name__}."
 

@@ -23,7 +23,8 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.video is not None:
         video.check_path(values.video)
     if values.pair:
-        envs = dict(zip(("train", "eval"), loaders.load_pair(config, api=face_for(config))))
+        train, evaluation = loaders.load_pair(config, api=face_for(config))
+        envs = {"train": train, "eval": evaluation}
     else:
         envs = {config.name: loaders.load_with_video(config, face_for(config))}
     with contextlib.ExitStack() as stack:

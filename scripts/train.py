@@ -43,14 +43,11 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
 
 def settings(values: flags.FlagValues) -> list[dict[str, Any]]:
     """Returns the hyperparameters and the settings of the schedule that the flags give."""
-    return [
-        {
-            f.name: values[f.name].value
-            for f in dataclasses.fields(kind)
-            if values[f.name].value is not None
-        }
-        for kind in (Hyperparameters, Schedule)
-    ]
+    tables = []
+    for kind in (Hyperparameters, Schedule):
+        typed = {field.name: values[field.name].value for field in dataclasses.fields(kind)}
+        tables.append({name: value for name, value in typed.items() if value is not None})
+    return tables
 
 
 def start(

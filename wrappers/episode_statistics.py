@@ -28,9 +28,8 @@ class EpisodeSums(Stage):
 
     def prepare(self, request: Request) -> None:
         if request.given and self._goes_on is not None:  # a seed starts a new game
-            self._goes_on[[i for i, start in request.given.items() if start.seed is not None]] = (
-                False
-            )
+            seeded = [i for i, start in request.given.items() if start.seed is not None]
+            self._goes_on[seeded] = False
 
     def apply(self, step: Step) -> None:
         rewards = step.reward if step.raw_reward is None else step.raw_reward

@@ -89,9 +89,8 @@ class ObservationNoise(_Noise):
 @functools.lru_cache(4)
 def _grain(deviation: float, size: int) -> np.ndarray:
     normal = np.random.default_rng(0).standard_normal(_GRAIN + size, np.float32)
-    return sliding_window_view(
-        np.rint(255 * deviation * normal).clip(-255, 255).astype(np.int16), size
-    )
+    levels = np.rint(255 * deviation * normal).clip(-255, 255)
+    return sliding_window_view(levels.astype(np.int16), size)
 
 
 class ActionNoise(_Noise):

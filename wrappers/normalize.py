@@ -201,7 +201,7 @@ class Normalizer(Stage):
     def to_bytes(self) -> bytes:
         """Returns the bytes that `save` writes."""
         buffer = io.BytesIO()
-        version = FORMATS[self._statistics.returns is not None]
+        version = 1 if self._statistics.returns is None else 2
         np.savez(buffer, format=version, **self._statistics.arrays())
         return buffer.getvalue()
 
@@ -209,10 +209,8 @@ class Normalizer(Stage):
         """Reads the statistics from the `content` of a file, whose `path` is for the errors."""
         self._refuse_if_following()
         arrays = without_goals(_read(content, path), self._statistics.arrays())
-        theirs, ours = (
-            {key: array.shape for key, array in side.items()}
-            for side in (arrays, self._statistics.arrays())
-        )
+        theirs = {key: array.shape for key, array in arrays.items()}
+        ours = {key: array.shape for key, array in self._statistics.arrays().items()}
         if theirs != ours:
             raise ValueError(
                 f"{path} is for other observations or rewards: its shapes are {theirs}, not {ours}."

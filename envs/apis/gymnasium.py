@@ -313,10 +313,13 @@ class GymnasiumPool(_Tensors, PoolFace, VectorEnv[Any, Any, Any]):  # type: igno
         else:
             terminated = np.zeros(len(step.ids), bool)
             truncated = np.zeros(len(step.ids), bool)
-        numbers = step.reward, terminated, truncated
+        reward = step.reward
         if self._library:
-            numbers = self._library.tensors((step.reward.astype(np.float32), terminated, truncated))
-        return self._values(step), *numbers, infos.merged(step.infos) | final
+            arrays = (reward.astype(np.float32), terminated, truncated)
+            reward, terminated, truncated = self._library.tensors(arrays)
+        observation = self._values(step)
+        info = infos.merged(step.infos) | final
+        return observation, reward, terminated, truncated, info
 
     def _final_infos(self, final: Step, over: np.ndarray) -> dict[str, Any]:
         """Returns `final_obs` and `final_info` for the episodes that have just ended."""

@@ -57,7 +57,8 @@ def c_functions(
         signature: Their Numba signature, if they take and return something else.
     """
     versions = [sys.version, *map(importlib.metadata.version, _PACKAGES), numba_parts.target()]
-    digest = hashlib.sha256(repr((versions, layout, os.environ.get("NUMBA_BOUNDSCHECK"))).encode())
+    settings = (versions, layout, os.environ.get("NUMBA_BOUNDSCHECK"))
+    digest = hashlib.sha256(repr(settings).encode())
     for path in sorted({*sources, *Path(__file__).parent.glob("*.py")}):
         digest.update(path.read_bytes())
     names = {f"{callee.__name__}-{digest.hexdigest()[:20]}": callee for callee in functions}

@@ -38,6 +38,9 @@ def _kind(declared: Any) -> Any:
 
 
 def address(value: Any, array: str) -> int:
-    """Returns the address of a MuJoCo object's C structure, going by an array inside it."""
+    """Returns the address of a MuJoCo object's C structure.
+
+    It is the address of the fixed-size field `array`, less that field's offset in the structure.
+    """
     name = type(value).__name__
     return getattr(value, array).ctypes.data - struct(name[0].lower() + name[1:]).offset(array)

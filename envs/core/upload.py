@@ -62,7 +62,8 @@ class Upload(Stage):
             if width is None or is_stale:
                 rows = library.tensor(seen.copy())  # the copy may still be read after the step
             else:
-                newest = library.tensor(seen[self._along(slice(-width, None))].copy())
+                last_frame = self._along(slice(-width, None))
+                newest = library.tensor(seen[last_frame].copy())
                 stacks = kept if len(ids) == self._copies else kept[ids]
                 older = stacks[self._along(slice(width, None))]
                 rows = library.joined([older, newest], self._axis)

@@ -79,7 +79,8 @@ def _in_order(described: dict[str, Any]) -> Space[Any]:
     """Rebuilds a space from Minari's description, with each dict's keys in their order."""
     if described["type"] == "Dict":
         parts = described["subspaces"]
-        return nests.dict_space(zip(described.get("keys", parts), map(_in_order, parts.values())))
+        keys = described.get("keys", parts)
+        return nests.dict_space(zip(keys, map(_in_order, parts.values())))
     if described["type"] == "Tuple":
         return spaces.Tuple(map(_in_order, described["subspaces"]))
     return deserialize_space(described)

@@ -15,7 +15,8 @@ _REFUSAL = "The dataset holds a pickled {}, which envpair does not load: it coul
 
 def pack(value: object) -> str:
     """Packs an array, text, or a nest of them, as RLlib does in a compressed column."""
-    return base64.b64encode(lz4.frame.compress(pickle.dumps(value, protocol=4))).decode("ascii")
+    compressed = lz4.frame.compress(pickle.dumps(value, protocol=4))
+    return base64.b64encode(compressed).decode("ascii")
 
 
 def unpack(text: str) -> Any:

@@ -280,5 +280,6 @@ def _columns(rows: Sequence[dict[str, Any]]) -> dict[str, np.ndarray]:
             np.nan if present.dtype.kind == "f" else 0,
             present.dtype,
         )
-        columns[name][[name in row for row in rows]] = present
+        has_it = [name in row for row in rows]
+        columns[name][has_it] = present
     return columns

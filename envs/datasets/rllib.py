@@ -184,7 +184,8 @@ def _column(space: Space[Any], rows: Any, packed: bool = False) -> Any:
     RLlib unpacks any text in a compressed column, and takes a number there as it is.
     """
     if packed and not (nests.is_array(space) and space.shape == ()):
-        count = len(nests.at(rows, next(nests.leaves(space))[0]))
+        first_path, _ = next(nests.leaves(space))
+        count = len(nests.at(rows, first_path))
         cells = [
             nests.map_values(
                 lambda _, column, i=i: column[i] if column.dtype == object else column[i, ...],

@@ -64,7 +64,8 @@ class Library:
     @classmethod
     def behind(cls, module: str) -> "Library":
         """Returns the library of a task's module and of all that the module builds on."""
-        classes = filter(inspect.isclass, vars(importlib.import_module(module)).values())
+        members = vars(importlib.import_module(module))
+        classes = filter(inspect.isclass, members.values())
         module_names = [module, *(base.__module__ for kind in classes for base in kind.__mro__)]
         for home, names in _SHARED.items():
             module_names += names if module.startswith(home) else ()

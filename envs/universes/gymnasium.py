@@ -74,7 +74,8 @@ class Gymnasium(Universe):
         unlimited = config.replace(max_episode_steps=None, eval={}) if inner_limit else config
 
         def make(seed: int, _: int) -> Source:
-            if hasattr(creator, "do_simulation"):  # its model may be warned of as it is compiled
+            is_on_mujoco = hasattr(creator, "do_simulation")
+            if is_on_mujoco:  # MuJoCo may warn as it compiles the model
                 importlib.import_module("..mujoco", __package__).log_warnings()
             try:
                 env = gymnasium.make(spec, inner_limit or -1, disable_env_checker=True, **arguments)

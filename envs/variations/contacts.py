@@ -49,9 +49,9 @@ def rubbing(model: mujoco.MjModel, geom: int) -> np.ndarray:
     dimensions = model.geom_condim
     mixed = np.maximum(dimensions, dimensions[geom])
     mixed = np.where(model.geom_priority > ours, dimensions, mixed)
-    return partners(model, geom) & (
-        np.where(model.geom_priority < ours, dimensions[geom], mixed) > 1
-    )
+    mixed = np.where(model.geom_priority < ours, dimensions[geom], mixed)
+    has_friction = mixed > 1  # a contact of one dimension only pushes along its normal
+    return partners(model, geom) & has_friction
 
 
 def pairs_of(model: mujoco.MjModel, geom: int) -> np.ndarray:

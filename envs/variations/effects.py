@@ -129,7 +129,8 @@ class _Friction(Effect):
         by_geom = np.full((self._model.ngeom, *drawn.shape[1:]), -np.inf)
         by_geom[self.rows] = drawn
         for_pairs = np.maximum(by_geom[self._model.pair_geom1], by_geom[self._model.pair_geom2])
-        pairs = np.flatnonzero(np.isfinite(for_pairs).all(axis=tuple(range(1, drawn.ndim))))
+        axes_of_a_row = tuple(range(1, drawn.ndim))
+        pairs = np.flatnonzero(np.isfinite(for_pairs).all(axis=axes_of_a_row))
         spread = for_pairs[pairs][:, [0, 0, 1, 2, 2]] if drawn.ndim > 1 else for_pairs[pairs]
         fields["pair_friction"][pairs] = self._changed(fields["pair_friction"][pairs], spread)
 

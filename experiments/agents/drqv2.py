@@ -190,10 +190,12 @@ class DrQV2:
 
     def exploit(self, observations: Nest) -> np.ndarray:
         """Returns the actions for a batch, without exploration."""
-        return self._outer(self._mean(self._arrays(observations)).numpy())
+        mean = self._mean(self._arrays(observations))
+        return self._outer(mean.numpy())
 
     def explore(self, observations: Nest, step: int, random: np.random.Generator) -> np.ndarray:
-        return self._outer(random.normal(self._mean(self._arrays(observations)), self.noise(step)))
+        mean = self._mean(self._arrays(observations))
+        return self._outer(random.normal(mean, self.noise(step)))
 
     def update(self, batch: dict[str, Any], step: int, random: np.random.Generator) -> None:
         now, later = (self._inputs(batch[key], random) for key in ("observation", "later"))
@@ -240,9 +242,9 @@ class DrQV2:
         noise: tf.Tensor,
     ) -> None:
         ahead = self._encoder(later)
-        target = reward + discount * tf.reduce_min(
-            self._target(ahead, self._noisy(self._actor(ahead), noise)), axis=0
-        )
+        next_actions = self._noisy(self._actor(ahead), noise)
+        next_value = tf.reduce_min(self._target(ahead, next_actions), axis=0)
+        target = reward + discount * next_value
         with tf.GradientTape() as tape:
             features = self._encoder(now)
             loss = 2 * tf.reduce_mean(tf.square(self._critic(features, action) - target))

@@ -80,7 +80,8 @@ class Learner:
 
     def exploit(self, observations: Nest) -> np.ndarray:
         """Returns the actions for a batch, without exploration."""
-        zeros = np.zeros(len(next(nests.leaves(observations))[1]), np.float32)
+        _, first_array = next(nests.leaves(observations))
+        zeros = np.zeros(len(first_array), np.float32)
         step = TimeStep(np.full(len(zeros), StepType.MID), zeros, zeros + 1, observations)
         return self.within_bounds(self._exploit(step).numpy())
 

@@ -67,7 +67,9 @@ def _both(
         load(f"pixels-{name}", render_quality="fast", **fields) as fast,
         load(f"pixels-{name}", **fields) as exact,
     ):
-        error = np.abs(fast.reset(seed=0)[0].astype(int) - exact.reset(seed=0)[0]).mean()
+        fast_frame, _ = fast.reset(seed=0)
+        exact_frame, _ = exact.reset(seed=0)
+        error = np.abs(fast_frame.astype(int) - exact_frame).mean()
         ours, theirs = race(map(gymnasium_stepper, (fast, exact)), options.seconds)
     yield Row(case, "its exact step", "us a step", ours, theirs, at_least)
     yield Row(case, "an error of 1 in 255", "mean error", float(error), 1, at_most=3)

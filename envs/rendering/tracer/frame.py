@@ -104,5 +104,6 @@ def _move(tile: Tile, memory: ViewMemory, row: int, column: int) -> None:
     tile.number = row * memory.columns + column
     tile.left = column * TILE_WIDTH
     tile.bottom = row * TILE_HEIGHT
-    tile.x = floats(tile.left + (lane_numbers() & TILE_WIDTH - 1))
+    columns_in_tile = lane_numbers() & (TILE_WIDTH - 1)
+    tile.x = floats(tile.left + columns_in_tile)
     tile.y = floats(tile.bottom + (lane_numbers() >> 2))

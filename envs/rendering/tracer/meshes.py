@@ -252,7 +252,8 @@ def _trace_one(
         high = (node.high - origin) * inverse
         entries = maximum(largest(minimum(low, high)), near)
         present = node.low.x < _NOWHERE  # a ray of NaNs passes any box
-        hits = set_lanes(present & (entries <= minimum(smallest(maximum(low, high)), far)))
+        exits = smallest(maximum(low, high))
+        hits = set_lanes(present & (entries <= minimum(exits, far)))
         while hits:  # the nearest box goes on top
             i = lowest_bit(hits)
             hits &= hits - 1

@@ -183,7 +183,8 @@ def _add_light(world: World, place: int, index: int) -> None:
     mapped_angle = min(light.cutoff * world.shadow_scale, 80.0)
     world.shadow_slopes[place] = math.tan(math.radians(mapped_angle))
     side = cross(axis, vector(1.0, 0.0, 0.0))
-    side = normalized(where(dot(side, side) > 0.01, side, cross(axis, vector(0.0, 1.0, 0.0))))
+    fallback = cross(axis, vector(0.0, 1.0, 0.0))
+    side = normalized(where(dot(side, side) > 0.01, side, fallback))
     for i, value in enumerate(first_lane(side) + first_lane(cross(axis, side))):
         world.shadow_axes[6 * place + i] = value
 
@@ -222,7 +223,8 @@ def _read_geom(world: World, geom: Geom, shape: Shape) -> None:
     if shape.kind in (CAPSULE, ELLIPSOID):
         shape.radius = max(shape.half[0], shape.half[1], shape.half[2])
     offset = world.eyes.position - spread(geom.pos)
-    height = lane(dot(offset, rotated(geom.mat, vector(0.0, 0.0, 1.0))), 0)
+    upwards = rotated(geom.mat, vector(0.0, 0.0, 1.0))
+    height = lane(dot(offset, upwards), 0)
     behind = geom.type == PLANE and height < 0
     shape.alpha = geom.rgba[3] * (0.3 if behind else 1.0)
     shape.transparent = geom.rgba[3] < _OPAQUE or behind

@@ -105,7 +105,8 @@ def vehicle_front(moment: Moment, route: np.ndarray, lane_at: Callable[[np.ndarr
     def in_the_way(box: np.ndarray) -> bool:
         ours = lane_at(moment.ego)
         theirs = lane_at(box)
-        on_route = abs(offset(box, route[distances(route, box).argmin()])) < HALF_LANE
+        nearest = route[distances(route, box).argmin()]
+        on_route = abs(offset(box, nearest)) < HALF_LANE
         return theirs == ours or (theirs[0] != ours[0] and on_route)
 
     ahead = relative(moment.vehicles[:, :2], moment.ego)[:, 0] > 0

@@ -97,7 +97,7 @@ class ImageFolder(Clip):
 
     def __init__(self, folder: Path) -> None:
         self.files = [path for path in _entries(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
-        self.key = object()
+        self.key = object()  # equal to no other clip's
         for path in self.files:
             with _reading(path), Image.open(path) as image:
                 image.draft("L", (1, 1))  # a JPEG is read to its end, but at an eighth of its size
@@ -117,7 +117,7 @@ class VideoFile(Clip):
         import av
 
         self._path = path
-        self.key = object()
+        self.key = object()  # equal to no other clip's
         with _reading(path), av.open(str(path)) as container:
             packets = container.demux(video=0)
             self._times = sorted(p.pts for p in packets if p.pts is not None and not p.is_discard)

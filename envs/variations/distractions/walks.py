@@ -91,7 +91,8 @@ def show_camera(argument: Any, _: int) -> None:
     shift = (0.0, 0.0, 0.0) if camera.is_mounted else _times((x - x0, y - y0, z - z0), frame)
     for row in range(3):
         axis = frame[row], frame[3 + row], frame[6 + row]
-        for column, value in enumerate(_times(_times(_times(axis, looking), camera.tilt), roll)):
+        tilted = _times(_times(axis, looking), camera.tilt)
+        for column, value in enumerate(_times(tilted, roll)):
             camera.move[4 * row + column] = value
         camera.move[4 * row + 3] = shift[row]
 

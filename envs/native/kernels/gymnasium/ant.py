@@ -32,9 +32,8 @@ def bind(env: Any) -> Kernel:
     inputs |= {"position": inputs["body"], "costly_forces": forces, "seen_forces": forces}
     kinds: Any = {"reward_ctrl": np.float64} if len(forces) else {}
     place_of["forward_reward"] = place_of["reward_forward"]
-    place_of["reward_ctrl"] = place_of[
-        "reward_contact" if len(forces) else "reward_ctrl"
-    ]  # as -v4 has it
+    if len(forces):  # Ant-v4 reports the contact cost under the name of the control cost
+        place_of["reward_ctrl"] = place_of["reward_contact"]
     return Kernel(run, inputs, infos=columns(place_of, _V4, **kinds))
 
 

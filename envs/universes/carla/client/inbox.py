@@ -21,8 +21,5 @@ class Inbox:
 
     def wait_for(self, frame: int, timeout: float) -> bytes | None:
         with self._arrival:
-            return (
-                self._data
-                if self._arrival.wait_for(lambda: self._frame == frame, timeout)
-                else None
-            )
+            has_arrived = self._arrival.wait_for(lambda: self._frame == frame, timeout)
+            return self._data if has_arrived else None
