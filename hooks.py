@@ -117,6 +117,6 @@ def with_bindings(init: F) -> F:
         left_out = {
             key: value for key, value in bound.items() if key not in parameters[: len(args)]
         }
-        init(*args, **left_out | kwargs)
+        init(*args, **(left_out | kwargs))
 
     return cast(F, call)

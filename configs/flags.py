@@ -238,8 +238,8 @@ def config_from_flags(
             f"Name the environment with --{prefix}env, or in a file given with --{prefix}config."
         )
     if (protocol := flag_values[f"{prefix}preset"].value) is None:
-        return EnvConfig(name, **defaults | fields)
-    return EnvConfig(**defaults | preset_fields(protocol, name, fields))
+        return EnvConfig(name, **(defaults | fields))
+    return EnvConfig(**(defaults | preset_fields(protocol, name, fields)))
 
 
 def _only_prefix(flag_values: flags.FlagValues) -> str:

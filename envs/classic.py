@@ -64,7 +64,7 @@ def load_environments(
     with warnings.catch_warnings():  # the original takes a size whatever is observed
         warnings.filterwarnings("ignore", "image_size has no effect")
         return load_pair(
-            name, render_size=render_size, action_repeat=action_repeat, **implied | fields
+            name, render_size=render_size, action_repeat=action_repeat, **(implied | fields)
         )
 
 
@@ -104,7 +104,7 @@ def load_env(
     repeat = 1 if action_repeat == 0 else action_repeat
     implied = {"layout": "joint"} if joint else {}
     env = load(
-        env_name, seed=seed, action_repeat=repeat, frame_stack=frame_stack, **implied | fields
+        env_name, seed=seed, action_repeat=repeat, frame_stack=frame_stack, **(implied | fields)
     )
     from tf_agents.environments import TFPyEnvironment
 
@@ -161,7 +161,7 @@ def load_dm_env(
         f"pixels-{name}-distractor" if distractor else name,
         action_repeat=action_repeat,
         max_episode_steps=max_episode_steps,
-        **implied | fields,
+        **(implied | fields),
     )
 
 
@@ -336,7 +336,7 @@ def load_carla_env(
     config = EnvConfig(
         env_name, discount=discount, action_repeat=action_repeat, seed=seed, env_kwargs=arguments
     )
-    return load_pair(config, **implied | fields)
+    return load_pair(config, **(implied | fields))
 
 
 def _suite_name(domain_name: str | None, task_name: str | None) -> str:

@@ -123,7 +123,7 @@ class RestatedTask(Task):
             self.copy["next_double"] = ctypes.cast(bits.ctypes.next_double, ctypes.c_void_p).value
 
     def _bits_for_reset(self, edits: Edits) -> np.random.BitGenerator | None:
-        """Returns what the kernel's reset draws from, or None if Python must do the next reset."""
+        """Returns the generator for the kernel's next reset, or None if Python must reset."""
         if self._kernel.reset is no_reset:
             return None
         task = self._task()

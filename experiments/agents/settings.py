@@ -143,7 +143,7 @@ class Hyperparameters(_Checked):
         agent = agent or fitting[0]
         gamma = round(cls.gamma ** max(env.config.action_repeat / 2, 1), 3)  # the paper's horizon
         defaults = _DRQV2_DEFAULTS | {"gamma": gamma} if agent == "drqv2" else {}
-        return cls(**defaults | chosen | {"agent": agent})
+        return cls(**(defaults | chosen | {"agent": agent}))
 
     def check_room(self, observed: Spec, stored_bytes: int, folder: Path) -> None:
         """Refuses a batch or a replay buffer that the machine cannot hold.

@@ -82,4 +82,5 @@ def grab(game: Any) -> None:
 @jit
 def ram(game: Any) -> Any:
     """Reads the emulator's RAM. It exists only in compiled code."""
-    return at(call_method(game.methods.ram, game.emulator, 0), uint8)
+    address = call_method(game.methods.ram, game.emulator, 0)
+    return at(address, uint8)

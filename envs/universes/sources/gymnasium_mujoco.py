@@ -84,7 +84,7 @@ class MujocoSource(GymnasiumSource):
             settings |= {"lookat": lookat, "distance": self.simulation.model.stat.extent}
             free = {"type": settings["type"]}  # Gymnasium overrides the type that it was given too
             self.simulation.look.aim_free_camera(
-                **settings | (self._stock.default_cam_config or {}) | free
+                **(settings | (self._stock.default_cam_config or {}) | free)
             )
 
     def reset(self, seed: int | None = None, options: Options = None) -> None:
