@@ -45,12 +45,14 @@ def find(owners: Sequence[object]) -> Iterator[Place]:
 def _contents(item: object) -> Any:
     if isinstance(item, dict | list | tuple):
         return item if len(item) <= _LARGEST else ()
-    if isinstance(item, type) or inspect.ismodule(item) or inspect.isroutine(item):
+    attributes = getattr(item, "__dict__", None)
+    if not isinstance(attributes, dict):  # as for numbers, arrays and classes
+        return ()
+    if inspect.ismodule(item) or inspect.isroutine(item):
         return ()
     if isinstance(item, gymnasium.Space):
         give_a_generator(item)
-    contents = getattr(item, "__dict__", ())
-    return contents if isinstance(contents, dict) else ()
+    return attributes
 
 
 def seed_all(owners: Sequence[object], seed: int, but: object = None) -> bool:

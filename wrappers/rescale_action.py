@@ -41,15 +41,18 @@ class RescaleAction(Stage):
 def _rescaler(space: AnySpace) -> Callable[[Nest], Nest]:
     if not nests.is_float(space):
         return lambda action: action
-    low, high = (bound.astype(float) for bound in nests.bounds(space))
-    centre = (high + low) / 2
-    reach = (high - low) / 2
-    is_centred = not centre.any()
+    lowest, highest = (bound.astype(float) for bound in nests.bounds(space))
+    for_one = ((highest + lowest) / 2, (highest - lowest) / 2, lowest, highest)
+    # NumPy is quicker on arrays of one shape and one type, which counts in a batch of one.
+    for_batch = tuple(np.expand_dims(array, 0) for array in for_one)
+    is_centred = not for_one[0].any()
 
     def rescaled(action: Nest) -> np.ndarray:
-        # Written around the centre, this changes no bit where the bounds are already -1 and 1.
         action = np.asarray(action)
-        value = action * reach if is_centred else centre + action * reach
+        centre, reach, low, high = for_batch if action.ndim > lowest.ndim else for_one
+        # Written around the centre, this changes no bit where the bounds are already -1 and 1.
+        offset = action.astype(float) * reach
+        value = offset if is_centred else centre + offset
         value = np.minimum(np.maximum(value, low), high)  # np.clip takes three times as long
         return np.asarray(value, action.dtype if action.dtype.kind == "f" else space.dtype)
 
