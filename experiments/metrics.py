@@ -65,9 +65,9 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
         raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     header = next((line for line in io.StringIO(text, None) if line.strip(" \t,;\n")), "")
     splits = {}
-    for mark in ",;\t":
-        first_row = next(csv.reader([header], delimiter=mark), [])
-        splits[mark] = _names(first_row)
+    for delimiter in ",;\t":
+        first_row = next(csv.reader([header], delimiter=delimiter), [])
+        splits[delimiter] = _names(first_row)
     mark = next((mark for mark, names in splits.items() if "step" in names), None)
     if mark is None:
         raise ValueError(f"{path} has no column 'step' in its first row.")
