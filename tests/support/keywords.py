@@ -17,7 +17,10 @@ from .declaring import Arrays, Autoreset, Backend, Difficulty, Layout, Quality, 
 
 
 class Keywords(TypedDict, total=False):
-    """The keywords of all fields but `name`, and `num_envs`, which decides what `load` returns."""
+    """The keywords that `load` takes for the config's fields.
+
+    It lacks `name`, and `num_envs`, which decides the type that `load` returns.
+    """
 
 {}    render_mode: Literal["rgb_array"] | None  # no field: it is accepted, and changes nothing
 
