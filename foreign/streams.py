@@ -117,7 +117,9 @@ class Alarm:
 
     @property
     def __enter__(self) -> Callable[[], bool]:
-        self._notify()
+        # Newer NumPy takes the lock to exchange a generator too, so `write` comes here itself.
+        if not self._lock._is_owned():  # type: ignore[attr-defined]
+            self._notify()
         return self._lock.__enter__  # its own C methods, between which no Ctrl-C can fall
 
     @property

@@ -17,6 +17,7 @@ from envpair.envs.apis import core_of
 from envpair.envs.compiled.copying import ThreadedCopier
 from envpair.envs.compiled.threads import Threads
 from envpair.envs.vector.direct import Direct
+from envpair.foreign.mujoco import CLOCK
 from envpair.foreign.python import version_of
 from envpair.protocol import images
 from envpair.protocol.copying import Copier
@@ -128,6 +129,8 @@ def test_only_a_kernels_steps_go_without_mujocos_timers(load):
     episodes(env, 3)
     assert env.data.timer[mujoco.mjtTimer.mjTIMER_STEP].duration == 0
     data = mujoco.MjData(env.model)
+    if not CLOCK.value:
+        pytest.skip("The bindings of this MuJoCo release keep no time.")
     mujoco.mj_step(env.model, data)
     assert data.timer[mujoco.mjtTimer.mjTIMER_STEP].duration > 0
 
