@@ -114,3 +114,19 @@ def test_an_edit_to_the_model_is_replayed_in_every_later_episode(load, closing):
     replay = closing(dataset.load_pair(api="gymnasium"))[0]
     replay.reset(seed=episode.seed, options=episode.options)
     np.testing.assert_array_equal(replay.step(episode.actions[0])[0], episode.observations[1])
+
+
+def test_stored_edits_cannot_hide_a_method(load):
+    env, plain = (load("Pendulum-v1", **FIELDS) for _ in range(2))
+    edits = {"attributes": [{"_get_obs": 1, "g": 5.0}] * 8}
+    env.reset(seed=0, options={"envpair": edits})
+    plain.reset(seed=0)
+    plain.set_attr("g", 5.0)
+    assert env.step([0.0])[0].tolist() == plain.step([0.0])[0].tolist()
+
+
+@pytest.mark.parametrize(("value", "has_seed"), [(5.0, True), (object(), False)])
+def test_an_episode_after_an_edit_that_cannot_be_stored_has_no_seed(load, value, has_seed):
+    env = load("Pendulum-v1", **FIELDS)
+    env.set_attr("screen_dim", value)
+    assert (recorded(env)[0].seed is not None) == has_seed
