@@ -143,6 +143,9 @@ def test_the_promises_hold(name, keywords):
     if name is benchmarks.minatar:  # its sticky action outlasts a reset, and it draws in floats
         with pytest.raises(AssertionError, match=r"^evaluation +fails.*\nlooks +fails.*uint8.*$"):
             check()
+    elif name is benchmarks.crafter:  # its worlds come from a count of episodes, not a generator
+        with pytest.raises(AssertionError, match=r"^evaluation +fails.*later episodes.*$"):
+            check()
     else:
         print(*check(), sep="\n")
 
