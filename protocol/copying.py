@@ -40,3 +40,6 @@ class Copier:
         if 1 in starts.tobytes():  # NumPy's any() is slower
             stacks[starts] = np.tile(frames[starts], stacks.shape[-1] // width)
         return stacks.copy(order="K")
+
+
+WITH_NUMPY = Copier()

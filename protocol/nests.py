@@ -1,5 +1,6 @@
 """Walking nested spaces and the values that they describe. Dicts and tuples nest as spaces do."""
 
+import math
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -91,6 +92,12 @@ def at(value: Nest, path: Path) -> Nest:
     for key in path:
         value = value[key]
     return value
+
+
+def bytes_in(space: AnySpace) -> int:
+    """Returns the size of the arrays in one value of a space."""
+    arrays = [leaf for _, leaf in leaves(space) if is_array(leaf)]
+    return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in arrays)
 
 
 def empty(space: Space[Any], rows: int) -> Nest:

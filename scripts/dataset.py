@@ -6,6 +6,7 @@ from typing import Any
 from absl import flags
 
 from ..configs.config import EnvConfig
+from ..experiments.tables import printable
 from .describe import describe_space
 
 
@@ -75,5 +76,4 @@ def _table(title: str, rows: dict[str, Any]) -> None:
     print(title)
     width = max(map(len, rows), default=0)
     for key, value in rows.items():
-        printable = "".join(c if c.isprintable() else " " for c in str(value))
-        print(f"  {key:{width}}  {printable}")
+        print(f"  {key:{width}}  {printable(str(value))}")

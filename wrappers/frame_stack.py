@@ -8,10 +8,8 @@ from gymnasium import spaces
 
 from ..configs.errors import refusal, unknown
 from ..protocol import FIRST, AnySpace, Nest, images, nests
-from ..protocol.copying import Copier
+from ..protocol.copying import WITH_NUMPY, Copier
 from ..protocol.steps import Stage, Step
-
-_WITH_NUMPY = Copier()
 
 
 class FrameStack(Stage):
@@ -26,7 +24,7 @@ class FrameStack(Stage):
         count: int,
         copies: int,
         in_planes: bool = False,
-        copier: Copier = _WITH_NUMPY,
+        copier: Copier = WITH_NUMPY,
     ) -> None:
         """Stacks `count` observations.
 
@@ -129,7 +127,7 @@ def frame_stack(
     copies: int,
     name: str,
     in_planes: bool,
-    copier: Copier = _WITH_NUMPY,
+    copier: Copier = WITH_NUMPY,
 ) -> Stage:
     """Returns the stage that stacks frames.
 

@@ -1,16 +1,13 @@
 """The record of each copy's last step."""
 
-import math
-
 import numpy as np
 
 from ...protocol import AnySpace, Nest, nests
-from ...protocol.copying import LARGE_ROW, Copier
+from ...protocol.copying import LARGE_ROW, WITH_NUMPY, Copier
 from ...protocol.infos import Info, Infos
 from ...protocol.steps import Step, Transition
 
 _MOST_PARTS = 64  # after which they are put together, so that memory stays bounded
-_WITH_NUMPY = Copier()
 
 _Part = tuple[Step, np.ndarray, Nest, Infos]  # a step, and copies of what a face hands out of it
 
@@ -22,12 +19,12 @@ class Latest:
     must cost next to nothing, so the rows are put together only on demand.
     """
 
-    def __init__(self, space: AnySpace, copies: int, copier: Copier = _WITH_NUMPY) -> None:
+    def __init__(self, space: AnySpace, copies: int, copier: Copier = WITH_NUMPY) -> None:
         self._space = space
         self._copies = copies
         self._copier = copier
         # Large observations are kept in the same memory each time, as new memory is slow to get.
-        self._room = nests.empty(space, copies) if _bytes_in(space) >= LARGE_ROW else None
+        self._room = nests.empty(space, copies) if nests.bytes_in(space) >= LARGE_ROW else None
         self._copied = nests.copier(space)
         self._parts: list[_Part] = []  # the last step of all copies, and those of fewer since
         self._transition: Transition | None = None  # if there is one, it is newer than those
@@ -89,9 +86,3 @@ class Latest:
         joined = Step.join(self._space, newest)
         joined.infos = nests.detached(joined.infos)
         return joined
-
-
-def _bytes_in(space: AnySpace) -> int:
-    """Returns the size of the arrays in one observation."""
-    arrays = [leaf for _, leaf in nests.leaves(space) if nests.is_array(leaf)]
-    return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in arrays)

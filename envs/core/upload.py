@@ -33,8 +33,7 @@ class Upload(Stage):
         self._axis = 1 if config.channels_first else 3
         self._widths = _frame_widths(stages)
         self.stale = np.ones(copies, bool)  # the copies whose earlier frames are not there
-        size = sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in _arrays(self._space))
-        needed = _LIVE_BATCHES * copies * size
+        needed = _LIVE_BATCHES * copies * nests.bytes_in(self._space)
         free = self._library.free_bytes()
         if needed > free:
             sizes = f"{needed / 2**30:.1f} GiB, and the card has {free / 2**30:.1f} free"
@@ -88,10 +87,6 @@ class Upload(Stage):
 
     def _along(self, part: slice) -> tuple[slice, ...]:
         return (slice(None),) * self._axis + (part,)
-
-
-def _arrays(space: AnySpace) -> list[Nest]:
-    return [leaf for _, leaf in nests.leaves(space) if nests.is_array(leaf)]
 
 
 def _frame_widths(stages: Stages) -> list[int | None]:

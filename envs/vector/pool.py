@@ -4,7 +4,7 @@ import abc
 from typing import Any
 
 from ...protocol import Nest, State
-from ...protocol.copying import Copier
+from ...protocol.copying import WITH_NUMPY, Copier
 from ...protocol.steps import Errors, Request, Step, Transition
 from .copies import Traits
 
@@ -42,7 +42,7 @@ class Pool(abc.ABC):
 
     def copier(self) -> Copier:
         """Returns the quickest way to copy and stack this pool's batches."""
-        return Copier()
+        return WITH_NUMPY
 
     def step_alone(self, actions: Nest) -> Transition:
         """Steps the only copy with the only row of `actions`, and raises what that copy raises.
