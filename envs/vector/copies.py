@@ -104,9 +104,7 @@ class Copy:
             changes = options.pop(user_edits.OPTION)
             options = options or None
             self._expose()
-        if self.edits.is_held:
-            self.edits.settle(by_user=True)
-        self.edits.make_for_one_episode(changes)
+        self.edits.start_episode(changes)
         self._note_change()  # before, for a source that draws as it resets,
         self.source.reset(seed, options)
         self._note_change()  # and after
@@ -166,7 +164,7 @@ class Copy:
         return self._simulators()[0]
 
     def get_state(self) -> State:
-        self.edits.settle(by_user=self.edits.is_held)
+        self.edits.settle()
         return self.source.get_state() | {"patches": attributes.patches(self._unprotected())}
 
     def set_state(self, state: State) -> None:
@@ -236,7 +234,7 @@ class Copy:
             return nests.detached(function(*args, **kwargs))
         finally:
             self._note_change()
-            self.edits.settle(by_user=self.edits.is_held)
+            self.edits.settle()
 
     def _call_setter(self, name: str, /, *args: object, **kwargs: object) -> object:
         self._expose()
@@ -261,8 +259,7 @@ class Copy:
         With `hands_over`, the user gets a part of it, and may change that at any later time.
         """
         adapters.claim_model(self.source)
-        self.edits.begin()
-        self.edits.is_held |= hands_over
+        self.edits.begin(hands_over)
         if self.simulation is not None:
             self.simulation.expose()
             self.simulation.show_look()

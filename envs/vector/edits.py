@@ -83,15 +83,23 @@ class Edits:
         layers = filter(adapters.is_users, self._layers)
         return [*simulators, *filter(dm_control.is_physics, physics), *layers]
 
-    def begin(self) -> None:
-        """Records how the simulator is now, as a user is about to reach it."""
-        self.settle(by_user=self.is_held)
-        self._picture = self._picture or self._take_picture()
+    def begin(self, hands_over: bool = False) -> None:
+        """Records how the simulator is now, as a user is about to reach it.
 
-    def settle(self, by_user: bool) -> None:
-        """Deals with values that were written in place into the fields that `randomize` draws."""
+        With `hands_over`, the user gets a part of it, and may change that at any later time.
+        """
+        self.settle()
+        self._picture = self._picture or self._take_picture()
+        self.is_held |= hands_over
+
+    def settle(self) -> None:
+        """Deals with values that were written in place into the fields that `randomize` draws.
+
+        They are a user's, and so refused, if a user holds the simulator. Otherwise they are the
+        task's.
+        """
         if self._physics:
-            self._physics.settle(by_user)
+            self._physics.settle(by_user=self.is_held)
 
     @contextlib.contextmanager
     def at_nominal(self) -> Iterator[None]:
@@ -158,8 +166,10 @@ class Edits:
             with self.at_nominal():
                 mujoco.write_model(simulation_of(self._layers[0]).model, changes["model"])
 
-    def make_for_one_episode(self, changes: Changes | None) -> None:
+    def start_episode(self, changes: Changes | None) -> None:
         """Undoes the changes that were made for the last episode alone, and makes these instead."""
+        if self.is_held:
+            self.settle()
         if self._replaced:
             self.make(self._replaced)
         self._replaced = None
