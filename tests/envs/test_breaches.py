@@ -43,6 +43,20 @@ def test_a_seed_that_is_waiting_outlasts_an_evaluation(load):
     assert env.reset().observation.tolist() == twin.reset().observation.tolist()
 
 
+def test_evaluating_leaves_the_sticky_actions_of_an_ale_id_as_they_were(load):
+    pytest.importorskip("ale_py")
+    fields = {"api": "gymnasium", "max_episode_steps": 30, "env_kwargs": {"obs_type": "ram"}}
+    env = load("ALE/Pong-v5", seed=0, **fields)
+    stock = gymnasium.make("ALE/Pong-v5", obs_type="ram")
+    env.reset()
+    stock.reset(seed=0)
+    envpair.evaluate(lambda _: 2, env, 1)
+    env.reset()
+    stock.reset()
+    for action in [2, 3] * 15:
+        np.testing.assert_array_equal(env.step(action)[0], stock.step(action)[0])
+
+
 def test_an_edit_through_a_held_physics_is_refused_at_the_next_reset(load, small_sky):
     env = load("dm-cartpole-swingup", api="dm_env", randomize={"body_mass/cart": 2.0})
     env.reset()

@@ -1,7 +1,6 @@
 """A Gymnasium environment as a source."""
 
 import copy
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +11,7 @@ from ....configs import seeds
 from ....configs.config import EnvConfig
 from ....foreign import chains
 from ....foreign.gymnasium import COUNTERS, RANDOM
+from ....foreign.python import loaded_class
 from ....protocol import Camera, Nest, Options, Outcome, Size, Source, State, nests
 from ....protocol.adapters import Adapter, gymnasium_outcome
 from ... import attributes, generators
@@ -77,7 +77,18 @@ class GymnasiumSource(Adapter):
             generators.reseed(random, seed if hasattr(random, "spawn") else seeds.narrowed(seed))
 
     def remember_streams(self) -> Callable[[], None]:
-        return functools.partial(setattr, self, "_seed", self._seed)
+        """Returns a function that puts back the first seed, and an Atari emulator's own stream."""
+        seed = self._seed
+        game: Any = self.env.unwrapped
+        is_atari = isinstance(game, loaded_class("ale_py.env", "AtariEnv"))
+        emulator_state = game.clone_state(include_rng=True) if is_atari else None
+
+        def recall() -> None:
+            self._seed = seed
+            if is_atari:
+                game.restore_state(emulator_state)
+
+        return recall
 
     def advance(self, action: Nest) -> Outcome:
         # Some environments scale the action in place, which would compound in an action repeat.
