@@ -146,7 +146,8 @@ class _Flags(Driver):
         if ended.any() and self.batch_size is None:
             self.reset()
         elif ended.any() and self._mode == AutoresetMode.DISABLED:
-            self.observation = self._env.reset(options={"reset_mask": ended})[0]
+            self.result = self._env.reset(options={"reset_mask": ended})
+            self.observation = self.result[0]
             self._step_type = np.where(ended, FIRST, self._step_type)
         else:
             return False
@@ -218,7 +219,8 @@ def _vec_env() -> tuple[type, ...]:
 
 
 def _on_host(values: Any) -> np.ndarray:
-    return np.asarray(values.cpu() if hasattr(values, "cpu") else values)
+    """Returns a copy of an array or a tensor, as a NumPy array."""
+    return np.asarray(values.cpu() if hasattr(values, "cpu") else values).copy()
 
 
 def _numbers(step_type: Any, reward: Any, discount: Any) -> tuple[Any, Any, Any]:

@@ -66,6 +66,13 @@ def test_the_promises_hold(name, fields):
     assert sum(verdict.outcome == "holds" for verdict in verdicts) >= 7
 
 
+def test_ownership_holds_where_the_user_resets_some_copies():
+    fields = {"num_envs": 2, "backend": "serial", "autoreset_mode": "disabled"}
+    fields["tasks"] = [{"max_episode_steps": 2}, {"max_episode_steps": 3}]
+    (verdict,) = check_promises("awkward:Drift", promises=["ownership"], steps=4, **fields)
+    assert verdict.outcome == "holds"
+
+
 @pytest.mark.parametrize(
     ("promise", "source", "cause"),
     [
