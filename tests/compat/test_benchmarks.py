@@ -23,7 +23,7 @@ OTHERS = {
     "minigrid": ("minigrid:MiniGrid-DoorKey-5x5-v0", {}),
     "Box2D": ("LunarLander-v3", {}),
     "highway_env": ("highway_env:highway-fast-v0", {}),
-    "crafter": (benchmarks.crafter, {}),
+    "crafter": (benchmarks.Crafter, {}),
 }
 FOR_THE_PROMISES = {
     "gym_aloha": ("gym_aloha:gym_aloha/AlohaTransferCube-v0", {"obs_type": "pixels_agent_pos"}),
@@ -143,9 +143,6 @@ def test_the_promises_hold(name, keywords):
     if name is benchmarks.minatar:  # its sticky action outlasts a reset, and it draws in floats
         with pytest.raises(AssertionError, match=r"^evaluation +fails.*\nlooks +fails.*uint8.*$"):
             check()
-    elif name is benchmarks.crafter:  # its worlds come from a count of episodes, not a generator
-        with pytest.raises(AssertionError, match=r"^evaluation +fails.*later episodes.*$"):
-            check()
     else:
         print(*check(), sep="\n")
 
@@ -158,6 +155,29 @@ def test_a_held_dm_control_environment_has_cameras_looks_and_snapshots(load):
     envs = [load(name, **fields, **variant) for variant in variants]
     assert len({env.reset()[0].tobytes() for env in envs}) == 3
     assert envs[0].get_state()
+
+
+@needs("shimmy")
+def test_an_old_gym_environment_loads_through_shimmy_as_its_refusal_says(load):
+    import gym
+    from shimmy import GymV21CompatibilityV0
+
+    class Old(gym.Env):
+        observation_space = action_space = gym.spaces.Discrete(9)
+
+        def seed(self, seed):
+            self.start = seed
+
+        def reset(self):
+            return self.start
+
+        def step(self, action):
+            return action, 1.0, True, {}
+
+    with pytest.raises(envpair.ConfigError, match="GymV21CompatibilityV0"):
+        load(Old, api="gymnasium")
+    env = load(lambda: GymV21CompatibilityV0(env=Old()), api="gymnasium", seed=3)
+    assert env.reset()[0] == 3 and env.step(5)[:3] == (5, 1.0, True)
 
 
 @needs("gym_pusht")

@@ -12,16 +12,32 @@ def robosuite_lift():
     )
 
 
-def crafter():
-    import crafter
-    from shimmy import GymV21CompatibilityV0
+class Crafter(gymnasium.Env):
+    """Crafter with Gymnasium's API. It draws each world's seed, where Crafter counts episodes."""
 
-    env = crafter.Env(seed=0)
-    env.seed = lambda seed: vars(env).update(_seed=seed, _episode=0)
-    env.render = lambda mode=None, size=None, draw=env.render: draw(
-        size if mode in (None, "rgb_array") else mode
-    )
-    return GymV21CompatibilityV0(env=env, render_mode="rgb_array")
+    metadata = {"render_modes": ["rgb_array"]}
+    render_mode = "rgb_array"
+
+    def __init__(self):
+        import crafter
+
+        self._make = crafter.Env
+        self.game = self._make()
+        self.observation_space = gymnasium.spaces.Box(0, 255, (64, 64, 3), "uint8")
+        self.action_space = gymnasium.spaces.Discrete(self.game.action_space.n)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.game = self._make(seed=int(self.np_random.integers(2**31)))
+        return self.game.reset(), {}
+
+    def step(self, action):
+        observation, reward, is_over, info = self.game.step(action)
+        is_dead = info["discount"] == 0
+        return observation, reward, is_dead, is_over and not is_dead, info
+
+    def render(self):
+        return self.game.render()
 
 
 def own_version(name, keywords):
