@@ -26,3 +26,15 @@ def loaded_class(module: str, name: str) -> tuple[type[Any], ...]:
     """Returns a tuple with a library's class, for `isinstance`; or (), if it is not imported."""
     kind = getattr(sys.modules.get(module), name, None)
     return (kind,) if isinstance(kind, type) else ()
+
+
+def keep_attributes_quick(owner: object) -> None:
+    """Undoes the slowdown that a look into an object's `__dict__` causes on CPython 3.11 and 3.12.
+
+    After such a look, the dict shares its keys with the class's other instances, and the
+    interpreter cannot cache where an attribute lies. That costs a step of CartPole a tenth.
+    """
+    attributes = getattr(owner, "__dict__", None)
+    if type(attributes) is dict:
+        attributes["a key that is never an attribute"] = None
+        attributes.popitem()  # which gives the dict keys of its own

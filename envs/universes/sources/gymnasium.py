@@ -11,7 +11,7 @@ from ....configs import seeds
 from ....configs.config import EnvConfig
 from ....foreign import chains
 from ....foreign.gymnasium import COUNTERS, RANDOM
-from ....foreign.python import loaded_class
+from ....foreign.python import keep_attributes_quick, loaded_class
 from ....protocol import Camera, Nest, Options, Outcome, Size, Source, State, nests
 from ....protocol.adapters import Adapter, gymnasium_outcome
 from ... import attributes, generators
@@ -45,6 +45,8 @@ class GymnasiumSource(Adapter):
         )
         if config.max_episode_steps is not None:
             chains.lift_time_limit(env)
+        for owner in (*chains.chain(env), env.action_space):
+            keep_attributes_quick(owner)
 
     @property
     def renders(self) -> bool:
