@@ -12,6 +12,7 @@ from . import nests
 
 Info = dict[str, Any]
 Infos = Sequence[Info]
+InfoNumbers = tuple[tuple[str, ...], tuple[type, ...], list[float]]  # keys, types and all values
 
 _KINDS = {float, np.float64, np.float32, bool, np.bool_, int}  # those that a float can hold
 _LARGEST_EXACT = 2**53  # of the integers that a float holds without rounding
@@ -72,7 +73,7 @@ class Extended(Infos):
         }
 
 
-def numbers_of(infos: Infos) -> tuple[tuple[str, ...], tuple[type, ...], list[float]] | None:
+def numbers_of(infos: Infos) -> InfoNumbers | None:
     """Returns the keys, their types and all values, if the infos have the same plain numbers.
 
     Otherwise it returns None.

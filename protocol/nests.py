@@ -139,6 +139,13 @@ def stack(space: Space[Any], values: Sequence[Any]) -> Nest:
     )
 
 
+def concatenate(space: Space[Any], batches: Sequence[Nest]) -> Nest:
+    """Joins batches into a new one, along their leading axis."""
+    if type(batches[0]) is np.ndarray:
+        return np.concatenate(batches)
+    return map_values(lambda _, *parts: np.concatenate(parts), space, *batches)
+
+
 def bounds(space: Any) -> tuple[np.ndarray, np.ndarray]:
     """Returns the least and the greatest value of each entry of an array space."""
     if isinstance(space, spaces.Box):
@@ -235,15 +242,6 @@ def is_view(value: object) -> bool:
         if not isinstance(value, np.ndarray):
             return True
     return False
-
-
-def copier(space: AnySpace) -> Callable[[Nest], Nest]:
-    """Returns the quickest function that copies a nest of arrays with the form of `space`."""
-    if is_array(space):
-        return np.ndarray.copy
-    if isinstance(space, spaces.Dict) and all(map(is_array, space.values())):
-        return lambda arrays: {key: array.copy() for key, array in arrays.items()}
-    return detached
 
 
 def detached(value: Any) -> Any:

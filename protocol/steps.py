@@ -126,9 +126,7 @@ class Step:
             np.concatenate([getattr(step, name) for step in steps])
             for name in ("ids", "step_type", "reward", "discount")
         )
-        observation = nests.map_values(
-            lambda _, *parts: np.concatenate(parts), space, *(step.observation for step in steps)
-        )
+        observation = nests.concatenate(space, [step.observation for step in steps])
         all_infos = infos.join([step.infos for step in steps])
         joined = cls(ids, step_type, reward, discount, observation, all_infos, {})
         if (ids[1:] < ids[:-1]).any():

@@ -358,9 +358,7 @@ def check_datasets(subject: Subject) -> str | None:
             steps = [core.reset(episode.seed, episode.options)]
             for step in range(len(episode)):
                 steps.append(core.step(nests.take(core.action_space, episode.actions, step, dict)))
-            again = nests.map_values(
-                lambda _, *rows: np.concatenate(rows), space, *(step.observation for step in steps)
-            )
+            again = nests.concatenate(space, [step.observation for step in steps])
             rewards = np.concatenate([step.reward for step in steps[1:]])
             is_same = are_equal((again, rewards), (episode.observations, episode.rewards))
             _require(is_same, "A recorded episode does not replay from its seed.", _RESET_IT)

@@ -1,6 +1,7 @@
 """The environments and pools that have dm_env's API."""
 
 import functools
+from collections import OrderedDict
 from typing import Any
 
 import dm_env
@@ -62,8 +63,7 @@ class DmEnv(_Dm):
             seed: The seed of this episode and the later ones. By default the streams go on.
             options: They are passed on to the simulator.
         """
-        step = self._core.reset(seed, options)
-        return self._time_step(step.transition(self._core.observation_space))
+        return self._time_step(self._core.reset_alone(seed, options))
 
     def step(self, action: Nest) -> dm_env.TimeStep:
         """Takes an action, and returns the time step. After a last step, it starts an episode.
@@ -78,6 +78,8 @@ class DmEnv(_Dm):
 
     def _time_step(self, transition: Transition) -> dm_env.TimeStep:
         step_type, reward, discount, observation, _ = transition
+        if type(observation) is dict:
+            observation = OrderedDict(observation)
         if step_type == FIRST:
             return dm_env.restart(observation)
         numbers = np.float64(reward), np.float64(discount * self._discount)

@@ -163,10 +163,10 @@ class GymnasiumEnv(_Tensors, gymnasium.Env[Any, Any]):  # type: ignore[misc]
             seed: The seed of this episode and the later ones. By default the streams go on.
             options: They are passed on to the simulator.
         """
-        step = self._core.reset(seed, options)
+        *_, observation, info = self._core.reset_alone(seed, options)
         if seed is not None:
             super().reset(seed=int(seed))
-        return self._for_policy(step), step.infos[0]
+        return self._tensors(self._typed(observation), 0), info
 
     def step(self, action: Nest) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Takes an action, and returns (observation, reward, terminated, truncated, info).

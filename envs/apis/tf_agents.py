@@ -1,5 +1,6 @@
 """The environments and pools that have TF-Agents' API."""
 
+from collections import OrderedDict
 from typing import Any
 
 import numpy as np
@@ -112,6 +113,8 @@ class TFAgentsEnv(_TFAgents):
 
     def _time_step(self, transition: Transition) -> TimeStep:
         step_type, reward, discount, observation, _ = transition
+        if type(observation) is dict:
+            observation = OrderedDict(observation)
         return TimeStep(
             np.array(step_type, np.int32),
             np.array(reward, np.float32),

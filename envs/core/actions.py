@@ -1,5 +1,6 @@
 """The checks that refuse a bad action before any simulator sees it."""
 
+import functools
 import math
 import reprlib
 from collections.abc import Callable, Mapping
@@ -42,9 +43,15 @@ def checker(space: AnySpace, batched: bool) -> Callable[[Nest, int, np.ndarray |
                     return array
         return thoroughly(action, rows, ignored)
 
+    @functools.lru_cache(_FEW)
+    def row_of(choice: int) -> np.ndarray:
+        row = np.array([choice], dtype)
+        row.flags.writeable = False
+        return row
+
     def one_choice(action: Nest, rows: int, ignored: np.ndarray | None) -> Nest:
         if type(action) in integers and low <= (choice := int(action)) <= high:
-            return np.array([choice], dtype)
+            return row_of(choice)
         return thoroughly(action, rows, ignored)
 
     def choices(action: Nest, rows: int, ignored: np.ndarray | None) -> Nest:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...configs import rules, seeds
 from ...configs.config import EnvConfig
-from ...protocol import MID, Nest, Options, State, infos, nests
+from ...protocol import LAST, MID, Nest, Options, State, infos, nests
 from ...protocol.steps import LAST_ARRAY, Request, Stage, Start, Step, Transition
 from ..vector.errors import first_error
 from ..vector.pool import Pool
@@ -99,6 +99,18 @@ class Environment:
             step = self._run(self._request(actions, self.ids, self._over))
             return self._restarted(step) if self.autoreset_mode == "same_step" else step
 
+    def reset_alone(self, seed: Seed, options: Options) -> Transition:
+        """Resets an unbatched environment, and returns its first step without a leading axis."""
+        is_plain = seed is None and options is None and not self._next_seeds
+        if self.stages.in_order or not is_plain:
+            return self.reset(seed, options).transition(self.observation_space)
+        with self.gate:
+            self._over = self._all_true  # which stands if the reset fails
+            transition = self.pool.reset_alone()
+            self.latest.keep_transition(transition)
+            self._over = None
+            return transition
+
     def step_alone(self, action: Nest) -> Transition:
         """Steps an unbatched environment, and returns that step without a leading axis.
 
@@ -114,7 +126,9 @@ class Environment:
                 if stages.preparing:
                     actions = self._prepared(Request(self.ids, actions, None, {})).actions
                 transition = self.pool.step_alone(actions)
-                if transition[0] != MID:
+                if transition[0] == LAST and not stages.applying:
+                    self._over = self._all_true
+                elif transition[0] != MID:
                     step = Step.of_transition(self.observation_space, transition)
                     self._finish(step)
                     return step.transition(self.observation_space)

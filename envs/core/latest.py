@@ -1,6 +1,10 @@
 """The record of each copy's last step."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
+from gymnasium import spaces
 
 from ...protocol import AnySpace, Nest, nests
 from ...protocol.copying import LARGE_ROW, WITH_NUMPY, Copier
@@ -24,8 +28,9 @@ class Latest:
         self._copies = copies
         self._copier = copier
         # Large observations are kept in the same memory each time, as new memory is slow to get.
-        self._room = nests.empty(space, copies) if nests.bytes_in(space) >= LARGE_ROW else None
-        self._copied = nests.copier(space)
+        is_large = copies > 1 and nests.bytes_in(space) >= LARGE_ROW
+        self._room = nests.empty(space, copies) if is_large else None
+        self._frozen = _freezer(space)
         self._parts: list[_Part] = []  # the last step of all copies, and those of fewer since
         self._transition: Transition | None = None  # if there is one, it is newer than those
 
@@ -49,7 +54,7 @@ class Latest:
     def keep_transition(self, transition: Transition) -> None:
         """Keeps the step of an unbatched environment."""
         step_type, reward, discount, seen, info = transition
-        self._transition = step_type, reward, discount, self._copied(seen), info.copy()
+        self._transition = step_type, reward, discount, self._frozen(seen), info.copy()
 
     def clear(self) -> None:
         self._parts = []
@@ -58,7 +63,9 @@ class Latest:
     def step(self) -> Step | None:
         """Returns a new step with a row for each copy; or None if a copy has had no reset yet."""
         if self._transition:
-            return Step.of_transition(self._space, nests.detached(self._transition))
+            step_type, reward, discount, frozen, info = nests.detached(self._transition)
+            seen = _thawed(self._space, frozen)
+            return Step.of_transition(self._space, (step_type, reward, discount, seen, info))
         step = self._joined() if self._parts else None
         return step if step and len(step.ids) == self._copies else None
 
@@ -86,3 +93,27 @@ class Latest:
         joined = Step.join(self._space, newest)
         joined.infos = nests.detached(joined.infos)
         return joined
+
+
+def _freezer(space: AnySpace) -> Callable[[Nest], Nest]:
+    """Returns the quickest function that copies one observation, for `_thawed` to read.
+
+    It keeps an array, or a dict of arrays, as bytes, which are several times quicker to make.
+    """
+    if nests.is_array(space):
+        return np.ndarray.tobytes
+    if _is_dict_of_arrays(space):
+        return lambda arrays: list(map(np.ndarray.tobytes, arrays.values()))
+    return nests.detached
+
+
+def _thawed(space: Any, frozen: Nest) -> Nest:
+    if nests.is_array(space):
+        return np.frombuffer(frozen, space.dtype).reshape(space.shape).copy()
+    if _is_dict_of_arrays(space):
+        return dict(zip(space, map(_thawed, space.values(), frozen)))
+    return frozen
+
+
+def _is_dict_of_arrays(space: AnySpace) -> bool:
+    return isinstance(space, spaces.Dict) and all(map(nests.is_array, space.values()))

@@ -26,6 +26,7 @@ from .statuses import OBSERVES, RESETS, RESTORES, STEPS, Statuses
 
 _ALL = slice(None)
 _ONLY_COPY = np.zeros(1, int)
+_IT_STARTS = np.ones(1, bool)
 
 
 class ThreadedPool(SerialPool):
@@ -102,7 +103,13 @@ class ThreadedPool(SerialPool):
             if not statuses.in_any & (STEPS | OBSERVES):
                 statuses.order_steps()
                 return engine.step_alone(actions)
-        step = self.run(Request(_ONLY_COPY, actions, None, {}))
+        return self._run_alone(Request(_ONLY_COPY, actions, None, {}))
+
+    def reset_alone(self) -> Transition:
+        return self._run_alone(Request(_ONLY_COPY, None, _IT_STARTS, {}))
+
+    def _run_alone(self, request: Request) -> Transition:
+        step = self.run(request)
         if step.errors:
             raise step.errors[0]
         return step.transition(self.traits.observation_space)

@@ -51,6 +51,10 @@ class Pool(abc.ABC):
         """
         raise NotImplementedError
 
+    def reset_alone(self) -> Transition:
+        """Resets the only copy, with no seed and no options, as `step_alone` steps it."""
+        raise NotImplementedError
+
     @abc.abstractmethod
     def has_sent(self) -> bool:
         """Whether `poll` has anything more to give."""

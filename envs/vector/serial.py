@@ -110,6 +110,11 @@ class SerialPool(Pool):
         observation = self._conformed(observation)
         return step_type, reward, discount, observation, nests.detached(info) if info else {}
 
+    def reset_alone(self) -> Transition:
+        copy = self.copies[0]
+        copy.reset(None, None)
+        return *stepping.NO_STEP, self._conformed(copy.observe()), nests.detached(copy.info() or {})
+
     def has_sent(self) -> bool:
         return bool(self._results)
 

@@ -6,7 +6,6 @@ observations are stacked in one call.
 """
 
 import reprlib
-from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -100,31 +99,37 @@ def _store_alike(space: Any, batch: Nest, observations: Sequence[Nest]) -> None:
 def conformer(space: Any) -> Callable[[Nest], Nest]:
     """Returns a function that copies one observation into the form of a batch's row.
 
-    That function raises ValueError if the observation does not fit the space.
+    That function raises ValueError if the observation does not fit the space. If the observation
+    is a dict, its copy is a plain one, which is quicker to make than an OrderedDict.
     """
 
-    def through_a_batch(observation: Nest) -> Nest:
-        batch = nests.empty(space, 1)
-        store(space, batch, observation, 0)
-        return nests.take(space, batch, (0, ...))
-
     def array(value: Nest) -> Nest:
-        if type(value) is np.ndarray and value.shape == shape and value.dtype is dtype:
+        if type(value) is np.ndarray and value.dtype is dtype and value.shape == shape:
             return value.copy()
-        return through_a_batch(value)
+        return _through_a_batch(space, value)
 
     def mapping(observation: Nest) -> Nest:
-        copy = OrderedDict()
-        for key, conformed in parts:
-            copy[key] = conformed(observation[key])
+        copy = {}
+        for key, part, its_dtype, its_shape in parts:
+            value = observation[key]
+            if type(value) is np.ndarray and value.dtype is its_dtype and value.shape == its_shape:
+                copy[key] = value.copy()
+            else:
+                copy[key] = _through_a_batch(part, value)
         return copy
 
     if type(space) is spaces.Dict:
-        parts = [(key, conformer(part)) for key, part in space.items()]
+        parts = [(key, part, part.dtype, part.shape) for key, part in space.items()]
         return mapping
     shape = space.shape
     dtype = space.dtype
-    return array if nests.is_array(space) else through_a_batch
+    return array
+
+
+def _through_a_batch(space: AnySpace, observation: Nest) -> Nest:
+    batch = nests.empty(space, 1)
+    store(space, batch, observation, 0)
+    return nests.take(space, batch, (0, ...))
 
 
 def collect(ids: Iterable[int], function: Callable[[int], Any], errors: Errors) -> list[Any]:

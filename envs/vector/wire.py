@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium import Space
 
 from ...protocol import Nest, nests
-from ...protocol.infos import Infos, numbers_of, table
+from ...protocol.infos import Info, InfoNumbers, Infos, numbers_of, table
 from ...protocol.infos import join as join_infos
 from ...protocol.steps import PLAIN_START, Errors, Request, Start, Step
 from . import stepping
@@ -25,12 +25,17 @@ class Part(NamedTuple):
     """One worker's share of a step.
 
     Attributes:
-        numbers: Three rows of floats: the step types, the rewards and the discounts.
+        step_types: A byte for each copy.
+        rewards: The bytes of a float64 for each copy.
+        discounts: Likewise.
+        infos: As `numbers_of` gives them, if it does; or else a list.
     """
 
-    numbers: np.ndarray
+    step_types: bytes
+    rewards: bytes
+    discounts: bytes
     observations: Nest
-    infos: Infos
+    infos: InfoNumbers | list[Info]
     errors: Errors
 
 
@@ -79,32 +84,55 @@ def run_reply(numbers: list[Any], unshared: Nest, infos: Infos, errors: Errors) 
     info_numbers = numbers_of(infos)
     is_plain = unshared is None and not errors and (info_numbers or nests.is_plain(infos))
     dumps = pickle.dumps if is_plain else cloudpickle.dumps  # built-in types spare its set-up cost
-    packed = np.array(numbers, float).tobytes()
-    return dumps((None, (packed, unshared, info_numbers or list(infos), portable(errors))))
+    sent_errors = portable(errors) if errors else errors
+    return dumps((None, (*_packed(*numbers), unshared, info_numbers or list(infos), sent_errors)))
+
+
+def _packed(
+    step_types: Sequence[int], rewards: Sequence[float], discounts: Sequence[float]
+) -> tuple[bytes, bytes, bytes]:
+    step_type, reward, discount = stepping.columns(step_types, rewards, discounts)
+    return step_type.tobytes(), reward.tobytes(), discount.tobytes()
 
 
 def read_part(result: Any, ids: Sequence[int], observations: Observations) -> Part:
     """Returns what `run_reply` has sent for the copies `ids`."""
-    packed, unshared, infos, errors = result
-    if type(infos) is tuple:  # as `numbers_of` gives them
-        keys, kinds, values = infos
-        infos = table(keys, kinds, values, len(ids))
-    numbers = np.frombuffer(packed).reshape(3, len(ids))
-    return Part(numbers, observations.read(ids, unshared), infos, errors)
+    step_types, rewards, discounts, unshared, infos, errors = result
+    return Part(step_types, rewards, discounts, observations.read(ids, unshared), infos, errors)
 
 
 def failed_part(space: Space[Any], ids: Sequence[int], error: BaseException) -> Part:
     """Returns the part of a worker that has failed as a whole."""
-    numbers = np.transpose([stepping.NO_STEP] * len(ids))
-    return Part(numbers, nests.empty(space, len(ids)), [{} for _ in ids], dict.fromkeys(ids, error))
+    numbers = _packed(*zip(*[stepping.NO_STEP] * len(ids)))
+    infos: list[Info] = [{} for _ in ids]
+    return Part(*numbers, nests.empty(space, len(ids)), infos, dict.fromkeys(ids, error))
 
 
 def join_parts(space: Space[Any], ids: np.ndarray, parts: list[Part]) -> Step:
     """Returns the step of the copies `ids`, in new arrays."""
-    numbers, batches, infos, errors = zip(*parts)
-    step_type, reward, discount = np.concatenate(numbers, axis=1)
-    observation = nests.map_values(lambda _, *rows: np.concatenate(rows), space, *batches)
-    all_errors = {i: error for part in errors for i, error in part.items()}
+    step_types, rewards, discounts, batches, _, errors = zip(*parts)
+    join = bytearray().join
     return Step(
-        ids, step_type.astype(np.int8), reward, discount, observation, join_infos(infos), all_errors
+        ids,
+        np.frombuffer(join(step_types), np.int8),
+        np.frombuffer(join(rewards)),
+        np.frombuffer(join(discounts)),
+        nests.concatenate(space, batches),
+        _joined_infos(parts, len(ids)),
+        {i: error for part in errors for i, error in part.items()} if any(errors) else {},
     )
+
+
+def _joined_infos(parts: list[Part], copies: int) -> Infos:
+    """Returns the parts' infos: as one table, if all have the same plain numbers."""
+    first = parts[0].infos
+    values: list[float] = []
+    for part in parts:
+        if type(part.infos) is not tuple or part.infos[:2] != first[:2]:
+            return join_infos(list(map(_infos_in, parts)))
+        values += part.infos[2]
+    return table(*first[:2], values, copies)
+
+
+def _infos_in(part: Part) -> Infos:
+    return table(*part.infos, len(part.step_types)) if type(part.infos) is tuple else part.infos

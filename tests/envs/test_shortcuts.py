@@ -19,7 +19,7 @@ from envpair.envs.compiled.threads import Threads
 from envpair.envs.vector.direct import Direct
 from envpair.foreign.mujoco import CLOCK
 from envpair.foreign.python import version_of
-from envpair.protocol import images
+from envpair.protocol import images, nests
 from envpair.protocol.copying import Copier
 from envpair.testing.playing import are_equal
 
@@ -82,6 +82,45 @@ def test_an_unbatched_step_equals_a_pools_only_row(load, name, fields):
         (expected,) = core_of(pool).latest.infos()
         assert list(info) == list(expected)
         assert info.get("episode", {}).get("r") == expected.get("episode", {}).get("r")
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        (awkward.OddKeys, {}),
+        ("Blackjack-v1", {}),
+        ("FrozenLake-v1", {}),
+        ("CartPole-v1", {}),
+        ("dm-reacher-easy", {"layout": "source"}),
+    ],
+)
+def test_unbatched_resets_and_kept_steps_equal_a_pools(load, small_sky, name, fields):
+    fields = fields | {"api": "dm_env", "max_episode_steps": 2}
+    alone = load(name, **fields)
+    pool = load(name, num_envs=1, **fields)
+    alone.reset(seed=5)
+    pool.reset(seed=[5])
+    space = core_of(alone).observation_space
+    for _ in range(3):
+        action = core_of(alone).action_space.sample()
+        for method, arguments in [("reset", []), ("step", [action]), ("step", [action])]:
+            step = getattr(alone, method)(*arguments)
+            rows = getattr(pool, method)(*(np.array([argument]) for argument in arguments))
+            expected = nests.take(space, rows.observation, (0, ...))
+            assert step.step_type == rows.step_type[0]
+            assert type(step.observation) is type(expected)
+            assert are_equal(step.observation, expected)
+            assert are_equal(core_of(alone).latest.step().observation, rows.observation)
+
+
+def test_a_step_after_a_failed_reset_starts_an_episode(load):
+    env = load(awkward.Drift, api="dm_env")
+    env.reset()
+    env.set_attr("start", None)
+    with pytest.raises(TypeError):
+        env.reset()
+    env.set_attr("start", lambda _: np.zeros(2))
+    assert env.step([0.0, 0.0]).first()
 
 
 class FillsOneBuffer(envpair.Layer):

@@ -8,7 +8,7 @@ import gymnasium
 import pytest
 
 from envpair.envs import eval_side
-from envpair.envs.core.latest import Latest
+from envpair.envs.core import latest
 from envpair.protocol import nests
 from envpair.scripts.main import main
 from envpair.testing import check_promises
@@ -103,10 +103,7 @@ def test_ownership_fails_where_arrays_are_shared(monkeypatch):
         patch.setattr(nests, "detached", lambda value: value)
         check_promises(awkward.OddKeys, promises=["ownership"], steps=2)
 
-    def keep_as_it_is(latest, transition):
-        latest._transition = transition
-
-    monkeypatch.setattr(Latest, "keep_transition", keep_as_it_is)
+    monkeypatch.setattr(latest, "_freezer", lambda _: memoryview)  # which copies nothing
     with pytest.raises(AssertionError, match="current step"):
         check_promises(lambda: gymnasium.make("CartPole-v1"), promises=["ownership"], steps=2)
 
