@@ -22,6 +22,7 @@ class Drawing(abc.ABC):
     Attributes:
         jobs: Each has the fields `count`, which is 0 for nothing to do, and `undrawn`.
         batch_address: Its one item is the address of the batch that is being drawn.
+        has_moving_looks: Whether `refresh` has work after every step, even for no `ids`.
     """
 
     jobs: np.ndarray
@@ -42,6 +43,7 @@ class Drawing(abc.ABC):
         self.batch_address = np.zeros(1, np.intp)
         self._assigned: bytes | None = None  # the ids that the jobs are set up for
         self._has_idle_jobs = False
+        self.has_moving_looks = False
 
     @abc.abstractmethod
     def _prepare(self, index: int) -> int:
@@ -58,12 +60,12 @@ class Drawing(abc.ABC):
         """
 
     def refresh(self, ids: Collection[int], by_themselves: np.ndarray) -> None:
-        """Brings the jobs of the copies `ids` up to date.
+        """Brings the jobs up to date, after Python has used the copies `ids`.
 
         A copy in the mask `by_themselves` gets no job, as its own layers must draw it.
         """
-        self._assigned = None
         for index in ids:
+            self._assigned = None
             self._counts[index] = 0 if by_themselves[index] else self._prepare(index)
 
     def close(self) -> None:  # noqa: B027

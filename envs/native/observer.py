@@ -45,9 +45,6 @@ class Observer:
             for name in channels:
                 if name in getattr(first.source, "kinds", ()):
                     self._drawings[name] = kind(copies, name, threads, config.channels_first)
-        self._moving = {  # the copies whose drawings are out of date after every step
-            i for i, copy in enumerate(copies) if copy.simulation and copy.simulation.before_drawing
-        }
         self._state_keys = next((layer for layer in first.layers if type(layer) is StateKeys), None)
         keyed = first.layers[0].channels.get("source")
         self._flatten = Flatten(keyed) if engine and keyed else None
@@ -57,10 +54,10 @@ class Observer:
     def observe(self, step: Step) -> Nest:
         """Returns the observations of a step's copies. What a copy raises goes to its errors."""
         statuses = self._statuses
-        if self._drawings and (statuses.reviewed or self._moving):
-            for drawing in self._drawings.values():
-                drawing.refresh(statuses.reviewed | self._moving, statuses.of & OBSERVES)
-            statuses.reviewed = set()
+        for drawing in self._drawings.values():
+            if statuses.reviewed or drawing.has_moving_looks:
+                drawing.refresh(statuses.reviewed, statuses.of & OBSERVES)
+        statuses.reviewed.clear()
         has_states = self._engine is not None and not statuses.in_any & OBSERVES
         observe: Callable[[str], Nest] = functools.partial(self._channel, step, has_states)
         if self._state_keys and has_states:

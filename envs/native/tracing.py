@@ -1,7 +1,7 @@
 """Drawing all copies of a threaded pool at once with the ray tracer."""
 
 from collections.abc import Callable, Collection, Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import cast
 
 import numpy as np
@@ -32,25 +32,42 @@ class Tracing(Drawing):
         self._memories: list[object] = [None] * len(copies)  # which the views point to
         self.jobs = JOB.zeros(len(copies))
         self.function = assets.compiled().draw
+        self.has_moving_looks = any(simulation.before_drawing for simulation in self._simulations)
         self._painters = ThreadPoolExecutor(threads.count, "envpair-paint")
         self.jobs["views"] = [views.ctypes.data for views in self._views]
 
     def refresh(self, ids: Collection[int], by_themselves: np.ndarray) -> None:
-        """Brings the copies' jobs up to date.
-
-        It builds their new textures on several threads, since decoding and resizing release the
-        GIL.
-        """
         calls: dict[Hashable, Callable[[], None]] = {}
-        for index in ids if self._threads.count > 1 else ():
-            if not by_themselves[index]:
-                for key, call in self._simulations[index].preparations(self.size):
+        waiting = []
+        is_alone = by_themselves.tolist()
+        for index in range(len(self.copies)) if self.has_moving_looks else ids:
+            if not is_alone[index] and (missing := self._simulations[index].move_on(self.size)):
+                waiting.append(index)
+                for key, call in missing:
                     calls.setdefault(key, call)
-        if len(calls) > 1:
+        if calls:
+            self._build(list(calls.values()))
+        # In this order, a copy that has built a texture shares it before another looks for it.
+        super().refresh(dict.fromkeys([*waiting, *ids]), by_themselves)
+
+    def _build(self, calls: list[Callable[[], None]]) -> None:
+        """Builds textures here and on other threads, as decoding and resizing release the GIL."""
+        remaining = iter(calls)
+
+        def work() -> None:
+            for call in remaining:
+                call()
+
+        helpers = min(len(calls), self._threads.count) - 1
+        if helpers > 0:
             self._threads.refuse_fork()
-            for future in [self._painters.submit(call) for call in calls.values()]:
-                future.result()
-        super().refresh(ids, by_themselves)
+        futures = [self._painters.submit(work) for _ in range(helpers)]
+        try:
+            work()
+        finally:
+            wait(futures)
+        for future in futures:
+            future.result()
 
     def close(self) -> None:
         self._painters.shutdown(cancel_futures=True)

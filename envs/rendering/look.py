@@ -31,7 +31,7 @@ class Painting(NamedTuple):
         detail = self.detail
         while detail // 2 >= _LEAST_SHARE * self.texels_a_row * height:
             detail //= 2
-        return self._replace(detail=detail)
+        return self if detail == self.detail else Painting(self.key, detail, self.faces)
 
 
 class Look:

@@ -1,7 +1,7 @@
 """The interface that the exact renderer and the ray tracer share."""
 
 import abc
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import mujoco
 import numpy as np
@@ -10,7 +10,7 @@ from ...configs.errors import refusal, suggestion
 from ...protocol import Size
 from .look import FREE_CAMERA, Look, Painting
 
-Preparations = list[tuple[Hashable, Callable[[], None]]]
+Preparation = tuple[Hashable, Callable[[], None]]  # a key, and a call that builds a texture
 
 
 class Undrawable(Exception):
@@ -40,12 +40,12 @@ class Renderer(abc.ABC):
     def paint(self, index: int, painting: Painting | None) -> None:
         """Shows a picture in place of a texture; or with None, the texture again."""
 
-    def preparations(self, paintings: Mapping[int, Painting]) -> Preparations:
-        """Returns calls that build these paintings ahead of `paint`, each with a key.
+    def preparation(self, index: int, painting: Painting) -> Preparation | None:
+        """Returns a call that builds a painting ahead of `paint`, or None if none is needed.
 
-        Any thread may make them. Of the calls with equal keys, one is enough.
+        Any thread may make it. Of the calls with equal keys, one is enough.
         """
-        return []
+        return None
 
     def close(self) -> None:  # noqa: B027
         """Frees the renderer's contexts and buffers."""

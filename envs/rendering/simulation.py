@@ -13,10 +13,10 @@ from ...configs.errors import say_once
 from ...foreign import chains
 from ...protocol import Camera, Size
 from . import assets, calibration
-from .look import FREE_CAMERA, Look, Painting
+from .look import FREE_CAMERA, Look
 from .opengl import backend
 from .opengl.renderer import OpenGL
-from .renderer import Preparations, Renderer, Undrawable, camera_index, texture_faces
+from .renderer import Preparation, Renderer, Undrawable, camera_index, texture_faces
 
 
 class Simulation:
@@ -115,17 +115,23 @@ class Simulation:
         for index in self._painted.keys() - self.look.paintings.keys():
             self._renderer.paint(index, None)
             del self._painted[index]
-        for index, painting in self._unpainted(size).items():
-            self._renderer.paint(index, painting)
-            self._painted[index] = painting.key, painting.detail
+        self._paint(self._renderer, size, may_wait=False)
         return self._renderer
 
-    def preparations(self, size: Size) -> Preparations:
-        """Returns the calls that build the next frame's new textures, which any thread may make."""
+    def move_on(self, size: Size) -> list[Preparation]:
+        """Brings a traced look up to date with the steps taken, for a frame of this size.
+
+        That is all that `renderer` would do, if only compiled code has used the simulator since.
+
+        Returns:
+            The calls that build the textures which are still missing. If there are any, make them
+            on any threads, and then call `renderer`.
+        """
         self._catch_up()
-        if self._renderer is None or self._renderer.model is not self.look.model:
+        renderer = self._renderer
+        if not self.is_traced or renderer is None or renderer.model is not self.look.model:
             return []
-        return self._renderer.preparations(self._unpainted(size))
+        return self._paint(renderer, size, may_wait=True)
 
     def calibration(self, size: Size) -> dict[str, np.ndarray]:
         """Returns the calibration of the config's cameras. Several lie along a leading axis."""
@@ -212,15 +218,24 @@ class Simulation:
         if self.before_drawing:
             self.before_drawing()
 
-    def _unpainted(self, size: Size) -> dict[int, Painting]:
-        """Returns the paintings that the renderer lacks for a frame of this size, by texture."""
-        unpainted = {}
+    def _paint(self, renderer: Renderer, size: Size, may_wait: bool) -> list[Preparation]:
+        """Gives the renderer the paintings that it lacks, for a frame of this size.
+
+        If it `may_wait`, it leaves out those that must first be built, and returns their calls.
+        """
+        preparations = []
         for index, painting in self.look.paintings.items():
             if self.is_traced:
                 painting = painting.for_height(size[0])
-            if self._painted.get(index) != (painting.key, painting.detail):
-                unpainted[index] = painting
-        return unpainted
+            identity = painting.key, painting.detail
+            if self._painted.get(index) == identity:
+                continue
+            if may_wait and (preparation := renderer.preparation(index, painting)):
+                preparations.append(preparation)
+            else:
+                renderer.paint(index, painting)
+                self._painted[index] = identity
+        return preparations
 
     def _follow(self, renderer: Renderer) -> None:
         assert self._signature is not None

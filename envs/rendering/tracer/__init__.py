@@ -7,7 +7,7 @@ find what a pixel shows. `surfaces`, `shading`, `lights`, `light_map`, `shadows`
 """
 
 import functools
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import mujoco
@@ -20,7 +20,7 @@ from ....protocol.images import KINDS
 from ...compiled import mujoco as c
 from ...compiled.threads import Threads
 from ..look import COLOURED_KINDS, Look, Painting
-from ..renderer import Preparations, Renderer, Undrawable, sky_of
+from ..renderer import Preparation, Renderer, Undrawable, sky_of
 from . import assets, structures
 from .changes import Memory
 from .structures import JOB, OVERLAY, SAMPLES, SHAPE, TEXTURE, VIEW, WORLD
@@ -88,8 +88,8 @@ class Tracer(Renderer):
         self._rasters = np.empty((3, 2, 0), np.int32)
         self._paintings = assets.Paintings.shared()
         self._widths = model.tex_width.tolist()
-        self._built: dict[int, dict[_Key, Texture]] = {}  # ahead of `paint`
-        self._asset_version = world["asset_version"]
+        self._built: dict[_Key, Texture] = {}  # ahead of `paint`
+        self._asset_version = world["asset_version"].data
         self._take_assets(assets.Assets.of(with_assets))
         self.update_terrain()
 
@@ -162,24 +162,22 @@ class Tracer(Renderer):
         texture = self._assets.textures[index]
         if painting is not None:
             key = self._key(index, painting)
-            built = self._built.pop(index, {})
-            texture = self._paintings.get(
-                key, lambda: built.get(key) or _painted(painting, key), self
+            built = self._built.pop(key, None)
+            texture = self._paintings.find(key) or self._paintings.add(
+                key, built or _painted(painting, key), self
             )
         self._textures[index] = texture
-        self._texture_bytes[index] = texture.record.view(np.uint8)
+        self._texture_bytes[index] = texture.record_bytes
         self._asset_version[0] += 1
 
-    def preparations(self, paintings: Mapping[int, Painting]) -> Preparations:
-        keys = {index: self._key(index, painting) for index, painting in paintings.items()}
-        return [
-            (key, functools.partial(self._build, index, paintings[index], key))
-            for index, key in keys.items()
-            if key not in self._paintings
-        ]
+    def preparation(self, index: int, painting: Painting) -> Preparation | None:
+        key = self._key(index, painting)
+        if key in self._paintings:
+            return None
+        return key, functools.partial(self._build, painting, key)
 
-    def _build(self, index: int, painting: Painting, key: _Key) -> None:
-        self._built[index] = {key: _painted(painting, key)}
+    def _build(self, painting: Painting, key: _Key) -> None:
+        self._built[key] = _painted(painting, key)
 
     def _key(self, index: int, painting: Painting) -> _Key:
         side = min(self._widths[index], painting.detail)

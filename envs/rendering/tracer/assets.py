@@ -32,8 +32,8 @@ _LINEAR = np.round(
     )
 ).astype(np.uint8)  # from sRGB
 
-_PAINTED_BYTES = 16 * 2**20  # for each tracer that paints
-_MOST_PAINTED_BYTES = 2**29
+_PAINTED_BYTES = 32 * 2**20  # for each tracer that paints
+_MOST_PAINTED_BYTES = 2**30  # which holds all of DAVIS's training clips, for frames of 84 pixels
 
 _PAINTINGS: weakref.WeakValueDictionary[int, "Paintings"] = weakref.WeakValueDictionary()
 _BY_CONTENT: weakref.WeakValueDictionary[bytes, Any] = weakref.WeakValueDictionary()
@@ -102,15 +102,19 @@ class Paintings:
     def __contains__(self, key: Hashable) -> bool:
         return key in self._textures
 
-    def get(self, key: Hashable, build: Callable[[], Texture], painter: Any) -> Texture:
-        texture = self._textures.pop(key, None)
-        if texture is None:
-            self._painters.add(painter)
-            texture = build()
-            self._bytes += texture.nbytes
-            room = min(len(self._painters) * _PAINTED_BYTES, _MOST_PAINTED_BYTES)
-            while self._bytes > room and self._textures:
-                self._bytes -= self._textures.popitem(last=False)[1].nbytes
+    def find(self, key: Hashable) -> Texture | None:
+        texture = self._textures.get(key)
+        if texture is not None:
+            self._textures.move_to_end(key)
+        return texture
+
+    def add(self, key: Hashable, texture: Texture, painter: object) -> Texture:
+        """Keeps a texture in the place of those that were used longest ago, and returns it."""
+        self._painters.add(painter)
+        self._bytes += texture.nbytes
+        room = min(len(self._painters) * _PAINTED_BYTES, _MOST_PAINTED_BYTES)
+        while self._bytes > room and self._textures:
+            self._bytes -= self._textures.popitem(last=False)[1].nbytes
         self._textures[key] = texture
         return texture
 

@@ -48,6 +48,7 @@ class Texture:
         has_alpha = channels == 4 and image[..., 3].min() < 255
         self.nbytes = self._texels.nbytes
         self.record = TEXTURE.zeros()
+        self.record_bytes = self.record.view(np.uint8)
         self.is_cube = is_cube
         self.record[0] = (
             *(self._image.ctypes.data, channels, width, height, faces, is_cube, levels, has_alpha),

@@ -65,14 +65,16 @@ class Background:
             return
         state = self.state
         last = len(self._clips[state["clip"]]) - 1
+        frame = state["frame"]
         for _ in range(steps):
-            state["frame"] += state["direction"]
-            if state["frame"] > last:
-                state["frame"] = last
+            frame += state["direction"]
+            if frame > last:
+                frame = last
                 state["direction"] = -1
-            elif state["frame"] <= 0:
-                state["frame"] = 0
+            elif frame <= 0:
+                frame = 0
                 state["direction"] = 1
+        state["frame"] = frame
 
     def show(self) -> None:
         if self._shown is not self.state and self._ground_alpha is not None:
@@ -114,7 +116,7 @@ class Background:
     def _faces(self, clip: Clip, frame: int, size: Size) -> np.ndarray:
         """Returns the sky's faces with a clip's frame on them. The tracer gets a draft."""
         if self._simulation.is_traced:
-            faces = np.asarray(self._player.frame(clip, frame, size[0]))[None]
+            faces = self._player.frame(clip, frame, size[0])[None]
         else:
             faces = _resized(self._player.frame(clip, frame), size)[None]
         if self._sky is None:
@@ -125,5 +127,5 @@ class Background:
         return np.add(self._alpha * faces, dimmed, out=sky, casting="unsafe")
 
 
-def _resized(picture: Image.Image, size: Size) -> np.ndarray:
-    return np.asarray(picture.resize(size[::-1], Image.Resampling.BILINEAR))
+def _resized(picture: np.ndarray, size: Size) -> np.ndarray:
+    return np.asarray(Image.fromarray(picture).resize(size[::-1], Image.Resampling.BILINEAR))

@@ -45,7 +45,7 @@ class DriftingCamera:
             self._move = simulation.look.moves_of(model.ncam)[index]
             walk["move"] = self._move.ctypes.data
         self._address = walk.ctypes.data
-        self._noise = walk["noise"]
+        self._noise = walks.Noise(walk)
         self._walked: object = None
         self.state: dict[str, Any] = {}
 
@@ -79,8 +79,7 @@ class DriftingCamera:
 
     def step(self, random: np.random.Generator, steps: int) -> None:
         self._follow_state()
-        noise = random.standard_normal(4 * steps)
-        self._noise[0] = noise.ctypes.data
+        self._noise.draw(random, 4 * steps)
         walks.compiled().step_camera(self._address, steps)
 
     def show(self) -> None:

@@ -10,10 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image, ImageOps
 
 from ....configs.errors import ConfigError, refusal, unknown
-from . import davis, waves
+from . import davis, drafts, waves
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 VIDEO_SUFFIXES = (".avi", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".webm")
@@ -21,6 +22,8 @@ GENERATED_CLIPS = 90  # as many as DAVIS has
 _VIDEO_RUN = 16  # frames decoded at a time, since a video cannot be decoded backwards
 
 _KEPT_PIXELS = 50 * 160 * 160  # a whole generated clip
+
+Frames = dict[int, np.ndarray]  # RGB pictures, by their numbers in the clip
 
 
 class Clip(abc.ABC):
@@ -31,13 +34,13 @@ class Clip(abc.ABC):
     @functools.cached_property
     def detail(self) -> int:
         """The longer side of its frames."""
-        return max(self.decode(0)[0].size)
+        return max(self.decode(0)[0].shape[:2])
 
     @abc.abstractmethod
     def __len__(self) -> int: ...
 
     @abc.abstractmethod
-    def decode(self, frame: int, side: int | None = None) -> dict[int, Image.Image]:
+    def decode(self, frame: int, side: int | None = None) -> Frames:
         """Decodes a frame, and any others that come cheaply with it.
 
         With a `side`, they are drafts: squares of that side, made quickly and less exactly.
@@ -49,15 +52,18 @@ class Player:
 
     def __init__(self) -> None:
         self._playing: tuple[Clip, int | None] | None = None
-        self._frames: dict[int, Image.Image] = {}
+        self._frames: Frames = {}
 
-    def frame(self, clip: Clip, index: int, side: int | None = None) -> Image.Image:
-        """Returns a clip's frame: as it is, or as a draft with this `side`."""
+    def frame(self, clip: Clip, index: int, side: int | None = None) -> np.ndarray:
+        """Returns a clip's frame: as it is, or as a draft with this `side`.
+
+        Only the last drafts are kept, as the tracer has a cache of its own.
+        """
         if (clip, side) != self._playing:
             self._playing = clip, side
             self._frames = {}
         if index not in self._frames:
-            if sum(image.width * image.height for image in self._frames.values()) >= _KEPT_PIXELS:
+            if side or sum(frame.size for frame in self._frames.values()) >= 3 * _KEPT_PIXELS:
                 self._frames = {}
             self._frames |= clip.decode(index, side)
         return self._frames[index]
@@ -71,17 +77,21 @@ def _reading(path: Path) -> Iterator[None]:
         raise ConfigError(f"Cannot read {path}: {error}") from None
 
 
-def picture(path: Path, side: int | None = None) -> Image.Image:
-    """Returns an image file's picture, upright and in RGB: as it is, or as a square draft."""
+def picture(path: Path, least_side: int | None = None) -> Image.Image:
+    """Returns an image file's picture, upright and in RGB.
+
+    With a `least_side`, a JPEG is decoded at the smallest fraction of its size that keeps it.
+    """
     with _reading(path), Image.open(path) as image:
-        if side:
-            image.draft("RGB", (side, side))  # a JPEG is then decoded at a fraction of its size
-        ImageOps.exif_transpose(image, in_place=True)
-        return _square(image if side and image.mode == "RGB" else image.convert("RGB"), side)
+        if least_side:
+            image.draft("RGB", (least_side, least_side))
+        ImageOps.exif_transpose(image, in_place=True)  # which also loads it
+        return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def _square(image: Image.Image, side: int | None) -> Image.Image:
-    return image.resize((side, side), Image.Resampling.HAMMING) if side else image
+def _sized(image: Image.Image | np.ndarray, side: int | None) -> np.ndarray:
+    """Returns a picture as an array: as it is, or as a draft with this `side`."""
+    return drafts.square(np.asarray(image), side) if side else np.asarray(image)
 
 
 def pictures_in(path: str) -> list[Path]:
@@ -106,8 +116,8 @@ class ImageFolder(Clip):
     def __len__(self) -> int:
         return len(self.files)
 
-    def decode(self, frame: int, side: int | None = None) -> dict[int, Image.Image]:
-        return {frame: picture(self.files[frame], side)}
+    def decode(self, frame: int, side: int | None = None) -> Frames:
+        return {frame: _sized(picture(self.files[frame], side), side)}
 
 
 class VideoFile(Clip):
@@ -128,7 +138,7 @@ class VideoFile(Clip):
     def __len__(self) -> int:
         return len(self._times)
 
-    def decode(self, frame: int, side: int | None = None) -> dict[int, Image.Image]:
+    def decode(self, frame: int, side: int | None = None) -> Frames:
         import av
 
         first = frame - frame % _VIDEO_RUN
@@ -140,7 +150,7 @@ class VideoFile(Clip):
                 container.seek(start, stream=stream)
             due = (f for f in container.decode(stream) if f.pts is None or f.pts >= start)
             # FFmpeg's own scaling would be quicker, but it blurs the colours.
-            images = [_square(decoded.to_image(), side) for decoded in itertools.islice(due, count)]
+            images = [_sized(decoded.to_image(), side) for decoded in itertools.islice(due, count)]
             # Some formats stamp more packets than they have frames. The last frame fills in.
             return {first + i: images[min(i, len(images) - 1)] for i in range(count)}
 
@@ -161,9 +171,9 @@ class Generated(Clip):
     def _waves(self) -> waves.Waves:
         return waves.Waves(self._number)
 
-    def decode(self, frame: int, side: int | None = None) -> dict[int, Image.Image]:
+    def decode(self, frame: int, side: int | None = None) -> Frames:
         values = self._waves.draft(frame) if side else self._waves.frame(frame)
-        return {frame: _square(Image.fromarray(values), side)}
+        return {frame: _sized(values, side)}
 
 
 def choose(values: dict[str, Any]) -> list[Clip]:

@@ -31,7 +31,6 @@ class Colors:
     """
 
     def __init__(self, simulation: Simulation, values: dict[str, Any]) -> None:
-        self._step_std = values["step_std"]
         self._model = model = simulation.model
         self._geoms = np.flatnonzero((model.geom_matid < 0) & (not simulation.domain))
         self._usual = np.vstack([model.mat_rgba, model.geom_rgba[self._geoms]])[:, :3].astype(float)
@@ -42,33 +41,48 @@ class Colors:
         self._tinted = Tinted(simulation)
         self._followers = self._geoms[:0]
         self._rgb = np.empty_like(self._low)
-        self._walk = walks.COLOURS.zeros()
-        self._walk[0] = span(self._rgb), span(self._low), span(self._high), 0
-        self._address = self._walk.ctypes.data
-        self._pushes = self._walk["pushes"]
-        self._shown: object = None
+        self._walk = walk = walks.COLOURS.zeros()
+        walk["rgb"] = span(self._rgb)
+        walk["usual"] = span(self._usual)
+        walk["low"] = span(self._low)
+        walk["high"] = span(self._high)
+        walk["push"] = values["step_std"]
+        self._address = walk.ctypes.data
+        self._noise = walks.Noise(walk)
+        self._walked: object = None
         self.state: dict[str, Any] = {}
 
     def reset(self, random: np.random.Generator) -> None:
         self.state = {"rgb": random.uniform(self._low, self._high)}
 
     def step(self, random: np.random.Generator, steps: int) -> None:
-        if self.state["rgb"] is not self._rgb:  # after a reset or a restore
-            self._rgb[:] = self.state["rgb"]
-            self.state["rgb"] = self._rgb
-        pushes = random.normal(0, self._step_std, steps * self._rgb.size)
-        self._pushes[0] = pushes.ctypes.data
+        self._follow_state()
+        self._noise.draw(random, steps * self._rgb.size)
         walks.compiled().step_colours(self._address, steps)
 
     def show(self) -> None:
-        if self._shown is not self.state:  # after a reset or a restore
-            self._shifts[self._followers] = 0
-            self._shown = self.state
-            self._followers = self._tinted.find()
-        shifts = self.state["rgb"] - self._usual
-        materials = len(self._materials)
-        self._materials[:] = shifts[:materials]
-        if len(self._geoms):
-            self._shifts[self._geoms] = shifts[materials:]
-        if len(self._followers):
-            self._shifts[self._followers] = shifts[self._model.geom_matid[self._followers]]
+        self._follow_state()
+        walks.compiled().show_colours(self._address, 0)
+
+    def _follow_state(self) -> None:
+        """Copies a new `state`, from a reset or a restore, into the compiled walk.
+
+        The state's colours then become the walk's memory.
+        """
+        if self._walked is self.state:
+            return
+        self._walked = self.state
+        self._rgb[:] = self.state["rgb"]
+        self.state["rgb"] = self._rgb
+        self._shifts[self._followers] = 0
+        self._followers = self._tinted.find()
+        geoms = np.append(self._geoms, self._followers)
+        self._targets = np.append(_addresses(self._materials), _addresses(self._shifts)[geoms])
+        self._rows = np.append(np.arange(len(self._rgb)), self._model.geom_matid[self._followers])
+        self._walk["shifts"] = span(self._targets)
+        self._walk["rows"] = span(self._rows)
+
+
+def _addresses(table: np.ndarray) -> np.ndarray:
+    """Returns the address of each row of a table."""
+    return table.ctypes.data + np.arange(len(table)) * table.strides[0]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float64, int64
+from numba import float64, int64, intp
 
 from ...compiled import jit
 from ...compiled.cache import c_functions
@@ -30,8 +30,27 @@ CAMERA = Struct(
     move=Pointer(float64),  # as in `Look.moves`
 )
 COLOURS = Struct(
-    "Colours", **dict.fromkeys(("rgb", "low", "high"), Span(float64)), pushes=Pointer(float64)
+    "Colours",
+    **dict.fromkeys(("rgb", "usual", "low", "high"), Span(float64)),
+    push=float64,
+    noise=Pointer(float64),  # for each step, a number for each value in `rgb`
+    shifts=Span(intp),  # the address of each colour's shift in the look
+    rows=Span(intp),  # the row of `rgb` that each of those follows
 )
+
+
+class Noise:
+    """Draws normal numbers into memory that a walk's field `noise` points to."""
+
+    def __init__(self, walk: np.ndarray) -> None:
+        self._walk = walk
+        self._values = np.empty(0)
+
+    def draw(self, random: np.random.Generator, count: int) -> None:
+        if count != len(self._values):
+            self._values = np.empty(count)
+            self._walk["noise"] = self._values.ctypes.data
+        random.standard_normal(out=self._values)
 
 
 def step_colours(argument: Any, steps: int) -> None:
@@ -39,8 +58,18 @@ def step_colours(argument: Any, steps: int) -> None:
     rgb = colours.rgb
     for step in range(steps):
         for i in range(len(rgb)):
-            pushed = rgb[i] + colours.pushes[step * len(rgb) + i]
+            pushed = rgb[i] + colours.push * colours.noise[step * len(rgb) + i]
             rgb[i] = _within(pushed, colours.low[i], colours.high[i])
+
+
+def show_colours(argument: Any, _: int) -> None:
+    """Writes the shifts that take the colours from the model's to the walk's."""
+    colours = at(argument, COLOURS)
+    for i in range(len(colours.rows)):
+        shift = at(colours.shifts[i], float64)
+        first = 3 * colours.rows[i]
+        for value in range(3):
+            shift[value] = colours.rgb[first + value] - colours.usual[first + value]
 
 
 def step_camera(argument: Any, steps: int) -> None:
@@ -170,11 +199,13 @@ def _within(value: float, low: float, high: float) -> float:
 
 class Compiled(NamedTuple):
     step_colours: Callable[[int, int], None]
+    show_colours: Callable[[int, int], None]
     step_camera: Callable[[int, int], None]
     show_camera: Callable[[int, int], None]
 
 
 @functools.cache
 def compiled() -> Compiled:
-    functions = c_functions([step_colours, step_camera, show_camera], [Path(__file__)])
+    walks = step_colours, show_colours, step_camera, show_camera
+    functions = c_functions(walks, [Path(__file__)])
     return Compiled(*(function.ctypes for function in functions))

@@ -9,9 +9,10 @@ from numba import float32, float64, uint8
 
 from ...compiled import jit
 from ...compiled.cache import c_functions
-from ...compiled.lanes import FLOATS, LANES, Floats, lane, maximum, minimum, truncated
+from ...compiled.lanes import FLOATS, LANES, Floats, maximum, minimum
 from ...compiled.structs import Array, Pointer, Struct, at, local
 from ...compiled.vectors import spread
+from . import drafts
 
 SIDE = 160
 _WAVES = 10
@@ -94,10 +95,7 @@ def draw_draft(argument: Any, _: int) -> None:
                 )
                 colour += spread(tint) * _tanh(3.0 * sine)
             colour = minimum(maximum(colour, 0.0), 255.0)
-            rgb = truncated(colour.x) | truncated(colour.y) << 8 | truncated(colour.z) << 16
-            for i in range(LANES):
-                for value in range(3):
-                    image[3 * (y * SIDE + run * LANES + i) + value] = lane(rgb, i) >> 8 * value
+            drafts.write_pixels(image, y * SIDE + run * LANES, colour)
 
 
 @jit
@@ -109,7 +107,8 @@ def _tanh(x: Floats) -> Floats:
 
 @functools.cache
 def _compiled() -> list[Any]:
-    functions = c_functions([write_angles, mix_bands, draw_draft], [Path(__file__)])
+    sources = Path(__file__), Path(drafts.__file__)
+    functions = c_functions([write_angles, mix_bands, draw_draft], sources)
     return [function.ctypes for function in functions]
 
 
@@ -146,7 +145,7 @@ class Waves:
 
     def draft(self, number: int) -> np.ndarray:
         """Returns a frame ten times as quickly, with values that may be off by one."""
-        image = np.empty((SIDE, SIDE, 3), np.uint8)
+        image = drafts.new_image(SIDE)
         phase = self._first["phase"][0] + number * self._drift
         down = (self._first["down"].reshape(_WAVES, SIDE).T + phase).astype(np.float32)
         draft = self._first_draft.copy()
