@@ -40,6 +40,7 @@ def options(options: Options) -> Iterator[Row]:
     with _large_clips() as folder:
         fields = {"distraction": {"background": {"path": folder, "videos": "all"}, "dynamic": True}}
         yield _cost("dynamic clips of 480p JPEGs", CHEETAHS, FAST, fields, 4, options, EPISODE)
+        yield _cost("the same, JPEGs cached", CHEETAHS, FAST, fields, 2, options, EPISODE, warm=10)
         yield _cost("the same, in the first steps", CHEETAHS, FAST, fields, None, options, 3)
     began = time.perf_counter()
     with load(CHEETAHS, api="gymnasium", **FAST | {"num_envs": 1024}, num_workers=THREADS) as pool:

@@ -29,6 +29,7 @@ from ...compiled.vectors import largest, log2
 from .structures import MAX_LEVELS, TEXTURE, TextureRecord
 
 _SHARP = 1.1  # up to this footprint, the second level would add under a tenth
+_SECOND_LEVEL = 4.0  # the footprint at which that level alone counts
 
 
 class Texture:
@@ -166,6 +167,10 @@ def _trilinear(
     if not set_lanes(footprint > _SHARP):
         return _bilinear(texture, ints(0), face, u, v) * (1 / 255)
     detail = minimum(0.5 * log2(maximum(footprint, 1.0)), texture.levels - 1)
+    if texture.levels > 1 and not set_lanes(footprint > _SECOND_LEVEL):
+        # With levels that are constants, the reads need not wait for the logarithm.
+        colour = _bilinear(texture, ints(0), face, u, v)
+        return (colour + (_bilinear(texture, ints(1), face, u, v) - colour) * detail) * (1 / 255)
     level = truncated(detail)
     colour = _bilinear(texture, level, face, u, v)
     if set_lanes(detail > level):

@@ -9,7 +9,7 @@ from dm_control import suite
 from PIL import Image
 
 import envpair
-from envpair.envs.variations.distractions import clips, walks, waves
+from envpair.envs.variations.distractions import clips, drafts, walks, waves
 from envpair.scripts.main import main
 
 SMALL = {"api": "dm_env", "seed": 0, "image_size": 24, "render_size": 24, "render_quality": "fast"}
@@ -221,6 +221,16 @@ def test_a_picture_of_another_size_changes_no_observation_of_a_large_clip(load, 
     for _ in range(3):
         assert_same(filmed.step([1.0]).observation, plain.step([1.0]).observation)
         filmed.render()
+
+
+@pytest.mark.parametrize(
+    ("height", "width", "side"),
+    [(240, 427, 200), (50, 100, 100), (1, 1, 7), (3, 500, 9), (33, 2, 1)],
+)
+def test_a_draft_is_resized_as_pillow_would(height, width, side):
+    picture = np.random.default_rng(0).integers(256, size=(height, width, 3), dtype=np.uint8)
+    expected = Image.fromarray(picture).resize((side, side), Image.Resampling.HAMMING)
+    assert np.abs(drafts.square(picture, side).astype(int) - np.asarray(expected)).max() <= 1
 
 
 @pytest.mark.parametrize("number", [0, 7, 49])
