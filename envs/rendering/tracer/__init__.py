@@ -7,6 +7,7 @@ find what a pixel shows. `surfaces`, `shading`, `lights`, `light_map`, `shadows`
 """
 
 import functools
+import math
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from ....foreign.mujoco import address
 from ....protocol import Size
 from ....protocol.images import KINDS
 from ...compiled import mujoco as c
+from ...compiled.lanes import LANES
 from ...compiled.threads import Threads
 from ..look import COLOURED_KINDS, Look, Painting
 from ..renderer import Preparation, Renderer, Undrawable, sky_of
@@ -212,7 +214,7 @@ class Tracer(Renderer):
 
     def _make_room(self, size: Size) -> None:
         """Makes rasters for frames of this size, which only a model with triangles needs."""
-        samples = size[0] * size[1] * SAMPLES
+        samples = math.ceil(size[0] * size[1] * SAMPLES / LANES) * LANES
         has_triangles = self._assets.meshes or self._skins or self._terrain
         if samples > self._rasters.shape[-1] and has_triangles:
             self._rasters = np.zeros((3, 2, samples), np.int32)

@@ -7,10 +7,10 @@ x and y in pixels. So a triangle that passes the eye needs no clipping (Olano an
 
 from typing import Any
 
-from numba import float32
-
-from ...compiled import jit
+from ...compiled import inline, jit
 from ...compiled.lanes import (
+    FLOATS,
+    INTS,
     LANES,
     Floats,
     Mask,
@@ -20,6 +20,7 @@ from ...compiled.lanes import (
     gather,
     highest,
     lane,
+    lane_numbers,
     lowest,
     lowest_bit,
     maximum,
@@ -29,11 +30,14 @@ from ...compiled.lanes import (
     vector,
     where,
 )
+from ...compiled.structs import Struct, at
 from ...compiled.vectors import cross, dot, largest, rotated, smallest, spread
 from .changes import touches_stale_tile
 from .structures import MESH, Eye, Raster, Shape, Tile, View, World
 
 _OVERLAP = 1e-4  # in pixels, so that rounding leaves no crack between two triangles
+_FLOAT_RUN = Struct("FloatRun", values=FLOATS)  # eight neighbouring samples of a raster
+_INT_RUN = Struct("IntRun", values=INTS)
 
 
 @jit
@@ -194,13 +198,31 @@ def _add_row(
     firsts = truncated(left)
     lasts = truncated(right)
     at_zero = dot(plane, vector(shift, y, 1.0))
+    row_start = row * raster.width
     while spans:
         i = lowest_bit(spans)
         spans &= spans - 1
-        for x in range(lane(firsts, i), lane(lasts, i) + 1):
-            place = row * raster.width + x
-            nearness = lane(at_zero, i) + float32(x) * lane(plane.x, i)
-            if raster.nearness[place] < nearness < limit + float32(x) * limit_slope:
-                raster.nearness[place] = nearness
-                raster.shapes[place] = shape
-                raster.triangles[place] = first_triangle + i
+        first = lane(firsts, i)
+        last = lane(lasts, i)
+        for run in range((row_start + first) // LANES, (row_start + last) // LANES + 1):
+            x = lane_numbers() + (run * LANES - row_start)
+            nearness = floats(x) * lane(plane.x, i) + lane(at_zero, i)
+            is_seen = (x >= first) & (x <= last) & (nearness < floats(x) * limit_slope + limit)
+            _keep_nearest(raster, run, is_seen, nearness, shape, first_triangle + i)
+
+
+@inline
+def _keep_nearest(
+    raster: Raster, run: int, wanted: Mask, nearness: Floats, shape: int, triangle: int
+) -> None:
+    """Gives a triangle to those of a run of eight samples for which it is the nearest so far."""
+    nearest = at(raster.nearness, _FLOAT_RUN)[run]
+    shapes = at(raster.shapes, _INT_RUN)[run]
+    triangles = at(raster.triangles, _INT_RUN)[run]
+    old_nearness = nearest.values
+    old_shapes = shapes.values
+    old_triangles = triangles.values
+    is_nearer = wanted & (nearness > old_nearness)
+    nearest.values = where(is_nearer, nearness, old_nearness)
+    shapes.values = where(is_nearer, shape, old_shapes)
+    triangles.values = where(is_nearer, triangle, old_triangles)
