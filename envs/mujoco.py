@@ -12,6 +12,7 @@ import numpy as np
 
 from ..foreign import dm_control
 from ..foreign import mujoco_versions as versions
+from ..foreign.mujoco import address
 from ..protocol import State
 from .rendering.simulation import Simulation
 
@@ -105,16 +106,27 @@ def changed_fields(model: mujoco.MjModel, saved: State) -> list[str]:
     ]
 
 
-@contextlib.contextmanager
-def data_unchanged(data: mujoco.MjData) -> Iterator[None]:
-    """Restores the data's arrays after the block, so that `mj_forward` there changes no step."""
-    arrays = [getattr(data, name) for name in versions.DATA_FIELDS]
-    copies = [array.copy() for array in arrays]
-    try:
-        yield
-    finally:
-        for array, before in zip(arrays, copies):
-            array[...] = before
+class DataBackup:
+    """Keeps a simulation's data from changing, so that `mj_forward` can run with no effect."""
+
+    _spare: mujoco.MjData | None = None
+
+    @contextlib.contextmanager
+    def unchanged(self, data: mujoco.MjData) -> Iterator[None]:
+        """Restores the data after the block."""
+        if self._spare is None or self._spare.model is not data.model:
+            self._spare = mujoco.MjData(data.model)
+        _copy_data(self._spare, data)
+        try:
+            yield
+        finally:
+            _copy_data(data, self._spare)
+
+
+def _copy_data(target: mujoco.MjData, source: mujoco.MjData) -> None:
+    """Calls `mj_copyData`, which the bindings of MuJoCo 3.3.0 lack."""
+    pointers = (ctypes.c_void_p(address(part)) for part in (target, source.model, source))
+    versions.LIBRARY.mj_copyData(*pointers)
 
 
 def restore(simulation: Simulation, saved: State) -> None:

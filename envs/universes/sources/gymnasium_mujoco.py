@@ -59,6 +59,7 @@ class MujocoSource(GymnasiumSource):
         super().__init__(env, config, seed)
         self._data = data
         self._check_divergence = mujoco.DivergenceCheck()
+        self._backup = mujoco.DataBackup()
         self.simulation.look.centres_planes = held is None
         apply_visual_options(inner, self.simulation.look.options)
         self._aim_free_camera(np.zeros(3))
@@ -130,7 +131,7 @@ class MujocoSource(GymnasiumSource):
         before = self._draw
         self._draw = draw
         try:
-            with mujoco.data_unchanged(self._data()):
+            with self._backup.unchanged(self._data()):
                 return self._simulator.render()
         finally:
             self._draw = before
