@@ -1,7 +1,7 @@
 """Finding the random generators that a simulator and its wrappers hold, to seed or restore them."""
 
-import inspect
 import random
+import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ from ..foreign.gymnasium import give_a_generator
 
 _KINDS = np.random.RandomState, np.random.Generator, np.random.BitGenerator, random.Random
 _GLOBAL = np.random.rand.__self__, random.randint.__self__  # type: ignore[attr-defined]
+_HOLD_NONE = {type(None), bool, int, float, str, np.ndarray}
+_CODE = types.ModuleType, types.FunctionType, types.MethodType
 _DEEPEST = 4  # as in gym-aloha's `_env._task._random`
 _LARGEST = 64  # a longer list or dict is data, and is not searched
 
@@ -27,28 +29,29 @@ class Place(NamedTuple):
 def find(owners: Sequence[object]) -> Iterator[Place]:
     """Yields the generators in the owners, and then those in what they hold, such as spaces."""
     seen = set(map(id, owners))
-    level: list[tuple[tuple[object, ...], Any]] = [((i,), item) for i, item in enumerate(owners)]
+    level: list[tuple[tuple[object, ...], Any]] = [
+        ((i,), _contents(owner)) for i, owner in enumerate(owners)
+    ]
     for _ in range(_DEEPEST):
         deeper = []
-        for path, item in level:
-            holder = _contents(item)
+        for path, holder in level:
             for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
+                if type(value) in _HOLD_NONE:
+                    continue
                 if isinstance(value, _KINDS):
                     if not any(value is stream for stream in _GLOBAL):
                         yield Place((*path, key), holder, value)
-                elif id(value) not in seen and _contents(value):
+                elif id(value) not in seen and (contents := _contents(value)):
                     seen.add(id(value))
-                    deeper.append(((*path, key), value))
+                    deeper.append(((*path, key), contents))
         level = deeper
 
 
 def _contents(item: object) -> Any:
-    if isinstance(item, dict | list | tuple):
+    if isinstance(item, (dict, list, tuple)):
         return item if len(item) <= _LARGEST else ()
     attributes = getattr(item, "__dict__", None)
-    if not isinstance(attributes, dict):  # as for numbers, arrays and classes
-        return ()
-    if inspect.ismodule(item) or inspect.isroutine(item):
+    if not isinstance(attributes, dict) or isinstance(item, _CODE):  # a class has no true dict
         return ()
     if isinstance(item, gymnasium.Space):
         give_a_generator(item)
