@@ -125,14 +125,15 @@ def join_parts(space: Space[Any], ids: np.ndarray, parts: list[Part]) -> Step:
 
 def _joined_infos(parts: list[Part], copies: int) -> Infos:
     """Returns the parts' infos: as one table, if all have the same plain numbers."""
-    first = parts[0].infos
+    first: Any = parts[0].infos
     values: list[float] = []
     for part in parts:
         if type(part.infos) is not tuple or part.infos[:2] != first[:2]:
             return join_infos(list(map(_infos_in, parts)))
         values += part.infos[2]
-    return table(*first[:2], values, copies)
+    keys, kinds, _ = first
+    return table(keys, kinds, values, copies)
 
 
 def _infos_in(part: Part) -> Infos:
-    return table(*part.infos, len(part.step_types)) if type(part.infos) is tuple else part.infos
+    return part.infos if isinstance(part.infos, list) else table(*part.infos, len(part.step_types))
