@@ -37,11 +37,13 @@ INCIDENTAL = frozenset(
         "total_steps",
         "total_timesteps",
         "train_steps",
+        "checkpoint_dir",
         "cuda",
         "device",
         "gpu",
         "log_dir",
         "logdir",
+        "model_dir",
         "num_workers",
         "out_dir",
         "output_dir",
@@ -50,6 +52,7 @@ INCIDENTAL = frozenset(
         "run_id",
         "run_name",
         "save_dir",
+        "tensorboard_log",
         "work_dir",
         "workdir",
     ]
@@ -57,6 +60,7 @@ INCIDENTAL = frozenset(
 _PACKAGES = (
     "envpair dm-control gymnasium jax mujoco numpy stable-baselines3 tensorflow tf-agents torch"
 )
+_DEFINE_FLAGS = ("absl", "chex", "dm_control", "jax", "tensorflow")  # such as --verbosity
 _DEEPEST = 8  # of the objects inside a hyperparameter
 
 
@@ -144,11 +148,22 @@ def essential(hyperparameters: Mapping[str, Any]) -> dict[str, Any]:
 def plain_hyperparameters(hyperparameters: Any) -> dict[str, Any]:
     """Returns a mapping, a dataclass or a namespace, as JSON will give it back."""
     if hasattr(hyperparameters, "flag_values_dict"):  # absl's FLAGS
-        hyperparameters = hyperparameters.flag_values_dict()
+        hyperparameters = _flags_of_the_script(hyperparameters)
     elif hyperparameters is not None and not hasattr(hyperparameters, "items"):
         hyperparameters = getattr(hyperparameters, "__dict__", hyperparameters)
     table = dict(hyperparameters.items()) if hasattr(hyperparameters, "items") else hyperparameters
     return _plain(rules.keywords("hyperparameters", table or {}), _DEEPEST)
+
+
+def _flags_of_the_script(flags: Any) -> dict[str, Any]:
+    """Returns the values of absl flags, without those that libraries define as they are loaded."""
+    of_libraries = {
+        flag.name
+        for module, defined in flags.flags_by_module_dict().items()
+        if module.partition(".")[0] in _DEFINE_FLAGS
+        for flag in defined
+    }
+    return {name: flags[name].value for name in flags if flags[name].name not in of_libraries}
 
 
 def _plain(value: Any, depth: int) -> Any:

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from .. import storage
 
@@ -27,9 +28,10 @@ _OURS = (
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")  # 12,500: thousands, or a decimal comma
 
 
-def read(path: Path) -> list[Row]:
+def read(path: Path, keeps_text: bool = False) -> list[Row]:
     """Returns the rows by rising step; those of one step are merged.
 
+    Text in a column of the user's own, such as a remark, is left out unless it `keeps_text`.
     Raises ValueError, with the cause.
     """
     names, lines = _table(path)
@@ -37,7 +39,7 @@ def read(path: Path) -> list[Row]:
     decimal_mark = _decimal_mark(cells) if "," in "".join(cells) else "."
     by_step: dict[float, Row] = {}
     for number, line in lines:
-        row = {}
+        row: dict[str, Any] = {}
         for name, cell in zip(names, line):
             if name and cell and not cell.isspace():
                 try:
@@ -48,6 +50,8 @@ def read(path: Path) -> list[Row]:
                     if name in _STEPS or name.startswith("eval_"):
                         cause_text = f"its {name} is no plain number."
                         raise ValueError(f"{path}, line {number}: {cause_text}") from None
+                    if keeps_text and name not in _OURS:
+                        row[name] = " ".join(cell.split())  # on one line
         if "step" not in row:
             raise ValueError(f"{path}, line {number}, has no step.")
         by_step.setdefault(row["step"], {}).update(row)
@@ -142,7 +146,7 @@ class Log:
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / FILE
-        self.rows = read(self.path) if self.path.exists() else []
+        self.rows = read(self.path, keeps_text=True) if self.path.exists() else []
         self._columns: dict[str, None] = {}  # none until this process has written the file its way
 
     def add(self, row: Row, columns: Iterable[str] = ()) -> None:

@@ -2,6 +2,7 @@
 
 import abc
 import atexit
+import collections
 import contextlib
 import functools
 import itertools
@@ -74,6 +75,12 @@ def restored(part: Any, state: Any) -> Any:
     elif isinstance(part, list):
         padded = itertools.chain(part, itertools.repeat(None))  # the saved list may be longer
         part[:] = [restored(item, saved) for item, saved in zip(padded, state)]
+    elif isinstance(part, collections.deque):
+        part.clear()
+        part.extend(state)
+    elif isinstance(part, set):
+        part.clear()
+        part.update(state)
     elif isinstance(part, tuple):
         listed = [restored(*pair) for pair in zip(part, state, strict=True)]
         return type(part)(*listed) if hasattr(part, "_fields") else tuple(listed)

@@ -17,6 +17,7 @@ from .folders import Description
 
 PLAIN = ""  # in place of a condition's name
 _OF_A_TASK = ("name", "env_kwargs", "tasks")
+_SEEDS = ("seed", "random_seed")  # as a hyperparameter's name, at any level
 
 
 class Curve(NamedTuple):
@@ -158,7 +159,8 @@ def _results(run: Description, rows: list[metrics.Row], metric: str) -> Results:
     settings = folders.essential(run.hyperparameters)
     settings |= {key if key not in settings else f"config.{key}": v for key, v in fields.items()}
     unnamed = () if _has_named_task(run) else _OF_A_TASK
-    left_out = {"seed", "config.seed", "evals", "render_size", *unnamed}
+    seeds = [key for key in settings if key.rpartition(".")[2] in _SEEDS]
+    left_out = {"evals", "render_size", *seeds, *unnamed}
     spelt = {key: naming.spelt(value) for key, value in settings.items() if key not in left_out}
     successes = _curves(run, rows, "eval_success") if metric == "eval_return" else {}
     return Results(run, spelt, curves, successes)

@@ -370,6 +370,10 @@ class Run:
 
     def _save(self, row: metrics.Row) -> None:
         self._go_back(row["step"])
+        for logged in reversed(self._log.rows):  # such as this step's score
+            if logged["step"] < row["step"]:
+                break
+            row = logged | row
         statistics = self._normalizer.to_bytes() if self._normalizer else None
         self._checkpoint = self._checkpoints.save(row, self._kept, statistics, self._checkpoint)
 

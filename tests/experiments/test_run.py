@@ -1,6 +1,8 @@
 """A run's folder is whole at every moment, and a resumed run goes on where it stood."""
 
+import collections
 import contextlib
+import csv
 import errno
 import io
 import math
@@ -13,6 +15,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from absl import flags
 from checks import TESTS, assert_same
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -275,3 +278,59 @@ def test_the_stored_run_of_format_3_resumes_and_compares(tmp_path):
         assert run.keep(weights=np.zeros(2))["weights"].tolist() == [1, 2] and run.step == 10
     (row,) = envpair.compare(folder).results
     assert (row["task"], row["method"], row["mean"]) == ("swing", "ours", -5)
+
+
+@pytest.mark.parametrize("scoring", ["log", "checkpoint"])
+def test_a_checkpoint_has_the_score_that_its_step_got_earlier(tmp_path, scoring):
+    with envpair.Run(tmp_path, CONFIG) as run:
+        run.keep(weights=np.zeros(1))
+        getattr(run, scoring)(1, eval_return=9)
+        run.checkpoint(1)
+        for step in (2, 3, 4):
+            run.checkpoint(step, eval_return=1)
+    assert Checkpoints(tmp_path).choose("best", lambda best: best.step) == 1
+
+
+def test_a_deque_and_a_set_are_restored_in_place(tmp_path):
+    with envpair.Run(tmp_path, CONFIG) as run:
+        run.keep(recent=collections.deque([1, 2], maxlen=2), seen={3})
+        run.checkpoint(1)
+    recent = collections.deque(maxlen=2)
+    seen = {7}
+    with envpair.Run(tmp_path, CONFIG) as run:
+        run.keep(recent=recent, seen=seen)
+    recent.append(5)
+    assert list(recent) == [2, 5] and seen == {3}
+
+
+def test_the_flags_of_libraries_are_no_hyperparameters(tmp_path):
+    def parsed(*arguments):
+        values = flags.FlagValues()
+        flags.DEFINE_float("rate", 0.1, "The script's.", flag_values=values)
+        about = {"short_name": "v", "module_name": "absl.logging", "flag_values": values}
+        flags.DEFINE_integer("verbosity", 0, "A library's.", **about)
+        values(["script", *arguments])
+        return values
+
+    envpair.Run(tmp_path, CONFIG, parsed()).close()
+    envpair.Run(tmp_path, CONFIG, parsed("-v=1")).close()
+    with pytest.raises(ValueError, match="rate"):
+        envpair.Run(tmp_path, CONFIG, parsed("--rate=0.2"))
+
+
+def test_a_resume_keeps_the_remarks_that_were_typed_into_the_metrics(tmp_path):
+    envpair.Run(tmp_path, CONFIG).close()
+    (tmp_path / "metrics.csv").write_text('step,loss,remark\n1,0.5,"diverges,\nsee log"\n')
+    with envpair.Run(tmp_path, CONFIG) as run:
+        run.log(2, loss=0.4)
+        run.log(3, entropy=1.0)
+    with (tmp_path / "metrics.csv").open() as file:
+        assert [row["remark"] for row in csv.DictReader(file)] == ["diverges, see log", "", ""]
+
+
+def test_a_seed_among_nested_hyperparameters_makes_no_method(tmp_path):
+    for seed in range(2):
+        hyperparameters = {"agent": {"seed": seed}, "random_seed": seed}
+        with envpair.Run(tmp_path / str(seed), CONFIG, hyperparameters, seed=seed) as run:
+            run.log(1, eval_return=seed)
+    assert [row["seeds"] for row in envpair.compare(tmp_path).results] == [2]
