@@ -4,6 +4,7 @@ import signal
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -181,9 +182,9 @@ def test_a_parents_end_takes_even_stuck_workers_along(sent):
         **script_command(code), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as parent:
         pids = [int(pid) for pid in parent.stdout.readline().split()]
-        mapped = [region.path for region in psutil.Process(pids[0]).memory_maps()]
+        regions = Path(f"/proc/{pids[0]}/maps").read_text().splitlines()
         os.kill(pids[0], signal.SIGSTOP)
         parent.send_signal(sent)
     wait_until(lambda: all(map(is_gone, pids)), 5)
-    assert any("memfd:envpair" in path for path in mapped)  # nameless, so it went with them
-    assert not any(path.startswith("/dev/shm") for path in mapped)
+    shared = [region for region in regions if " rw-s " in region]
+    assert shared and all(region.endswith("(deleted)") for region in shared)  # so it went with them
