@@ -37,6 +37,7 @@ _SAVED_APART = (
 )
 _MOST_HELPERS = 5000
 _CAPTURED = "<captured>"  # the key, among an owner's attributes, of its closures' constants
+_VIEWS = "<views>"  # and of where each of its views lies in another attribute
 _CURE = "Give the outermost environment the methods get_state() and set_state(state)."
 
 
@@ -77,6 +78,7 @@ def save(owners: Sequence[Any], skip: Collection[str] = ()) -> list[dict[str, An
     """Copies the owners' attributes. Raises NotImplementedError for state that is not plain."""
     known = _identities(owners)
     saved = []
+    copied: dict[int, object] = {}  # so that one value under two names stays one
     for owner in owners:
         data = {}
         cells: list[types.CellType] = []
@@ -84,7 +86,7 @@ def save(owners: Sequence[Any], skip: Collection[str] = ()) -> list[dict[str, An
             if name in skip:
                 continue
             if _is_data(value):
-                data[name] = copy.deepcopy(value)
+                data[name] = copy.deepcopy(value, copied)
             elif not _is_stateless(value, known, cells):
                 raise NotImplementedError(
                     f"{type(owner).__name__} cannot be snapshotted: its {name!r} is a "
@@ -93,7 +95,32 @@ def save(owners: Sequence[Any], skip: Collection[str] = ()) -> list[dict[str, An
         if cells:
             data[_CAPTURED] = [cell.cell_contents for cell in cells]
         saved.append(data)
+    _note_views(owners, saved)
     return saved
+
+
+def _note_views(owners: Sequence[Any], saved: list[dict[str, Any]]) -> None:
+    """Notes each saved attribute that is a view of another, as `self.place = self.state[:2]` is."""
+    arrays = {
+        (place, name): vars(owner)[name]
+        for place, owner in enumerate(owners)
+        for name, value in saved[place].items()
+        if type(value) is np.ndarray
+    }
+    homes = {id(array): home for home, array in arrays.items()}
+    for (place, name), array in arrays.items():
+        if id(array.base) in homes and array.size and not array.dtype.hasobject:
+            offset = array.ctypes.data - array.base.ctypes.data
+            views = saved[place].setdefault(_VIEWS, {})
+            views[name] = *homes[id(array.base)], offset, array.strides
+
+
+def _restore_views(owner: object, owners: Sequence[Any], views: dict[str, Any]) -> None:
+    for name, (place, base_name, offset, strides) in views.items():
+        array = vars(owner)[name]
+        if not nests.is_view(array):  # as one of MuJoCo's memory, which has stayed in place
+            memory = vars(owners[place])[base_name].ravel("K")
+            vars(owner)[name] = np.ndarray(array.shape, array.dtype, memory, offset, strides)
 
 
 def restore(owners: Sequence[Any], saved: list[dict[str, Any]]) -> None:
@@ -111,8 +138,10 @@ def restore(owners: Sequence[Any], saved: list[dict[str, Any]]) -> None:
                 present.set_state(value.get_state())
             elif type(present) is type(value) is np.random.Generator:
                 present.bit_generator.state = value.bit_generator.state
-            elif not nests.is_view(present):  # which is restored with the physics
+            elif name != _VIEWS and not nests.is_view(present):  # the physics restores such a view
                 vars(owner)[name] = copy.deepcopy(value, copied)
+    for owner, attributes in zip(owners, saved):
+        _restore_views(owner, owners, attributes.get(_VIEWS, {}))
 
 
 def _identities(owners: Sequence[Any]) -> set[int]:

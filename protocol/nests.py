@@ -1,5 +1,6 @@
 """Walking nested spaces and the values that they describe. Dicts and tuples nest as spaces do."""
 
+import datetime
 import math
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ Path = tuple[str | int, ...]
 
 _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 _NUMBERS = {bool, int, float, np.float32, np.float64}
+_CAPSULE = type(datetime.datetime_CAPI)  # by which an array keeps a C library's memory alive
 
 
 class Image(spaces.Box):
@@ -236,10 +238,10 @@ def shape_of(value: object) -> tuple[int, ...] | None:
 
 
 def is_view(value: object) -> bool:
-    """Whether a value is an array in memory that something else owns, such as MuJoCo."""
-    while isinstance(value, np.ndarray) and value.base is not None:
+    """Whether a value is an array in the memory of a C library, as MuJoCo's arrays are."""
+    while isinstance(value, np.ndarray):
         value = value.base
-        if not isinstance(value, np.ndarray):
+        if type(value) is _CAPSULE:
             return True
     return False
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pickle
 import random
 import threading
 import time
@@ -246,3 +247,29 @@ def test_doubtful_or_deep_yaml_is_refused(tmp_path, text):
 def test_without_trust_a_config_names_only_what_is_in_the_table(fields):
     with pytest.raises(envpair.ConfigError, match="trust"):
         envpair.EnvConfig(**{"name": "CartPole-v1"} | fields).check_safe()
+
+
+class Trail(gymnasium.ObservationWrapper):
+    """Keeps one array under two names, as a worker has unpickled it, and a view of another."""
+
+    def __init__(self, env):
+        super().__init__(env)
+        self.total = self.alias = pickle.loads(pickle.dumps(np.zeros(4), protocol=5))
+        self.table = np.zeros((4, 3), order="F")
+        self.column = self.table[::-1, 1]
+
+    def observation(self, observation):
+        self.alias += observation
+        self.column += observation
+        return (self.total + self.table.sum(axis=1)).astype(np.float32)
+
+
+def test_a_restore_keeps_attributes_that_share_memory_together(load):
+    env, other = (load("CartPole-v1", api="gymnasium", wrappers=[Trail]) for _ in range(2))
+    env.reset()
+    stored = pickle.dumps(env.get_state())
+    expected = [env.step(1)[0] for _ in range(3)]
+    for target in (env, other):
+        target.set_state(pickle.loads(stored))
+        target.set_state(target.get_state())
+        np.testing.assert_array_equal([target.step(1)[0] for _ in range(3)], expected)
