@@ -16,7 +16,9 @@ Path = tuple[str | int, ...]
 
 _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 _NUMBERS = {bool, int, float, np.float32, np.float64}
-_CAPSULE = type(datetime.datetime_CAPI)  # by which an array keeps a C library's memory alive
+_CAPSULE = type(
+    vars(datetime)["datetime_CAPI"]
+)  # by which an array keeps a C library's memory alive
 
 
 class Image(spaces.Box):
