@@ -438,6 +438,26 @@ def changed(config: EnvConfig, fields: Mapping[str, Any]) -> EnvConfig:
     return EnvConfig(**{**vars(config), **fields})
 
 
+def overlaid(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the fields `below`, with the fields `above` on top of them.
+
+    Two tables are merged key by key, unless the upper one is empty. `env_kwargs` are not merged
+    across two names, as they are for two different simulators.
+    """
+    is_renamed = "name" in below and above.get("name", below["name"]) != below["name"]
+    fields = {**below, **above}
+    for field, value in above.items():
+        if isinstance(value, dict) and value and not (field == "env_kwargs" and is_renamed):
+            fields[field] = _merged(below.get(field), value)
+    return fields
+
+
+def _merged(below: Any, above: Any) -> Any:
+    if not type(below) is type(above) is dict:
+        return above
+    return below | {key: _merged(below.get(key), value) for key, value in above.items()}
+
+
 def conditions_of(config: EnvConfig) -> dict[str, dict[str, Any]]:
     """Returns the fields of each eval condition in the config's `evals`, by its name."""
     return cast(dict[str, dict[str, Any]], config.evals)
@@ -446,7 +466,8 @@ def conditions_of(config: EnvConfig) -> dict[str, dict[str, Any]]:
 def tasks_of(config: EnvConfig) -> list[EnvConfig]:
     """Returns a config for each of the config's `tasks`, or just the config if it has none."""
     tasks = cast(Sequence[Mapping[str, Any]], config.tasks)
-    return [changed(config, {**task, "tasks": ()}) for task in tasks] or [config]
+    alone = [overlaid(vars(config), task) | {"tasks": ()} for task in tasks]
+    return [EnvConfig(**fields) for fields in alone] or [config]
 
 
 def _nameless(config: EnvConfig) -> list[object]:

@@ -3,16 +3,18 @@
 Pairs, datasets, runs and the classic loaders all use this one derivation.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..configs import distraction, seeds
 from ..configs.config import (
+    DEFAULTS,
     TASK_FIELDS,
     EnvConfig,
     changed,
     conditions_of,
     distraction_of,
+    overlaid,
     tasks_of,
 )
 from . import universes
@@ -36,21 +38,26 @@ def eval_config(
     """
     if {**train.eval, **condition}.get("tasks", train.tasks) and described is None:
         return _with_tasks(train, condition)
-    if condition:
-        train = train.replace(eval=_under(condition, train), evals={})
+    return _side(train, described, [train.eval, condition])
+
+
+def _side(
+    train: EnvConfig, described: EnvConfig | None, layers: Sequence[Mapping[str, Any]]
+) -> EnvConfig:
+    """Returns an eval config that has each of `layers` of fields on top of the one before."""
     assert train.seed is not None
     base = described or train
     asked = {key: value for key, value in vars(base).items() if _differs(value, vars(train)[key])}
-    asked |= train.eval
-    fields = _RAW_REWARDS | asked | {"eval": {}, "evals": {}}
+    fields = vars(base) | _RAW_REWARDS | asked
+    for layer in layers:
+        asked = overlaid(asked, layer)
+        fields = overlaid(fields, layer)
     if asked.get("seed") is None:
         fields["seed"] = seeds.for_eval(train.seed)
-    if fields.get("num_envs", base.num_envs) is None:
-        fields.setdefault("autoreset_mode", "next_step")
-    evaluation = changed(base, fields)
+    if fields["num_envs"] is None and "autoreset_mode" not in asked:
+        fields["autoreset_mode"] = "next_step"
+    evaluation = changed(base, fields | {"eval": {}, "evals": {}})
     universe = universes.of(evaluation)
-    if train.eval.get("env_kwargs") and evaluation.name == base.name:
-        evaluation = evaluation.replace(env_kwargs=_merged(base.env_kwargs, fields["env_kwargs"]))
     wrapped = evaluation.wrappers or universe.may_wrap
     if wrapped and not {"wrappers", "raw_rewards"} & asked.keys():
         evaluation = evaluation.replace(raw_rewards=True)
@@ -71,19 +78,6 @@ def condition_configs(train: EnvConfig) -> dict[str, EnvConfig]:
     }
 
 
-def _under(condition: Mapping[str, Any], train: EnvConfig) -> dict[str, Any]:
-    """Returns the fields that the user has set for eval, merged with those of a condition.
-
-    Tables are merged key by key, and an empty one switches its field off.
-    """
-    asked = {**train.eval, **condition}
-    for field, table in condition.items():
-        inherited = train.eval.get(field, None if field == "env_kwargs" else vars(train)[field])
-        if table and isinstance(table, dict) and isinstance(inherited, dict):
-            asked[field] = _merged(inherited, table)
-    return asked
-
-
 def all_sides(train: EnvConfig) -> dict[str | None, EnvConfig]:
     """Returns the plain eval's config under None, and each condition's under its name."""
     return dict([(None, eval_config(train)), *condition_configs(train).items()])
@@ -94,15 +88,17 @@ def _with_tasks(train: EnvConfig, condition: Mapping[str, Any]) -> EnvConfig:
     tasks = {**train.eval, **condition}.get("tasks")
     asked = {key: value for key, value in train.eval.items() if key != "tasks"}
     condition = {key: value for key, value in condition.items() if key != "tasks"}
-    plain = train.replace(tasks=(), eval=asked, evals={})
-    common = eval_config(plain, condition=condition)
+    plain = train.replace(tasks=(), eval={}, evals={})
+    common = _side(plain, None, [asked, condition])
     if tasks:
-        sides = [eval_config(plain.replace(eval=asked | task), None, condition) for task in tasks]
+        sides = [_side(plain, None, [asked, task, condition]) for task in tasks]
         if "num_envs" not in asked | condition:
             common = common.replace(num_envs=max(common.num_envs or 1, len(tasks)))
     else:
         alone = tasks_of(plain.replace(tasks=train.tasks))
-        sides = [eval_config(task, None, condition) for task in alone]
+        sides = [_side(task, None, [asked, condition]) for task in alone]
+    for side in sides:
+        common = changed(common, {key: DEFAULTS[key] for key in _would_add_keys(common, side)})
     listed = []
     for side in sides:
         fields = {key: vars(side)[key] for key in TASK_FIELDS}
@@ -111,11 +107,12 @@ def _with_tasks(train: EnvConfig, condition: Mapping[str, Any]) -> EnvConfig:
     return common.replace(tasks=listed)
 
 
+def _would_add_keys(common: EnvConfig, side: EnvConfig) -> list[str]:
+    """Returns the fields whose table in `common` has keys that a task's `side` must not get."""
+    merged = overlaid(vars(common), vars(side))
+    in_its_order = overlaid(vars(side), merged)
+    return [key for key in TASK_FIELDS if _differs(in_its_order[key], vars(side)[key])]
+
+
 def _differs(first: object, other: object) -> bool:
     return first is not other and repr(first) != repr(other)  # `env_kwargs` may hold arrays
-
-
-def _merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Joins two tables key by key, and so too the tables inside them."""
-    tables = [key for key in overrides if type(overrides[key]) is type(base.get(key)) is dict]
-    return {**base, **overrides} | {key: _merged(base[key], overrides[key]) for key in tables}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..configs import trust
-from ..configs.config import EnvConfig, changed
+from ..configs.config import EnvConfig, changed, tasks_of
 from ..envs import loaders
 from ..envs.apis import core_of
 from ..envs.evaluation.drivers import public_driver_for
@@ -77,7 +77,6 @@ class Subject:
 
     def single(self, **fields: Any) -> EnvConfig:
         """Returns the config of one copy. With `tasks`, that is of the first task."""
-        task = self.config.tasks[0] if self.config.tasks else {}
         for_eval = {key: value for key, value in self.config.eval.items() if key != "tasks"}
         alone: dict[str, Any] = {
             "tasks": (),
@@ -87,7 +86,7 @@ class Subject:
         }
         for key in (*alone, *fields):
             for_eval.pop(key, None)
-        return changed(self.config, {**task, **alone, "eval": for_eval, **fields})  # type: ignore[dict-item]
+        return changed(tasks_of(self.config)[0], {**alone, "eval": for_eval, **fields})
 
     def policy(self) -> Callable[[Nest, Any], Nest]:
         """Returns a policy that ignores what it sees, and acts alike in each episode."""

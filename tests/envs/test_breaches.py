@@ -11,6 +11,7 @@ import toys
 from gymnasium.envs.toy_text import CliffWalkingEnv
 
 import envpair
+from envpair.configs.config import tasks_of
 from envpair.envs.eval_side import all_sides
 
 
@@ -75,6 +76,44 @@ def test_a_condition_keeps_the_keys_of_a_table_that_it_does_not_name():
     evals = {"red": {"randomize": {"colors": 1.0}}}
     config = envpair.EnvConfig("dm-walker-walk", randomize={"body_mass": 2.0}, evals=evals, seed=0)
     assert set(all_sides(config)["red"].randomize) == {"body_mass", "colors"}
+
+
+@pytest.mark.parametrize("place", ["train", "eval"])
+def test_tables_are_merged_from_train_through_tasks_and_eval_to_a_condition(place):
+    tasks = [{"randomize": {"dof_damping": 2}}, {"randomize": {}}]
+    fields = {"eval": {"randomize": {"lights": 1}}, "evals": {"red": {"randomize": {"colors": 1}}}}
+    (fields if place == "train" else fields["eval"])["tasks"] = tasks
+    config = envpair.EnvConfig("dm-walker-walk", randomize={"body_mass": 2}, seed=0, **fields)
+    keys = {
+        name: [set(task.randomize) for task in tasks_of(side)]
+        for name, side in all_sides(config).items()
+    }
+    first = {"body_mass", "dof_damping", "lights"}
+    second = {"lights"} if place == "train" else set()  # eval's own tasks come after its fields
+    assert keys == {None: [first, second], "red": [first | {"colors"}, second | {"colors"}]}
+
+
+def test_trains_tasks_and_evals_get_the_same_common_keywords():
+    tasks = [{"env_kwargs": {"gravity": 3}}]
+    fields = {"env_kwargs": {"wind_power": 5}, "tasks": tasks, "eval": {"tasks": tasks}}
+    config = envpair.EnvConfig("LunarLander-v3", seed=0, **fields)
+    for side in (config, all_sides(config)[None]):
+        assert tasks_of(side)[0].env_kwargs == {"wind_power": 5, "gravity": 3}
+
+
+def test_a_table_that_eval_has_emptied_stays_empty_beneath_a_condition():
+    fields = {"eval": {"env_kwargs": {}}, "evals": {"drawn": {"env_kwargs": {"render_mode": None}}}}
+    config = envpair.EnvConfig("Pendulum-v1", env_kwargs={"g": 3}, seed=0, **fields)
+    assert all_sides(config)["drawn"].env_kwargs == {"render_mode": None}
+
+
+def test_a_condition_on_the_distractions_keeps_the_backgrounds_held_out():
+    trained = {"difficulty": "easy", "background": {"videos": "train"}}
+    evals = {"still": {"distraction": {"camera": False}}}
+    config = envpair.EnvConfig("pixels-dm-walker-walk", distraction=trained, evals=evals, seed=0)
+    assert {side.distraction["background"]["videos"] for side in all_sides(config).values()} == {
+        "val"
+    }
 
 
 @pytest.mark.slow

@@ -64,7 +64,7 @@ def test_its_backgrounds_are_held_out(eval_of, trained, held_out):
 def test_a_background_that_eval_names_is_the_one_it_gets(eval_of):
     named = {"background": {"videos": ["generated-80"]}}
     env = eval_of("dm-cartpole-balance", distraction="easy", eval={"distraction": named})
-    assert env.config.distraction == {"background": {"videos": ("generated-80",)}}
+    assert env.config.distraction["background"] == {"videos": ("generated-80",)}
 
 
 def test_its_tasks_are_held_out(eval_of, load):

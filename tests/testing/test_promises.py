@@ -93,7 +93,7 @@ def test_a_promise_fails_on_a_source_that_breaks_it(promise, source, cause):
 
 def test_conditions_fail_where_a_table_replaces_evals(monkeypatch):
     fields = FAST | {"randomize": {"body_mass": 2}, "evals": "dmc_gb", "promises": ["conditions"]}
-    monkeypatch.setattr(eval_side, "_merged", lambda _, given: given)
+    monkeypatch.setattr(eval_side, "overlaid", lambda below, above: {**below, **above})
     with pytest.raises(AssertionError, match=r"changes randomize\.body_mass"):
         check_promises("Hopper-v5", steps=2, **fields)
 
