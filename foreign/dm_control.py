@@ -31,6 +31,11 @@ def setting(owner: object, name: str) -> Any:
     return getattr(owner, f"_{name}")
 
 
+def limit_steps(env: Any, steps: int) -> None:
+    """Replaces the time limit of one of the suite's environments."""
+    env._step_limit = steps
+
+
 def bit_generator(env: Any) -> np.random.BitGenerator:
     """Returns the source of the bits that a task of the suite draws."""
     return env.task.random._bit_generator

@@ -9,13 +9,21 @@ class TimeLimit(Layer):
     """Truncates an episode after a number of control steps.
 
     The last step keeps the source's discount, so a termination stays one. Given the `config` that
-    asks for the limit, it warns if the source cuts an episode short.
+    asks for the limit, it warns if the source cuts an episode short. `key` names its count in a
+    snapshot.
     """
 
-    def __init__(self, source: Source, steps: int | None, config: EnvConfig | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        steps: int | None,
+        config: EnvConfig | None = None,
+        key: str = "elapsed",
+    ) -> None:
         super().__init__(source)
         self.max_episode_steps = steps
         self._config = config
+        self._key = key
         self.clock = memoryview(bytearray(8)).cast("q")  # a pool may put its own memory here
 
     @property
@@ -28,6 +36,10 @@ class TimeLimit(Layer):
 
     def advance(self, action: Nest) -> Outcome:
         return self.counted(self.source.advance(action))
+
+    def lift(self) -> None:
+        """Stops counting steps. It still declares its `max_episode_steps`."""
+        vars(self)["advance"] = self.source.advance
 
     def counted(self, outcome: Outcome) -> Outcome:
         """Counts a step of the source, and returns its outcome under the limit."""
@@ -44,8 +56,8 @@ class TimeLimit(Layer):
         return outcome
 
     def get_state(self) -> State:
-        return self.source.get_state() | {"elapsed": self.elapsed}
+        return self.source.get_state() | {self._key: self.elapsed}
 
     def set_state(self, state: State) -> None:
         self.source.set_state(state)
-        self.clock[0] = state["elapsed"]
+        self.clock[0] = state.get(self._key, state.get("elapsed", 0))  # an older one has one count

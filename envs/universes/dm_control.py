@@ -60,8 +60,12 @@ class Suite(Universe):
 
         def make(seed: int, _: int) -> Source:
             if config.wrappers:
-                env = wrapped(_load(config, seed), config)
-                return DmEnvSource(env, config, None, True, CAMERAS.get(domain, 0))
+                env = _load(config, seed)
+                if config.max_episode_steps:  # as its own limit, so that the wrappers see it
+                    private.limit_steps(env, config.max_episode_steps)
+                unlimited = config.replace(max_episode_steps=None, eval={}, evals={})
+                camera = CAMERAS.get(domain, 0)
+                return DmEnvSource(wrapped(env, config), unlimited, None, True, camera)
             if patch or obstacle or (config.num_envs or 1) == 1:
                 return SuiteSource(config, seed)
             first[:] = first or [SuiteSource(config, seed)]  # a task with a kernel is simple

@@ -14,6 +14,7 @@ from ...foreign import chains
 from ...foreign.python import loaded_class
 from ...protocol import Layer, Source, adapters
 from ...wrappers.raw_rewards import RewardTap
+from ...wrappers.time_limit import TimeLimit
 
 # They serve the learner, and are no part of a task, even where a user's function adds them.
 _REWARD_SCALERS = gymnasium.wrappers.NormalizeReward, gymnasium.wrappers.ClipReward
@@ -61,9 +62,19 @@ def wrapped(env: object, config: EnvConfig, any_kind: bool = False) -> Any:
 
 
 def layered(source: Source, config: EnvConfig) -> Source:
-    """Puts a source inside those wrappers that are `Layer`s. They come after all the others."""
-    for name, kwargs in _entries(config, _SOURCE):
+    """Puts a source inside those wrappers that are `Layer`s. They come after all the others.
+
+    They see the time limit, unless they declare a `max_episode_steps` of their own.
+    """
+    entries = list(_entries(config, _SOURCE))
+    if not entries:
+        return source
+    steps = config.max_episode_steps or source.max_episode_steps
+    source = limit = TimeLimit(source, steps, key="elapsed beneath the layers")
+    for name, kwargs in entries:
         source = _wrap(source, name, kwargs)
+    if source.max_episode_steps != steps and not config.max_episode_steps:
+        limit.lift()
     return source
 
 

@@ -1,6 +1,7 @@
 """Cases in which a promise of the manual once failed, each with its right value."""
 
 import awkward
+import dm_env
 import gymnasium
 import h5py
 import mujoco
@@ -164,6 +165,64 @@ def test_the_statistics_wrapper_sees_the_time_limit_on_a_users_class(load):
     env = load(awkward.Drift, api="gymnasium", wrappers=wrappers, max_episode_steps=1)
     env.reset()
     assert env.step(env.action_space.sample())[4]["episode"]["l"] == 1
+
+
+class NotesTheEnd(envpair.Layer):
+    def advance(self, action):
+        outcome = self.source.advance(action)
+        self.has_ended = outcome[0] == 2
+        return outcome
+
+    has_ended = False
+
+
+class DmNotesTheEnd:
+    has_ended = False
+
+    def __init__(self, env):
+        self._env = env
+
+    def __getattr__(self, name):
+        return getattr(self._env, name)
+
+    def step(self, action):
+        time_step = self._env.step(action)
+        self.has_ended = time_step.last()
+        return time_step
+
+
+dm_env.Environment.register(DmNotesTheEnd)
+
+
+@pytest.mark.parametrize(
+    ("name", "wrapper"),
+    [
+        (awkward.Drift, NotesTheEnd),
+        ("dm-reacher-easy", NotesTheEnd),
+        ("dm-reacher-easy", DmNotesTheEnd),
+    ],
+)
+def test_a_wrapper_sees_the_time_limit_after_a_restore_too(load, small_sky, name, wrapper):
+    env = load(name, api="dm_env", wrappers=[wrapper], max_episode_steps=2)
+    env.reset()
+    env.step(np.zeros(2))
+    if name == "dm-reacher-easy":
+        state = env.get_state()
+        env.reset()
+        env.set_state(state)
+    assert not env.has_ended
+    assert env.step(np.zeros(2)).last() and env.has_ended
+
+
+def test_a_layer_may_declare_a_longer_limit_than_its_sources(load):
+    class Short(own_tasks.Corridor):
+        max_episode_steps = 2
+
+    class Patient(envpair.Layer):
+        max_episode_steps = 4
+
+    env = load(Short, api="dm_env", wrappers=[Patient])
+    assert envpair.evaluate(lambda _: 0, env, 1).lengths == [4]
 
 
 def test_a_masked_reset_ignores_what_the_user_did_to_the_last_array(load):

@@ -71,7 +71,7 @@ class Distractions(ModelLayer):
         self._values = values = _values(config, self.simulation.domain)
         self._strengths = randomize.looks_in(config.randomize)
         self._is_dynamic = (distraction_of(config) or {}).get("dynamic", False)
-        self._limit = next(layer for layer in layers_of(source) if isinstance(layer, TimeLimit))
+        self._limit = [layer for layer in layers_of(source) if isinstance(layer, TimeLimit)][-1]
         self._steps = 0  # of this episode, that the parts have taken
         # Whether the source draws images of its own, which must show the look too.
         self._is_watched = any(nests.is_image(leaf) for _, leaf in nests.leaves(source.channels))
