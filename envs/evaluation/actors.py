@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...foreign import tf_agents
 from ...foreign.python import loaded_class
 from ...protocol import FIRST, Nest
 from .drivers import Driver
@@ -38,16 +39,14 @@ class _TFAgentsActor:
 
         self._tf = tf
         self._time_step = TimeStep
-        self._policy = policy
         self._driver = driver
+        is_eager = isinstance(policy, loaded_class(*_EAGER_POLICY))
+        self._policy = tf_agents.for_batches(policy) if is_eager else policy
         is_python = isinstance(policy, loaded_class("tf_agents.policies.py_policy", "PyPolicy"))
         self._convert = np.asarray if is_python else tf.convert_to_tensor
-        # A TFPolicy always takes a batch. One that wraps such a policy for Python adds the axis.
-        self._adds_axis = not is_python and driver.batch_size is None
-        # The state is still that TFPolicy's, which would take a batch size of None for 0.
-        has_batched_state = not is_python or isinstance(policy, loaded_class(*_EAGER_POLICY))
-        batch_size = driver.batch_size or (1 if has_batched_state else None)
-        self._initial = policy.get_initial_state(batch_size)
+        always_takes_a_batch = is_eager or not is_python
+        self._adds_axis = always_takes_a_batch and driver.batch_size is None
+        self._initial = self._policy.get_initial_state(1 if self._adds_axis else driver.batch_size)
         self._state = self._initial
 
     def __call__(self, observation: Nest) -> Nest:

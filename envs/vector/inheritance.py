@@ -9,6 +9,7 @@ import copy
 import functools
 import pickle
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -16,8 +17,6 @@ import cloudpickle
 
 from ... import hooks
 from ...foreign import gin
-
-_REGISTERED_BY_IMPORT = ("gymnasium.", "gym.", "envpair.", "ale_py.")
 
 
 class WithInheritance:
@@ -29,7 +28,7 @@ class WithInheritance:
         if bindings:
             config = {key: _portable(table) for key, table in bindings.config.items()}
             bindings = bindings._replace(config=config, constants=_portable(bindings.constants))
-        ids = {library: _own_specs(library) for library in ("gymnasium", "gym")}
+        ids = {library: _specs(library) for library in ("gymnasium", "gym")}
         self._inheritance = cloudpickle.dumps((bindings, _flag_values(), ids))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -49,6 +48,9 @@ class _Pickled:
         if self._content is None:
             raise RuntimeError(f"{self._name} cannot be sent to a worker. Use backend='serial'.")
         return pickle.loads(self._content)
+
+    def holds(self, value: object) -> bool:
+        return self._content == _Pickled(self._name, value)._content
 
     def __deepcopy__(self, _: object) -> Any:  # as gin reads a binding
         return copy.deepcopy(self.load())
@@ -78,27 +80,33 @@ def _registry(library: str) -> dict[str, Any]:
     return getattr(registry, "env_specs", registry)
 
 
-def _own_specs(library: str) -> bytes:
+def _specs(library: str) -> bytes:
+    """Pickles a library's registry, without envpair's own ids, which a worker registers itself."""
     specs = {}
     for name, spec in _registry(library).items():
-        entry_point = spec.entry_point
-        home = (
-            entry_point if isinstance(entry_point, str) else getattr(entry_point, "__module__", "")
-        )
-        if entry_point and not home.startswith(_REGISTERED_BY_IMPORT):
+        if spec.entry_point and not name.startswith("envpair/"):
             spec = copy.copy(spec)
-            if not isinstance(entry_point, str):
-                spec.entry_point = _Pickled(f"The id {name}", entry_point)
+            if not isinstance(spec.entry_point, str):
+                spec.entry_point = _Pickled(f"The id {name}", spec.entry_point)
             specs[name] = _Pickled(f"The id {name}", spec)
     return pickle.dumps(specs)
 
 
 def _register(library: str, specs: bytes, _: object) -> None:
+    """Makes a worker's registry that of its parent, where a script may have changed any id."""
+    warnings.filterwarnings("ignore", ".*Overriding environment")  # by a package that loads later
     registry = _registry(library)
-    for name, spec in pickle.loads(specs).items():
-        if name not in registry:
-            with contextlib.suppress(RuntimeError):  # it is missed only if somebody makes it
-                registry[name] = spec.load()
+    for name, pickled in pickle.loads(specs).items():
+        with contextlib.suppress(RuntimeError):  # it is missed only if somebody makes it
+            spec = pickled.load()
+            if name in registry and _is_same_code(spec.entry_point, registry[name].entry_point):
+                spec.entry_point = registry[name].entry_point
+            registry[name] = spec
+
+
+def _is_same_code(entry_point: object, present: object) -> bool:
+    """Whether a pickled entry point stands for a class or a function that is here already."""
+    return isinstance(entry_point, _Pickled) and entry_point.holds(present)
 
 
 def _adopt_flags(values: dict[str, _Pickled]) -> None:

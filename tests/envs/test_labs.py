@@ -1,5 +1,6 @@
 """envpair among the objects of a TF-Agents lab: gin, absl's flags, policies and wrappers."""
 
+import dataclasses
 import functools
 import subprocess
 import sys
@@ -115,11 +116,24 @@ def test_evaluate_takes_tf_agents_policies_and_carries_their_state(load, tmp_pat
     policy = Counting(*specs, policy_state_spec=tf.TensorSpec((), tf.int32))
     PolicySaver(policy).save(str(tmp_path))
     saved = tf.saved_model.load(str(tmp_path))
+    for_python = [
+        py_tf_eager_policy.PyTFEagerPolicy(policy, batch_time_steps=False),
+        py_tf_eager_policy.SavedModelPyTFEagerPolicy(str(tmp_path), load_specs_from_pbtxt=True),
+    ]
     pool = load("CartPole-v1", seed=0, num_envs=2)
     for place in (env, TFPyEnvironment(env), pool):
-        for_python = py_tf_eager_policy.PyTFEagerPolicy(policy, batch_time_steps=place is env)
-        for each in (policy, for_python, saved):
+        for each in (policy, saved, *for_python):
             assert envpair.evaluate(each, place, 3).returns.tolist() == expected
+
+
+@pytest.mark.slow
+def test_a_worker_has_the_scripts_variants_of_gymnasiums_own_ids(load, monkeypatch):
+    stock = gymnasium.spec("Pendulum-v1")
+    for name, g in (("Heavy-v0", 20.0), ("Pendulum-v1", 3.0)):
+        spec = dataclasses.replace(stock, id=name, kwargs={"g": g})
+        monkeypatch.setitem(gymnasium.registry, name, spec)
+        make = functools.partial(gymnasium.make, name)
+        assert load(make, api="gymnasium", num_envs=1, backend="process").get_attr("g") == (g,)
 
 
 @pytest.mark.slow
