@@ -49,6 +49,10 @@ def state_of(part: Any) -> Any:
         return [state_of(item) for item in part]
     if isinstance(part, np.random.Generator):
         return part.bit_generator.state
+    if isinstance(part, np.random.RandomState):
+        return part.get_state(legacy=False)
+    if isinstance(part, random.Random):
+        return part.getstate()
     if isinstance(part, loaded_class("torch", "Generator")):
         return part.get_state()
     if isinstance(part, loaded_class("jax", "Array")):
@@ -86,8 +90,10 @@ def restored(part: Any, state: Any) -> Any:
         return type(part)(*listed) if hasattr(part, "_fields") else tuple(listed)
     elif isinstance(part, np.random.Generator):
         part.bit_generator.state = state
-    elif isinstance(part, loaded_class("torch", "Generator")):
+    elif isinstance(part, (np.random.RandomState, *loaded_class("torch", "Generator"))):
         part.set_state(state)
+    elif isinstance(part, random.Random):
+        part.setstate(state)
     elif isinstance(part, (np.ndarray, *loaded_class("torch", "Tensor"))):
         if part.shape != state.shape:
             raise ValueError(f"it has the shape {tuple(state.shape)}, not {tuple(part.shape)}")

@@ -7,6 +7,7 @@ import errno
 import io
 import math
 import os
+import random
 import shutil
 import tempfile
 import warnings
@@ -334,3 +335,14 @@ def test_a_seed_among_nested_hyperparameters_makes_no_method(tmp_path):
         with envpair.Run(tmp_path / str(seed), CONFIG, hyperparameters, seed=seed) as run:
             run.log(1, eval_return=seed)
     assert [row["seeds"] for row in envpair.compare(tmp_path).results] == [2]
+
+
+@pytest.mark.parametrize("kind", [np.random.default_rng, np.random.RandomState, random.Random])
+def test_a_kept_generator_goes_on_from_its_checkpoint(tmp_path, kind):
+    saved = kind(0)
+    with envpair.Run(tmp_path, CONFIG) as run:
+        run.keep(generator=saved)
+        run.checkpoint(1)
+    with envpair.Run(tmp_path, CONFIG) as run:
+        run.keep(generator=(resumed := kind(1)))
+    assert resumed.random() == saved.random()
