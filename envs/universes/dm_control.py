@@ -60,12 +60,10 @@ class Suite(Universe):
 
         def make(seed: int, _: int) -> Source:
             if config.wrappers:
-                env = _load(config, seed)
-                if config.max_episode_steps:  # as its own limit, so that the wrappers see it
-                    private.limit_steps(env, config.max_episode_steps)
+                remake = functools.partial(_load_wrapped, config)
+                kind = _RandomModelSource if domain in _RANDOM_MODELS else DmEnvSource
                 unlimited = config.replace(max_episode_steps=None, eval={}, evals={})
-                camera = CAMERAS.get(domain, 0)
-                return DmEnvSource(wrapped(env, config), unlimited, None, True, camera)
+                return kind(remake(seed), unlimited, None, True, CAMERAS.get(domain, 0), remake)
             if patch or obstacle or (config.num_envs or 1) == 1:
                 return SuiteSource(config, seed)
             first[:] = first or [SuiteSource(config, seed)]  # a task with a kernel is simple
@@ -98,6 +96,21 @@ def _load(config: EnvConfig, seed: int) -> Any:
     arguments = _load_arguments(config)
     arguments["task_kwargs"]["random"] = seed
     return suite.load(*_domain_and_task(config), **arguments)
+
+
+def _load_wrapped(config: EnvConfig, seed: int) -> Any:
+    env = _load(config, seed)
+    if config.max_episode_steps:  # as its own limit, so that the wrappers see it
+        private.limit_steps(env, config.max_episode_steps)
+    return wrapped(env, config)
+
+
+class _RandomModelSource(DmEnvSource):
+    """A task under a user's wrappers that is built anew for each seed, which decides its model."""
+
+    def _reseed(self, seed: int) -> None:
+        assert self._remake is not None
+        self._replace(self._remake(seed))
 
 
 class SuiteSource(Adapter):

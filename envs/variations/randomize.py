@@ -38,6 +38,11 @@ class Randomize(PhysicsLayer):
         self._nominal = {field: model_fields.read(model, field) for field in sorted(fields)}
         self._written = copy.deepcopy(self._nominal)
 
+    def _move_to(self, model: mujoco.MjModel) -> None:
+        """Takes up a new model. The old one is left nominal, as the source may come back to it."""
+        self._copy_in(self._nominal)
+        self._plan(model)
+
     def _seed(self, seed: int) -> None:
         """Seeds the draws.
 
@@ -68,7 +73,7 @@ class Randomize(PhysicsLayer):
         model, data = self.simulation.present()
         if is_new := model is not self._model:
             elements = [len(effect.rows) for effect in self._effects.values()]
-            self._plan(model)
+            self._move_to(model)
             if elements != [len(effect.rows) for effect in self._effects.values()]:
                 self._draw()
         if is_new or self._adopt():
@@ -109,7 +114,7 @@ class Randomize(PhysicsLayer):
 
     def settle(self, by_user: bool) -> None:
         if self.simulation.model is not self._model:  # a call has replaced it
-            self._plan(self.simulation.model)
+            self._move_to(self.simulation.model)
             self._drawn = {}
         if not by_user:
             self._adopt()

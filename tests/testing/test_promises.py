@@ -5,6 +5,7 @@ import random
 
 import awkward
 import gymnasium
+import numpy as np
 import pytest
 
 from envpair.envs import eval_side
@@ -64,6 +65,27 @@ def sample(count):
 def test_the_promises_hold(name, fields):
     verdicts = check_promises(name, steps=6, seed=0, **fields)
     assert sum(verdict.outcome == "holds" for verdict in verdicts) >= 7
+
+
+class HidesItsStream(awkward.Walk):
+    """A dm_env that takes a seed only when it is built, as one around a C library may."""
+
+    def __init__(self, seed):
+        stream = np.random.RandomState(seed)
+        self.random = type("Hidden", (), {"rand": lambda _, count: stream.rand(count)})()
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        (HidesItsStream, {}),
+        ("dm-lqr-lqr_2_1", {"randomize": {"body_mass": [1, 2]}}),
+        ("dm-lqr-lqr_2_1", {"wrappers": ["awkward:Jitter"]}),
+    ],
+)
+def test_evaluation_holds_where_a_seed_builds_the_simulator_anew(small_sky, name, fields):
+    (verdict,) = check_promises(name, promises=["evaluation"], steps=20, **fields)
+    assert verdict.outcome == "holds"
 
 
 def test_ownership_holds_where_the_user_resets_some_copies():

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import functools
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -66,6 +65,7 @@ class DmEnvSource(Adapter):
             "source": original,
         }
         self._time_step: Any = None
+        self._remembered: Any = None  # the env to go back to after an evaluation
         if config.max_episode_steps is not None:
             chains.lift_time_limit(env)
 
@@ -100,7 +100,17 @@ class DmEnvSource(Adapter):
         self._time_step = self.env.reset()
 
     def remember_streams(self) -> Callable[[], None]:
-        return functools.partial(setattr, self, "_seed", self._seed)
+        """Returns a function that puts back the first seed, and an env that a seed has replaced."""
+        seed = self._seed
+        self._remembered = self.env
+
+        def recall() -> None:
+            self._seed = seed
+            if self.env is not self._remembered:
+                self._replace(self._remembered)
+            self._remembered = None
+
+        return recall
 
     def _trace(self, physics: Any, size: Size, camera: str, options: Any) -> np.ndarray:
         """Draws a fast frame for a camera that the task itself observes."""
@@ -122,7 +132,8 @@ class DmEnvSource(Adapter):
     def _replace(self, env: Any) -> None:
         before = self.env
         self.env = env
-        before.close()
+        if before is not self._remembered:
+            before.close()
         if self._config.max_episode_steps is not None:
             chains.lift_time_limit(env)
 
