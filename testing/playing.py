@@ -137,17 +137,20 @@ def row(moments: list[Moment], space: Any, i: int) -> list[Moment]:
     ]
 
 
+def _unboxed(value: object) -> Any:
+    """Returns an array of objects, such as text, as a list; or its one object if it has no axes."""
+    return value.tolist() if isinstance(value, np.ndarray) and value.dtype == object else value
+
+
 def are_equal(ours: Any, theirs: Any, tolerance: float = 0.0) -> bool:
     """Whether two nests are equal. A `tolerance` applies to floats."""
+    ours = _unboxed(ours)
+    theirs = _unboxed(theirs)
     if isinstance(ours, Mapping):
         is_alike = isinstance(theirs, Mapping) and ours.keys() == theirs.keys()
         return is_alike and all(are_equal(ours[key], theirs[key], tolerance) for key in ours)
-    if isinstance(ours, list | tuple) or (isinstance(ours, np.ndarray) and ours.dtype == object):
-        ours = ours.ravel() if isinstance(ours, np.ndarray) else ours
-        pairs = zip(
-            ours,
-            theirs.ravel() if isinstance(theirs, np.ndarray) and theirs.dtype == object else theirs,
-        )
+    if isinstance(ours, list | tuple):
+        pairs = zip(ours, theirs)
         return len(ours) == len(theirs) and all(are_equal(*pair, tolerance) for pair in pairs)
     ours = np.asarray(ours)
     theirs = np.asarray(theirs)

@@ -88,6 +88,20 @@ def test_evaluation_holds_where_a_seed_builds_the_simulator_anew(small_sky, name
     assert verdict.outcome == "holds"
 
 
+class Talks(awkward.Drift):
+    def __init__(self):
+        super().__init__()
+        self.observation_space = gymnasium.spaces.Dict(text=gymnasium.spaces.Text(9))
+
+    def seen(self):
+        return {"text": "left" if self.place[0] < 0 else "right"}
+
+
+def test_text_is_compared_on_the_dm_env_face():
+    verdicts = check_promises(Talks, api="dm_env", promises=["evaluation", "ownership"], steps=2)
+    assert [verdict.outcome for verdict in verdicts] == ["holds", "holds"]
+
+
 def test_ownership_holds_where_the_user_resets_some_copies():
     fields = {"num_envs": 2, "backend": "serial", "autoreset_mode": "disabled"}
     fields["tasks"] = [{"max_episode_steps": 2}, {"max_episode_steps": 3}]
