@@ -297,7 +297,8 @@ def resolve(name: Any, fields: dict[str, Any]) -> tuple[EnvConfig, Factory | Non
     if isinstance(name, EnvConfig):
         config = changed(name, fields)
     elif isinstance(name, Mapping):
-        config = EnvConfig(**{**files.without_format(dict(name)), **fields})
+        in_the_mapping = files.without_format(dict(name))
+        config = EnvConfig(**{**in_the_mapping, **fields})
     elif isinstance(name, str) or callable(name):
         config = EnvConfig(
             name if isinstance(name, str) else names.of(name) or names.FACTORY, **fields

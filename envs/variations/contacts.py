@@ -17,13 +17,16 @@ _TWO_BALLS = """<mujoco><size memory="64K"/><worldbody><geom size="1"/>
 
 
 class Way(NamedTuple):
-    """A way to make one geom's friction count in its contacts.
+    """How to change the friction of one geom's contacts, which take the larger of two frictions.
 
-    Either the friction of some other geoms moves `along`, or the geom overrules its partners.
+    Attributes:
+        along: The other geoms whose friction changes by the same draw.
+        like: If set, the geom gets the highest priority instead, so that its own friction counts.
+            All its contacts then have the settings of its contact with this geom.
     """
 
     along: np.ndarray
-    like: int | None = None  # the partner whose contact it then gives to all
+    like: int | None = None
 
 
 def are_on(model: mujoco.MjModel) -> bool:

@@ -50,7 +50,8 @@ class _Pickled:
         return pickle.loads(self._content)
 
     def holds(self, value: object) -> bool:
-        return self._content == _Pickled(self._name, value)._content
+        other = _Pickled(self._name, value)
+        return self._content == other._content
 
     def __deepcopy__(self, _: object) -> Any:  # as gin reads a binding
         return copy.deepcopy(self.load())

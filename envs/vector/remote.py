@@ -237,7 +237,8 @@ class RemotePool(Pool):
     def _read(self, worker: Supervised, job: Job) -> None:
         job.result = wire.read_part(job.result, job.ids, self._observations[worker])
         if self._memory:
-            self._memory.keep_step(self._step_of([job], np.array(job.ids)))
+            its_share = self._step_of([job], np.array(job.ids))
+            self._memory.keep_step(its_share)
 
     def _step_of(self, jobs: list[Job], ids: np.ndarray) -> Step:
         space = self.traits.observation_space

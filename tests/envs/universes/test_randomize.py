@@ -47,8 +47,9 @@ def test_a_gymnasium_id_gets_a_fixed_factor_and_nothing_compounds(load):
             assert_close(env.step(action)[0], stock.step(action)[0])
 
 
-def test_the_draws_leave_the_tasks_own_stream_alone_and_eval_has_its_own_table(load, load_pair):
-    train, evaluation = load_pair(**WALKER, eval={"randomize": {"body_mass": 2.0}})
+def test_the_draws_leave_the_tasks_own_stream_alone_and_eval_has_its_own_values(load, load_pair):
+    for_eval = {"body_mass": 2.0, "opt.gravity": 1.0}
+    train, evaluation = load_pair(**WALKER, eval={"randomize": for_eval})
     plain = load("dm-walker-walk", api="dm_env", seed=0)
     for env in (train, evaluation, plain) * 2:
         env.reset()
