@@ -82,7 +82,7 @@ def reseed(generator: Any, seed: int) -> None:
 
 def remember(owners: Callable[[], Sequence[object]]) -> Callable[[], None]:
     """Returns a function that puts the generators of `owners()` back as they are now."""
-    saved = {place.path: (place.generator, _state(place.generator)) for place in find(owners())}
+    saved = {place.path: (place.generator, state_of(place.generator)) for place in find(owners())}
 
     def recall() -> None:
         for place in list(find(owners())):
@@ -90,12 +90,13 @@ def remember(owners: Callable[[], Sequence[object]]) -> Callable[[], None]:
                 generator, state = saved[place.path]
                 if not isinstance(place.holder, tuple):
                     place.holder[place.path[-1]] = generator
-                _set_state(place.holder[place.path[-1]], state)
+                set_state(place.holder[place.path[-1]], state)
 
     return recall
 
 
-def _state(generator: Any) -> Any:
+def state_of(generator: Any) -> Any:
+    """Returns the state of any of NumPy's or Python's generators, for `set_state`."""
     if isinstance(generator, random.SystemRandom):
         return None
     if isinstance(generator, random.Random):
@@ -105,7 +106,7 @@ def _state(generator: Any) -> Any:
     return getattr(generator, "bit_generator", generator).state
 
 
-def _set_state(generator: Any, state: Any) -> None:
+def set_state(generator: Any, state: Any) -> None:
     if isinstance(generator, random.SystemRandom):
         return
     if isinstance(generator, random.Random):

@@ -16,7 +16,10 @@ from typing import Any
 
 import numpy as np
 
+from ..envs import generators
 from ..foreign.python import loaded_class
+
+_GENERATORS = np.random.Generator, np.random.RandomState, random.Random
 
 
 class SelfSaving(abc.ABC):
@@ -47,12 +50,8 @@ def state_of(part: Any) -> Any:
         return {key: state_of(item) for key, item in part.items()}
     if isinstance(part, list | tuple):
         return [state_of(item) for item in part]
-    if isinstance(part, np.random.Generator):
-        return part.bit_generator.state
-    if isinstance(part, np.random.RandomState):
-        return part.get_state(legacy=False)
-    if isinstance(part, random.Random):
-        return part.getstate()
+    if isinstance(part, _GENERATORS):
+        return generators.state_of(part)
     if isinstance(part, loaded_class("torch", "Generator")):
         return part.get_state()
     if isinstance(part, loaded_class("jax", "Array")):
@@ -88,12 +87,10 @@ def restored(part: Any, state: Any) -> Any:
     elif isinstance(part, tuple):
         listed = [restored(*pair) for pair in zip(part, state, strict=True)]
         return type(part)(*listed) if hasattr(part, "_fields") else tuple(listed)
-    elif isinstance(part, np.random.Generator):
-        part.bit_generator.state = state
-    elif isinstance(part, (np.random.RandomState, *loaded_class("torch", "Generator"))):
+    elif isinstance(part, _GENERATORS):
+        generators.set_state(part, state)
+    elif isinstance(part, loaded_class("torch", "Generator")):
         part.set_state(state)
-    elif isinstance(part, random.Random):
-        part.setstate(state)
     elif isinstance(part, (np.ndarray, *loaded_class("torch", "Tensor"))):
         if part.shape != state.shape:
             raise ValueError(f"it has the shape {tuple(state.shape)}, not {tuple(part.shape)}")
