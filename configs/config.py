@@ -466,8 +466,8 @@ def conditions_of(config: EnvConfig) -> dict[str, dict[str, Any]]:
 def tasks_of(config: EnvConfig) -> list[EnvConfig]:
     """Returns a config for each of the config's `tasks`, or just the config if it has none."""
     tasks = cast(Sequence[Mapping[str, Any]], config.tasks)
-    alone = [overlaid(vars(config), task) | {"tasks": ()} for task in tasks]
-    return [EnvConfig(**fields) for fields in alone] or [config]
+    alone = vars(config) | {"tasks": ()}
+    return [changed(config, overlaid(alone, task)) for task in tasks] or [config]
 
 
 def _nameless(config: EnvConfig) -> list[object]:

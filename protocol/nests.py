@@ -16,9 +16,8 @@ Path = tuple[str | int, ...]
 
 _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 _NUMBERS = {bool, int, float, np.float32, np.float64}
-_CAPSULE = type(
-    vars(datetime)["datetime_CAPI"]
-)  # by which an array keeps a C library's memory alive
+# The type of object by which an array keeps a C library's memory alive.
+_CAPSULE = type(vars(datetime)["datetime_CAPI"])
 
 
 class Image(spaces.Box):
